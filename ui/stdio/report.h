@@ -1,0 +1,27 @@
+/* The report as plain text: a table for each channel, with trees if asked. */
+#pragma once
+
+#include "util/profile/branch.h"
+#include "util/profile/table.h"
+
+struct report_style {
+	struct table_options table;
+	bool show_samples;
+	const char *separator; /* for programs to read; NULL for aligned columns */
+	size_t width;          /* to shorten names to; 0 leaves them whole */
+
+	bool trees;
+	enum direction direction;
+	double least_branch_percent;
+};
+
+/* The terminal's columns, or 0 if `out` is not one. */
+size_t stdio_width(FILE *out);
+/* Prints text as comment lines that fit 80 columns. */
+void stdio_comment(const char *text, FILE *out);
+/* Prints the graph as it is weighed now. */
+void stdio_table(const struct graph *graph, const struct channel *channel,
+		 const struct report_style *style, FILE *out);
+/* Weighs and prints each channel that has something to say. */
+void stdio_report(struct graph *graph, const channel_vec *channels,
+		  const struct report_style *style, FILE *out);

@@ -1,0 +1,59 @@
+/* Call frame information: libdw's rule for each address, asked once and kept small. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "util/binary/binary.h"
+#include "util/binary/ranges.h"
+
+enum cfi_kind {
+	CFI_NONE,    /* the code has no CFI */
+	CFI_UNKNOWN, /* the file is not to be had */
+	CFI_ROOT,    /* the outermost frame of a thread */
+	CFI_RULE,
+};
+
+/* What libdw decoded, where a rule is not a register plus an offset. */
+struct cfi_expression {
+	size_t len;
+	Dwarf_Op operations[];
+};
+
+struct cfi_saved {
+	u8 number;
+	s32 offset; /* from the CFA, unless there is an expression */
+	const struct cfi_expression *expression;
+};
+
+struct cfi_rule {
+	u8 kind;
+	u8 cfa_register;
+	u8 return_address; /* the register that holds it once the rule has been applied */
+	u8 saved_count;
+	bool signal_frame;
+	s32 cfa_offset;
+	const struct cfi_expression *cfa_expression;
+	struct cfi_saved saved[];
+};
+
+struct cfi {
+	struct map rules; /* by offset */
+	struct map distinct;
+	Dwarf_CFI *eh_frame;
+	range_vec functions;
+	bool functions_listed;
+};
+
+NEVER_NULL const struct cfi_rule *cfi_learn_rule(struct binary *binary, u64 offset);
+
+static inline const struct cfi_rule *cfi_rule_at(struct binary *binary, u64 offset)
+{
+	const struct cfi_rule *rule =
+		binary->cfi ? map_get_pointer(&binary->cfi->rules, offset) : NULL;
+
+	return rule ?: cfi_learn_rule(binary, offset);
+}
+
+/* The function around an ELF address, according to .eh_frame; NULL if there is none. */
+const struct range *cfi_function_at(struct binary *binary, u64 address);
+void cfi_free(struct cfi *cfi);

@@ -1,0 +1,373 @@
+#include "util/binary/debuginfo.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include "util/base/text.h"
+#include "util/binary/demangle.h"
+#include "util/binary/locate.h"
+#include "util/binary/ranges.h"
+#include "util/binary/symbols.h"
+
+enum {
+	MAX_NESTING = 512,
+	COMPRESS_ZSTD = 2
+};
+
+/* A function, or a call inlined into one. */
+struct scope {
+	Dwarf_Die die;
+	u32 caller; /* one past the scope that this is inlined into; 0 for a function */
+	const char *name;
+};
+
+struct unit {
+	Dwarf_Die die;
+	VEC(struct scope) scopes;
+	range_vec ranges;
+	bool walked;
+};
+
+struct debuginfo {
+	Dwarf *dwarf;
+	struct binary *supplement;
+	const char *trouble;
+	u64_vec unit_offsets;
+	range_vec unit_ranges;
+	bool all_units_indexed;
+	struct map units;   /* by offset */
+	struct map strings; /* from libdw's to the binary's */
+};
+
+void debuginfo_free(struct debuginfo *debuginfo)
+{
+	if (!debuginfo)
+		return;
+	map_foreach(entry, &debuginfo->units) {
+		struct unit *unit = entry->pointer;
+
+		vec_free(&unit->scopes);
+		vec_free(&unit->ranges);
+	}
+	dwarf_end(debuginfo->dwarf);
+	if (debuginfo->supplement)
+		binary_free(debuginfo->supplement);
+	vec_free(&debuginfo->unit_offsets);
+	vec_free(&debuginfo->unit_ranges);
+	map_free(&debuginfo->units);
+	map_free(&debuginfo->strings);
+	free(debuginfo);
+}
+
+/* Left alone, libdw would open the dwz file itself, without checking its id. */
+static bool attach_supplement(struct binary *binary, const struct image *image)
+{
+	struct debuginfo *debuginfo = binary->debuginfo;
+	const char *name;
+	const void *id;
+	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(debuginfo->dwarf, &name, &id);
+
+	if (id_size <= 0)
+		return !id_size;
+
+	/* A relative name starts from where the debug file was, which a cached copy is not. */
+	const char *origin =
+		strstr(image->path, "/usr/lib/debug/") ? image->path : binary->key.path;
+	AUTO_FREE char *real = realpath(origin, NULL);
+
+	origin = real ?: origin;
+	AUTO_FREE char *path = xasprintf(
+		"%.*s%s", *name == '/' ? 0 : (int)(path_base(origin) - origin), origin, name);
+
+	debuginfo->supplement =
+		binary_new(binary->set, &(struct binary_key){ .machine = binary->key.machine,
+							      .path = path,
+							      .id = build_id_from(id, id_size) });
+
+	const struct image *shared = locate(debuginfo->supplement, NEED_DWARF);
+
+	if (shared)
+		debuginfo->supplement->debuginfo =
+			NEW(struct debuginfo,
+			    .dwarf = dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL));
+	if (!shared || !debuginfo->supplement->debuginfo->dwarf)
+		return false;
+	dwarf_setalt(debuginfo->dwarf, debuginfo->supplement->debuginfo->dwarf);
+	return true;
+}
+
+static const char *why_unreadable(const struct image *image)
+{
+	GElf_Shdr header;
+	GElf_Chdr compression;
+	Elf_Scn *section = image_section(image, ".debug_info", &header);
+
+	if (section && gelf_getchdr(section, &compression) && compression.ch_type == COMPRESS_ZSTD)
+		return "this libelf cannot read its zstd sections; convert them with objcopy --compress-debug-sections=zlib";
+	return "its DWARF is damaged";
+}
+
+Dwarf *debuginfo_dwarf(struct binary *binary)
+{
+	if (binary->debuginfo)
+		return binary->debuginfo->dwarf;
+
+	struct debuginfo *debuginfo = binary->debuginfo = xcalloc(1, sizeof(*debuginfo));
+	const struct image *image =
+		(binary_in_kernel(binary) ? locate_nearby : locate)(binary, NEED_DWARF);
+
+	/* A module's DWARF is not relocated. */
+	if (!image || image->header.e_type == ET_REL)
+		return NULL;
+	debuginfo->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	if (!debuginfo->dwarf) {
+		debuginfo->trouble = why_unreadable(image);
+	} else if (!attach_supplement(binary, image)) {
+		debuginfo->trouble =
+			"the dwz file that its DWARF refers to is missing, or of another build";
+		dwarf_end(TAKE(debuginfo->dwarf));
+	}
+	return debuginfo->dwarf;
+}
+
+struct binary *debuginfo_supplement(struct binary *binary)
+{
+	return debuginfo_dwarf(binary) ? binary->debuginfo->supplement : NULL;
+}
+
+const char *debuginfo_trouble(const struct binary *binary)
+{
+	return binary->debuginfo ? binary->debuginfo->trouble : NULL;
+}
+
+/* Linkers point what they discarded at 0, 1, -1 or -2. */
+static bool is_linked(u64 start)
+{
+	return start > 1 && start < -2ULL;
+}
+
+static bool add_ranges(range_vec *ranges, Dwarf_Die *die, u32 item)
+{
+	size_t before = ranges->len;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (is_linked(start))
+			ranges_add(ranges, start, end, item);
+	return ranges->len > before;
+}
+
+static void index_from_aranges(struct debuginfo *debuginfo)
+{
+	Dwarf_Aranges *aranges;
+	size_t count;
+
+	if (dwarf_getaranges(debuginfo->dwarf, &aranges, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word size;
+		Dwarf_Off offset;
+
+		if (dwarf_getarangeinfo(dwarf_onearange(aranges, i), &start, &size, &offset) ||
+		    !is_linked(start))
+			continue;
+		ranges_add(&debuginfo->unit_ranges, start, start + size,
+			   debuginfo->unit_offsets.len);
+		vec_push(&debuginfo->unit_offsets, offset);
+	}
+	ranges_index(&debuginfo->unit_ranges);
+}
+
+/* Slower, but clang writes no .debug_aranges. */
+static void index_from_units(struct debuginfo *debuginfo)
+{
+	Dwarf_Die die;
+
+	debuginfo->unit_ranges.len = debuginfo->unit_offsets.len = 0;
+	for (Dwarf_CU *unit = NULL;
+	     !dwarf_get_units(debuginfo->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+		if (die.addr &&
+		    add_ranges(&debuginfo->unit_ranges, &die, debuginfo->unit_offsets.len))
+			vec_push(&debuginfo->unit_offsets, dwarf_dieoffset(&die));
+	ranges_index(&debuginfo->unit_ranges);
+}
+
+static struct unit *unit_at(struct binary *binary, u64 address)
+{
+	struct debuginfo *debuginfo = binary->debuginfo;
+
+	if (!debuginfo->unit_ranges.len && !debuginfo->all_units_indexed)
+		index_from_aranges(debuginfo);
+	if (!ranges_find(&debuginfo->unit_ranges, address) &&
+	    !EXCHANGE(debuginfo->all_units_indexed, true))
+		index_from_units(debuginfo);
+
+	const struct range *range = ranges_find(&debuginfo->unit_ranges, address);
+
+	if (!range)
+		return NULL;
+
+	u64 offset = debuginfo->unit_offsets.items[range->item];
+	struct map_entry *entry = map_entry(&debuginfo->units, offset);
+	struct unit *unit = entry->pointer;
+
+	if (!unit) {
+		unit = entry->pointer = arena_alloc(&binary->arena, sizeof(*unit));
+		dwarf_offdie(debuginfo->dwarf, offset, &unit->die);
+	}
+	return unit->die.addr ? unit : NULL;
+}
+
+static void walk(struct unit *unit, Dwarf_Die *parent, u32 caller, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_subprogram:
+			if (add_ranges(&unit->ranges, &die, unit->scopes.len)) {
+				vec_push(&unit->scopes, (struct scope){ die });
+				walk(unit, &die, unit->scopes.len, depth + 1);
+			} else if (!dwarf_hasattr(&die, DW_AT_declaration)) {
+				/* The code of a lambda can sit in an abstract function. */
+				walk(unit, &die, 0, depth + 1);
+			}
+			break;
+		case DW_TAG_inlined_subroutine:
+			if (!caller)
+				break;
+			add_ranges(&unit->ranges, &die, unit->scopes.len);
+			vec_push(&unit->scopes, (struct scope){ die, caller });
+			walk(unit, &die, unit->scopes.len, depth + 1);
+			break;
+		case DW_TAG_lexical_block:
+		case DW_TAG_try_block:
+		case DW_TAG_catch_block:
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+			walk(unit, &die, caller, depth + 1);
+			break;
+		default:
+			break;
+		}
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static struct scope *innermost_scope(struct binary *binary, struct unit *unit, u64 address)
+{
+	if (!EXCHANGE(unit->walked, true)) {
+		Dwarf_Die split = { 0 };
+		u8 type = 0;
+
+		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+		if (type == DW_UT_skeleton && !split.addr)
+			binary->debuginfo->trouble =
+				"its .dwo files are missing (a .dwp file is not read)";
+		walk(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, 0);
+		ranges_index(&unit->ranges);
+	}
+
+	const struct range *range = ranges_find(&unit->ranges, address);
+
+	return range ? &unit->scopes.items[range->item] : NULL;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
+{
+	Dwarf_Attribute attribute;
+
+	return !dwarf_formudata(dwarf_attr(die, name, &attribute), value);
+}
+
+static const char *scope_name(struct binary *binary, struct scope *scope)
+{
+	if (scope->name)
+		return scope->name;
+
+	/* In C a linkage name is an assembler alias, such as __GI_memcpy. */
+	const char *linkage = string_attribute(&scope->die, DW_AT_linkage_name)
+				      ?: string_attribute(&scope->die, DW_AT_MIPS_linkage_name);
+	bool mangled = linkage && (starts_with(linkage, "_Z") || starts_with(linkage, "_R"));
+	const char *name = mangled ? linkage : string_attribute(&scope->die, DW_AT_name) ?: "[inlined]";
+	struct map_entry *entry = map_entry(&binary->debuginfo->strings, (uintptr_t)name);
+
+	if (!entry->pointer)
+		entry->pointer = (void *)demangle(&binary->arena, name);
+	return scope->name = entry->pointer;
+}
+
+static const char *full_path(struct binary *binary, struct unit *unit, const char *file)
+{
+	struct map_entry *entry =
+		file ? map_entry(&binary->debuginfo->strings, (uintptr_t)file) : NULL;
+
+	if (entry && !entry->pointer) {
+		const char *directory =
+			*file == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
+		AUTO_FREE char *joined = directory && !starts_with(file, directory)
+						 ? xasprintf("%s/%s", directory, file)
+						 : NULL;
+
+		entry->pointer = (void *)text_intern_safe(&binary->arena, joined ?: file);
+	}
+	return entry ? entry->pointer : NULL;
+}
+
+static struct source_frame line_at(struct binary *binary, struct unit *unit, u64 address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	int line = 0;
+
+	dwarf_lineno(row, &line);
+	return (struct source_frame){
+		.file = full_path(binary, unit, dwarf_linesrc(row, NULL, NULL)), .line = line
+	};
+}
+
+static struct source_frame call_site(struct binary *binary, struct unit *unit, struct scope *scope)
+{
+	Dwarf_Word file, line = 0;
+	Dwarf_Files *files;
+	size_t count;
+
+	if (!number_attribute(&scope->die, DW_AT_call_file, &file) ||
+	    dwarf_getsrcfiles(&unit->die, &files, &count))
+		return (struct source_frame){ 0 };
+	number_attribute(&scope->die, DW_AT_call_line, &line);
+	return (struct source_frame){ .file = full_path(binary, unit,
+							dwarf_filesrc(files, file, NULL, NULL)),
+				      .line = line };
+}
+
+void debuginfo_frames(struct binary *binary, u64 offset, bool with_lines, source_frame_vec *frames)
+{
+	struct source_frame frame = { 0 };
+	u64 address;
+	struct unit *unit = debuginfo_dwarf(binary) && binary_address(binary, offset, &address)
+				    ? unit_at(binary, address)
+				    : NULL;
+	struct scope *scope = unit ? innermost_scope(binary, unit, address) : NULL;
+
+	frames->len = 0;
+	if (unit && with_lines)
+		frame = line_at(binary, unit, address);
+	for (; scope && scope->caller; scope = &unit->scopes.items[scope->caller - 1]) {
+		frame.function = scope_name(binary, scope);
+		vec_push(frames, frame);
+		frame = with_lines ? call_site(binary, unit, scope) : (struct source_frame){ 0 };
+	}
+	vec_push(frames, frame);
+}

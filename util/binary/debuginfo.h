@@ -1,0 +1,25 @@
+/* Inlined calls and source lines, from DWARF. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "util/binary/binary.h"
+
+struct source_frame {
+	const char *function; /* NULL for the outermost, which the symbol table names better */
+	const char *file;     /* NULL if unknown, or not asked for */
+	u32 line;
+};
+
+typedef VEC(struct source_frame) source_frame_vec;
+
+/* The binary's DWARF with its dwz file attached, or NULL. The binary owns it. */
+Dwarf *debuginfo_dwarf(struct binary *binary);
+/* The dwz file that the DWARF depends on, or NULL. */
+struct binary *debuginfo_supplement(struct binary *binary);
+/* Why DWARF that exists cannot be used in full; NULL if it can. */
+const char *debuginfo_trouble(const struct binary *binary);
+
+/* Replaces `frames` with those at an offset, innermost first. There is always at least one. */
+void debuginfo_frames(struct binary *binary, u64 offset, bool with_lines, source_frame_vec *frames);
+void debuginfo_free(struct debuginfo *debuginfo);

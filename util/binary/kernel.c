@@ -1,0 +1,326 @@
+#include "util/binary/kernel.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "util/base/file.h"
+#include "util/base/text.h"
+#include "util/binary/cache.h"
+#include "util/binary/locate.h"
+
+#define HIDDEN "its addresses are hidden; read it as root, or lower kernel.kptr_restrict"
+
+enum {
+	LAST_SYMBOL_SIZE = 4096,
+	LONGEST_SYMBOL = 1 << 20
+};
+
+static char *next_line(char **text)
+{
+	char *line = *text, *end = strchrnul(line, '\n');
+
+	*text = end + !!*end;
+	*end = '\0';
+	return line;
+}
+
+static char *next_word(char **line)
+{
+	char *word = *line;
+
+	while (*word && (u8)*word <= ' ')
+		word++;
+	for (*line = word; (u8) * *line > ' ';)
+		++*line;
+	if (**line)
+		*(*line)++ = '\0';
+	return word;
+}
+
+/* strtoull would take a third of the time to load the kernel's symbols. */
+static bool parse_hex(const char *word, u64 *value)
+{
+	word += word[0] == '0' && (word[1] | ' ') == 'x' ? 2 : 0;
+	const char *at = word;
+
+	for (*value = 0; isxdigit((u8)*at); at++)
+		*value = *value << 4 | ((*at & 0xf) + (*at > '9') * 9);
+	return at > word && !*at;
+}
+
+bool kallsyms_next(char **text, struct kallsyms_line *line)
+{
+	while (**text) {
+		char *rest = next_line(text);
+		const char *address = next_word(&rest), *type = next_word(&rest);
+
+		line->type = *type;
+		line->name = next_word(&rest);
+
+		char *module = next_word(&rest);
+
+		line->module = *module == '[' ? module + 1 : NULL;
+		if (line->module)
+			*strchrnul(module, ']') = '\0';
+		if (*line->name && !type[1] && parse_hex(address, &line->address))
+			return true;
+	}
+	return false;
+}
+
+bool modules_next(char **text, struct loaded_module *module)
+{
+	while (**text) {
+		char *rest = next_line(text);
+
+		module->name = next_word(&rest);
+		bool sized = text_to_u64(next_word(&rest), &module->size);
+
+		for (int i = 0; i < 3; i++)
+			next_word(&rest); /* use count, users, state */
+		if (sized && parse_hex(next_word(&rest), &module->start) && module->start)
+			return true;
+	}
+	return false;
+}
+
+struct kernel_files kernel_files_of(const struct search_options *options, s32 machine,
+				    struct arena *arena)
+{
+	const char *root = machine == HOST_PID ? "" : NULL;
+
+	if (machine > 0 && options->guestmount)
+		root = arena_printf(arena, "%s/%d", options->guestmount, machine);
+	if (!root || (*root && access(root, F_OK)))
+		return (struct kernel_files){ NULL, options->guestkallsyms, options->guestmodules };
+	return (struct kernel_files){ root, arena_printf(arena, "%s/proc/kallsyms", root),
+				      arena_printf(arena, "%s/proc/modules", root) };
+}
+
+struct build_id kernel_build_id(const char *root, const char *module)
+{
+	AUTO_VEC struct buffer notes = { 0 };
+
+	if (root) {
+		AUTO_FREE char *path =
+			module ? xasprintf("%s/sys/module/%s/notes/.note.gnu.build-id", root,
+					   module)
+			       : xasprintf("%s/sys/kernel/notes", root);
+
+		error_free(file_read(path, &notes));
+	}
+	return build_id_from_notes(notes.items, notes.len);
+}
+
+const char *kernel_anchor(const char *kallsyms_path, u64 *address)
+{
+	AUTO_FREE char *text = NULL;
+	const char *anchor = NULL;
+	struct kallsyms_line line;
+	size_t capacity = 0;
+	int fd = -1;
+
+	*address = 0;
+	error_free(file_open_regular(kallsyms_path, &fd));
+
+	/* Line by line, because the anchor comes early and reading it all takes 36 ms. */
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+
+	while (file && getline(&text, &capacity, file) > 0) {
+		if (!kallsyms_next(&(char *){ text }, &line))
+			continue;
+		if (anchor && (line.address > *address || !line.address))
+			break;
+		if (!strcmp(line.name, "_text") || (!anchor && !strcmp(line.name, "_stext"))) {
+			anchor = line.name[1] == 't' ? "_text" : "_stext";
+			*address = line.address;
+		}
+	}
+	if (file)
+		fclose(file);
+	return anchor ?: "_text";
+}
+
+static struct symbol symbol_from(const struct kallsyms_line *line)
+{
+	const char *name = line->name;
+	struct symbol symbol = { line->address, name, LONGEST_SYMBOL,
+				 isupper((u8)line->type) ? RANK_GLOBAL : RANK_LOCAL };
+
+	if ((line->type | ' ') != 't' && (line->type | ' ') != 'w')
+		symbol.name = NULL;
+	if (*name != '_' && *name != '$')
+		return symbol;
+	/* The linker marks out sections with symbols that are no functions. */
+	if (*name == '$' || !strcmp(name, "_etext") || !strcmp(name, "_einittext") ||
+	    ends_with(name, "_text_end"))
+		symbol.name = NULL;
+	else if (ends_with(name, "text") || ends_with(name, "_text_start"))
+		symbol.rank = RANK_MARKER;
+	return symbol;
+}
+
+/* Adds the binary's symbols, less `base`; the kernel's anchor gives its own. Says why not. */
+static const char *parse(struct binary *binary, char *text, u64 base, struct symtab *symtab)
+{
+	AUTO_FREE char *module =
+		binary->key.kind == BINARY_MODULE ? module_name(binary->key.path) : NULL;
+	const char *anchor = binary->key.anchor;
+	struct kallsyms_line line;
+	u64 highest = 0;
+
+	symtab->symbols.len = 0;
+	while (kallsyms_next(&text, &line)) {
+		if (module ? !line.module || strcmp(line.module, module) : !!line.module)
+			continue;
+		if (anchor && !strcmp(line.name, anchor)) {
+			base = line.address;
+			anchor = NULL;
+		}
+		if (*line.name != '$')
+			vec_push(&symtab->symbols, symbol_from(&line));
+		highest = MAX(highest, line.address);
+	}
+	if (!symtab->symbols.len)
+		return module ? "it does not list this module"
+			      : "it has no lines of the form 'ADDRESS TYPE NAME'";
+	if (!highest)
+		return HIDDEN;
+	if (anchor)
+		return arena_printf(&binary->arena, "it lacks the symbol %s", anchor);
+
+	u64 lowest = ~0ULL;
+
+	vec_foreach(symbol, &symtab->symbols) {
+		symbol->size = symbol->start == highest ? LAST_SYMBOL_SIZE : symbol->size;
+		symbol->start -= base;
+		lowest = symbol->name ? MIN(lowest, symbol->start) : lowest;
+	}
+	return module && lowest >= LAST_SYMBOL_SIZE ? "it has the module at another address" : NULL;
+}
+
+static bool try_file(struct binary *binary, const char *path, u64 base, struct symtab *symtab,
+		     struct buffer *text)
+{
+	text->len = 0;
+	AUTO(error_drop) struct error *err = file_read(path, text);
+	const char *verdict = err ? err->code ? strerror(err->code) : err->message
+				  : parse(binary, buffer_text(text), base, symtab);
+
+	search_note(binary, path, verdict);
+	if (verdict)
+		symtab->symbols.len = 0;
+	return !verdict;
+}
+
+bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
+{
+	const struct search_options *options = &binary->set->options;
+	struct kernel_files files = kernel_files_of(options, binary->key.machine, &binary->arena);
+	const char *named = binary->key.machine == HOST_PID ? options->kallsyms
+			    : files.root                    ? NULL
+							    : files.kallsyms;
+
+	return named && try_file(binary, named, binary->key.base, symtab, text);
+}
+
+/* Why the kernel that `files` describe is not the recorded one; NULL if it is. */
+static const char *check_running(struct binary *binary, const struct kernel_files *files,
+				 const char *module)
+{
+	struct build_id running = kernel_build_id(files->root, module);
+
+	if (running.size && binary->key.id.size)
+		return build_id_equal(&running, &binary->key.id)
+			       ? NULL
+			       : arena_printf(&binary->arena, "it is of build id %s",
+					      build_id_hex(&running).text);
+	if (binary->key.machine != HOST_PID)
+		return NULL;
+	if (!binaries_from_this_kernel(binary->set))
+		return "the recording is from another kernel";
+
+	u64 address;
+
+	kernel_anchor(files->kallsyms, &address);
+	return module || !binary->key.base || address == binary->key.base
+		       ? NULL
+		       : "the machine has restarted, and there is no build id to check";
+}
+
+static u64 running_start(const struct kernel_files *files, const char *name)
+{
+	AUTO_FREE char *text = name && files->modules ? file_text("%s", files->modules) : NULL;
+	struct loaded_module module;
+
+	for (char *rest = text; rest && modules_next(&rest, &module);)
+		if (!strcmp(module.name, name))
+			return module.start;
+	return 0;
+}
+
+static bool try_running(struct binary *binary, struct symtab *symtab, struct buffer *text)
+{
+	struct kernel_files files =
+		kernel_files_of(&binary->set->options, binary->key.machine, &binary->arena);
+	AUTO_FREE char *module =
+		binary->key.kind == BINARY_MODULE ? module_name(binary->key.path) : NULL;
+	const char *verdict = files.root ? check_running(binary, &files, module) : NULL;
+
+	if (verdict)
+		search_note(binary, files.kallsyms, verdict);
+	return files.root && !verdict &&
+	       try_file(binary, files.kallsyms, running_start(&files, module), symtab, text);
+}
+
+bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
+{
+	const char *cache = binary->set->options.cache;
+	AUTO_FREE char *cached = cache_path(cache, &binary->key.id, CACHE_KALLSYMS);
+	/* Without an anchor, a copy from another boot cannot be moved to where the kernel was. */
+	bool movable = binary->key.anchor || binary->key.kind == BINARY_MODULE;
+
+	if (movable && cache_has(cache, &binary->key.id, CACHE_KALLSYMS) &&
+	    try_file(binary, cached, 0, symtab, text))
+		return true;
+	return try_running(binary, symtab, text);
+}
+
+/* A module's symbols in kallsyms form, with offsets for addresses. */
+static void extract_module(struct binary *binary, struct buffer *out)
+{
+	AUTO_FREE char *module = module_name(binary->key.path);
+	AUTO(symtab_free) struct symtab symtab = { 0 };
+	AUTO_VEC struct buffer text = { 0 };
+
+	try_running(binary, &symtab, &text);
+	vec_foreach(symbol, &symtab.symbols)
+		buffer_printf(out, "%016llx %c %s\t[%s]\n", symbol->start,
+			      !symbol->name                 ? 'd'
+			      : symbol->rank == RANK_GLOBAL ? 'T'
+							    : 't',
+			      symbol->name ?: "data", module);
+}
+
+struct error *kernel_keep_symbols(struct binary *binary)
+{
+	const struct binary_key *key = &binary->key;
+	const char *cache = binary->set->options.cache;
+	struct kernel_files files =
+		kernel_files_of(&binary->set->options, key->machine, &binary->arena);
+	AUTO_FREE char *cached = cache_path(cache, &key->id, CACHE_KALLSYMS);
+	AUTO_VEC struct buffer text = { 0 };
+	u64 cached_anchor = 0;
+
+	if (!files.root || !key->base)
+		return NULL;
+	if (key->kind == BINARY_MODULE && !cache_has(cache, &key->id, CACHE_KALLSYMS))
+		extract_module(binary, &text);
+	if (key->kind == BINARY_KERNEL && kernel_anchor(cached, &cached_anchor) && !cached_anchor &&
+	    !check_running(binary, &files, NULL))
+		TRY(file_read(files.kallsyms, &text));
+	return text.len ? cache_store(cache, &(struct cache_entry){ key->id, key->path },
+				      CACHE_KALLSYMS, text.items, text.len)
+			: NULL;
+}

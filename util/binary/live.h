@@ -1,0 +1,20 @@
+/* Binaries of running processes: opened before they can vanish, then kept in the cache. */
+#pragma once
+
+#include "util/binary/binary.h"
+#include "util/binary/image.h"
+
+/* This process's vdso, or NULL. The caller frees it. */
+struct image *live_own_vdso(void);
+
+/* The very file behind a mapping that was just reported, or NULL. The caller frees it. */
+struct image *live_open(const struct binary_key *key, const struct mmap_record *mmap);
+/* Whether opening the binary now could help. */
+bool live_wants_image(const struct binary *binary);
+/* Takes over `image`, for the locator to use. */
+void live_hold(struct binary *binary, struct image *image);
+
+/* Copies what reports will need of a binary into the cache, if the options say to. */
+void live_keep(struct binary *binary);
+/* Frees the error, if any. Caching never fails a recording: it warns once. */
+void live_cache_result(struct binaries *set, struct error *err);

@@ -1,0 +1,395 @@
+#include "util/binary/locate.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <sys/utsname.h>
+#include <zlib.h>
+
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/binary/cache.h"
+#include "util/binary/debuginfod.h"
+#include "util/binary/live.h"
+#include "util/format/feature.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+struct search *search_of(struct binary *binary)
+{
+	if (!binary->search)
+		binary->search = xcalloc(1, sizeof(*binary->search));
+	return binary->search;
+}
+
+void search_free(struct search *search)
+{
+	if (!search)
+		return;
+	vec_foreach(attempt, &search->attempts)
+		image_drop(&attempt->image);
+	image_drop(&search->held);
+	vec_free(&search->attempts);
+	free(search);
+}
+
+void search_note(struct binary *binary, const char *path, const char *verdict)
+{
+	struct search *search = search_of(binary);
+
+	vec_push(&search->attempts,
+		 (struct attempt){ .path = arena_intern(&binary->arena, path),
+				   .verdict = verdict ? arena_intern(&binary->arena, verdict)
+						      : NULL });
+	if (verdict)
+		log_verbose("%s: rejected %s: %s", binary->key.path, path, verdict);
+	else
+		log_verbose("%s: using %s", binary->key.path, path);
+}
+
+const char *search_check_identity(const struct binary_key *key, const struct image *image)
+{
+	const struct stat *status = &image->status;
+
+	/* Devices are not compared: btrfs and overlayfs give stat another one than mmap. */
+	if ((key->inode.number && key->inode.number != status->st_ino) ||
+	    (key->inode.generation && image->generation &&
+	     (u32)key->inode.generation != image->generation))
+		return "it is not the file that ran";
+	if (status->st_ctim.tv_sec * NSEC_PER_SEC + status->st_ctim.tv_nsec > key->mapped_at)
+		return "it has changed since it ran";
+	return NULL;
+}
+
+/* What a candidate is taken on when the recording has no build id to check. */
+enum proof {
+	BY_ID_ONLY,
+	BY_IDENTITY,
+	BY_TRUST
+};
+
+static const char *judge(struct binary *binary, const struct image *image, enum proof proof)
+{
+	const struct binary_key *key = &binary->key;
+
+	if (key->id.size && !image->id.size)
+		return "it has no build id";
+	if (key->id.size && !build_id_equal(&key->id, &image->id))
+		return arena_printf(&binary->arena, "it has build id %s",
+				    build_id_hex(&image->id).text);
+	if (key->id.size || proof == BY_TRUST)
+		return NULL;
+	if (proof == BY_ID_ONLY)
+		return "there is no build id to check it by";
+	if (!binaries_from_this_host(binary->set))
+		return "the recording may be from another machine";
+	return search_check_identity(key, image);
+}
+
+static void consider(struct binary *binary, struct image *image, enum proof proof)
+{
+	const char *verdict = judge(binary, image, proof);
+
+	search_note(binary, image->path, verdict);
+	vec_last(&binary->search->attempts).id = image->id;
+	if (verdict)
+		image_free(image);
+	else
+		vec_last(&binary->search->attempts).image = image;
+}
+
+/* Opens a candidate, once. One that is absent is worth a word only if it was `expected`. */
+static struct image *open_candidate(struct binary *binary, const char *path, bool expected)
+{
+	struct image *image = NULL;
+
+	vec_foreach(attempt, &binary->search->attempts)
+		if (!strcmp(attempt->path, path))
+			return NULL;
+
+	AUTO(error_drop) struct error *err = image_open(path, &image);
+
+	if (err && (expected || (err->code != ENOENT && err->code != ENOTDIR)))
+		search_note(binary, path,
+			    err->code ? strerror(err->code) : "it is not a readable ELF file");
+	return image;
+}
+
+/* Takes over `path`. */
+static void try_path(struct binary *binary, enum proof proof, char *path)
+{
+	struct image *image = open_candidate(binary, path, proof != BY_ID_ONLY);
+
+	if (image)
+		consider(binary, image, proof);
+	free(path);
+}
+
+/* What the binary's machine calls "/"; NULL for a guest whose files are out of reach. */
+static const char *root_of(struct binary *binary)
+{
+	const struct search_options *options = &binary->set->options;
+
+	if (binary->key.machine == HOST_PID)
+		return options->symfs ?: "";
+	return options->guestmount ? arena_printf(&binary->arena, "%s/%d", options->guestmount,
+						  binary->key.machine)
+				   : NULL;
+}
+
+static void try_named(struct binary *binary)
+{
+	const struct search_options *options = &binary->set->options;
+	const char *named = binary->key.named_file;
+
+	if (!named && binary->key.kind == BINARY_KERNEL)
+		named = binary->key.machine == HOST_PID ? options->vmlinux : options->guestvmlinux;
+	if (named)
+		try_path(binary, BY_TRUST, xstrdup(named));
+}
+
+static void try_cache(struct binary *binary)
+{
+	struct image *held = binary->search->held;
+	const char *cache = binary->set->options.cache;
+
+	/* A copy cannot be overwritten while in use, so it is made before the first use. */
+	if (held && held->id.size && binary->set->options.keep_in_cache && image_is_intact(held))
+		live_cache_result(binary->set,
+				  cache_store_image(cache, binary->key.path, held, false));
+	if (!binary->key.id.size)
+		return;
+	try_path(binary, BY_ID_ONLY,
+		 cache_path(cache, &binary->key.id,
+			    binary->key.kind == BINARY_VDSO ? CACHE_VDSO : CACHE_ELF));
+	try_path(binary, BY_ID_ONLY, cache_path(cache, &binary->key.id, CACHE_DEBUG));
+}
+
+static void try_held(struct binary *binary)
+{
+	AUTO(image_drop) struct image *held = TAKE(binary->search->held);
+
+	if (held && image_is_intact(held))
+		consider(binary, TAKE(held), BY_TRUST);
+}
+
+static void try_vmlinux(struct binary *binary, const char *root)
+{
+	static const char *const places[][2] = {
+		{ DEBUG_ROOT "/boot/vmlinux-", "" },
+		{ DEBUG_ROOT "/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+	const struct header *header = binary->set->header;
+	struct utsname system;
+
+	uname(&system);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		try_path(binary, BY_ID_ONLY,
+			 xasprintf("%s%s%s%s", root, places[i][0],
+				   header ? feature_text(header, FEATURE_OS_RELEASE)
+					  : system.release,
+				   places[i][1]));
+}
+
+static void try_recorded(struct binary *binary)
+{
+	const struct binary_key *key = &binary->key;
+	const char *root = root_of(binary);
+
+	if (key->kind == BINARY_VDSO) {
+		struct image *own = strcmp(key->path, "[vdso]") ? NULL : live_own_vdso();
+
+		if (own)
+			consider(binary, own,
+				 binaries_from_this_kernel(binary->set) ? BY_TRUST : BY_ID_ONLY);
+	} else if (root && key->kind == BINARY_KERNEL) {
+		try_vmlinux(binary, root);
+	} else if (root && *key->path == '/') {
+		bool trusted = *root || (key->kind == BINARY_MODULE &&
+					 binaries_from_this_kernel(binary->set));
+
+		try_path(binary, trusted ? BY_TRUST : BY_IDENTITY,
+			 xasprintf("%s%s", root, key->path));
+	}
+}
+
+static struct image *found(const struct binary *binary, enum need need)
+{
+	vec_foreach(attempt, &binary->search->attempts) {
+		const struct image *image = attempt->image;
+
+		if (image && (need == NEED_CODE     ? image->has_code
+			      : need == NEED_SYMTAB ? image->has_symtab
+						    : image->has_dwarf))
+			return attempt->image;
+	}
+	return NULL;
+}
+
+/* A file accepted on other grounds may have an id that the recording lacks. */
+static void learn_id(struct binary *binary)
+{
+	vec_foreach(attempt, &binary->search->attempts) {
+		if (!binary->key.id.size && attempt->image && attempt->image->id.size) {
+			binary->key.id = attempt->image->id;
+			binary->id_from_table = true;
+		}
+	}
+}
+
+static void try_debug_directories(struct binary *binary)
+{
+	const char *roots[] = { root_of(binary), "" };
+	struct build_id_text hex = build_id_hex(&binary->key.id);
+	const char *path = binary->key.path, *ko = strstr(path, ".ko");
+
+	for (size_t i = 0; i < ARRAY_SIZE(roots) && *hex.text; i++) {
+		if (!roots[i])
+			continue;
+		try_path(binary, BY_ID_ONLY,
+			 xasprintf("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", roots[i], hex.text,
+				   hex.text + 2));
+		if (binary->key.kind == BINARY_MODULE && ko)
+			try_path(binary, BY_ID_ONLY,
+				 xasprintf("%s" DEBUG_ROOT "%.*s.ko", roots[i], (int)(ko - path),
+					   path));
+		else if (*path == '/')
+			try_path(binary, BY_ID_ONLY,
+				 xasprintf("%s" DEBUG_ROOT "%s", roots[i], path));
+		if (*path == '/')
+			try_path(binary, BY_ID_ONLY,
+				 xasprintf("%s" DEBUG_ROOT "%s.debug", roots[i], path));
+	}
+}
+
+static void try_debuglink(struct binary *binary)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_ROOT, "" } };
+	const struct image *code = found(binary, NEED_CODE);
+	const char *root = root_of(binary), *path = binary->key.path;
+	GElf_Word checksum;
+	const char *link = code && root ? dwelf_elf_gnu_debuglink(code->elf, &checksum) : NULL;
+
+	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++) {
+		AUTO_FREE char *place =
+			xasprintf("%s%s%.*s%s%s", root, places[i][0], (int)(path_base(path) - path),
+				  path, places[i][1], link);
+		struct image *image = open_candidate(binary, place, false);
+
+		if (image && !binary->key.id.size &&
+		    crc32_z(0, image->bytes, image->size) != checksum) {
+			search_note(binary, place, "its checksum is not the one in .gnu_debuglink");
+			image_free(image);
+		} else if (image) {
+			consider(binary, image, BY_TRUST);
+		}
+	}
+}
+
+static void try_download(struct binary *binary, bool debug)
+{
+	char *path = NULL;
+
+	if (!binary->key.id.size || binary->set->options.offline || !debuginfod_is_configured())
+		return;
+
+	AUTO(error_drop)
+	struct error *err = debuginfod_fetch(&binary->key.id, binary->name, debug, &path);
+
+	if (err)
+		search_note(binary, debug ? "debuginfod (debug file)" : "debuginfod (executable)",
+			    err->message);
+	else
+		try_path(binary, BY_ID_ONLY, path);
+}
+
+static void try_download_debug(struct binary *binary)
+{
+	try_download(binary, true);
+}
+
+static void try_download_code(struct binary *binary)
+{
+	try_download(binary, false);
+}
+
+static struct image *run_stages(struct binary *binary, enum need need, bool may_download)
+{
+	enum {
+		DEBUG = NEED_SYMTAB | NEED_DWARF,
+		ANY = NEED_CODE | DEBUG
+	};
+	static const struct {
+		void (*run)(struct binary *binary);
+		unsigned meets;
+		bool downloads;
+	} stages[] = {
+		{ try_named, ANY },
+		{ try_cache, ANY },
+		{ try_held, ANY },
+		{ try_recorded, ANY },
+		{ try_debug_directories, DEBUG },
+		{ try_debuglink, DEBUG },
+		{ try_download_debug, DEBUG, true },
+		{ try_download_code, NEED_CODE, true },
+	};
+	struct search *search = search_of(binary);
+
+	if (binary->key.kind > BINARY_MODULE)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(stages) && !found(binary, need); i++) {
+		if (search->stages_done & BIT(i) || !(stages[i].meets & need) ||
+		    stages[i].downloads > may_download)
+			continue;
+		search->stages_done |= BIT(i);
+		stages[i].run(binary);
+		learn_id(binary);
+	}
+	return found(binary, need);
+}
+
+struct image *locate(struct binary *binary, enum need need)
+{
+	return run_stages(binary, need, true);
+}
+
+struct image *locate_nearby(struct binary *binary, enum need need)
+{
+	return run_stages(binary, need, false);
+}
+
+static const char *remedy(const struct binary *binary)
+{
+	if (binary->key.kind == BINARY_JIT_MAP)
+		return "Have the runtime write that file: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf.";
+	if (binary->key.kind == BINARY_JIT_DUMP)
+		return "Keep the dump where it was written, or record without -N.";
+	if (binary->key.machine != HOST_PID)
+		return "Name the guest's symbols with --guestmount, --guestkallsyms or --guestvmlinux.";
+	if (binary->key.kind == BINARY_KERNEL)
+		return "Name that kernel's symbols with --kallsyms or -k VMLINUX, or set DEBUGINFOD_URLS.";
+	if (!binary->key.id.size)
+		return "Record again; link with -Wl,--build-id so that mprof can keep a copy. --symfs DIR takes the files under DIR on trust.";
+	return "Add the right file with 'mprof buildid-cache -a FILE', unpack an 'mprof archive' from the recording's machine, or set DEBUGINFOD_URLS.";
+}
+
+struct error *search_explain(struct binary *binary, struct error *err)
+{
+	AUTO_VEC struct buffer line = { 0 };
+
+	if (binary->key.id.size && !binary_is_jit(binary))
+		error_hint(err, "wanted build id %s", build_id_hex(&binary->key.id).text);
+	else if (!binary_is_jit(binary))
+		error_hint(err, "the recording has no build id for it");
+	vec_foreach(attempt, &search_of(binary)->attempts) {
+		/* Hints are split at newlines, which a path must not be able to add. */
+		line.len = 0;
+		text_add_safe(&line, attempt->path);
+		error_hint(err, "%s: %s", buffer_text(&line),
+			   attempt->verdict ?: "it is the right build");
+	}
+	return error_hint(err, "%s", remedy(binary));
+}

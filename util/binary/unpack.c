@@ -1,0 +1,89 @@
+#include "util/binary/unpack.h"
+
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#define MAX_UNPACKED (2ULL << 30)
+
+enum outcome {
+	DONE,
+	NEEDS_ROOM,
+	BROKEN
+};
+
+static enum outcome from_xz(const void *bytes, size_t size, struct buffer *out)
+{
+	uint64_t memory_limit = MAX_UNPACKED;
+	size_t used = 0;
+	lzma_ret result = lzma_stream_buffer_decode(&memory_limit, 0, NULL, bytes, &used, size,
+						    (u8 *)out->items, &out->len, out->capacity);
+
+	return result == LZMA_OK ? DONE : result == LZMA_BUF_ERROR ? NEEDS_ROOM : BROKEN;
+}
+
+static enum outcome from_zstd(const void *bytes, size_t size, struct buffer *out)
+{
+	ZSTD_DStream *stream = ZSTD_createDStream();
+	ZSTD_outBuffer to = { out->items, out->capacity, 0 };
+	size_t result = ZSTD_decompressStream(stream, &to, &(ZSTD_inBuffer){ bytes, size, 0 });
+
+	ZSTD_freeDStream(stream);
+	out->len = to.pos;
+	return !result ? DONE : to.pos == to.size ? NEEDS_ROOM : BROKEN;
+}
+
+static enum outcome from_gzip(const void *bytes, size_t size, struct buffer *out)
+{
+	z_stream stream = { .next_in = (u8 *)bytes,
+			    .avail_in = size,
+			    .next_out = (u8 *)out->items,
+			    .avail_out = out->capacity };
+
+	inflateInit2(&stream, MAX_WBITS + 16);
+	int result = inflate(&stream, Z_FINISH);
+
+	inflateEnd(&stream);
+	out->len = stream.total_out;
+	return result == Z_STREAM_END ? DONE : stream.avail_out ? BROKEN : NEEDS_ROOM;
+}
+
+static const struct packing {
+	const char *magic;
+	enum outcome (*decode)(const void *bytes, size_t size, struct buffer *out);
+} packings[] = {
+	{ "\3757zXZ", from_xz },
+	{ "\x28\xb5\x2f\xfd", from_zstd },
+	{ "\x1f\x8b", from_gzip },
+};
+
+static const struct packing *packing_of(const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(packings); i++)
+		if (size > strlen(packings[i].magic) &&
+		    !memcmp(bytes, packings[i].magic, strlen(packings[i].magic)))
+			return &packings[i];
+	return NULL;
+}
+
+bool is_packed(const void *bytes, size_t size)
+{
+	return packing_of(bytes, size);
+}
+
+struct error *unpack(const void *bytes, size_t size, struct buffer *out)
+{
+	const struct packing *packing = packing_of(bytes, size);
+	enum outcome outcome = packing ? NEEDS_ROOM : BROKEN;
+
+	/* Room that stays untouched costs nothing, so the first try is nearly always the last. */
+	for (u64 room = size; outcome == NEEDS_ROOM && room < MAX_UNPACKED;) {
+		room = MIN(room * 16, MAX_UNPACKED);
+		vec_free(out);
+		vec_reserve(out, room);
+		outcome = packing->decode(bytes, size, out);
+	}
+	if (outcome == NEEDS_ROOM)
+		return error_new("it unpacks to more than the limit of 2 GiB");
+	return outcome == DONE ? NULL : error_new("its compressed data is damaged");
+}

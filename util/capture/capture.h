@@ -1,0 +1,30 @@
+/* Live sampling as a source of records: what `record` and `top` share. */
+#pragma once
+
+#include "util/binary/binary.h"
+#include "util/capture/run.h"
+#include "util/capture/sampling.h"
+
+/* What these point to must outlive the capture. */
+struct capture_options {
+	const struct target *target;
+	struct event_list *events;
+	struct sampling sampling;
+	const struct search_options *search; /* for guests */
+	struct run_streams streams;
+	char *const *command_line; /* mprof's own, for the header; may be NULL */
+};
+
+struct capture;
+
+/* Opens everything, with the workload held before its exec. Call before starting threads. */
+MUST_USE struct error *capture_open(const struct capture_options *options, struct capture **out);
+MUST_USE struct error *capture_start(struct capture *capture);
+/* Ends when the run does. Closing it does nothing, and the capture must outlive its users. */
+NEVER_NULL struct source *capture_source(struct capture *capture);
+/* Makes the source end soon. Any thread may call it. */
+void capture_stop(struct capture *capture);
+/* Waits for the workload, ending it if need be, and gives the exit status to pass on. */
+int capture_finish(struct capture *capture);
+void capture_free(struct capture *capture);
+DEFINE_DROP(capture)

@@ -1,0 +1,229 @@
+#include "util/capture/counters.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "util/base/text.h"
+#include "util/capture/refusal.h"
+#include "util/format/sample.h"
+
+enum {
+	MAX_ATTACH_PASSES = 8
+};
+
+struct opening {
+	struct counters *counters;
+	const struct counters_options *options;
+	u32_vec cpus;
+	VEC(u32_vec) spec_cpus; /* those that each spec's PMU works on; empty for all */
+	VEC(bool) proven;       /* each spec, once it has opened */
+	struct map attached;    /* tids */
+};
+
+static void opening_free(struct opening *opening)
+{
+	vec_foreach(cpus, &opening->spec_cpus)
+		vec_free(cpus);
+	vec_free(&opening->spec_cpus);
+	vec_free(&opening->cpus);
+	vec_free(&opening->proven);
+	map_free(&opening->attached);
+}
+
+/* Gives up the next thing that an older kernel or a simpler PMU may lack. False if none is left. */
+static bool ask_for_less(struct event_spec *spec, unsigned *step)
+{
+	struct perf_event_attr *attr = &spec->attr;
+
+	if (spec->max_precise && attr->precise_ip) {
+		attr->precise_ip--;
+		return true;
+	}
+	/* Some PMUs reject exclude_guest and others require it, so each step is tried both ways. */
+	attr->exclude_guest ^= !spec->chose_guest;
+	if (++*step == 2)
+		attr->read_format &= ~FORMAT_LOST;
+	if (*step == 4)
+		attr->build_id = 0;
+	return *step < 6;
+}
+
+static bool leave_out_kernel(struct counters *counters, struct event_spec *spec)
+{
+	if (spec->chose_privilege || spec->attr.exclude_kernel)
+		return false;
+	spec->attr.exclude_kernel = spec->attr.exclude_hv = spec->attr.exclude_callchain_kernel = 1;
+	spec->name =
+		arena_printf(&counters->events->arena, "%s%su", spec->name,
+			     ends_with(spec->name, "/") || (strchr(spec->name, ':') &&
+							    spec->attr.type != PERF_TYPE_TRACEPOINT)
+				     ? ""
+				     : ":");
+	return counters->user_only = true;
+}
+
+static int open_adapting(struct counters *counters, struct event_spec *spec, int pid, int cpu,
+			 int group, unsigned long flags)
+{
+	const struct event_spec asked = *spec;
+	unsigned step = 0;
+	int fd;
+
+	if (spec->max_precise)
+		spec->attr.precise_ip = 3;
+	while ((fd = perf_event_open(&spec->attr, pid, cpu, group, flags)) < 0) {
+		int cause = errno;
+
+		if (!(cause == EACCES ? leave_out_kernel(counters, spec)
+				      : (cause == EINVAL || cause == EOPNOTSUPP) &&
+						ask_for_less(spec, &step))) {
+			if (cause != EACCES)
+				*spec = asked;
+			errno = cause;
+			break;
+		}
+	}
+	return fd;
+}
+
+static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsigned long flags)
+{
+	struct counters *counters = opening->counters;
+	int leader = -1;
+
+	for (u32 i = 0; i < counters->events->specs.len; i++) {
+		struct event_spec *spec = &counters->events->specs.items[i];
+		const u32_vec *its_cpus = &opening->spec_cpus.items[i];
+
+		leader = spec->is_member ? leader : -1;
+		if (spec->unsupported ||
+		    (cpu >= 0 && its_cpus->len && !vec_contains(its_cpus, (u32)cpu)))
+			continue;
+		spec->attr.disabled = leader < 0;
+		spec->attr.enable_on_exec = leader < 0 && counters->starts_at_exec;
+
+		int fd = opening->proven.items[i]
+				 ? perf_event_open(&spec->attr, pid, cpu, leader, flags)
+				 : open_adapting(counters, spec, pid, cpu, leader, flags);
+
+		if (fd >= 0) {
+			opening->proven.items[i] = true;
+			leader = leader < 0 ? fd : leader;
+			vec_push(&counters->all, (struct counter){ fd, i, cpu });
+		} else if (errno == ESRCH || (errno == ENODEV && opening->proven.items[i]) ||
+			   (errno == EACCES && opening->options->target->best_effort)) {
+			break; /* the thread has just exited, or the CPU gone offline */
+		} else if (!opening->options->sampling && !opening->proven.items[i] &&
+			   refusal_means_unsupported(errno)) {
+			spec->unsupported = true;
+		} else {
+			return refusal_explain(spec, flags ? -1 : pid, errno);
+		}
+	}
+	return NULL;
+}
+
+static struct error *open_on(struct opening *opening, int pid, unsigned long flags)
+{
+	const struct target *target = opening->options->target;
+
+	/* An inherited event can have a ring only if it is bound to a CPU. */
+	if (!opening->options->sampling && !target->cpus.len && !target_is_machine(target))
+		return open_on_cpu(opening, pid, -1, flags);
+	vec_foreach(cpu, &opening->cpus)
+		TRY(open_on_cpu(opening, pid, *cpu, flags));
+	return NULL;
+}
+
+/* Counts the threads that are not attached yet, and with `open` attaches them. */
+static struct error *visit_new_threads(struct opening *opening, bool open, size_t *found)
+{
+	AUTO_VEC u32_vec tids = { 0 };
+
+	*found = 0;
+	target_threads(opening->options->target, &tids);
+	vec_foreach(tid, &tids) {
+		if (map_get(&opening->attached, *tid))
+			continue;
+		++*found;
+		map_entry(&opening->attached, *tid)->value = true;
+		if (open)
+			TRY(open_on(opening, *tid, 0));
+	}
+	return NULL;
+}
+
+/*
+ * A thread born meanwhile has inherited counters only if its parent already had them, and nothing
+ * tells which. Samples show their counter, so those can be opened again and told apart later.
+ * Counts cannot, so there the attach starts over until it has seen no birth.
+ */
+static struct error *attach(struct opening *opening)
+{
+	struct counters *counters = opening->counters;
+	bool sampling = opening->options->sampling;
+	size_t late = 1;
+
+	TRY(visit_new_threads(opening, true, &late));
+	for (int pass = 1; pass < MAX_ATTACH_PASSES; pass++) {
+		TRY(visit_new_threads(opening, sampling, &late));
+		if (!late)
+			break;
+		counters->may_overlap = sampling;
+		if (!sampling) {
+			counters_close(counters);
+			map_free(&opening->attached);
+			TRY(visit_new_threads(opening, true, &late));
+		}
+	}
+	vec_foreach(spec, &counters->events->specs)
+		if (counters->all.len || spec->unsupported)
+			return NULL;
+	return error_new("the target exited before it could be watched");
+}
+
+struct error *counters_open(struct counters *counters, struct event_list *events,
+			    const struct counters_options *options)
+{
+	const struct target *target = options->target;
+	AUTO(opening_free) struct opening opening = { counters, options, target_cpus(target) };
+
+	*counters =
+		(struct counters){ .events = events,
+				   .starts_at_exec = !target_is_machine(target) &&
+						     !target_has_tasks(target) && !target->delay };
+	vec_extend_to(&opening.proven, events->specs.len);
+	vec_extend_to(&opening.spec_cpus, events->specs.len);
+	for (size_t i = 0; i < events->specs.len; i++) {
+		struct event_spec *spec = &events->specs.items[i];
+
+		spec->attr.inherit =
+			!target_is_machine(target) && !(spec->attr.sample_type & PERF_SAMPLE_READ);
+		if (spec->pmu && spec->pmu->cpus)
+			text_to_numbers(spec->pmu->cpus, &opening.spec_cpus.items[i]);
+	}
+	if (target_has_tasks(target))
+		return attach(&opening);
+	vec_foreach(name, &target->cgroups) {
+		AUTO_CLOSE int cgroup = -1;
+
+		TRY(target_open_cgroup(*name, &cgroup));
+		TRY(open_on(&opening, cgroup, PERF_FLAG_PID_CGROUP));
+	}
+	return target->cgroups.len
+		       ? NULL
+		       : open_on(&opening, target_is_machine(target) ? -1 : options->workload, 0);
+}
+
+void counters_enable(const struct counters *counters, bool on)
+{
+	vec_foreach(counter, &counters->all)
+		ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void counters_close(struct counters *counters)
+{
+	vec_foreach(counter, &counters->all)
+		fd_drop(&counter->fd);
+	vec_free(&counters->all);
+}

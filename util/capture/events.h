@@ -1,0 +1,26 @@
+/* perf's event syntax. Documentation/mprof-list.1.scd has the grammar. */
+#pragma once
+
+#include "util/capture/pmu.h"
+
+struct event_spec {
+	struct perf_event_attr attr;
+	const char *name;
+	const struct pmu *pmu; /* if the event belongs to one that sysfs lists */
+	bool is_member;        /* of the group that the nearest earlier non-member leads */
+	bool chose_privilege;  /* with u, k or h, so it is not to be narrowed */
+	bool chose_guest;      /* with G or H */
+	bool max_precise;      /* P: as precise as the PMU allows */
+	bool leader_samples;   /* S: only the leader interrupts, and reads the rest */
+	bool unsupported;      /* found when opening it */
+};
+
+struct event_list {
+	VEC(struct event_spec) specs;
+	pmu_vec pmus;
+	struct arena arena;
+};
+
+/* Appends the events in a comma-separated list. Wildcards and hybrid CPUs make several of one. */
+MUST_USE struct error *event_list_parse(struct event_list *list, const char *text);
+void event_list_free(struct event_list *list);

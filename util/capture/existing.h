@@ -1,0 +1,15 @@
+/* Records for what the kernel will not report, because it was there before recording began. */
+#pragma once
+
+#include "util/binary/binary.h"
+
+/* The names of a process's threads, and its executable mappings. */
+void existing_process(struct buffer *out, const struct header *header, u32 pid);
+/* The text of one machine's kernel. */
+void existing_kernel(struct buffer *out, const struct header *header,
+		     const struct search_options *search, s32 machine);
+/* Its modules, except those that `announced` shows were at their address last time too. */
+void existing_modules(struct buffer *out, const struct header *header,
+		      const struct search_options *search, s32 machine, struct map *announced);
+/* Appends the guests that the options describe. */
+void existing_guests(const struct search_options *search, u32_vec *machines);

@@ -1,0 +1,30 @@
+/* What sysfs says about CPUs and performance monitoring units. SYSFS_PATH replaces /sys. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "util/base/arena.h"
+#include "util/base/error.h"
+
+struct pmu {
+	const char *name;
+	u32 type;
+	const char *cpus; /* a list of those that it works on; NULL for all */
+	bool is_core;     /* of one type of core, which `cpus` lists */
+};
+
+typedef VEC(struct pmu) pmu_vec;
+
+u32_vec online_cpus(void);
+
+/* In order of name. Strings belong to the arena. */
+pmu_vec pmus_list(struct arena *arena);
+/* Appends the names in one of a PMU's directories: "events" or "format". */
+void pmu_list_names(const struct pmu *pmu, const char *directory, struct arena *arena,
+		    name_vec *names);
+/* The text of one of a PMU's files, such as "events/energy-pkg.unit", or NULL. The caller frees it.
+ */
+char *pmu_read(const struct pmu *pmu, const char *directory, const char *name);
+/* Applies "term=value", "term" or the name of one of the PMU's events. */
+MUST_USE struct error *pmu_apply_term(const struct pmu *pmu, const char *term,
+				      struct perf_event_attr *attr);

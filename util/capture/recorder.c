@@ -1,0 +1,178 @@
+#include "util/capture/recorder.h"
+
+#include "util/base/log.h"
+#include "util/binary/symbols.h"
+#include "util/capture/listing.h"
+#include "util/capture/off_cpu.h"
+#include "util/format/reader.h"
+
+#define FLUSH_INTERVAL (400 * NSEC_PER_MSEC)
+#define FLUSH_SIZE (1 << 20)
+
+struct recorder {
+	const struct recorder_options *options;
+	struct recorder_totals *totals;
+	struct pipeline *pipeline;
+	struct writer *writer; /* made once the input's header is complete */
+	struct buffer *records;
+	size_t event_count, ids_copied;
+	struct listing listing;
+	struct off_cpu off_cpu;
+	u64 first_time, last_time;
+	u64 next_flush;
+};
+
+static void recorder_free(struct recorder *recorder)
+{
+	writer_drop(&recorder->writer);
+	listing_free(&recorder->listing);
+	off_cpu_free(&recorder->off_cpu);
+}
+
+static void start_writing(struct recorder *recorder)
+{
+	const struct header *input = recorder->pipeline->header;
+	struct header *header = header_clone(input);
+
+	vec_foreach(event, &header->events) {
+		struct perf_event_attr *attr = &(*event)->attr;
+
+		if (!recorder->pipeline->options.unwind || recorder->pipeline->options.keep_dumps ||
+		    !event_has_stack_dumps(*event))
+			continue;
+		attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->sample_regs_user = attr->sample_stack_user = attr->exclude_callchain_user = 0;
+		attr->sample_max_stack = MAX_FRAMES;
+	}
+	if (recorder->options->off_cpu) {
+		recorder->off_cpu =
+			(struct off_cpu){ vec_last(&input->events), vec_last(&header->events) };
+		off_cpu_convert(&recorder->off_cpu.written->attr);
+	}
+	recorder->event_count = header->events.len;
+	recorder->writer = writer_new(&recorder->options->output, header);
+	recorder->records = writer_records(recorder->writer);
+}
+
+static void write_build_ids(struct recorder *recorder, bool final)
+{
+	const struct header *input = recorder->pipeline->header;
+	AUTO_VEC build_id_entry_vec entries = { 0 };
+
+	for (size_t *i = &recorder->ids_copied; *i < input->build_ids.len; ++*i)
+		if (listing_is_new(&recorder->listing, &input->build_ids.items[*i]))
+			vec_push(&entries, input->build_ids.items[*i]);
+	if (recorder->options->list_build_ids)
+		listing_collect(&recorder->listing, final, &entries);
+	vec_foreach(entry, &entries)
+		writer_add_build_id(recorder->writer, entry);
+}
+
+static void count_sample(struct recorder *recorder, const struct sample *sample)
+{
+	recorder->totals->samples++;
+	recorder->totals->truncated += sample_is_truncated(sample);
+	recorder->first_time = MIN(recorder->first_time ?: ~0ULL, sample->time);
+	recorder->last_time = MAX(recorder->last_time, sample->time);
+}
+
+static void write_wait(struct recorder *recorder, const struct sample *wait)
+{
+	count_sample(recorder, wait);
+	sample_write(recorder->records, wait);
+}
+
+static void write_item(struct recorder *recorder, const struct item *item)
+{
+	const struct record *record = &item->record;
+	struct sample wait;
+
+	if (record->type == PERF_RECORD_SAMPLE) {
+		listing_note_sample(&recorder->listing, item);
+		/* A reader of a pipe needs the id before the sample. */
+		if (recorder->listing.has_news ||
+		    recorder->ids_copied < recorder->pipeline->header->build_ids.len)
+			write_build_ids(recorder, false);
+	}
+	if (recorder->options->off_cpu && off_cpu_follow(&recorder->off_cpu, item, &wait)) {
+		if (wait.event)
+			write_wait(recorder, &wait);
+		return;
+	}
+	if (record->type == PERF_RECORD_SAMPLE)
+		count_sample(recorder, &item->sample);
+	if (record->type == PERF_RECORD_SAMPLE && item->unwound)
+		sample_write_unwound(recorder->records, record, &item->sample);
+	else
+		buffer_add(recorder->records, record->bytes, record->size);
+}
+
+static struct error *flush(struct recorder *recorder)
+{
+	size_t start = record_begin(recorder->records, RECORD_FINISHED_ROUND, 0);
+
+	/* The records are in order already; a round lets the next reader see that and move on. */
+	record_end(recorder->records, start, NULL);
+	recorder->next_flush = clock_now(CLOCK_MONOTONIC) + FLUSH_INTERVAL;
+	TRY(writer_flush(recorder->writer));
+	recorder->totals->bytes = writer_size(recorder->writer);
+	return NULL;
+}
+
+static struct error *copy_items(struct recorder *recorder)
+{
+	struct pipeline *pipeline = recorder->pipeline;
+	struct item item;
+
+	while (pipeline_next(pipeline, &item)) {
+		if (reader_absorbs(item.record.type))
+			continue;
+		if (!recorder->writer)
+			start_writing(recorder);
+		if (pipeline->header->events.len != recorder->event_count)
+			return error_new(
+				"%s adds an event after its first records, which cannot be copied",
+				pipeline->source->name);
+		if (item.record.type != RECORD_FINISHED_ROUND)
+			write_item(recorder, &item);
+		if (recorder->records->len >= FLUSH_SIZE || !recorder->next_flush ||
+		    (item.record.type == RECORD_FINISHED_ROUND &&
+		     clock_now(CLOCK_MONOTONIC) >= recorder->next_flush))
+			TRY(flush(recorder));
+	}
+	return pipeline_end(pipeline);
+}
+
+/* Stacks through a binary that could not be opened are cut for good, so say it now. */
+static void warn_of_missing_code(const struct recorder *recorder)
+{
+	vec_foreach(binary, &recorder->pipeline->machines->binaries->all)
+		if ((*binary)->cfi && (*binary)->key.kind == BINARY_FILE)
+			log_warning(symbols_explain_missing(*binary));
+}
+
+struct error *recorder_run(struct pipeline *pipeline, const struct recorder_options *options,
+			   struct recorder_totals *totals)
+{
+	AUTO(recorder_free)
+	struct recorder recorder = { options, totals, pipeline, .listing = { pipeline->machines } };
+	struct sample wait;
+
+	*totals = (struct recorder_totals){ 0 };
+	TRY(copy_items(&recorder));
+	if (!recorder.writer)
+		start_writing(&recorder);
+	for (size_t position = 0;
+	     off_cpu_end_next(&recorder.off_cpu, pipeline->header->ended_at, &position, &wait);)
+		write_wait(&recorder, &wait);
+	write_build_ids(&recorder, true);
+	TRY(writer_finish(recorder.writer, recorder.first_time, recorder.last_time));
+	warn_of_missing_code(&recorder);
+	totals->bytes = writer_size(recorder.writer);
+	vec_foreach(event, &pipeline->header->events) {
+		totals->lost += pipeline_lost(pipeline, *event);
+		totals->throttles += pipeline_throttles(pipeline, *event);
+	}
+	return NULL;
+}

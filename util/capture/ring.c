@@ -1,0 +1,163 @@
+#include "util/capture/ring.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "util/base/text.h"
+#include "util/capture/refusal.h"
+
+/* From here up the kernel may have shortened the dump to fit the record. */
+enum {
+	LARGEST_REGULAR_RECORD = UINT16_MAX - 16
+};
+
+/*
+ * The ring belongs to a dummy event on mprof itself, not to one of the target's: it then outlives
+ * any thread, and its size is known before the size of the stack copy must be chosen.
+ */
+static struct error *ring_open(ring_vec *rings, int cpu, size_t size)
+{
+	struct event_spec owner = { .name = "a ring buffer",
+				    .attr = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .disabled = 1,
+					      .exclude_kernel = 1,
+					      .exclude_hv = 1,
+					      .use_clockid = 1,
+					      .clockid = CLOCK_MONOTONIC,
+					      .watermark = 1,
+					      .wakeup_watermark =
+						      size >= 4 << 20 ? size / 2 : size / 4 } };
+	AUTO_CLOSE int fd = perf_event_open(&owner.attr, 0, cpu, -1, 0);
+
+	if (fd < 0)
+		return refusal_explain(&owner, 0, errno);
+
+	u8 *pages = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (pages == MAP_FAILED)
+		return error_hint(error_errno("cannot lock %s of memory for each CPU's ring",
+					      text_size(size).text),
+				  "Use a smaller -m, raise 'ulimit -l', or stop other recordings.");
+	vec_push(rings,
+		 (struct ring){ TAKE_FD(fd), cpu, (void *)pages, pages + getpagesize(), size });
+	return NULL;
+}
+
+struct error *rings_open(ring_vec *rings, const u32_vec *cpus, size_t size, bool may_shrink)
+{
+	enum {
+		SMALLEST = 64 << 10
+	};
+
+	while (rings->len < cpus->len) {
+		struct error *err = ring_open(rings, cpus->items[rings->len], size);
+
+		if (!err)
+			continue;
+		if (!may_shrink || size <= SMALLEST || (err->code != EPERM && err->code != ENOMEM))
+			return err;
+		error_free(err);
+		rings_close(rings);
+		size /= 2;
+	}
+	return NULL;
+}
+
+void rings_close(ring_vec *rings)
+{
+	vec_foreach(ring, rings) {
+		munmap(ring->control, getpagesize() + ring->size);
+		close(ring->fd);
+	}
+	vec_free(rings);
+}
+
+/* Records are whole words, so a word never wraps. */
+static const u64 *word_at(const struct ring *ring, u64 position)
+{
+	return (const u64 *)(ring->data + (position & (ring->size - 1)));
+}
+
+static void copy_out(const struct ring *ring, u64 position, size_t size, u8 *to)
+{
+	size_t at = position & (ring->size - 1), first = MIN(size, ring->size - at);
+
+	memcpy(to, ring->data + at, first);
+	memcpy(to + first, ring->data, size - first);
+}
+
+/* How a record is to be copied. */
+struct plan {
+	u16 size, kept;
+	u16 dump_at; /* where its size is, if the dump is to be trimmed; else 0 */
+	u64 valid;
+};
+
+static struct plan plan_copy(const struct ring *ring, u64 position, u32 dump_size)
+{
+	struct record record = record_at(word_at(ring, position), NULL);
+	struct plan plan = { record.size, record.size };
+	size_t dump_at = record.size - dump_size - 2 * sizeof(u64);
+
+	if (record.type != PERF_RECORD_SAMPLE || !dump_size || dump_at >= record.size ||
+	    record.size >= LARGEST_REGULAR_RECORD ||
+	    *word_at(ring, position + dump_at) != dump_size)
+		return plan;
+	plan.dump_at = dump_at;
+	plan.valid = MIN(*word_at(ring, position + record.size - sizeof(u64)), dump_size);
+	/* A dump of no bytes has no second size. */
+	plan.kept = dump_at + sizeof(u64) +
+		    (plan.valid ? ALIGN_UP(plan.valid, sizeof(u64)) + sizeof(u64) : 0);
+	return plan;
+}
+
+static void copy_record(const struct ring *ring, u64 position, struct plan plan, u8 *to)
+{
+	u64 reserved = ALIGN_UP(plan.valid, sizeof(u64));
+
+	copy_out(ring, position, plan.kept, to);
+	if (!plan.dump_at)
+		return;
+	memcpy(to + offsetof(struct perf_event_header, size), &plan.kept, sizeof(plan.kept));
+	memcpy(to + plan.kept - sizeof(u64), &plan.valid, sizeof(u64));
+	memcpy(to + plan.dump_at, &reserved, sizeof(u64));
+}
+
+struct drained rings_drain(const ring_vec *rings, u32 dump_size)
+{
+	static const struct perf_event_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
+	AUTO_FREE u64 *heads = xcalloc(rings->len, sizeof(*heads));
+	size_t needed = sizeof(round);
+	struct plan plan;
+
+	for (size_t i = 0; i < rings->len; i++) {
+		const struct ring *ring = &rings->items[i];
+
+		heads[i] = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+		for (u64 at = ring->control->data_tail; at < heads[i]; at += plan.size) {
+			plan = plan_copy(ring, at, dump_size);
+			needed += plan.kept;
+		}
+	}
+
+	struct drained drained = { chunk_new(needed) };
+	struct chunk *chunk = drained.chunk;
+
+	for (size_t i = 0; i < rings->len; i++) {
+		const struct ring *ring = &rings->items[i];
+
+		for (u64 at = ring->control->data_tail; at < heads[i]; at += plan.size) {
+			plan = plan_copy(ring, at, dump_size);
+			copy_record(ring, at, plan, chunk->bytes + chunk->size);
+			drained.has_mappings |= record_at(chunk->bytes + chunk->size, NULL).type ==
+						PERF_RECORD_MMAP2;
+			chunk->size += plan.kept;
+		}
+		__atomic_store_n(&ring->control->data_tail, heads[i], __ATOMIC_SEQ_CST);
+	}
+	memcpy(chunk->bytes + chunk->size, &round, sizeof(round));
+	chunk->size += sizeof(round);
+	return drained;
+}

@@ -1,0 +1,29 @@
+/* The kernel's ring buffers: one for each CPU, shared by every counter on it. */
+#pragma once
+
+#include "util/format/source.h"
+
+struct ring {
+	int fd, cpu;
+	struct perf_event_mmap_page *control;
+	const u8 *data;
+	size_t size; /* a power of two */
+};
+
+typedef VEC(struct ring) ring_vec;
+
+/* Maps rings of `size` bytes; if `may_shrink`, the largest that locked memory allows. */
+MUST_USE struct error *rings_open(ring_vec *rings, const u32_vec *cpus, size_t size,
+				  bool may_shrink);
+void rings_close(ring_vec *rings);
+
+struct drained {
+	struct chunk *chunk;
+	bool has_mappings;
+};
+
+/*
+ * Moves the records of all rings, and a FINISHED_ROUND, into a new chunk. Samples that end in a
+ * stack dump of `dump_size` bytes lose the part of it that the kernel did not fill.
+ */
+struct drained rings_drain(const ring_vec *rings, u32 dump_size);

@@ -1,0 +1,179 @@
+#include "util/capture/sampling.h"
+
+#include "arch/arch.h"
+#include "util/base/file.h"
+#include "util/base/log.h"
+#include "util/capture/refusal.h"
+#include "util/format/sample.h"
+
+enum {
+	DEFAULT_FREQUENCY = 999
+};
+/* The largest leaves room in a 64 KB record for the registers and the kernel's chain. */
+enum {
+	SMALLEST_DUMP = 8192,
+	LARGEST_DUMP = 63488
+};
+/* How long the rings should last unread, and the least that the stack copy may cut that to. */
+enum {
+	WANTED_STALL_MS = 64,
+	LEAST_STALL_MS = 16
+};
+/* A guess, for events that fire when they please. */
+enum {
+	UNKNOWN_RATE = 8000
+};
+
+static bool can_sample(struct event_spec spec)
+{
+	spec.attr.sample_period = NSEC_PER_MSEC;
+	spec.attr.exclude_kernel = spec.attr.exclude_hv = spec.attr.disabled = 1;
+	for (int tries = 0; tries < 2; tries++, spec.attr.exclude_guest = 1) {
+		AUTO_CLOSE int fd = perf_event_open(&spec.attr, 0, -1, -1, 0);
+
+		if (fd >= 0)
+			return true;
+	}
+	return false;
+}
+
+static struct error *add_default_event(const struct sampling *sampling, struct event_list *events)
+{
+	/* Only a clock can be added to time off the CPU. */
+	if (!sampling->off_cpu) {
+		TRY(event_list_parse(events, "cycles"));
+		if (can_sample(events->specs.items[0]))
+			return NULL;
+		log_verbose("cycles cannot be sampled here, so the event is cpu-clock");
+		events->specs.len = 0;
+	}
+	return event_list_parse(events, "cpu-clock");
+}
+
+struct error *sampling_choose_events(const struct sampling *sampling, struct event_list *events)
+{
+	if (!events->specs.len)
+		TRY(add_default_event(sampling, events));
+	if (!sampling->off_cpu)
+		return NULL;
+	TRY(event_list_parse(events, "context-switches/period=1,name=" OFF_CPU_EVENT "/"));
+	vec_last(&events->specs).chose_privilege = true; /* switches happen in the kernel */
+	vec_last(&events->specs).attr.context_switch = 1;
+	return NULL;
+}
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static void set_rate(const struct sampling *sampling, struct event_spec *spec)
+{
+	struct perf_event_attr *attr = &spec->attr;
+	bool each_counts = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+
+	if (spec->is_member && spec->leader_samples) {
+		attr->freq = attr->sample_period = 0;
+	} else if (!attr->sample_period) {
+		attr->freq = sampling->frequency || !(sampling->period || each_counts);
+		attr->sample_period = sampling->frequency ?: sampling->period ?: each_counts ? 1 :
+			(u64)MIN(DEFAULT_FREQUENCY, file_number("/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_FREQUENCY));
+	}
+}
+
+/* Samples a second on one busy CPU. */
+static u64 expected_rate(const struct sampling *sampling, const struct event_list *events)
+{
+	const struct pmu *core = NULL;
+	u64 rate = 0;
+
+	vec_foreach(each, &events->specs) {
+		struct event_spec spec = *each;
+
+		set_rate(sampling, &spec);
+		if (spec.pmu && spec.pmu->is_core && (core = core ?: spec.pmu) != spec.pmu)
+			continue; /* a CPU is of one type */
+		if (spec.attr.sample_period)
+			rate += spec.attr.freq         ? MIN(spec.attr.sample_freq, UINT32_MAX)
+				: is_clock(&spec.attr) ? NSEC_PER_SEC / spec.attr.sample_period
+						       : UNKNOWN_RATE;
+	}
+	return MAX(rate, 1);
+}
+
+static bool dumps_stacks(const struct sampling *sampling)
+{
+	return sampling->call_graph == CALL_GRAPH_DWARF || sampling->call_graph == CALL_GRAPH_RAW;
+}
+
+size_t sampling_ring_size(const struct sampling *sampling, const struct event_list *events,
+			  size_t cpus)
+{
+	enum {
+		SMALLEST = 512 << 10,
+		LARGEST = 64 << 20,
+		ALL_RINGS = 512 << 20,
+		REST_OF_SAMPLE = 1024
+	};
+	u64 sample =
+		REST_OF_SAMPLE + (dumps_stacks(sampling) ? sampling->dump_size ?: LARGEST_DUMP : 0);
+	u64 wanted = expected_rate(sampling, events) * sample * WANTED_STALL_MS / 1000;
+	size_t size = SMALLEST;
+
+	while (size < wanted && size < LARGEST && size * cpus < ALL_RINGS)
+		size *= 2;
+	return sampling->ring_size ?: size;
+}
+
+u32 sampling_dump_size(const struct sampling *sampling, const struct event_list *events,
+		       size_t ring_size)
+{
+	/* A sample takes the whole size of its copy in the ring, however little is used. */
+	u64 affordable = ring_size * 1000 / LEAST_STALL_MS / expected_rate(sampling, events);
+	u64 size = MIN(MIN(MAX(affordable, SMALLEST_DUMP), LARGEST_DUMP), ring_size / 4);
+
+	return dumps_stacks(sampling) ? sampling->dump_size ?: size / sizeof(u64) * sizeof(u64) : 0;
+}
+
+void sampling_track_tasks(struct perf_event_attr *attr)
+{
+	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
+		attr->ksymbol = 1;
+}
+
+void sampling_configure(const struct sampling *sampling, const struct target *target, u32 dump_size,
+			struct event_list *events)
+{
+	u64 fields = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+
+	if (events->specs.len > 1 || target_has_tasks(target))
+		fields |= PERF_SAMPLE_IDENTIFIER;
+	if (sampling->call_graph != CALL_GRAPH_NONE)
+		fields |= PERF_SAMPLE_CALLCHAIN;
+	if (dump_size)
+		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	vec_foreach(spec, &events->specs) {
+		struct perf_event_attr *attr = &spec->attr;
+
+		set_rate(sampling, spec);
+		attr->sample_type = fields;
+		/* With this field, a software event of fixed period samples every occurrence. */
+		if (attr->freq || attr->context_switch ||
+		    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+			attr->sample_type |= PERF_SAMPLE_PERIOD;
+		if (attr->type == PERF_TYPE_TRACEPOINT)
+			attr->sample_type |= PERF_SAMPLE_RAW;
+		attr->read_format = PERF_FORMAT_ID | FORMAT_LOST;
+		if (spec->leader_samples) {
+			attr->sample_type |= PERF_SAMPLE_READ;
+			attr->read_format |= PERF_FORMAT_GROUP;
+		}
+		attr->sample_regs_user = dump_size ? arch_sample_mask(arch_host()) : 0;
+		attr->sample_stack_user = dump_size;
+		attr->exclude_callchain_kernel = attr->exclude_kernel;
+		if (!spec->chose_guest)
+			attr->exclude_guest = !sampling->guests;
+		attr->sample_id_all = attr->use_clockid = 1;
+		attr->clockid = CLOCK_MONOTONIC; /* what jitdumps use */
+	}
+}

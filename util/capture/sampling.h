@@ -1,0 +1,36 @@
+/* From what the user asked for to what the kernel is asked for. */
+#pragma once
+
+#include "util/capture/events.h"
+#include "util/capture/target.h"
+
+enum call_graph {
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_RAW,
+	CALL_GRAPH_NONE
+};
+
+/* Anything left zero is chosen well. */
+struct sampling {
+	u64 frequency, period;
+	size_t ring_size; /* a power of two, in bytes */
+	enum call_graph call_graph;
+	u32 dump_size;
+	bool off_cpu, guests;
+};
+
+/* Adds the default event if there is none, and what --off-cpu needs. */
+MUST_USE struct error *sampling_choose_events(const struct sampling *sampling,
+					      struct event_list *events);
+/* The size of ring that would ride out a stall of the recorder. */
+size_t sampling_ring_size(const struct sampling *sampling, const struct event_list *events,
+			  size_t cpus);
+/* The stack copy that rings of the size obtained can afford; 0 if there is to be none. */
+u32 sampling_dump_size(const struct sampling *sampling, const struct event_list *events,
+		       size_t ring_size);
+/* Completes the attrs. */
+void sampling_configure(const struct sampling *sampling, const struct target *target, u32 dump_size,
+			struct event_list *events);
+/* Makes an event report mappings, names, forks and exits. */
+void sampling_track_tasks(struct perf_event_attr *attr);

@@ -1,0 +1,44 @@
+#include "util/export/folded.h"
+
+enum {
+	FLUSH_SIZE = 64 << 10
+};
+
+/* The format has no quoting, so a name cannot hold its separator. */
+static void add_name(struct buffer *path, const char *name)
+{
+	size_t start = path->len;
+
+	buffer_add_text(path, name);
+	for (char *at = path->items + start;
+	     *name && (at = memchr(at, ';', path->items + path->len - at));)
+		*at = ':';
+}
+
+void folded_write(const struct graph *graph, FILE *out)
+{
+	AUTO_VEC struct buffer path = { 0 }, lines = { 0 }, scratch = { 0 };
+	AUTO_FREE u32 *path_lengths = xcalloc(graph->calls.len, sizeof(*path_lengths));
+
+	for (size_t i = 1; i < graph->calls.len;) {
+		const struct call *call = &graph->calls.items[i];
+
+		if (!call->total.samples) {
+			i = call->end;
+			continue;
+		}
+		path.len = path_lengths[call->parent];
+		buffer_add_text(&path, call->parent ? ";" : "");
+		add_name(&path, call_text(graph, call, &scratch));
+		path_lengths[i++] = path.len;
+		if (!call->self.samples)
+			continue;
+		buffer_add(&lines, path.items, path.len);
+		vec_push(&lines, ' ');
+		buffer_add_number(&lines, call->self.period, 10, 0, 0);
+		vec_push(&lines, '\n');
+		if (lines.len >= FLUSH_SIZE)
+			buffer_flush(&lines, out);
+	}
+	buffer_flush(&lines, out);
+}

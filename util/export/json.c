@@ -1,0 +1,67 @@
+#include "util/export/json.h"
+
+void json_print(json_t *value, FILE *out)
+{
+	AUTO_FREE char *text = json_dumps(value, JSON_REAL_PRECISION(12));
+
+	fprintf(out, "%s\n", text);
+	json_decref(value);
+}
+
+json_t *json_row_keys(const struct graph *graph, const struct row *row)
+{
+	AUTO_VEC struct buffer scratch = { 0 };
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < graph->keys.len; i++) {
+		enum sort_key key = graph->keys.items[i];
+		const char *text = row_text(graph, row, key, &scratch);
+
+		json_object_set_new(object, sort_key_names[key],
+				    sort_key_is_number(key) ? json_integer(strtoll(text, NULL, 10))
+							    : json_string(text));
+	}
+	return object;
+}
+
+static void set_count(json_t *object, const char *key, u64 count)
+{
+	json_object_set_new(object, key, json_integer(MIN(count, INT64_MAX)));
+}
+
+static json_t *event_object(const struct graph *graph, const struct channel *channel,
+			    const struct table_options *options)
+{
+	AUTO_VEC u32_vec table = table_rows(graph, options);
+	json_t *event = json_pack("{ss}", "name", channel->name), *rows = json_array();
+
+	set_count(event, "samples", graph->weights.total.samples);
+	set_count(event, "period", graph->weights.total.period);
+	set_count(event, "lost", channel->lost);
+	set_count(event, "truncated", graph->weights.truncated);
+	if (channel->throttles)
+		set_count(event, "throttled", channel->throttles);
+	vec_foreach(index, &table) {
+		const struct row *row = &graph->rows.items[*index];
+		json_t *object = json_row_keys(graph, row);
+
+		set_count(object, "samples", row->self.samples);
+		set_count(object, "period", row->self.period);
+		set_count(object, "total_period", row->total.period);
+		json_array_append_new(rows, object);
+	}
+	json_object_set_new(event, "rows", rows);
+	return event;
+}
+
+void json_write_report(struct graph *graph, const channel_vec *channels,
+		       const struct table_options *options, FILE *out)
+{
+	json_t *events = json_array();
+
+	vec_foreach(channel, channels) {
+		graph_weigh(graph, &(struct selection){ .channel = channel });
+		json_array_append_new(events, event_object(graph, channel, options));
+	}
+	json_print(json_pack("{so}", "events", events), out);
+}

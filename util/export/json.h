@@ -1,0 +1,14 @@
+/* `report --json`, and the pieces that other commands' JSON shares. */
+#pragma once
+
+#include <jansson.h>
+
+#include "util/profile/table.h"
+
+/* Takes over `value`, and prints it as one line. */
+void json_print(json_t *value, FILE *out);
+/* An object with a member for each of the graph's sort keys. */
+NEVER_NULL json_t *json_row_keys(const struct graph *graph, const struct row *row);
+
+void json_write_report(struct graph *graph, const channel_vec *channels,
+		       const struct table_options *options, FILE *out);

@@ -1,0 +1,296 @@
+#include "util/export/script.h"
+
+#include "util/base/text.h"
+#include "util/format/tracepoint.h"
+
+enum field {
+	COMM,
+	PID,
+	TID,
+	CPU,
+	TIME,
+	PERIOD,
+	EVENT,
+	TRACE,
+	ADDR,
+	IP,
+	SYM,
+	SYMOFF,
+	DSO,
+	SRCLINE,
+	FIELD_COUNT
+};
+
+static const char *const field_names[FIELD_COUNT] = { "comm",   "pid",    "tid",   "cpu",    "time",
+						      "period", "event",  "trace", "addr",   "ip",
+						      "sym",    "symoff", "dso",   "srcline" };
+
+/* Samples wait in batches, so that their new locations can be named in parallel. */
+enum {
+	BATCH_SIZE = 16384,
+	FLUSH_SIZE = 256 << 10
+};
+
+struct pending {
+	u32 stack, fields;
+	u32 heading_end; /* in `headings` */
+	bool has_chain;
+};
+
+struct span {
+	const char *text;
+	size_t size;
+};
+
+struct script {
+	struct profile *profile;
+	const struct script_options *options;
+	FILE *out;
+	struct tracepoints *tracepoints;
+	size_t name_width, events_measured;
+	VEC(struct pending) batch;
+	struct buffer headings, text;
+	VEC(struct span) lines; /* by location: its frames in a chain */
+	struct arena arena;
+};
+
+struct error *script_fields_parse(const char *list, struct script_fields *fields)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC name_vec words = { 0 };
+
+	text_split(list, &arena, &words);
+	vec_foreach(word, &words) {
+		char sign = **word == '+' || **word == '-' ? **word : 0;
+		const char *name = *word + !!sign;
+		size_t field = 0;
+
+		while (field < FIELD_COUNT && strcasecmp(name, field_names[field]))
+			field++;
+		if (field == FIELD_COUNT)
+			return error_hint(
+				error_unknown("field", name, field_names, FIELD_COUNT),
+				"The fields are comm, pid, tid, cpu, time, period, event, trace, addr, ip, sym, symoff, dso and srcline.");
+		*(sign == '-' ? &fields->removed : &fields->added) |= BIT(field);
+		fields->only_added |= !sign;
+	}
+	return NULL;
+}
+
+void script_fields_request(const struct script_fields *fields, struct profile_options *options)
+{
+	options->keep_addresses = true;
+	options->lines = fields->added & BIT(SRCLINE);
+	options->leaf_only |=
+		fields->only_added && !(fields->added & (BIT(IP) | BIT(SYM) | BIT(DSO)));
+}
+
+static u32 fields_for(const struct script_fields *fields, const struct perf_event_attr *attr,
+		      bool has_chain)
+{
+	bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
+	u32 usual = BIT(COMM) | BIT(TID) | BIT(EVENT) | (is_tracepoint ? BIT(TRACE) : BIT(PERIOD));
+
+	if (!is_tracepoint || has_chain)
+		usual |= BIT(IP) | BIT(SYM) | BIT(SYMOFF) | BIT(DSO);
+	usual |= (attr->sample_type & PERF_SAMPLE_CPU ? BIT(CPU) : 0) |
+		 (attr->sample_type & PERF_SAMPLE_TIME ? BIT(TIME) : 0);
+	return ((fields->only_added ? 0 : usual) | fields->added) & ~fields->removed;
+}
+
+static void add_padded(struct buffer *out, const char *text, size_t width, const char *after)
+{
+	buffer_fill(out, ' ', width - MIN(strlen(text), width));
+	text_add_safe(out, text);
+	buffer_add_text(out, after);
+}
+
+static void add_signed(struct buffer *out, s32 value, size_t width, char after)
+{
+	if (value < 0)
+		buffer_printf(out, "%*d", (int)width, value);
+	else
+		buffer_add_number(out, value, 10, width, ' ');
+	vec_push(out, after);
+}
+
+static void add_who_and_when(struct script *script, const struct item *item, u32 fields,
+			     bool has_chain)
+{
+	const struct sample *sample = &item->sample;
+	struct buffer *out = &script->headings;
+	bool fine = script->options->nanoseconds;
+
+	if (fields & BIT(COMM))
+		add_padded(out, item->thread->comm, has_chain ? 0 : 16, " ");
+	if (fields & BIT(PID) && fields & BIT(TID))
+		buffer_printf(out, "%5d/%-5d ", sample->pid, sample->tid);
+	else if (fields & (BIT(PID) | BIT(TID)))
+		add_signed(out, fields & BIT(PID) ? sample->pid : sample->tid, 5, ' ');
+	if (fields & BIT(CPU) && sample->cpu >= 0) {
+		vec_push(out, '[');
+		buffer_add_number(out, sample->cpu, 10, 3, '0');
+		buffer_add_text(out, "] ");
+	}
+	if (fields & BIT(TIME)) {
+		buffer_add_number(out, sample->time / NSEC_PER_SEC, 10, 5, ' ');
+		vec_push(out, '.');
+		buffer_add_number(out, sample->time % NSEC_PER_SEC / (fine ? 1 : 1000), 10,
+				  fine ? 9 : 6, '0');
+		buffer_add_text(out, ": ");
+	}
+}
+
+static void queue_sample(struct script *script, const struct item *item, u32 stack)
+{
+	const struct header *header = script->profile->header;
+	const struct sample *sample = &item->sample;
+	struct buffer *out = &script->headings;
+	bool has_chain = sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+			 !script->profile->options.leaf_only;
+	u32 fields = fields_for(&script->options->fields, &sample->event->attr, has_chain);
+
+	for (size_t *i = &script->events_measured; *i < header->events.len; ++*i)
+		script->name_width =
+			MAX(script->name_width, strlen(event_name(header->events.items[*i])));
+	add_who_and_when(script, item, fields, has_chain);
+	if (fields & BIT(PERIOD)) {
+		buffer_add_number(out, sample->period, 10, 10, ' ');
+		vec_push(out, ' ');
+	}
+	if (fields & BIT(EVENT))
+		add_padded(out, event_name(sample->event), script->name_width, ": ");
+	if (fields & BIT(TRACE) && sample->raw &&
+	    (script->tracepoints = script->tracepoints ?: tracepoints_load(header)))
+		tracepoints_print(script->tracepoints, sample, out);
+	if (fields & BIT(ADDR))
+		buffer_add_number(out, sample->address, 16, 16, ' ');
+	vec_push(&script->batch, (struct pending){ stack, fields, out->len, has_chain });
+}
+
+static void add_frame(const struct profile *profile, const struct location *location, u32 index,
+		      u32 fields, bool in_chain, struct buffer *out)
+{
+	const struct frame *frame = &profile->frames.items[index];
+	const struct function *function = profile_function(profile, index);
+	const struct binary *binary = location->binary;
+	u64 offset = location->offset + location->is_return;
+	bool relative = in_chain && binary && binary->key.kind <= BINARY_VDSO;
+
+	vec_push(out, in_chain ? '\t' : ' ');
+	if (fields & BIT(IP))
+		buffer_add_number(out, relative ? offset : location->address, 16, 16, ' ');
+	if (fields & BIT(SYM)) {
+		vec_push(out, ' ');
+		buffer_add_text(out, function->named || !binary ? function->name : "[unknown]");
+	}
+	if (fields & BIT(SYM) && fields & BIT(SYMOFF) && function->named) {
+		buffer_add_text(out, "+0x");
+		buffer_add_number(out, offset - location->function_start, 16, 0, 0);
+	}
+	if (fields & BIT(DSO)) {
+		buffer_add_text(out, " (");
+		text_add_safe(out, frame->inlined ? "inlined"
+				   : binary       ? binary->key.path
+						  : "[unknown]");
+		vec_push(out, ')');
+	}
+	if (fields & BIT(SRCLINE))
+		buffer_printf(out, "\n  %s:%u", frame->file ? path_base(frame->file) : "??",
+			      frame->line);
+	if (in_chain)
+		vec_push(out, '\n');
+}
+
+/* All samples with chains show the same fields of a frame, so its lines are made once. */
+static struct span lines_of(struct script *script, u32 id, u32 fields)
+{
+	const struct location *location = &script->profile->locations.items[id];
+	struct span *span = &script->lines.items[id];
+
+	if (!span->text) {
+		AUTO_VEC struct buffer text = { 0 };
+
+		for (u32 frame = location->first_frame; frame <= location_outer_frame(location);
+		     frame++)
+			add_frame(script->profile, location, frame, fields, true, &text);
+		*span = (struct span){ arena_strndup(&script->arena, buffer_text(&text), text.len),
+				       text.len };
+	}
+	return *span;
+}
+
+static void add_stack(struct script *script, const struct pending *sample)
+{
+	const struct profile *profile = script->profile;
+	const struct stack *stacks = profile->stacks.items, *stack = &stacks[sample->stack];
+	struct buffer *out = &script->text;
+
+	if (!sample->has_chain) {
+		const struct location *leaf = &profile->locations.items[stack->location];
+
+		add_frame(profile, leaf, location_outer_frame(leaf), sample->fields, false, out);
+		return;
+	}
+	vec_push(out, '\n');
+	for (u64 left = script->options->max_frames ?: ~0ULL; stack->parent && left;
+	     stack = &stacks[stack->parent], left--) {
+		struct span lines = lines_of(script, stack->location, sample->fields);
+
+		buffer_add(out, lines.text, lines.size);
+	}
+}
+
+static void write_batch(struct script *script)
+{
+	struct profile *profile = script->profile;
+	size_t heading_start = 0;
+
+	vec_extend_to(&script->lines, profile->locations.len);
+	vec_foreach(sample, &script->batch) {
+		size_t start = EXCHANGE(heading_start, sample->heading_end);
+
+		if (!profile_keeps(profile, &profile->stacks.items[sample->stack]))
+			continue;
+		buffer_add(&script->text, buffer_text(&script->headings) + start,
+			   sample->heading_end - start);
+		if (sample->fields & (BIT(IP) | BIT(SYM) | BIT(DSO)))
+			add_stack(script, sample);
+		vec_push(&script->text, '\n');
+		if (script->text.len >= FLUSH_SIZE)
+			buffer_flush(&script->text, script->out);
+	}
+	buffer_flush(&script->text, script->out);
+	script->batch.len = script->headings.len = 0;
+}
+
+struct error *script_write(struct profile *profile, const struct script_options *options, FILE *out)
+{
+	struct script script = { profile, options, out };
+	bool is_stream = profile->header->written_at == ~0ULL;
+	struct item item;
+
+	while (!ferror(out) && pipeline_next(profile->pipeline, &item)) {
+		u32 stack = profile_add(profile, &item);
+
+		if (stack)
+			queue_sample(&script, &item, stack);
+		if (script.batch.len == BATCH_SIZE ||
+		    (is_stream && item.record.type == RECORD_FINISHED_ROUND)) {
+			profile_settle(profile);
+			write_batch(&script);
+		}
+	}
+
+	struct error *err = profile_finish(profile);
+
+	profile_settle(profile);
+	write_batch(&script);
+	tracepoints_drop(&script.tracepoints);
+	vec_free(&script.batch);
+	vec_free(&script.headings);
+	vec_free(&script.text);
+	vec_free(&script.lines);
+	arena_free(&script.arena);
+	return err;
+}

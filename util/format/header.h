@@ -1,0 +1,87 @@
+/* What a recording says about itself: its events, its features and its build ids. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "util/base/buffer.h"
+#include "util/base/build_id.h"
+#include "util/base/error.h"
+#include "util/base/map.h"
+
+enum {
+	HOST_PID = -1,
+	DEFAULT_GUEST_PID = 0
+}; /* any other machine is known by its VMM's pid */
+enum {
+	MAX_EVENTS = 16384
+};
+enum {
+	KERNEL_MAX_STACK = 127
+}; /* frames in a kernel-made chain, unless the attr says */
+
+#define OFF_CPU_EVENT "offcpu-time"
+
+enum feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OS_RELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_CPU_COUNT = 7,
+	FEATURE_CPU_DESCRIPTION = 8,
+	FEATURE_TOTAL_MEMORY = 10,
+	FEATURE_COMMAND_LINE = 11,
+	FEATURE_EVENTS = 12,
+	FEATURE_PMUS = 16,
+	FEATURE_GROUPS = 17,
+	FEATURE_AUXTRACE = 18,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_DIRECTORY = 24,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK = 29,
+	FEATURE_PIPE_END = 32, /* where perf 6.1 stops */
+	FEATURE_COUNT = 256,
+};
+
+struct event {
+	struct perf_event_attr attr;
+	char *name; /* NULL until known: use event_name() */
+	u64_vec ids;
+	u32 index;
+};
+
+struct build_id_entry {
+	s32 machine;
+	u16 cpumode;
+	struct build_id id;
+	char *path;
+};
+
+struct header {
+	VEC(struct event *) events;
+	struct map event_by_id;
+	VEC(struct build_id_entry) build_ids;
+	/* Bodies as stored. The writer makes those for events and build ids from the above. */
+	struct buffer features[FEATURE_COUNT];
+
+	u64 written_at; /* wall-clock nanoseconds by which everything had happened */
+	u64 ended_at;   /* of a live recording, on its own clock; 0 until then */
+	u32 owner;      /* of the file */
+};
+
+NEVER_NULL struct header *header_new(void);
+/* A copy without the build ids. */
+NEVER_NULL struct header *header_clone(const struct header *header);
+void header_free(struct header *header);
+DEFINE_DROP(header)
+
+NEVER_NULL struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
+					  const char *name);
+void header_add_id(struct header *header, struct event *event, u64 id);
+void header_add_build_id(struct header *header, const struct build_id_entry *entry);
+
+NEVER_NULL const char *event_name(struct event *event);
+/* Whether periods are nanoseconds. */
+bool event_counts_time(struct event *event);
+bool event_has_stack_dumps(const struct event *event);

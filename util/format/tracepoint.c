@@ -1,0 +1,152 @@
+#include "util/format/tracepoint.h"
+
+#include <traceevent/event-parse.h>
+#include <traceevent/trace-seq.h>
+
+#include "util/base/text.h"
+#include "util/format/feature.h"
+
+enum {
+	MAX_RAW_SIZE = UINT16_MAX
+};
+
+struct format {
+	const char *system;
+	char *text;
+	struct tep_event *parsed;
+	bool tried;
+};
+
+struct tracepoints {
+	struct tep_handle *tep;
+	struct map formats; /* by tracepoint id */
+	struct arena arena;
+	struct trace_seq line;
+	u8 raw[2 * MAX_RAW_SIZE + 1]; /* room for any offset and length that a field can claim */
+};
+
+/* The value on a "KEY: value" line of a format file. */
+static const char *format_value(const char *text, const char *key)
+{
+	const char *line = strstr(text, key);
+
+	return line ? line + strlen(key) : "";
+}
+
+static void read_formats(struct tracepoints *tracepoints, struct cursor *in, const char *system)
+{
+	for (u32 count = cursor_u32(in); count && !in->overrun; count--) {
+		u64 size = cursor_u64(in);
+		const char *text = cursor_take(in, size);
+
+		if (!text)
+			return;
+
+		struct format *format = arena_alloc(&tracepoints->arena, sizeof(*format));
+
+		format->system = arena_intern(&tracepoints->arena, system);
+		format->text = arena_strndup(&tracepoints->arena, text, size);
+		map_entry(&tracepoints->formats,
+			  strtoull(format_value(format->text, "\nID: "), NULL, 10))
+			->pointer = format;
+	}
+}
+
+struct tracepoints *tracepoints_load(const struct header *header)
+{
+	struct cursor in = feature_body(header, FEATURE_TRACING_DATA);
+	const char *magic = cursor_take(&in, strlen(TRACING_MAGIC));
+
+	if (!magic || memcmp(magic, TRACING_MAGIC, strlen(TRACING_MAGIC)))
+		return NULL;
+
+	struct tracepoints *tracepoints = xcalloc(1, sizeof(*tracepoints));
+
+	tep_set_loglevel(TEP_LOG_NONE);
+	tracepoints->tep = tep_alloc();
+	trace_seq_init(&tracepoints->line);
+	cursor_string(&in); /* version */
+	cursor_u8(&in);     /* byte order, the file's own */
+	tep_set_long_size(tracepoints->tep, cursor_u8(&in) == 4 ? 4 : 8);
+	cursor_u32(&in); /* page size */
+	for (int i = 0; i < 2; i++) {
+		cursor_string(&in); /* header_page, header_event */
+		cursor_take(&in, cursor_u64(&in));
+	}
+	read_formats(tracepoints, &in, "ftrace");
+	for (u32 systems = cursor_u32(&in); systems && !in.overrun; systems--)
+		read_formats(tracepoints, &in, cursor_string(&in));
+	return tracepoints;
+}
+
+void tracepoints_free(struct tracepoints *tracepoints)
+{
+	trace_seq_destroy(&tracepoints->line);
+	tep_free(tracepoints->tep);
+	map_free(&tracepoints->formats);
+	arena_free(&tracepoints->arena);
+	free(tracepoints);
+}
+
+/* libtraceevent trusts a format's offsets, so keep only those that stay inside `raw`. */
+static bool fields_are_sane(const struct tep_format_field *field)
+{
+	for (; field; field = field->next)
+		if ((u32)field->offset > MAX_RAW_SIZE / 2 || (u32)field->size > MAX_RAW_SIZE / 2)
+			return false;
+	return true;
+}
+
+static struct tep_event *parsed_format(struct tracepoints *tracepoints, u64 id)
+{
+	struct format *format = map_get_pointer(&tracepoints->formats, id);
+
+	if (format && !EXCHANGE(format->tried, true)) {
+		tep_parse_format(tracepoints->tep, &format->parsed, format->text,
+				 strlen(format->text), format->system);
+		if (format->parsed && !(fields_are_sane(format->parsed->format.common_fields) &&
+					fields_are_sane(format->parsed->format.fields)))
+			format->parsed = NULL;
+	}
+	return format ? format->parsed : NULL;
+}
+
+void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sample,
+		       struct buffer *out)
+{
+	struct tep_event *event = parsed_format(tracepoints, sample->event->attr.config);
+	struct tep_record record = { .data = tracepoints->raw,
+				     .size = sample->raw_size,
+				     .cpu = sample->cpu };
+
+	if (!event || !sample->raw)
+		return;
+	memcpy(tracepoints->raw, sample->raw, sample->raw_size);
+	trace_seq_reset(&tracepoints->line);
+	tep_print_event(tracepoints->tep, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);
+	trace_seq_terminate(&tracepoints->line);
+	text_add_safe(out, tracepoints->line.buffer);
+	memset(tracepoints->raw, 0, sample->raw_size);
+}
+
+void tracepoints_name_events(struct header *header)
+{
+	AUTO(tracepoints_drop) struct tracepoints *tracepoints = NULL;
+
+	vec_foreach(each, &header->events) {
+		struct event *event = *each;
+
+		if (event->name || event->attr.type != PERF_TYPE_TRACEPOINT)
+			continue;
+		if (!tracepoints && !(tracepoints = tracepoints_load(header)))
+			return;
+
+		const struct format *format =
+			map_get_pointer(&tracepoints->formats, event->attr.config);
+		const char *name = format ? format_value(format->text, "name: ") : "";
+
+		if (*name)
+			event->name = xasprintf("%s:%.*s", format->system, (int)strcspn(name, "\n"),
+						name);
+	}
+}

@@ -1,0 +1,256 @@
+#include "util/machine/machine.h"
+
+#include <fnmatch.h>
+#include <sys/mman.h>
+
+#include "util/base/text.h"
+#include "util/format/feature.h"
+
+#define DELETED " (deleted)"
+#define MISC_SYNTHESIZED_FORK PERF_RECORD_MISC_FORK_EXEC
+
+static struct machine *machine_with(struct machines *machines, s32 pid)
+{
+	struct map_entry *entry = map_entry(&machines->by_pid, (u32)pid);
+
+	if (!entry->pointer) {
+		entry->pointer =
+			NEW(struct machine, .pid = pid, .version = ++machines->tasks.last_version);
+		vec_push(&machines->all, entry->pointer);
+	}
+	return entry->pointer;
+}
+
+struct machines *machines_new(const struct search_options *search, const struct header *header)
+{
+	struct machines *machines =
+		NEW(struct machines, .binaries = binaries_new(search, header), .header = header);
+
+	machine_with(machines, HOST_PID);
+	return machines;
+}
+
+void machines_free(struct machines *machines)
+{
+	vec_foreach(machine, &machines->all) {
+		space_release((*machine)->kernel);
+		vec_free(&(*machine)->binaries);
+		free(*machine);
+	}
+	vec_free(&machines->all);
+	map_free(&machines->by_pid);
+	tasks_free(&machines->tasks);
+	binaries_free(machines->binaries);
+	free(machines);
+}
+
+const struct arch *machines_arch(const struct machines *machines)
+{
+	const char *name = feature_text(machines->header, FEATURE_ARCH);
+
+	return *name ? arch_by_uname(name) : arch_host();
+}
+
+struct binary *machines_binary(struct machines *machines, const struct binary_key *key)
+{
+	size_t known = machines->binaries->all.len;
+	struct binary *binary = binaries_intern(machines->binaries, key);
+	struct machine *machine = machine_with(machines, key->machine);
+
+	if (binary->index == known)
+		vec_push(&machine->binaries, binary);
+	return binary;
+}
+
+static void describe_kernel_code(const struct mmap_record *mmap, struct binary_key *key,
+				 struct buffer *scratch)
+{
+	const char *path = mmap->path, *bracket = strchr(path, ']');
+
+	if (bracket && (starts_with(path, KERNEL_NAME) || starts_with(path, GUEST_KERNEL_PREFIX))) {
+		buffer_add(scratch, path, bracket + 1 - path);
+		key->kind = BINARY_KERNEL;
+		key->path = buffer_text(scratch);
+		key->base = mmap->offset;
+		key->anchor = !key->base ? NULL : bracket[1] ? bracket + 1 : "_text";
+	} else {
+		key->kind = *path == '/' || *path == '[' ? BINARY_MODULE : BINARY_OPAQUE;
+		key->base = mmap->start;
+	}
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = { "//anon",    "[anon",          "[heap]", "[stack",
+						"/dev/zero", "/anon_hugepage", "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(path, prefixes[i]))
+			return true;
+	/* A memfd with a build id is a program; the rest are JIT code mapped twice. */
+	return !*path || starts_with(path, "/memfd:");
+}
+
+static void describe_user_code(const struct machines *machines, const struct mmap_record *mmap,
+			       struct binary_key *key, struct buffer *scratch)
+{
+	const char *path = mmap->path;
+
+	if (is_anonymous(path) && !mmap->id.size) {
+		buffer_printf(scratch, "/tmp/perf-%d.map", mmap->pid);
+		*key = (struct binary_key){ BINARY_JIT_MAP, key->machine, buffer_text(scratch),
+					    .mapped_at = key->mapped_at };
+	} else if (!strcmp(path, "[vdso]")) {
+		const struct arch *arch = machines_arch(machines);
+
+		key->kind = BINARY_VDSO;
+		if (arch && arch->word_size == 8 && mmap->start <= UINT32_MAX)
+			key->path = "[vdso32]";
+	} else if (*path != '/') {
+		key->kind = BINARY_OPAQUE;
+	} else if (ends_with(path, DELETED)) {
+		buffer_add(scratch, path, strlen(path) - strlen(DELETED));
+		key->path = buffer_text(scratch);
+	} else if (ends_with(path, ".dump") && !fnmatch("jit-[0-9]*.dump", path_base(path), 0)) {
+		key->kind = BINARY_JIT_DUMP;
+	}
+}
+
+struct binary_key machines_describe(const struct machines *machines, const struct mmap_record *mmap,
+				    u64 time, struct buffer *scratch)
+{
+	struct binary_key key = {
+		.kind = BINARY_FILE,
+		.machine = cpumode_is_guest(mmap->cpumode) ? mmap->pid : HOST_PID,
+		.path = mmap->path,
+		.id = mmap->id,
+		.inode = mmap->inode,
+		.mapped_at =
+			feature_wall_time(machines->header, time) ?: machines->header->written_at,
+		.mapped_offset = mmap->offset,
+		.mapped_size = mmap->size,
+	};
+
+	if (mmap->cpumode == PERF_RECORD_MISC_KERNEL ||
+	    mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+		describe_kernel_code(mmap, &key, scratch);
+	else
+		describe_user_code(machines, mmap, &key, scratch);
+	return key;
+}
+
+static void map_in_kernel(struct machines *machines, s32 pid, struct mapping mapping)
+{
+	struct machine *machine = machine_with(machines, pid);
+
+	if (space_map(&machine->kernel, mapping))
+		machine->version = ++machines->tasks.last_version;
+}
+
+static void follow_mmap(struct machines *machines, const struct mmap_record *mmap, u64 time)
+{
+	AUTO_VEC struct buffer scratch = { 0 };
+	struct binary_key key = machines_describe(machines, mmap, time, &scratch);
+	struct mapping mapping = { mmap->start, mmap->start + MIN(mmap->size, ~mmap->start),
+				   mmap->offset };
+	bool in_kernel = mmap->cpumode == PERF_RECORD_MISC_KERNEL ||
+			 mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+
+	if (in_kernel || mmap->protection & PROT_EXEC)
+		mapping.binary = machines_binary(machines, &key);
+	if (in_kernel || key.kind == BINARY_JIT_MAP)
+		mapping.offset = mmap->start - key.base;
+	if (key.kind == BINARY_VDSO)
+		mapping.offset = 0;
+	if (key.kind == BINARY_KERNEL && !mmap->start && !mmap->size)
+		mapping.end = ~0ULL;
+
+	if (in_kernel)
+		map_in_kernel(machines, key.machine, mapping);
+	else if (key.machine == HOST_PID)
+		tasks_map(&machines->tasks,
+			  tasks_thread(&machines->tasks, mmap->pid, mmap->tid)->process, mapping);
+}
+
+static void follow_ksymbol(struct machines *machines, const struct ksymbol_record *symbol)
+{
+	struct mapping mapping = { symbol->start, symbol->start + symbol->size };
+
+	if (!symbol->removed)
+		mapping.binary = machines_binary(
+			machines,
+			&(struct binary_key){ BINARY_KERNEL_SYMBOL, HOST_PID, symbol->name,
+					      .mapped_size = symbol->size });
+	map_in_kernel(machines, HOST_PID, mapping);
+}
+
+bool machines_update(struct machines *machines, const struct record *record, u64 time)
+{
+	struct ksymbol_record symbol;
+	struct mmap_record mmap;
+	struct comm_record comm;
+	struct task_record task;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		if (!mmap_record_parse(record, &mmap))
+			return false;
+		follow_mmap(machines, &mmap, time);
+		break;
+	case PERF_RECORD_COMM:
+		if (!comm_record_parse(record, &comm))
+			return false;
+		tasks_rename(&machines->tasks, &comm);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		if (!task_record_parse(record, &task))
+			return false;
+		if (record->type == PERF_RECORD_EXIT)
+			tasks_exit(&machines->tasks, task.tid);
+		else
+			tasks_fork(&machines->tasks, &task,
+				   !(record->misc & MISC_SYNTHESIZED_FORK));
+		break;
+	case PERF_RECORD_KSYMBOL:
+		if (!ksymbol_record_parse(record, &symbol))
+			return false;
+		follow_ksymbol(machines, &symbol);
+		break;
+	case RECORD_BUILD_ID:
+		binaries_take_table_ids(machines->binaries);
+		break;
+	default:
+		break;
+	}
+	return true;
+}
+
+/* A guest that the recording does not describe is the default guest, or else a blank kernel. */
+static void furnish_guest(struct machines *machines, struct machine *guest)
+{
+	const struct machine *described = map_get_pointer(&machines->by_pid, DEFAULT_GUEST_PID);
+	AUTO_FREE char *path = xasprintf(GUEST_KERNEL_PREFIX ".%d]", guest->pid);
+
+	if (described && described->kernel)
+		guest->kernel = space_share(described->kernel);
+	else
+		map_in_kernel(machines, guest->pid,
+			      (struct mapping){ .end = ~0ULL,
+						.binary = machines_binary(
+							machines, &(struct binary_key){
+									  BINARY_KERNEL, guest->pid,
+									  path }) });
+}
+
+struct machine *machines_find(struct machines *machines, const struct sample *sample)
+{
+	struct machine *machine = machine_with(
+		machines,
+		cpumode_is_guest(sample->cpumode) ? MAX(sample->pid, DEFAULT_GUEST_PID) : HOST_PID);
+
+	if (!machine->kernel && machine->pid != HOST_PID)
+		furnish_guest(machines, machine);
+	return machine;
+}

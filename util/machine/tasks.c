@@ -1,0 +1,149 @@
+#include "util/machine/tasks.h"
+
+#include "util/base/text.h"
+#include "util/binary/jit.h"
+
+static void clear_mappings(struct tasks *tasks, struct process *process)
+{
+	space_release(TAKE(process->space));
+	space_release(TAKE(process->jit_space));
+	process->jit_dump = NULL;
+	process->jit_loads_placed = 0;
+	process->version = ++tasks->last_version;
+}
+
+static void leave_process(struct tasks *tasks, struct process *process)
+{
+	if (--process->threads)
+		return;
+	if (map_get_pointer(&tasks->processes, (u32)process->pid) == process)
+		map_remove(&tasks->processes, (u32)process->pid);
+	clear_mappings(tasks, process);
+	free(process);
+}
+
+static struct process *join_process(struct tasks *tasks, s32 pid)
+{
+	struct map_entry *entry = map_entry(&tasks->processes, (u32)pid);
+
+	if (!entry->pointer)
+		entry->pointer = NEW(struct process, .pid = pid, .version = ++tasks->last_version);
+
+	struct process *process = entry->pointer;
+
+	process->threads++;
+	return process;
+}
+
+static void forget_thread(struct tasks *tasks, s32 tid)
+{
+	AUTO_FREE struct thread *thread = map_get_pointer(&tasks->threads, (u32)tid);
+
+	if (!thread)
+		return;
+	map_remove(&tasks->threads, (u32)tid);
+	leave_process(tasks, thread->process);
+}
+
+struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
+{
+	struct thread *thread = map_get_pointer(&tasks->threads, (u32)tid);
+
+	/* A dying thread can report its pid as -1. */
+	if (thread && (thread->process->pid == pid || pid == -1))
+		return thread;
+	forget_thread(tasks, tid);
+
+	char made_up[16];
+
+	snprintf(made_up, sizeof(made_up), ":%d", tid);
+	thread = NEW(struct thread, .tid = tid,
+		     .comm = arena_intern(&tasks->names, tid ? made_up : "swapper"));
+	thread->process = join_process(tasks, pid);
+	return map_entry(&tasks->threads, (u32)tid)->pointer = thread;
+}
+
+void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_mappings)
+{
+	if (fork->tid == fork->parent_tid)
+		return;
+
+	const struct thread *parent = tasks_thread(tasks, fork->parent_pid, fork->parent_tid);
+	bool new_process = fork->pid == fork->tid && fork->pid != fork->parent_pid;
+
+	/* The ids may have been used before. */
+	forget_thread(tasks, fork->tid);
+	if (new_process)
+		map_remove(&tasks->processes, (u32)fork->pid);
+
+	struct thread *child = tasks_thread(tasks, fork->pid, fork->tid);
+
+	if (parent->named) {
+		child->comm = parent->comm;
+		child->named = true;
+	}
+	if (new_process && copy_mappings) {
+		child->process->space = space_share(parent->process->space);
+		child->process->jit_space = space_share(parent->process->jit_space);
+	}
+}
+
+void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
+{
+	struct thread *thread = tasks_thread(tasks, comm->pid, comm->tid);
+
+	thread->comm = text_intern_safe(&tasks->names, comm->name);
+	thread->named = true;
+	/* A thread that calls exec() takes over the id of its leader, which has just exited. */
+	thread->exited = false;
+	if (comm->exec)
+		clear_mappings(tasks, thread->process);
+}
+
+void tasks_exit(struct tasks *tasks, s32 tid)
+{
+	s32 *slot = &tasks->exited[tasks->exit_count++ % REMEMBERED_EXITS];
+	const struct thread *oldest = map_get_pointer(&tasks->threads, (u32)*slot);
+
+	if (oldest && oldest->exited)
+		forget_thread(tasks, *slot);
+	*slot = tid;
+
+	struct thread *thread = map_get_pointer(&tasks->threads, (u32)tid);
+
+	if (thread)
+		thread->exited = true;
+}
+
+void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping)
+{
+	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_DUMP)
+		process->jit_dump = mapping.binary;
+	else if (space_map(&process->space, mapping))
+		process->version = ++tasks->last_version;
+}
+
+void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time)
+{
+	for (const struct jit_load *load;
+	     (load = jit_load_at(process->jit_dump, process->jit_loads_placed)) &&
+	     load->time <= time;) {
+		space_map(&process->jit_space,
+			  (struct mapping){ load->address, load->address + load->size, load->offset,
+					    process->jit_dump });
+		process->jit_loads_placed++;
+		process->version = ++tasks->last_version;
+	}
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	map_foreach(entry, &tasks->threads) {
+		AUTO_FREE struct thread *thread = entry->pointer;
+
+		leave_process(tasks, thread->process);
+	}
+	map_free(&tasks->threads);
+	map_free(&tasks->processes);
+	arena_free(&tasks->names);
+}

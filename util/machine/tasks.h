@@ -1,0 +1,54 @@
+/* Processes and threads as they are at the current point of a recording. */
+#pragma once
+
+#include "util/machine/space.h"
+
+/* Samples can trail a thread's EXIT record, so this many dead ones are remembered. */
+enum {
+	REMEMBERED_EXITS = 1024
+};
+
+struct process {
+	s32 pid;
+	u32 threads;
+	u64 version; /* unique to this process with these mappings */
+	struct space *space;
+
+	struct binary *jit_dump;
+	size_t jit_loads_placed;
+	struct space *jit_space; /* apart, so that mprotect() on the code does not erase it */
+};
+
+struct thread {
+	s32 tid;
+	const char *comm; /* safe to print, and interned */
+	struct process *process;
+	bool named, exited;
+};
+
+struct tasks {
+	struct map threads, processes; /* by tid and pid */
+	s32 exited[REMEMBERED_EXITS];
+	size_t exit_count;
+	u64 last_version;
+	struct arena names;
+};
+
+/* Makes up the thread if no record has announced it. */
+NEVER_NULL struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid);
+void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_mappings);
+void tasks_rename(struct tasks *tasks, const struct comm_record *comm);
+void tasks_exit(struct tasks *tasks, s32 tid);
+void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping);
+/* Places the code that the process's jitdump says was there by `time`. */
+void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time);
+void tasks_free(struct tasks *tasks);
+
+static inline const struct mapping *process_find(struct process *process, u64 address)
+{
+	const struct mapping *mapping = space_find(process->space, address);
+
+	if (UNLIKELY(process->jit_space) && (!mapping || binary_is_jit(mapping->binary)))
+		return space_find(process->jit_space, address) ?: mapping;
+	return mapping;
+}

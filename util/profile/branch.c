@@ -1,0 +1,91 @@
+#include "util/profile/branch.h"
+
+static void add_member(const struct graph *graph, struct branch *branch, u32 call,
+		       struct weight weight)
+{
+	if (!branch->members.len)
+		branch->call = call;
+	vec_push(&branch->members, (struct member){ call, weight });
+	weight_add(&branch->weight, weight);
+	if (branch->direction == TOWARDS_CALLEES)
+		weight_add(&branch->self, graph->calls.items[call].self);
+}
+
+struct branch branch_of_root(const struct graph *graph)
+{
+	struct branch branch = { .direction = TOWARDS_CALLEES };
+
+	add_member(graph, &branch, 0, graph->calls.items[0].total);
+	return branch;
+}
+
+struct branch branch_of_row(const struct graph *graph, u32 row, enum direction direction,
+			    bool only_self)
+{
+	struct branch branch = { .call = graph->rows.items[row].first_call,
+				 .direction = direction };
+	u32 counted_until = 0;
+
+	for (u32 i = branch.call; i; i = graph->calls.items[i].next_in_row) {
+		const struct call *call = &graph->calls.items[i];
+
+		if (only_self && call->self.samples) {
+			add_member(graph, &branch, i, call->self);
+		} else if (!only_self && i >= counted_until && call->total.samples) {
+			add_member(graph, &branch, i, call->total);
+			counted_until = call->end;
+		}
+	}
+	return branch;
+}
+
+static void add_to_child(const struct graph *graph, struct branch *branch, struct map *by_label,
+			 u32 call, struct weight weight)
+{
+	struct map_entry *entry = map_entry(by_label, graph->calls.items[call].label);
+
+	if (!entry->value) {
+		vec_push(&branch->children, (struct branch){ .direction = branch->direction });
+		entry->value = branch->children.len;
+	}
+	add_member(graph, &branch->children.items[entry->value - 1], call, weight);
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+	const struct branch *a = left, *b = right;
+
+	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->call, b->call);
+}
+
+void branch_expand(const struct graph *graph, struct branch *branch)
+{
+	AUTO(map_free) struct map by_label = { 0 };
+	const struct call *calls = graph->calls.items;
+
+	if (EXCHANGE(branch->expanded, true))
+		return;
+	vec_foreach(member, &branch->members) {
+		const struct call *call = &calls[member->call];
+
+		if (branch->direction == TOWARDS_CALLERS) {
+			if (calls[call->parent].frame)
+				add_to_child(graph, branch, &by_label, call->parent,
+					     member->weight);
+			continue;
+		}
+		for (u32 child = member->call + 1; child < call->end; child = calls[child].end)
+			if (calls[child].total.samples)
+				add_to_child(graph, branch, &by_label, child, calls[child].total);
+	}
+	vec_sort(&branch->children, compare_branches);
+}
+
+void branch_free(struct branch *branch)
+{
+	vec_foreach(child, &branch->children)
+		branch_free(child);
+	vec_free(&branch->children);
+	vec_free(&branch->members);
+	branch->expanded = false;
+}

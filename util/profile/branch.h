@@ -1,0 +1,32 @@
+/* Trees of callers or callees over a weighed graph, grown only where someone looks. */
+#pragma once
+
+#include "util/profile/graph.h"
+
+enum direction {
+	TOWARDS_CALLEES,
+	TOWARDS_CALLERS
+};
+
+struct member {
+	u32 call;
+	struct weight weight;
+};
+
+struct branch {
+	u32 call; /* an example, for its text */
+	enum direction direction;
+	bool expanded;
+	struct weight weight;
+	struct weight self; /* towards callees: the part that ends here */
+	VEC(struct member) members;
+	VEC(struct branch) children; /* heaviest first */
+};
+
+/* The whole tree, top down. */
+struct branch branch_of_root(const struct graph *graph);
+/* The paths from or to a row. With `only_self`, those of the samples taken in it. */
+struct branch branch_of_row(const struct graph *graph, u32 row, enum direction direction,
+			    bool only_self);
+void branch_expand(const struct graph *graph, struct branch *branch);
+void branch_free(struct branch *branch);

@@ -1,0 +1,157 @@
+#include "util/profile/channel.h"
+
+#include "util/base/text.h"
+
+/* "cycles/" for "cpu_core/cycles/"; NULL if the event is not of one core type. */
+static const char *after_core_type(const char *name)
+{
+	const char *slash = strchr(name, '/');
+
+	return slash && (starts_with(name, "cpu_") || starts_with(name, "armv") ||
+			 starts_with(name, "apple_"))
+		       ? slash + 1
+		       : NULL;
+}
+
+static bool is_off_cpu(struct event *event)
+{
+	return starts_with(event_name(event), OFF_CPU_EVENT);
+}
+
+/* Whether `typed` is the name, or the name without its modifiers. */
+static bool names_match(const char *name, const char *typed)
+{
+	size_t length = strlen(typed);
+
+	return !strncasecmp(name, typed, length) &&
+	       (!name[length] || name[length] == ':' || name[length] == '/');
+}
+
+static bool event_is(struct event *event, const char *typed)
+{
+	const char *name = event_name(event), *bare = after_core_type(name);
+
+	return names_match(name, typed) || (bare && names_match(bare, typed)) ||
+	       (!strcasecmp(typed, WALL_CLOCK) && event_counts_time(event));
+}
+
+bool event_is_among(struct event *event, const name_vec *names)
+{
+	vec_foreach(typed, names)
+		if (event_is(event, *typed))
+			return true;
+	return !names->len;
+}
+
+struct error *channels_check_names(const struct header *header, const name_vec *names)
+{
+	vec_foreach(typed, names) {
+		AUTO_VEC name_vec known = { 0 };
+		AUTO_VEC struct buffer list = { 0 };
+		bool found = false;
+
+		vec_foreach(event, &header->events) {
+			found |= !strcasecmp(*typed, WALL_CLOCK) ? is_off_cpu(*event)
+								 : event_is(*event, *typed);
+			vec_push(&known, event_name(*event));
+			buffer_add_text(&list, list.len ? ", " : "");
+			text_add_safe(&list, event_name(*event));
+		}
+		if (!found)
+			return error_hint(error_unknown("event", *typed, known.items, known.len),
+					  "The recording has: %s.", buffer_text(&list));
+	}
+	return NULL;
+}
+
+bool channel_has(const struct channel *channel, u32 event)
+{
+	for (size_t i = 0; i < channel->event_count; i++)
+		if (channel->events[i] == event)
+			return true;
+	return false;
+}
+
+static void add_event(struct profile *profile, struct channel *channel, struct event *event,
+		      const u64 *samples)
+{
+	u32 *events = arena_alloc(&profile->strings, (channel->event_count + 1) * sizeof(*events));
+
+	for (size_t i = 0; i < channel->event_count; i++)
+		events[i] = channel->events[i];
+	events[channel->event_count++] = event->index;
+	channel->events = events;
+	channel->counts_time = event_counts_time(event);
+	channel->samples += samples[event->index];
+	channel->lost += pipeline_lost(profile->pipeline, event);
+	channel->throttles += pipeline_throttles(profile->pipeline, event);
+}
+
+/* The channel of the same event on another core type, or a new one. */
+static struct channel *channel_for(struct profile *profile, channel_vec *channels,
+				   struct event *event, bool merged)
+{
+	const char *bare = merged ? after_core_type(event_name(event)) : NULL;
+
+	vec_foreach(channel, channels) {
+		if (!bare)
+			break;
+		const char *name = event_name(profile->header->events.items[channel->events[0]]);
+
+		if (after_core_type(name) && !strcmp(after_core_type(name), bare) &&
+		    strcmp(name, event->name)) {
+			size_t length = strcspn(bare, "/");
+			const char *modifiers = bare + length + !!bare[length];
+			AUTO_FREE char *shared =
+				xasprintf("%.*s%s%s", (int)length, bare,
+					  *modifiers && *modifiers != ':' ? ":" : "", modifiers);
+
+			channel->name = text_intern_safe(&profile->strings, shared);
+			return channel;
+		}
+	}
+	vec_push(channels, (struct channel){ .name = text_intern_safe(&profile->strings,
+								      event_name(event)) });
+	return &vec_last(channels);
+}
+
+channel_vec channels_of(struct profile *profile, bool merged)
+{
+	const name_vec *wanted =
+		profile->options.filter ? &profile->options.filter->events : &(name_vec){ 0 };
+	AUTO_FREE u64 *samples = xcalloc(profile->header->events.len, sizeof(*samples));
+	struct event *clocks[2] = { 0 }; /* on and off the CPU */
+	channel_vec channels = { 0 };
+	bool wants_wall_clock = merged && !wanted->len;
+
+	for (size_t i = 1; i < profile->stacks.len; i++)
+		samples[profile->origins.items[profile->stacks.items[i].origin].event] +=
+			profile->stacks.items[i].self.samples;
+	vec_foreach(typed, wanted)
+		wants_wall_clock |= !strcasecmp(*typed, WALL_CLOCK);
+	vec_foreach(event, &profile->header->events) {
+		bool named = !wanted->len;
+
+		vec_foreach(typed, wanted)
+			named |= strcasecmp(*typed, WALL_CLOCK) && event_is(*event, *typed);
+		if (named)
+			add_event(profile, channel_for(profile, &channels, *event, merged), *event,
+				  samples);
+		if (event_counts_time(*event) && !clocks[is_off_cpu(*event)])
+			clocks[is_off_cpu(*event)] = *event;
+	}
+	if (wants_wall_clock && clocks[1] && (clocks[0] || !channels.len)) {
+		vec_push(&channels, (struct channel){ .name = WALL_CLOCK });
+		for (size_t i = !clocks[0]; i < ARRAY_SIZE(clocks); i++)
+			add_event(profile, &vec_last(&channels), clocks[i], samples);
+	}
+	return channels;
+}
+
+const struct channel *channels_default(const channel_vec *channels)
+{
+	vec_foreach(channel, channels)
+		if (channel->samples)
+			return channel;
+	return channels->items;
+}

@@ -1,0 +1,29 @@
+/* What a view measures: one event, the same event on each core type, or wall-clock time. */
+#pragma once
+
+#include "util/profile/profile.h"
+
+#define WALL_CLOCK "wall-clock"
+
+struct channel {
+	const char *name;
+	u32 *events; /* indexes */
+	size_t event_count;
+	bool counts_time;
+	u64 samples, lost, throttles; /* before any selection */
+};
+
+typedef VEC(struct channel) channel_vec;
+
+/*
+ * The channels that the profile's filter allows, in the order of their events; never none.
+ * With `merged` off, there is one for each event, and wall-clock only if it was asked for.
+ */
+channel_vec channels_of(struct profile *profile, bool merged);
+/* The one to show if only one can be: the first with samples. */
+const struct channel *channels_default(const channel_vec *channels);
+bool channel_has(const struct channel *channel, u32 event);
+
+/* Whether a name that the user typed means this event. An empty list means all. */
+bool event_is_among(struct event *event, const name_vec *names);
+MUST_USE struct error *channels_check_names(const struct header *header, const name_vec *names);

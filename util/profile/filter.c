@@ -1,0 +1,165 @@
+#include "util/profile/filter.h"
+
+#include <ctype.h>
+
+#include "util/format/feature.h"
+#include "util/profile/channel.h"
+
+/* A decimal number in billionths, read exactly. */
+static bool read_decimal(const char **text, u64 *billionths)
+{
+	char *end;
+
+	if (!isdigit((u8) * *text) ||
+	    __builtin_mul_overflow(strtoull(*text, &end, 10), NSEC_PER_SEC, billionths))
+		return false;
+	if (*end == '.')
+		for (u64 place = NSEC_PER_SEC / 10; isdigit((u8) * ++end); place /= 10)
+			*billionths += (*end - '0') * place;
+	*text = end;
+	return true;
+}
+
+static bool skip(const char **text, char expected)
+{
+	return **text == expected && ++*text;
+}
+
+static bool read_time_range(const char **text, struct time_range *range)
+{
+	*range = (struct time_range){ .to = ~0ULL };
+	bool has_start = read_decimal(text, &range->from);
+	u64 slice;
+
+	if (!has_start || !skip(text, '%')) {
+		bool has_stop = skip(text, ',') && read_decimal(text, &range->to);
+
+		return has_start || has_stop;
+	}
+	range->fractional = true;
+	range->from /= 100;
+	if (skip(text, '-')) {
+		if (!read_decimal(text, &range->to) || !skip(text, '%'))
+			return false;
+		range->to /= 100;
+	} else {
+		slice = skip(text, '/') && read_decimal(text, &slice) ? slice / NSEC_PER_SEC : 1;
+		range->to = range->from * slice;
+		range->from = range->to - range->from;
+	}
+	skip(text, ',');
+	return range->to <= NSEC_PER_SEC;
+}
+
+struct error *filter_add_times(struct filter *filter, const char *text)
+{
+	const char *at = text;
+
+	do {
+		struct time_range range;
+
+		at += strspn(at, " ");
+		if (!read_time_range(&at, &range) || range.from > range.to)
+			return error_hint(
+				error_usage("cannot read the time range '%s'", text),
+				"Give START,STOP in the seconds that 'mprof script' prints, or a share such as 25%%-50%%.");
+		vec_push(&filter->times, range);
+	} while (at[strspn(at, " ")]);
+	return NULL;
+}
+
+struct error *filter_set_regex(regex_t *regex, bool *is_set, const char *pattern)
+{
+	char reason[128];
+
+	if (*is_set)
+		return error_hint(error_usage("only one pattern of each kind can be given"),
+				  "Join them with '|'.");
+
+	int code = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
+
+	*is_set = !code;
+	if (!code)
+		return NULL;
+	regerror(code, regex, reason, sizeof(reason));
+	return error_usage("'%s' is not a regular expression: %s", pattern, reason);
+}
+
+void filter_free(struct filter *filter)
+{
+	vec_free(&filter->events);
+	vec_free(&filter->comms);
+	vec_free(&filter->dsos);
+	vec_free(&filter->symbols);
+	vec_free(&filter->pids);
+	vec_free(&filter->tids);
+	vec_free(&filter->cpus);
+	vec_free(&filter->times);
+	if (filter->has_focus)
+		regfree(&filter->focus);
+	if (filter->has_ignore)
+		regfree(&filter->ignore);
+	arena_free(&filter->strings);
+}
+
+static bool allows_name(const name_vec *names, const char *name)
+{
+	vec_foreach(allowed, names)
+		if (!strcmp(*allowed, name))
+			return true;
+	return !names->len;
+}
+
+static bool allows_number(const u32_vec *numbers, u32 number)
+{
+	return !numbers->len || vec_contains(numbers, number);
+}
+
+static bool allows_time(const struct filter *filter, const struct header *header, u64 time)
+{
+	vec_foreach(range, &filter->times) {
+		struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
+		u64 first = cursor_u64(&span), length = cursor_u64(&span) - first;
+		u64 at = range->fractional ? (unsigned __int128)(time - first) * NSEC_PER_SEC /
+						     (length + 1 ?: 1)
+					   : time;
+
+		/* Neighbouring shares must not both claim the sample between them. */
+		if (at >= range->from && (range->fractional ? at < range->to : at <= range->to))
+			return true;
+	}
+	return !filter->times.len;
+}
+
+struct error *filter_check_time(const struct filter *filter, const struct header *header)
+{
+	vec_foreach(range, &filter->times)
+		if (range->fractional && !header->features[FEATURE_SAMPLE_TIME].len)
+			return error_hint(
+				error_new(
+					"the recording does not say how long it is, so --time cannot take a share of it"),
+				"Give seconds, or copy it with 'mprof inject -i FILE -o COPY' first.");
+	return NULL;
+}
+
+bool filter_passes(const struct filter *filter, const struct header *header,
+		   const struct item *item)
+{
+	const struct sample *sample = &item->sample;
+
+	return (filter->host == filter->guest ||
+		filter->host == (item->machine->pid == HOST_PID)) &&
+	       allows_number(&filter->pids, sample->pid) &&
+	       allows_number(&filter->tids, sample->tid) &&
+	       allows_number(&filter->cpus, sample->cpu) &&
+	       allows_name(&filter->comms, item->thread->comm) &&
+	       allows_time(filter, header, sample->time) &&
+	       event_is_among(sample->event, &filter->events);
+}
+
+bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
+			const char *path)
+{
+	return allows_name(&filter->symbols, symbol) &&
+	       (allows_name(&filter->dsos, dso) || allows_name(&filter->dsos, path));
+}

@@ -1,0 +1,33 @@
+/* Which samples a command looks at. An empty list lets everything through. */
+#pragma once
+
+#include <regex.h>
+
+#include "util/unwind/pipeline.h"
+
+struct time_range {
+	u64 from, to;    /* inclusive; nanoseconds, or else */
+	bool fractional; /* billionths of the recording */
+};
+
+struct filter {
+	name_vec events, comms, dsos, symbols;
+	u32_vec pids, tids, cpus;
+	VEC(struct time_range) times;
+	bool host, guest;
+	bool has_focus, has_ignore;
+	regex_t focus, ignore;
+	struct arena strings;
+};
+
+/* perf's forms: "START,STOP" in seconds, "10%-20%" and "10%/2". */
+MUST_USE struct error *filter_add_times(struct filter *filter, const char *text);
+MUST_USE struct error *filter_set_regex(regex_t *regex, bool *is_set, const char *pattern);
+void filter_free(struct filter *filter);
+
+bool filter_passes(const struct filter *filter, const struct header *header,
+		   const struct item *item);
+bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
+			const char *path);
+/* Fails if percentages were asked for and the recording does not say how long it is. */
+MUST_USE struct error *filter_check_time(const struct filter *filter, const struct header *header);

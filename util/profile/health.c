@@ -1,0 +1,149 @@
+#include "util/profile/health.h"
+
+#include "util/base/text.h"
+#include "util/binary/debuginfo.h"
+#include "util/binary/locate.h"
+
+enum {
+	BINARIES_LISTED = 3
+};
+
+struct share {
+	const struct function *example;
+	u64 samples;
+};
+
+struct tally {
+	VEC(struct share) shares;
+	struct map by_dso;
+	u64 samples;
+};
+
+static void tally_free(struct tally *tally)
+{
+	vec_free(&tally->shares);
+	map_free(&tally->by_dso);
+}
+
+static void tally_add(struct tally *tally, const struct function *function, u64 samples)
+{
+	struct map_entry *entry = map_entry(&tally->by_dso, (uintptr_t)function->dso);
+
+	if (!entry->value) {
+		vec_push(&tally->shares, (struct share){ function });
+		entry->value = tally->shares.len;
+	}
+	tally->shares.items[entry->value - 1].samples += samples;
+	tally->samples += samples;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct share *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples) ?: strcmp(a->example->dso, b->example->dso);
+}
+
+/* Gives the binary with the largest share. */
+static struct binary *add_shares(struct tally *tally, u64 total, const char *what,
+				 struct buffer *out)
+{
+	vec_sort(&tally->shares, compare_shares);
+	buffer_printf(out, "%.1f%% %s", MAX(percent(tally->samples, total), 0.1), what);
+	for (size_t i = 0; i < MIN(tally->shares.len, BINARIES_LISTED); i++) {
+		buffer_printf(out, "%s %s", i ? "," : "", tally->shares.items[i].example->dso);
+		if (tally->shares.len > 1)
+			buffer_printf(out, " (%.1f%%)",
+				      percent(tally->shares.items[i].samples, total));
+	}
+	buffer_add_text(out, tally->shares.len > BINARIES_LISTED ? " and others. " : ". ");
+	return tally->shares.items[0].example->binary;
+}
+
+static const char *remedy_for_names(struct binary *binary)
+{
+	if (!binary)
+		return "The recording has no mapping for those addresses.";
+	if (binary_is_jit(binary))
+		return "Have the runtime write a perf map or a jitdump: see mprof-record(1).";
+	if (binary->key.machine != HOST_PID)
+		return "Name the guest's symbols with --guestmount, --guestkallsyms or --guestvmlinux.";
+	if (binary_in_kernel(binary))
+		return "Name the kernel's symbols with --kallsyms or -k VMLINUX.";
+	if (binary->key.kind != BINARY_FILE)
+		return "The kernel supplies that code, without symbols.";
+	if (locate(binary, NEED_CODE))
+		return "It is stripped: install its debug package, or set DEBUGINFOD_URLS.";
+	return "The file is missing or has changed: see 'mprof buildid-list --check'.";
+}
+
+static const char *remedy_for_stacks(const struct profile *profile, const struct channel *channel,
+				     struct binary *binary)
+{
+	const struct event *event = profile->header->events.items[channel->events[0]];
+
+	if (!event_has_stack_dumps(event) && event->attr.sample_max_stack != MAX_FRAMES)
+		return "The kernel stops following frame pointers at its limit; plain 'mprof record' does not.";
+	if (binary && binary->key.kind == BINARY_FILE && !locate(binary, NEED_CODE))
+		return "Unwinding needs that file: see 'mprof buildid-list --check'.";
+	if (event_has_stack_dumps(event) && event->attr.sample_stack_user < UINT16_MAX / 2)
+		return "The stack copy is small; plain 'mprof record' takes up to 64 KB.";
+	return "The stack was deeper than its copy, or the code has no unwind tables; -fno-omit-frame-pointer helps with both.";
+}
+
+static void describe_debug_data(const struct profile *profile, struct buffer *out)
+{
+	vec_foreach(binary, &profile->pipeline->machines->binaries->all)
+		if (debuginfo_trouble(*binary))
+			buffer_printf(out, "Inlined frames are missing from %s: %s.\n",
+				      (*binary)->name, debuginfo_trouble(*binary));
+}
+
+void health_describe(const struct profile *profile, const struct channel *channel,
+		     const struct weights *weights, struct buffer *out)
+{
+	AUTO(tally_free) struct tally unnamed = { 0 }, truncated = { 0 };
+	AUTO_FREE u32 *outermost = xcalloc(profile->stacks.len, sizeof(*outermost));
+
+	for (size_t i = 1; i < profile->stacks.len; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		u64 samples = weights->self.items[i].samples;
+
+		if (stack->marks & MARK_TRUNCATED && stack->location != LOCATION_TRUNCATED)
+			outermost[i] = outermost[stack->parent] ?: stack->location;
+		if (!samples)
+			continue;
+
+		const struct function *leaf = profile_function(
+			profile, profile->locations.items[stack->location].first_frame);
+
+		if (!leaf->named)
+			tally_add(&unnamed, leaf, samples);
+		if (outermost[i] && !profile->options.leaf_only)
+			tally_add(&truncated,
+				  profile_function(
+					  profile,
+					  profile->locations.items[outermost[i]].first_frame),
+				  samples);
+	}
+	if (channel->lost)
+		buffer_printf(
+			out,
+			"%s samples were lost (%.1f%%). Record with a larger -m or a lower -F.\n",
+			text_count(channel->lost).text,
+			percent(channel->lost, channel->lost + channel->samples));
+	if (channel->throttles)
+		buffer_printf(out,
+			      "The kernel throttled sampling %s times. Record with a lower -F.\n",
+			      text_count(channel->throttles).text);
+	if (unnamed.samples)
+		buffer_printf(out, "%s\n",
+			      remedy_for_names(add_shares(&unnamed, weights->total.samples,
+							  "of samples are unnamed, in", out)));
+	if (truncated.samples)
+		buffer_printf(out, "%s\n",
+			      remedy_for_stacks(profile, channel,
+						add_shares(&truncated, weights->total.samples,
+							   "of stacks are truncated, in", out)));
+	describe_debug_data(profile, out);
+}

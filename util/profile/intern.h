@@ -1,0 +1,10 @@
+/* Turns a sample's call chain into a stack of the profile. This is the hot loop of every report. */
+#pragma once
+
+#include "util/profile/profile.h"
+
+NEVER_NULL struct interner *interner_new(void);
+void interner_free(struct interner *interner);
+
+u32 intern_stack(struct profile *profile, const struct item *item);
+u32 intern_task(struct profile *profile, const struct thread *thread);

@@ -1,0 +1,148 @@
+#include "util/profile/naming.h"
+
+#include "util/base/log.h"
+#include "util/base/parallel.h"
+#include "util/binary/debuginfo.h"
+#include "util/binary/symbols.h"
+
+struct found_frame {
+	struct source_frame source;
+	bool named;
+};
+
+/* One binary's share of the work. Its strings are the binary's own until they are merged. */
+struct batch {
+	u64 rank;
+	struct binary *binary;
+	u32_vec locations;
+	VEC(struct found_frame) frames;
+};
+
+struct naming {
+	struct profile *profile;
+	VEC(struct batch) batches;
+};
+
+static void name_batch(void *context, size_t index)
+{
+	const struct naming *naming = context;
+	const struct profile_options *options = &naming->profile->options;
+	struct batch *batch = &naming->batches.items[index];
+	AUTO_VEC source_frame_vec sources = { 0 };
+
+	vec_foreach(id, &batch->locations) {
+		struct location *location = &naming->profile->locations.items[*id];
+		struct function_extent extent = symbols_find(batch->binary, location->offset);
+		size_t before = batch->frames.len;
+
+		log_progress("Reading symbols", index, naming->batches.len);
+		sources.len = 0;
+		if (!extent.stub && (!options->no_inline || options->lines))
+			debuginfo_frames(batch->binary, location->offset, options->lines, &sources);
+		else
+			vec_extend_to(&sources, 1);
+		vec_last(&sources).function = extent.name;
+		for (size_t i = options->no_inline ? sources.len - 1 : 0; i < sources.len; i++)
+			vec_push(&batch->frames,
+				 (struct found_frame){ sources.items[i],
+						       extent.named || i + 1 < sources.len });
+		location->function_start = extent.start;
+		location->frame_count = batch->frames.len - before;
+	}
+}
+
+/* `name` is interned in the binary, so its address stands for both. */
+static u32 function_of(struct profile *profile, struct binary *binary, const char *name, bool named)
+{
+	struct map_entry *entry = map_entry(&profile->function_by_name, (uintptr_t)name);
+
+	if (!entry->value) {
+		entry->value = profile->functions.len;
+		vec_push(&profile->functions,
+			 (struct function){
+				 .name = arena_intern(&profile->strings, name),
+				 .dso = arena_intern(&profile->strings,
+						     binary ? binary->name : name),
+				 .binary = binary,
+				 .named = named,
+			 });
+	}
+	return entry->value;
+}
+
+static const char *file_of(struct profile *profile, const char *file)
+{
+	struct map_entry *entry = map_entry(&profile->interned_files, (uintptr_t)file);
+
+	return entry->pointer = entry->pointer ?: (void *)arena_intern(&profile->strings, file);
+}
+
+static void merge_batch(struct profile *profile, const struct batch *batch)
+{
+	const struct found_frame *found = batch->frames.items;
+
+	vec_foreach(id, &batch->locations) {
+		struct location *location = &profile->locations.items[*id];
+
+		location->first_frame = profile->frames.len;
+		for (size_t left = location->frame_count; left; left--, found++)
+			vec_push(&profile->frames,
+				 (struct frame){
+					 .function =
+						 function_of(profile, batch->binary,
+							     found->source.function, found->named),
+					 .line = found->source.line,
+					 .file = found->source.file
+							 ? file_of(profile, found->source.file)
+							 : NULL,
+					 .inlined = left > 1,
+				 });
+	}
+}
+
+static void name_without_binary(struct profile *profile, size_t id)
+{
+	static const char truncated[] = "[truncated]", unknown[] = "[unknown]";
+	struct location *location = &profile->locations.items[id];
+
+	location->first_frame = profile->frames.len;
+	location->frame_count = 1;
+	vec_push(&profile->frames,
+		 (struct frame){ function_of(
+			 profile, NULL, id == LOCATION_TRUNCATED ? truncated : unknown, false) });
+}
+
+void name_new_locations(struct profile *profile)
+{
+	AUTO(map_free) struct map batch_of = { 0 };
+	struct naming naming = { profile };
+
+	for (size_t id = profile->locations_named; id < profile->locations.len; id++) {
+		struct binary *binary = profile->locations.items[id].binary;
+
+		if (!binary) {
+			name_without_binary(profile, id);
+			continue;
+		}
+		struct map_entry *entry = map_entry(&batch_of, binary->index);
+
+		if (!entry->value) {
+			vec_push(&naming.batches,
+				 (struct batch){ .rank = ~0ULL, .binary = binary });
+			entry->value = naming.batches.len;
+		}
+		struct batch *batch = &naming.batches.items[entry->value - 1];
+
+		vec_push(&batch->locations, id);
+		batch->rank--; /* the largest starts first */
+	}
+	vec_sort_by_key(&naming.batches, rank);
+	parallel_for(naming.batches.len, name_batch, &naming);
+	log_progress_end();
+	vec_foreach(batch, &naming.batches) {
+		merge_batch(profile, batch);
+		vec_free(&batch->locations);
+		vec_free(&batch->frames);
+	}
+	vec_free(&naming.batches);
+}

@@ -1,0 +1,149 @@
+#include "util/profile/profile.h"
+
+#include "util/base/log.h"
+#include "util/binary/symbols.h"
+#include "util/format/reader.h"
+#include "util/profile/channel.h"
+#include "util/profile/intern.h"
+#include "util/profile/naming.h"
+
+struct profile *profile_new(struct source *source, const struct profile_options *options)
+{
+	struct profile *profile = NEW(struct profile, .options = *options, .header = source->header,
+				      .interner = interner_new());
+	const struct filter *filter = options->filter;
+
+	if (filter && (filter->has_focus || filter->has_ignore))
+		profile->options.leaf_only = false;
+	profile->pipeline =
+		pipeline_new(source, &(struct pipeline_options){
+					     .search = options->search,
+					     .live = options->live,
+					     .unwind = !profile->options.leaf_only,
+					     .force_libunwind = options->force_libunwind,
+					     .for_naming = true,
+				     });
+	vec_extend_to(&profile->origins, 1);
+	vec_extend_to(&profile->stacks, 1);
+	vec_extend_to(&profile->locations, FIRST_LOCATION);
+	vec_extend_to(&profile->frames, 1);
+	vec_extend_to(&profile->functions, 1);
+	vec_extend_to(&profile->tasks, 1);
+	profile->locations_named = profile->stacks_marked = 1;
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	interner_free(profile->interner);
+	pipeline_free(profile->pipeline);
+	vec_free(&profile->origins);
+	vec_free(&profile->stacks);
+	vec_free(&profile->locations);
+	vec_free(&profile->frames);
+	vec_free(&profile->functions);
+	vec_free(&profile->tasks);
+	vec_free(&profile->moments);
+	map_free(&profile->function_by_name);
+	map_free(&profile->interned_files);
+	arena_free(&profile->strings);
+	free(profile);
+}
+
+u32 profile_add(struct profile *profile, const struct item *item)
+{
+	const struct sample *sample = &item->sample;
+
+	if (item->record.type != PERF_RECORD_SAMPLE ||
+	    (profile->options.filter &&
+	     !filter_passes(profile->options.filter, profile->header, item)))
+		return 0;
+
+	u32 stack = intern_stack(profile, item);
+
+	weight_add(&profile->stacks.items[stack].self, (struct weight){ sample->period, 1 });
+	if (sample->time) {
+		profile->first_time = MIN(profile->first_time ?: ~0ULL, sample->time);
+		profile->last_time = MAX(profile->last_time, sample->time);
+	}
+	if (profile->options.keep_moments)
+		vec_push(&profile->moments, (struct moment){ sample->time, sample->period, stack,
+							     intern_task(profile, item->thread) });
+	return stack;
+}
+
+static u8 marks_of(const struct profile *profile, const struct location *location)
+{
+	const struct filter *filter = profile->options.filter;
+	u8 marks = filter ? MARK_WRONG_LEAF : 0;
+
+	for (u32 i = 0; filter && i < location->frame_count; i++) {
+		const struct function *function =
+			profile_function(profile, location->first_frame + i);
+
+		if (filter->has_focus && !regexec(&filter->focus, function->name, 0, NULL, 0))
+			marks |= MARK_FOCUSED;
+		if (filter->has_ignore && !regexec(&filter->ignore, function->name, 0, NULL, 0))
+			marks |= MARK_IGNORED;
+		if (filter_passes_leaf(filter, function->name, function->dso,
+				       function->binary ? function->binary->key.path : ""))
+			marks &= ~MARK_WRONG_LEAF;
+	}
+	return marks;
+}
+
+void profile_settle(struct profile *profile)
+{
+	name_new_locations(profile);
+	for (size_t *i = &profile->locations_named; *i < profile->locations.len; ++*i)
+		profile->locations.items[*i].marks =
+			*i == LOCATION_TRUNCATED ? MARK_TRUNCATED
+						 : marks_of(profile, &profile->locations.items[*i]);
+	for (size_t *i = &profile->stacks_marked; *i < profile->stacks.len; ++*i) {
+		struct stack *stack = &profile->stacks.items[*i];
+
+		stack->marks = (profile->stacks.items[stack->parent].marks & ~MARK_WRONG_LEAF) |
+			       profile->locations.items[stack->location].marks;
+	}
+}
+
+static void warn_of_missing_names(const struct profile *profile)
+{
+	AUTO(map_free) struct map seen = { 0 };
+
+	vec_foreach(location, &profile->locations) {
+		if (!location->binary || map_get(&seen, location->binary->index))
+			continue;
+		map_entry(&seen, location->binary->index)->value = true;
+		log_warning(symbols_explain_missing(location->binary));
+	}
+}
+
+struct error *profile_finish(struct profile *profile)
+{
+	TRY(pipeline_end(profile->pipeline));
+	if (profile->options.filter) {
+		TRY(channels_check_names(profile->header, &profile->options.filter->events));
+		TRY(filter_check_time(profile->options.filter, profile->header));
+	}
+	interner_free(TAKE(profile->interner));
+	profile_settle(profile);
+	warn_of_missing_names(profile);
+	return NULL;
+}
+
+struct error *profile_load(const char *path, const struct profile_options *options,
+			   struct profile **out)
+{
+	struct source *source;
+	struct item item;
+
+	TRY(reader_open(path, &source));
+	AUTO(profile_drop) struct profile *profile = profile_new(source, options);
+
+	while (pipeline_next(profile->pipeline, &item))
+		profile_add(profile, &item);
+	TRY(profile_finish(profile));
+	*out = TAKE(profile);
+	return NULL;
+}

@@ -1,0 +1,152 @@
+/*
+ * Samples reduced to what is distinct in them. A location is a place in a binary, and a stack is
+ * one integer: a node in a tree of locations. Everything is an index, and index 0 is unused.
+ */
+#pragma once
+
+#include "util/profile/filter.h"
+#include "util/unwind/pipeline.h"
+
+struct weight {
+	u64 period, samples;
+};
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+	sum->period += more.period;
+	sum->samples += more.samples;
+}
+
+/* Whose stacks a tree holds. `pid`, `tid` and `cpu` are 0 unless the options split by them. */
+struct origin {
+	const char *comm;
+	u32 event;
+	s32 machine, pid, tid, cpu;
+	u32 root; /* the stack with no frames */
+};
+
+enum {
+	LOCATION_TRUNCATED = 1,
+	LOCATION_UNKNOWN,
+	FIRST_LOCATION
+};
+
+struct location {
+	struct binary *binary; /* NULL outside any mapping */
+	u64 offset;            /* of the instruction; for a caller, inside its call */
+	u64 address;           /* as first recorded */
+	u64 function_start;    /* an offset too */
+	u32 first_frame;       /* the innermost; the last is the function that holds the code */
+	u16 frame_count;
+	bool is_return; /* the recorded address is one past `offset` */
+	u8 marks;
+};
+
+/* Strings below are safe to print and interned: equal text has equal pointers. */
+struct frame {
+	u32 function;
+	u32 line;
+	const char *file; /* NULL if unknown, or if the options did not ask for lines */
+	bool inlined;
+};
+
+/* A name in a binary, whether it is inlined or not. */
+struct function {
+	const char *name, *dso;
+	struct binary *binary;
+	bool named; /* false for [unknown] and [libfoo.so+0x1a2b0] */
+};
+
+enum stack_mark {
+	MARK_TRUNCATED = 1,
+	MARK_FOCUSED = 2,
+	MARK_IGNORED = 4,
+	MARK_WRONG_LEAF = 8, /* the only one that callees do not inherit */
+};
+
+/* A parent comes before its children. */
+struct stack {
+	u32 parent, location; /* both 0 at a root */
+	u32 origin;
+	u8 marks;
+	struct weight self;
+};
+
+struct task {
+	s32 pid, tid;
+	const char *comm; /* the latest */
+};
+
+/* One sample. */
+struct moment {
+	u64 time, period;
+	u32 stack, task;
+};
+
+struct profile_options {
+	struct search_options search;
+	const struct filter *filter; /* may be NULL; must outlive the profile */
+	bool by_pid, by_tid, by_cpu;
+	bool no_inline, lines;
+	bool leaf_only;      /* callers will not be asked for */
+	bool keep_moments;   /* for views over time */
+	bool keep_addresses; /* tell apart addresses outside any mapping */
+	bool live, force_libunwind;
+};
+
+struct profile {
+	struct profile_options options;
+	struct pipeline *pipeline;
+	struct header *header;
+
+	VEC(struct origin) origins;
+	VEC(struct stack) stacks;
+	VEC(struct location) locations;
+	VEC(struct frame) frames;
+	VEC(struct function) functions;
+	VEC(struct task) tasks;
+	VEC(struct moment) moments; /* from index 0, in time order but for stragglers */
+	u64 first_time, last_time;
+
+	size_t locations_named, stacks_marked;
+	struct map function_by_name, interned_files;
+	struct arena strings;
+	struct interner *interner;
+};
+
+/* Takes over `source`, and reads nothing yet. */
+NEVER_NULL struct profile *profile_new(struct source *source,
+				       const struct profile_options *options);
+void profile_free(struct profile *profile);
+DEFINE_DROP(profile)
+
+/* Counts a sample from the profile's pipeline. Gives its stack, or 0 if it is filtered out. */
+u32 profile_add(struct profile *profile, const struct item *item);
+/* Names and marks what has been added since the last call. Queries need that done. */
+void profile_settle(struct profile *profile);
+/* After the pipeline's last item: settles, and warns of each binary that has no names. */
+MUST_USE struct error *profile_finish(struct profile *profile);
+
+/* All of the above, for a recording. */
+MUST_USE struct error *profile_load(const char *path, const struct profile_options *options,
+				    struct profile **out);
+
+/* Whether the filter lets through the samples that end in this stack. */
+static inline bool profile_keeps(const struct profile *profile, const struct stack *stack)
+{
+	const struct filter *filter = profile->options.filter;
+
+	return !(stack->marks & (MARK_IGNORED | MARK_WRONG_LEAF)) &&
+	       (!filter || !filter->has_focus || stack->marks & MARK_FOCUSED);
+}
+
+static inline const struct function *profile_function(const struct profile *profile, u32 frame)
+{
+	return &profile->functions.items[profile->frames.items[frame].function];
+}
+
+/* The frame of the function that holds a location's code. */
+static inline u32 location_outer_frame(const struct location *location)
+{
+	return location->first_frame + location->frame_count - 1;
+}

@@ -1,0 +1,164 @@
+#include "util/unwind/pipeline.h"
+
+#include "util/base/log.h"
+#include "util/format/order.h"
+#include "util/machine/watch.h"
+
+struct pipeline *pipeline_new(struct source *source, const struct pipeline_options *options)
+{
+	struct machines *machines = machines_new(&options->search, source->header);
+
+	machines->binaries->live = options->live;
+	return NEW(struct pipeline, .options = *options, .header = source->header,
+		   .machines = machines,
+		   .source =
+			   order_by_time(options->live ? watch_mappings(source, machines) : source),
+		   .unwinder = { .force_libunwind = options->force_libunwind });
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	source_free(pipeline->source);
+	machines_free(pipeline->machines);
+	unwinder_free(&pipeline->unwinder);
+	vec_free(&pipeline->losses);
+	map_free(&pipeline->counter_values);
+	free(pipeline);
+}
+
+static void count_losses(struct pipeline *pipeline, const struct item *item)
+{
+	size_t event = item->sample.event ? item->sample.event->index : 0;
+
+	vec_extend_to(&pipeline->losses, event + 1);
+	struct event_losses *losses = &pipeline->losses.items[event];
+
+	if (item->record.type == PERF_RECORD_THROTTLE) {
+		losses->throttles++;
+	} else if (item->record.type == PERF_RECORD_LOST) {
+		losses->in_rings += lost_record_count(&item->record);
+	} else if (item->sample.time) {
+		losses->in_hardware += lost_record_count(&item->record);
+	} else {
+		losses->summarized += lost_record_count(&item->record);
+		pipeline->losses_summarized = true;
+	}
+}
+
+u64 pipeline_lost(const struct pipeline *pipeline, const struct event *event)
+{
+	if (event->index >= pipeline->losses.len)
+		return 0;
+
+	const struct event_losses *losses = &pipeline->losses.items[event->index];
+
+	return losses->in_hardware +
+	       (pipeline->losses_summarized ? losses->summarized : losses->in_rings);
+}
+
+u64 pipeline_throttles(const struct pipeline *pipeline, const struct event *event)
+{
+	return event->index < pipeline->losses.len ? pipeline->losses.items[event->index].throttles
+						   : 0;
+}
+
+static void place_sample(struct pipeline *pipeline, struct item *item)
+{
+	struct tasks *tasks = &pipeline->machines->tasks;
+	struct sample *sample = &item->sample;
+
+	item->machine = machines_find(pipeline->machines, sample);
+	item->thread = tasks_thread(tasks, sample->pid, sample->tid);
+
+	struct process *process = item->thread->process;
+
+	if (process->jit_dump && pipeline->options.for_naming)
+		tasks_place_jit_code(tasks, process, sample->time);
+	bool unwinds = pipeline->options.unwind && event_has_stack_dumps(sample->event);
+
+	item->unwound = unwinds && !pipeline->options.keep_dumps;
+	if (item->machine->pid != HOST_PID) {
+		/* What the kernel recorded is the VMM's stack, not the guest's. */
+		sample->chain.len = 0;
+	} else if (unwinds) {
+		pipeline->arch = pipeline->arch ?: machines_arch(pipeline->machines);
+		sample->chain = unwind(&pipeline->unwinder, pipeline->arch, process, sample);
+	}
+}
+
+/* With leader sampling, each counter gets a sample that weighs what it has counted since. */
+static bool next_counter(struct pipeline *pipeline, struct item *item)
+{
+	u64 value, id;
+
+	while (sample_count_at(&pipeline->group.sample, pipeline->next_counter++, &value, &id)) {
+		struct event *event = map_get_pointer(&pipeline->header->event_by_id, id);
+
+		if (!event || !value)
+			continue;
+
+		/* An inherited counter counts for each thread apart. */
+		u64 key = event->attr.inherit ? hash_u64(id) ^ (u32)pipeline->group.sample.tid : id;
+		struct map_entry *last = map_entry(&pipeline->counter_values, key);
+		u64 before = EXCHANGE(last->value, value);
+
+		if (value > before) {
+			*item = pipeline->group;
+			item->sample.event = event;
+			item->sample.period = value - before;
+			return true;
+		}
+	}
+	pipeline->next_counter = 0;
+	return false;
+}
+
+bool pipeline_next(struct pipeline *pipeline, struct item *item)
+{
+	struct source *source = pipeline->source;
+	struct record *record = &item->record;
+	u64 value, id;
+
+	if (pipeline->next_counter && next_counter(pipeline, item))
+		return true;
+	while (source->next(source, record)) {
+		if (!sample_parse(pipeline->header, record, &item->sample) ||
+		    (record->type != PERF_RECORD_SAMPLE &&
+		     !machines_update(pipeline->machines, record, item->sample.time))) {
+			source->error = record_too_short(source, record);
+			return false;
+		}
+		if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES ||
+		    record->type == PERF_RECORD_THROTTLE)
+			count_losses(pipeline, item);
+		if (record->type != PERF_RECORD_SAMPLE)
+			return true;
+		if (!item->sample.event) {
+			pipeline->strays++;
+			continue;
+		}
+		place_sample(pipeline, item);
+		if (!pipeline->options.for_naming ||
+		    !sample_count_at(&item->sample, 0, &value, &id))
+			return true;
+		pipeline->group = *item;
+		if (next_counter(pipeline, item))
+			return true;
+	}
+	return false;
+}
+
+struct error *pipeline_end(struct pipeline *pipeline)
+{
+	const char *name = pipeline->source->name;
+
+	TRY(TAKE(pipeline->source->error));
+	if (!pipeline->header->events.len)
+		return error_new("%s is damaged: it describes no events", name);
+	if (pipeline->strays)
+		log_warning(error_new(
+			"%s has %llu samples of events that it does not describe; they are left out",
+			name, pipeline->strays));
+	binaries_take_table_ids(pipeline->machines->binaries);
+	return NULL;
+}

@@ -1,0 +1,63 @@
+/*
+ * The stages that every command shares: records in time order, the machines kept up to date,
+ * and each sample with its thread and its call chain.
+ */
+#pragma once
+
+#include "util/machine/machine.h"
+#include "util/unwind/unwind.h"
+
+struct pipeline_options {
+	struct search_options search;
+	bool live;       /* the source is the kernel's rings */
+	bool unwind;     /* turn stack dumps into chains */
+	bool keep_dumps; /* unwind only to learn which binaries the stacks pass through */
+	bool force_libunwind;
+	bool for_naming; /* follow jitdumps, and give each counter of a group its own sample */
+};
+
+struct item {
+	struct record record;
+	struct sample sample; /* for other records, their trailer */
+	/* For samples only: */
+	struct machine *machine;
+	struct thread *thread;
+	bool unwound; /* its chain is to replace its stack dump */
+};
+
+struct event_losses {
+	u64 in_rings;    /* from LOST records, which blame whichever event writes next */
+	u64 summarized;  /* the same losses, as the recorder read them from each event */
+	u64 in_hardware; /* from the kernel's own LOST_SAMPLES */
+	u64 throttles;
+};
+
+struct pipeline {
+	struct pipeline_options options;
+	struct source *source;
+	struct header *header;
+	struct machines *machines;
+	struct unwinder unwinder;
+	const struct arch *arch;
+
+	VEC(struct event_losses) losses; /* by event */
+	bool losses_summarized;
+	u64 strays; /* samples of no known event */
+
+	struct item group; /* a sample whose counters are being handed out */
+	size_t next_counter;
+	struct map counter_values;
+};
+
+/* Takes over `source`. */
+NEVER_NULL struct pipeline *pipeline_new(struct source *source,
+					 const struct pipeline_options *options);
+void pipeline_free(struct pipeline *pipeline);
+DEFINE_DROP(pipeline)
+
+/* The item lasts until the next call. After false, ask pipeline_end() why. */
+bool pipeline_next(struct pipeline *pipeline, struct item *item);
+MUST_USE struct error *pipeline_end(struct pipeline *pipeline);
+
+u64 pipeline_lost(const struct pipeline *pipeline, const struct event *event);
+u64 pipeline_throttles(const struct pipeline *pipeline, const struct event *event);

@@ -1,0 +1,11 @@
+/* libunwind on a snapshot: the fallback for rules that we cannot evaluate, and our check. */
+#pragma once
+
+#include "util/unwind/state.h"
+
+struct reference;
+
+/* Only for the host's architecture. Makes `*reference` on first use. */
+enum outcome reference_walk(struct reference **reference, const struct snapshot *snapshot,
+			    const struct registers *registers, u64_vec *chain);
+void reference_free(struct reference *reference);

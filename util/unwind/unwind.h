@@ -1,0 +1,24 @@
+/* From a sample's registers and copy of the stack to an ordinary call chain. */
+#pragma once
+
+#include "arch/arch.h"
+#include "util/machine/tasks.h"
+
+/* As many as a record can hold. */
+enum {
+	MAX_FRAMES = 8000
+};
+
+struct unwinder {
+	bool force_libunwind;
+	struct reference *reference; /* libunwind's state, made on first use */
+	u64_vec chain;
+};
+
+/*
+ * Gives the kernel's frames, then the user's. The chain ends in a PERF_CONTEXT_USER marker if it
+ * did not reach the thread's root. It lasts until the next call.
+ */
+struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
+		    struct process *process, const struct sample *sample);
+void unwinder_free(struct unwinder *unwinder);
