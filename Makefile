@@ -2,6 +2,8 @@
 # make setup                installs the packages that building and testing need
 # make demo                 records and reports a bundled program
 # make test                 runs the tests; SANITIZE=address,undefined or thread adds sanitizers
+# make test-lab             runs the tests that need a kernel of their own, under QEMU
+# make bench, make fuzz     see Documentation/performance.md and testing.md
 # make lint, make format    check and fix the style
 
 VERSION := 0.1.0
@@ -22,7 +24,9 @@ SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -
 ALL_CPPFLAGS = -std=gnu11 -I. -I$(BUILD) -D_GNU_SOURCE -DMPROF_VERSION=\"$(VERSION)\" $(CPPFLAGS)
 ALL_CFLAGS = $(ALL_CPPFLAGS) $(WARNINGS) -pthread $(CFLAGS) $(SANITIZER)
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
-LINK = $(CC) -pthread $(CFLAGS) $(SANITIZER) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
+LINK = @echo "  LD $@"; $(CC) -pthread $(CFLAGS) $(SANITIZER) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
+
+PYTEST = MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B -m pytest
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 LIBRARY_OBJECTS := $(call objects,util/*/*.c arch/*.c ui/*/*.c)
@@ -31,8 +35,9 @@ UNIT_OBJECTS := $(call objects,tests/unit/*.c)
 C_FILES := $(shell find arch cmd tests ui util -name '*.[ch]' | sort)
 SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci tests cmd)
 
-.PHONY: all setup demo test lint format clean FORCE
+.PHONY: all setup demo test test-lab bench fuzz lint format clean FORCE
 .DELETE_ON_ERROR:
+.SECONDARY:
 ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
@@ -63,13 +68,32 @@ $(BUILD)/flags: FORCE
 	@echo '$(CC) $(ALL_CFLAGS) $(LDFLAGS)' | cmp -s - $@ || echo '$(CC) $(ALL_CFLAGS) $(LDFLAGS)' >$@
 
 setup:
-	tests/setup
+	@tests/setup $(if $(filter-out setup demo all install deb,$(MAKECMDGOALS)),,$(if $(word 2,$(MAKECMDGOALS)),build))
 
 demo: mprof
 	@CC='$(CC)' tests/demo
 
 test: $(BUILD)/mprof $(BUILD)/unit-tests
-	@MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B -m pytest tests $(TESTS)
+	@$(PYTEST) $(or $(TESTS),tests/unit tests/cli)
+
+test-lab: $(BUILD)/mprof
+	@tests/lab/setup
+	@$(PYTEST) $(or $(TESTS),tests/lab)
+
+bench: $(BUILD)/mprof $(BUILD)/replay-rings
+	@MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B tests/bench/bench.py $(JOBS)
+
+$(BUILD)/replay-rings: $(BUILD)/tests/bench/replay_rings.o $(BUILD)/libmprof.a
+	$(LINK)
+
+FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+
+fuzz: $(BUILD)/mprof
+	@$(MAKE) CC=clang BUILD=build/fuzz SANITIZE=address,undefined,fuzzer-no-link $(FUZZERS:%=build/fuzz/%)
+	@MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B tests/fuzz/fuzz.py $(or $(FUZZ_SECONDS),0) $(JOBS)
+
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/support.o $(BUILD)/libmprof.a
+	$(LINK) -fsanitize=fuzzer
 
 lint: $(patsubst %,build/lint/%.ok,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES)
@@ -86,4 +110,4 @@ format:
 clean:
 	$(RM) -r build mprof
 
--include $(LIBRARY_OBJECTS:.o=.d) $(COMMAND_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
