@@ -1,0 +1,179 @@
+#include "cmd/commands.h"
+#include "cmd/options.h"
+#include "util/base/text.h"
+#include "util/binary/kernel.h"
+#include "util/binary/locate.h"
+#include "util/binary/symbols.h"
+#include "util/capture/inventory.h"
+#include "util/export/json.h"
+
+enum {
+	OPT_HOST = LONG_ONLY,
+	OPT_GUEST,
+	OPT_CHECK,
+	OPT_JSON
+};
+
+struct list_request {
+	const char *input;
+	struct search_options search;
+	bool kernel, only_sampled, host, guest, check, json;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct list_request *request = state->input;
+	bool *flag = key == 'k'         ? &request->kernel
+		     : key == 'H'       ? &request->only_sampled
+		     : key == OPT_HOST  ? &request->host
+		     : key == OPT_GUEST ? &request->guest
+		     : key == OPT_CHECK ? &request->check
+		     : key == OPT_JSON  ? &request->json
+					: NULL;
+
+	if (flag)
+		*flag = true;
+	else if (key == 'i')
+		request->input = argument;
+	else if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &request->search;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp_option options[] = {
+	{ "input", 'i', "FILE", 0, "A recording (default perf.data; - for stdin) or an ELF file" },
+	{ "kernel", 'k', NULL, 0, "Print the running kernel's id instead" },
+	{ "with-hits", 'H', NULL, 0, "Only binaries that are in some sample's stack" },
+	{ "host", OPT_HOST, NULL, 0, "Only the host's" },
+	{ "guest", OPT_GUEST, NULL, 0, "Only the guests'" },
+	{ "check", OPT_CHECK, NULL, 0, "Say where each was found, or why it was not" },
+	{ "json", OPT_JSON, NULL, 0, "Print JSON" },
+	{ 0 },
+};
+
+static const struct argp argp = { options, parse_option, NULL,
+				  "List the build ids of the binaries in a recording.",
+				  (const struct argp_child[]){ { &symbols_argp }, { 0 } } };
+
+static const char *safe(struct arena *arena, const char *text)
+{
+	return text_intern_safe(arena, text);
+}
+
+/* Text and JSON say the same, so the text is printed from this. */
+static json_t *describe(const struct list_request *request, const struct inventory_item *item,
+			struct arena *arena)
+{
+	const struct build_id_entry *entry = &item->entry;
+	json_t *object = json_pack("{ss ss ss}", "id", build_id_hex(&entry->id).text, "path",
+				   safe(arena, entry->path), "machine",
+				   entry->machine == HOST_PID
+					   ? "host"
+					   : arena_printf(arena, "guest %d", entry->machine));
+
+	if (!request->check || !item->binary)
+		return object;
+
+	AUTO(error_drop) struct error *missing = symbols_explain_missing(item->binary);
+	json_t *files = json_array();
+
+	if (item->binary->key.kind == BINARY_FILE)
+		locate_nearby(item->binary, NEED_DWARF);
+	vec_foreach(attempt, &search_of(item->binary)->attempts)
+		json_array_append_new(
+			files, json_pack("{ss ss*}", "path", safe(arena, attempt->path), "rejected",
+					 attempt->verdict ? safe(arena, attempt->verdict) : NULL));
+	json_object_update_new(object, json_pack("{sb so}", "found", !missing, "files", files));
+	if (missing)
+		json_object_set_new(object, "remedy",
+				    json_string(strrchr(missing->hint, '\n') + 1));
+	return object;
+}
+
+static const char *member(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static void print_text(const json_t *object)
+{
+	const char *id = member(object, "id"), *machine = member(object, "machine");
+	const json_t *files = json_object_get(object, "files");
+
+	printf(strcmp(machine, "host") ? "%s %s (%s)\n" : "%s %s\n", *id ? id : "(no build id)",
+	       member(object, "path"), machine);
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		const char *path = member(json_array_get(files, i), "path"),
+			   *why = member(json_array_get(files, i), "rejected");
+
+		printf(why ? "  rejected %s: %s\n" : "  found %s\n", path, why);
+	}
+	if (member(object, "remedy"))
+		printf("  not found. %s\n", member(object, "remedy"));
+}
+
+static struct error *list_recording(const struct list_request *request)
+{
+	AUTO(inventory_free) struct inventory inventory;
+	AUTO(arena_free) struct arena arena = { 0 };
+
+	TRY(inventory_take(&inventory, request->input, &request->search,
+			   request->only_sampled || request->check));
+	json_t *list = json_array();
+
+	vec_foreach(item, &inventory.items)
+		if ((item->entry.id.size || request->check) &&
+		    (item->sampled || !request->only_sampled) &&
+		    (request->host == request->guest ||
+		     request->host == (item->entry.machine == HOST_PID)))
+			json_array_append_new(list, describe(request, item, &arena));
+	if (!json_array_size(list) && !request->guest && !request->only_sampled)
+		log_warning(error_hint(
+			error_new("%s has no build ids", inventory.pipeline->source->name),
+			"On the machine that recorded it, 'mprof inject -b' adds them."));
+	if (request->json) {
+		json_print(json_pack("{so}", "build_ids", list), stdout);
+		return NULL;
+	}
+	for (size_t i = 0; i < json_array_size(list); i++)
+		print_text(json_array_get(list, i));
+	json_decref(list);
+	return NULL;
+}
+
+static struct error *print_one(const struct list_request *request, const struct build_id *id,
+			       const char *path)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct inventory_item item = { { HOST_PID, 0, *id, (char *)path } };
+
+	if (!id->size)
+		return error_new("%s has no build id", path);
+	if (request->json)
+		json_print(json_pack("{s[o]}", "build_ids", describe(request, &item, &arena)),
+			   stdout);
+	else
+		puts(build_id_hex(id).text);
+	return NULL;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	struct list_request request = { "perf.data" };
+	AUTO(image_drop) struct image *image = NULL;
+
+	command_parse(command, argc, argv, &request);
+	if (request.kernel) {
+		struct build_id id = kernel_build_id("", NULL);
+
+		return log_error(print_one(&request, &id, KERNEL_NAME));
+	}
+	error_free(image_open(request.input, &image));
+	return log_error(image ? print_one(&request, &image->id, request.input)
+			       : list_recording(&request));
+}
+
+const struct command buildid_list_command = { "buildid-list", "List a recording's build ids", &argp,
+					      run };
