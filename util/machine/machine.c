@@ -168,8 +168,8 @@ static void follow_mmap(struct machines *machines, const struct mmap_record *mma
 	if (in_kernel)
 		map_in_kernel(machines, key.machine, mapping);
 	else if (key.machine == HOST_PID)
-		tasks_map(&machines->tasks,
-			  tasks_thread(&machines->tasks, mmap->pid, mmap->tid)->process, mapping);
+		tasks_map(&machines->tasks, tasks_process(&machines->tasks, mmap->pid, mmap->tid),
+			  mapping);
 }
 
 static void follow_ksymbol(struct machines *machines, const struct ksymbol_record *symbol)

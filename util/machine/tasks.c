@@ -45,7 +45,7 @@ static void forget_thread(struct tasks *tasks, s32 tid)
 	leave_process(tasks, thread->process);
 }
 
-struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
+static struct thread *find_thread(struct tasks *tasks, s32 pid, s32 tid)
 {
 	struct thread *thread = map_get_pointer(&tasks->threads, (u32)tid);
 
@@ -53,14 +53,25 @@ struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
 	if (thread && (thread->process->pid == pid || pid == -1))
 		return thread;
 	forget_thread(tasks, tid);
-
-	char made_up[16];
-
-	snprintf(made_up, sizeof(made_up), ":%d", tid);
-	thread = NEW(struct thread, .tid = tid,
-		     .comm = arena_intern(&tasks->names, tid ? made_up : "swapper"));
-	thread->process = join_process(tasks, pid);
+	thread = NEW(struct thread, .tid = tid, .process = join_process(tasks, pid));
 	return map_entry(&tasks->threads, (u32)tid)->pointer = thread;
+}
+
+struct process *tasks_process(struct tasks *tasks, s32 pid, s32 tid)
+{
+	return find_thread(tasks, pid, tid)->process;
+}
+
+struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
+{
+	struct thread *thread = find_thread(tasks, pid, tid);
+
+	if (!thread->comm) {
+		AUTO_FREE char *made_up = xasprintf(":%d", tid);
+
+		thread->comm = arena_intern(&tasks->names, tid ? made_up : "swapper");
+	}
+	return thread;
 }
 
 void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_mappings)
@@ -68,7 +79,7 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_m
 	if (fork->tid == fork->parent_tid)
 		return;
 
-	const struct thread *parent = tasks_thread(tasks, fork->parent_pid, fork->parent_tid);
+	const struct thread *parent = find_thread(tasks, fork->parent_pid, fork->parent_tid);
 	bool new_process = fork->pid == fork->tid && fork->pid != fork->parent_pid;
 
 	/* The ids may have been used before. */
@@ -76,7 +87,7 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_m
 	if (new_process)
 		map_remove(&tasks->processes, (u32)fork->pid);
 
-	struct thread *child = tasks_thread(tasks, fork->pid, fork->tid);
+	struct thread *child = find_thread(tasks, fork->pid, fork->tid);
 
 	if (parent->named) {
 		child->comm = parent->comm;
@@ -90,14 +101,22 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_m
 
 void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 {
-	struct thread *thread = tasks_thread(tasks, comm->pid, comm->tid);
+	struct thread *thread = find_thread(tasks, comm->pid, comm->tid);
+	const char *name = text_intern_safe(&tasks->names, comm->name);
 
-	thread->comm = text_intern_safe(&tasks->names, comm->name);
+	if (thread->comm && !thread->named)
+		map_entry(&tasks->first_names, (uintptr_t)thread->comm)->pointer = (void *)name;
+	thread->comm = name;
 	thread->named = true;
 	/* A thread that calls exec() takes over the id of its leader, which has just exited. */
 	thread->exited = false;
 	if (comm->exec)
 		clear_mappings(tasks, thread->process);
+}
+
+const char *tasks_first_name(const struct tasks *tasks, const char *comm)
+{
+	return map_get_pointer(&tasks->first_names, (uintptr_t)comm) ?: comm;
 }
 
 void tasks_exit(struct tasks *tasks, s32 tid)
@@ -145,5 +164,6 @@ void tasks_free(struct tasks *tasks)
 	}
 	map_free(&tasks->threads);
 	map_free(&tasks->processes);
+	map_free(&tasks->first_names);
 	arena_free(&tasks->names);
 }

@@ -32,12 +32,16 @@ struct tasks {
 	size_t exit_count;
 	u64 last_version;
 	struct arena names;
+	struct map first_names; /* by the names made up for threads that were sampled before that */
 };
 
-/* Makes up the thread if no record has announced it. */
+/* These make up the thread, or its name, if no record has announced it. */
+NEVER_NULL struct process *tasks_process(struct tasks *tasks, s32 pid, s32 tid);
 NEVER_NULL struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid);
 void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_mappings);
 void tasks_rename(struct tasks *tasks, const struct comm_record *comm);
+/* For a made-up name such as ":123", the first real one that its thread had; else `comm`. */
+const char *tasks_first_name(const struct tasks *tasks, const char *comm);
 void tasks_exit(struct tasks *tasks, s32 tid);
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping);
 /* Places the code that the process's jitdump says was there by `time`. */
