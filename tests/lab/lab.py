@@ -21,7 +21,7 @@ from harness import BUILD, ROOT
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mprof-lab"
 ARM64_ROOT = CACHE / "arm64" / "root"
-ARM64_CC = "aarch64-linux-gnu-gcc-" + subprocess.check_output(["gcc", "-dumpversion"], text=True).strip()
+ARM64_CC = CACHE / "arm64" / "cc"
 BOOT_TIMEOUT = 600
 
 QEMU = {
@@ -38,16 +38,11 @@ def debug_files(*modules):
     return CACHE / "amd64" / "debug"
 
 
-def arm64_flags():
-    libraries = ARM64_ROOT / "usr/lib/aarch64-linux-gnu"
-    return [f"--sysroot={ARM64_ROOT}", f"-B{libraries}", f"-L{libraries}"]
-
-
 def cross_build():
     build = ROOT / "build" / "arm64"
     search = f"{ARM64_ROOT}/usr/lib/aarch64-linux-gnu/pkgconfig:{ARM64_ROOT}/usr/share/pkgconfig"
     subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "-C", ROOT, "build/arm64/mprof", "BUILD=build/arm64",
-                    "SANITIZE=", "CFLAGS=-O1", f"CC={ARM64_CC} {' '.join(arm64_flags())}",
+                    "SANITIZE=", "CFLAGS=-O1", f"CC={ARM64_CC}",
                     f"PKG_CONFIG=PKG_CONFIG_SYSROOT_DIR={ARM64_ROOT} PKG_CONFIG_LIBDIR={search} pkg-config"],
                    env=os.environ | {"MAKEFLAGS": ""}, check=True)
     return build / "mprof"
