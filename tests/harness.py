@@ -89,7 +89,9 @@ class Sandbox:
         defaults |= {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         if "input" not in options:
             defaults["stdin"] = subprocess.DEVNULL
-        return defaults | {"text": True} | options
+        if options.get("text", True):
+            defaults["errors"] = "backslashreplace"
+        return defaults | options
 
     def run(self, *argv, status=0, env=None, **options):
         """Runs any program. `status` is what it must exit with; None allows all but a crash."""

@@ -1,0 +1,243 @@
+"""A report names the build that ran, or says why it cannot."""
+
+import json
+import os
+import socket
+import stat
+import tarfile
+import urllib.request
+
+import perfdata
+import pytest
+from harness import build_id, need, need_root, wait_until
+
+OTHER_BUILD = ("-Dhot=decoy", "-Dwarm=decoy2")
+ZEROS = "0000" + "ab" * 18
+
+
+def overwrite_in_place(box):
+    (box / "chain").write_bytes(box.compile("chain.c", *OTHER_BUILD, output="other").read_bytes())
+
+
+CHANGES = {
+    "rebuilt": lambda box: box.compile("chain.c", *OTHER_BUILD),
+    "overwritten": overwrite_in_place,
+    "deleted": lambda box: (box / "chain").unlink(),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_names_survive_the_binary(box, change):
+    box.record(box.compile("chain.c"), 60)
+    CHANGES[change](box)
+    assert box.hottest() == "hot"
+    assert "hot" in box.perf("script").stdout
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_without_a_build_id_a_changed_binary_has_no_names(box, change):
+    box.record(box.compile("chain.c", "-Wl,--build-id=none"), 60)
+    assert box.hottest() == "hot"
+    CHANGES[change](box)
+    report = box.mprof("report")
+    assert "decoy" not in report.stdout and "[chain+0x" in report.stdout
+    assert "no build id" in report.stderr and "--build-id" in report.stderr
+
+
+def test_mismatch_explains_itself_once(box):
+    box.record("-N", box.compile("chain.c", f"-Wl,--build-id=0x{ZEROS}"), 60)
+    assert not (box.home / ".debug").exists()
+    found = build_id(box.compile("chain.c", *OTHER_BUILD))
+    report = box.mprof("report")
+    assert "decoy" not in report.stdout
+    assert report.stderr.count(f"wanted build id {ZEROS}") == 1
+    assert f"{box / 'chain'}: it has build id {found}" in report.stderr and "buildid-cache -a" in report.stderr
+    assert f"rejected {box / 'chain'}: it has build id {found}" in box.mprof("buildid-list", "--check").stdout
+
+
+@pytest.mark.parametrize("replace", ["cp other chain", "cp other next; mv next chain"])
+def test_two_builds_at_one_path(box, replace):
+    ids = {build_id(box.compile("chain.c")), build_id(box.compile("chain.c", *OTHER_BUILD, output="other"))}
+    box.record("sh", "-c", f"./chain 400; {replace}; ./chain 400; rm chain")
+    samples = box.self_samples()
+    assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.4)
+    assert ids <= {hex for _, _, hex, _ in perfdata.File(box / "perf.data").build_ids()}
+
+
+def test_one_table_entry_does_not_speak_for_two_files(box):
+    box.compile("chain.c")
+    box.compile("chain.c", *OTHER_BUILD, output="other")
+    box.perf("record", "-e", "cpu-clock", "--no-bpf-event", "sh", "-c", "./chain 200; mv other chain; ./chain 100")
+    stacks = box.stacks()
+    assert stacks.share("decoy") < 0.45 < stacks.share(r"\[chain\+0x")
+
+
+@pytest.mark.parametrize("ordinary", [False, True])
+def test_program_that_deletes_itself(box, ordinary):
+    box.compile("stacks.c")
+    if ordinary:
+        box.become_ordinary_user()
+    box.record("./stacks", "unlinked")
+    assert not (box / "stacks").exists() and box.stacks().share(";main;unlinked;grind") > 0.8
+
+
+def test_libraries_that_share_an_address(box):
+    libraries = [box.compile("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", output=f"{name}.so") for name in ("one", "two")]
+    box.record(box.compile("loader.c"), *libraries)
+    stacks = box.stacks()
+    assert stacks.share(";main;entry;one") > 0.35 < stacks.share(";main;entry;two")
+
+
+def test_another_binary_at_the_path_in_a_container(box):
+    need_root()
+    need("unshare")
+    box.compile("chain.c", output="real")
+    box.compile("chain.c", *OTHER_BUILD)
+    box.record("unshare", "-m", "sh", "-c", "mount --bind real chain && exec ./chain 200")
+    assert box.hottest() == "hot"
+
+
+def test_cache_is_private_and_in_perf_s_layout(box):
+    program = box.compile("chain.c")
+    hex, cache = build_id(program), box.home / ".debug"
+    recorders = [box.start(box.binary, "record", "-o", f"{n}.data", program, 50) for n in range(4)]
+    assert [("warning" in recorder.stderr.read(), recorder.wait()) for recorder in recorders] == [(False, 0)] * 4
+    assert os.readlink(cache / ".build-id" / hex[:2] / hex[2:]) == f"../..{program}/{hex}"
+    assert [path.read_bytes() for path in (cache / ".build-id" / hex[:2] / hex[2:]).iterdir()] == [program.read_bytes()]
+    assert stat.S_IMODE(cache.stat().st_mode) == 0o700
+
+
+def test_entries_of_perf_are_used_and_checked(box):
+    box.perf("record", "-e", "cpu-clock", "--no-bpf-event", box.compile("chain.c"), 60)
+    (box / "chain").rename(box / "moved")
+    assert box.hottest() == "hot"
+    (box / "moved").rename(box / "chain")
+    overwrite_in_place(box)  # and with it, perf's hard link
+    assert "decoy" not in box.mprof("report").stdout
+
+
+def test_unusable_cache_does_not_cost_the_recording(box):
+    (box.home / ".debug").write_text("")
+    assert box.record(box.compile("chain.c"), 60).stderr.count("warning") == 1
+    assert box.hottest() == "hot"
+
+
+def test_kernel_symbols_follow_another_boot_s_offset(box):
+    recording, text = perfdata.Recording(), 0xFFFFFFFFA1000000
+    recording.mmap(-1, text, 0x10000, "[kernel.kallsyms]_text", text, ZEROS, perfdata.KERNEL)
+    for offset in (0x10, 0x110, 0x210):
+        recording.sample(1, text + offset, misc=perfdata.KERNEL)
+    recording.save(box)
+    assert f"wanted build id {ZEROS}" in box.mprof("report").stderr
+    entry = box.home / ".debug" / ".build-id" / ZEROS[:2] / ZEROS[2:]
+    entry.mkdir(parents=True)
+    kallsyms = "FFFFFFFF81000000 T _text\r\n\r\n0xffffffff81000000 t first\r\nffffffff81000100 T second\r\nffffffff81000200 T _etext"
+    (entry / "kallsyms").write_text(kallsyms)
+    assert set(box.self_samples()) == {"first", "second", "[kernel.kallsyms+0x210]"}
+    (box / "named").write_text(kallsyms.replace("second", "named"))
+    assert "named" in box.self_samples("--kallsyms", "named")
+
+
+def test_buildid_list_forms(box):
+    program = box.compile("chain.c", "-Wl,--build-id=0x00c0ffee00c0ffee")
+    box.record(program, 60)
+    assert box.mprof("buildid-list", "-i", program).stdout == "00c0ffee00c0ffee\n"
+    assert box.mprof("buildid-list", "-k").stdout == box.perf("buildid-list", "-k").stdout
+    assert f"00c0ffee00c0ffee {program}\n" in box.mprof("buildid-list", "-H", "--host").stdout
+    assert box.mprof("buildid-list", "--guest").stdout == ""
+    listed = json.loads(box.mprof("buildid-list", "--json", "--check").stdout)["build_ids"]
+    assert listed[0]["path"] == "[kernel.kallsyms]"
+    assert next(entry for entry in listed if entry["path"] == str(program))["found"]
+
+
+def test_buildid_cache_commands(box):
+    listed = lambda: sorted(box.mprof("buildid-cache", "-l").stdout.splitlines())
+    first = f"{build_id(box.compile('chain.c'))} {box / 'chain'}"
+    box.record("-N", "./chain", 30)
+    assert first in box.mprof("buildid-cache", "-M", "perf.data").stdout
+    assert first in box.mprof("buildid-cache", "-v", "-a", "chain").stderr
+    assert first not in box.mprof("buildid-cache", "-M", "perf.data").stdout
+    second = f"{build_id(box.compile('chain.c', *OTHER_BUILD))} {box / 'chain'}"
+    box.mprof("buildid-cache", "-u", "chain")
+    assert listed() == sorted([first, second]) == sorted(box.perf("buildid-cache", "-l").stdout.splitlines())
+    box.mprof("buildid-cache", "-r", "chain")
+    assert listed() == [first]
+    box.mprof("buildid-cache", "-a", "chain,/bin/true", "-p", "chain")
+    assert len(listed()) == 1
+    box.mprof("buildid-cache", "-P")
+    assert listed() == [] and not list((box.home / ".debug").rglob("elf"))
+    assert "not an ELF file" in box.mprof("buildid-cache", "-a", "perf.data", status=1).stderr
+
+
+def test_adding_another_kernel_says_so(box):
+    (box / "kernel.s").write_text(".text\n.globl _stext, _start\n_stext: _start: .fill 16\n")
+    box.compile(box / "kernel.s", "-nostdlib", "-static", f"-Wl,--build-id=0x{ZEROS}", output="vmlinux")
+    said = box.mprof("buildid-cache", "-a", "vmlinux").stderr
+    assert "not the running kernel" in said and ZEROS in said and box.mprof("buildid-list", "-k").stdout.strip() in said
+    assert ZEROS in box.mprof("buildid-cache", "-l").stdout
+
+
+def test_archive_reports_on_an_empty_machine(box):
+    need("dwz")
+    box.compile("inlines.c")
+    box.shell("""cp inlines twin; dwz -m common -M $PWD/common inlines twin; objcopy --only-keep-debug inlines d.debug
+              strip inlines; objcopy --add-gnu-debuglink=d.debug inlines""")
+    box.record("./inlines")
+    here = box.stacks()
+    box.mprof("archive")
+    box.shell("rm -r inlines common d.debug home/.debug")
+    assert box.stacks() != here
+    box.mprof("archive", "--unpack")
+    assert box.stacks() == here and here.share(";middle;leaf") > 0.8
+    box.shell("rm -r home/.debug; mkdir home/.debug; tar xf perf.data.tar -C home/.debug")
+    assert box.stacks() == here
+
+
+@pytest.mark.parametrize("name, status", [("../escape/%s/elf", 1), ("a/../../../escape/%s/elf", 1), ("link/%s/elf", 0),
+                                          ("{box}/escape/%s/elf", 0), (f"wrong/{ZEROS}/elf%.0s", 1), ("stray%.0s", 1)])
+def test_unpacking_stays_in_the_cache(box, name, status):
+    program = box.compile("chain.c")
+    (box / "escape").mkdir()
+    with tarfile.open(box / "perf.data.tar", "w") as tar:
+        link, member = tarfile.TarInfo("link"), tar.gettarinfo(program)
+        link.type, link.linkname = tarfile.SYMTYPE, str(box / "escape")
+        member.name = name.format(box=box.dir) % build_id(program)
+        tar.addfile(link)
+        tar.addfile(member, program.open("rb"))
+    box.mprof("archive", "--unpack", "--buildid-dir", "cache", status=status)
+    assert len(list(box.dir.rglob("elf"))) == len(list((box / "cache").rglob("elf"))) == 1 - status
+
+
+def listening_socket():
+    listener = socket.create_server(("127.0.0.1", 0))
+    return listener, f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def test_debuginfod(box):
+    need("debuginfod")
+    (box / "served").mkdir()
+    hex = build_id(box.compile("inlines.c"))
+    box.record("-N", "./inlines")
+    (box / "inlines").rename(box / "served" / "inlines")
+    listener, url = listening_socket()
+    listener.close()
+    box.start("debuginfod", "-d", ":memory:", "-p", url.rpartition(":")[2], "-F", "served")
+
+    def serves():
+        try:
+            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/buildid/{hex}/debuginfo")
+        except OSError:
+            return None
+
+    wait_until(serves, "debuginfod to index the program")
+    assert "leaf" not in box.mprof("report").stdout
+    assert box.hottest(env={"DEBUGINFOD_URLS": url}) == "leaf"
+
+
+def test_silent_debuginfod_times_out(box):
+    box.record("-N", box.compile("chain.c"), 30)
+    (box / "chain").unlink()
+    listener, url = listening_socket()
+    with listener:
+        said = box.mprof("report", env={"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": "1"}).stderr
+    assert "debuginfod" in said and "timed out" in said

@@ -1,0 +1,212 @@
+"""Names, inlined frames and lines, wherever the debug data is."""
+
+import json
+import os
+import platform
+import random
+import re
+
+import perfdata
+import pytest
+from harness import PROGRAMS, build_id, need
+
+INLINED = ";main;outer;middle;leaf"
+BASE = 0x10000000
+
+
+def line_of(marker):
+    lines = (PROGRAMS / "inlines.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if marker in line)
+
+
+def text_segment(box, path):
+    """(offset, address, size)"""
+    row = re.search(r"LOAD +(\S+) +(\S+) +\S+ +(\S+) +\S+ +R?.E", box.run("readelf", "-lW", path).stdout)
+    return [int(field, 16) for field in row.groups()]
+
+
+def frames_at(box, path, addresses, fields="ip,sym"):
+    """The lines that `mprof script` prints for a sample at each ELF address."""
+    offset, start, size = text_segment(box, path)
+    recording = perfdata.Recording()
+    recording.mmap(1, BASE + start, size, path, offset, build_id(path))
+    for address in addresses:
+        recording.sample(1, BASE + address)
+    recording.save(box)
+    return [sample.strip("\n").splitlines() for sample in box.mprof("script", "-F", fields).stdout.split("\n\n")[:-1]]
+
+
+def names_at(box, path, addresses):
+    return [lines[-1].split(None, 1)[1] for lines in frames_at(box, path, addresses)]
+
+
+def symbols(box, path, *flags):
+    rows = [line.split() for line in box.run("nm", "-S", *flags, path).stdout.splitlines()]
+    return {row[3].partition("@")[0]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
+
+
+def test_inlines_and_lines(box):
+    box.record(box.compile("inlines.c"))
+    assert box.stacks().share(INLINED + "$") > 0.8
+    assert box.hottest("--no-inline") == "outer"
+    assert box.hottest(key="srcline") == f"inlines.c:{line_of('the hot line')}"
+    assert box.hottest(key="srcfile") == "inlines.c"
+    totals = {row["srcline"]: row["total_period"] for row in box.events("-s", "srcline")[0]["rows"]}
+    assert totals[f"inlines.c:{line_of('the inlined call')}"] > 100e6
+
+
+SPLIT = "objcopy --only-keep-debug inlines whole.debug; strip inlines"
+DEBUG_DATA = {
+    "dwarf4": ("gcc", ["-gdwarf-4"], ""),
+    "clang": ("clang", [], ""),
+    "compressed": ("gcc", ["-gz"], ""),
+    "dwo": ("gcc", ["-gsplit-dwarf"], ""),
+    "dwo4": ("gcc", ["-gsplit-dwarf", "-gdwarf-4"], ""),
+    "lto": ("gcc", ["-flto"], ""),
+    "debuglink": ("gcc", [], f"{SPLIT}; objcopy --add-gnu-debuglink=whole.debug inlines"),
+    "debuglink without id": ("gcc", ["-Wl,--build-id=none"],
+                             f"{SPLIT}; objcopy --add-gnu-debuglink=whole.debug inlines; mkdir .debug; mv whole.debug .debug"),
+    "dwz": ("gcc", [], f"cp inlines twin; dwz -m common -M common inlines twin; {SPLIT}; objcopy --add-gnu-debuglink=whole.debug inlines"),
+    "cache": ("gcc", [], f"{SPLIT}; mprof buildid-cache -a whole.debug; rm whole.debug"),
+}
+
+
+@pytest.mark.parametrize("place", DEBUG_DATA)
+def test_debug_data(box, place):
+    cc, flags, script = DEBUG_DATA[place]
+    if "dwz" in script:
+        need("dwz")
+    box.compile("inlines.c", *flags, cc=cc)
+    box.shell(script)
+    box.record("./inlines")
+    assert box.stacks().share(INLINED + "$") > 0.8
+    assert box.hottest(key="srcline") == f"inlines.c:{line_of('the hot line')}"
+
+
+def test_debug_file_by_build_id_alone(box):
+    hex = build_id(box.compile("inlines.c"))
+    box.record("-N", "./inlines")
+    box.shell(f"d=root/usr/lib/debug/.build-id/{hex[:2]}; mkdir -p $d; objcopy --only-keep-debug inlines $d/{hex[2:]}.debug; rm inlines")
+    assert box.stacks("--symfs", "root").share(INLINED + "$") > 0.8
+
+
+def test_mini_debug_info(box):
+    box.compile("inlines.c")
+    box.shell(f"{SPLIT}; strip -g whole.debug; xz whole.debug; objcopy --add-section .gnu_debugdata=whole.debug.xz inlines")
+    box.record("./inlines")
+    assert box.stacks().share(";main;outer$") > 0.8
+
+
+def test_missing_dwo_is_explained(box):
+    box.record(box.compile("inlines.c", "-gsplit-dwarf"))
+    box.shell("rm *.dwo")
+    assert ".dwo files are missing" in box.mprof("report").stdout
+    assert box.hottest() == "outer"
+
+
+def test_stripped_code_is_grouped_by_function(box):
+    start, _ = symbols(box, box.compile("chain.c"))["hot"]
+    box.run("strip", "chain")
+    box.record("./chain", 100)
+    assert box.hottest() == f"[chain+{start:#x}]"
+    assert re.search(r"% of samples are unnamed, in chain.*stripped", box.mprof("report").stdout, re.S)
+
+
+def test_gaps_aliases_and_sizeless_symbols(box):
+    (box / "odd.s").write_text("""
+        .text
+        .globl public, __internal; .weak weak_alias
+        .type public, %function; .type __internal, %function; .type weak_alias, %function
+        public: __internal: weak_alias: local_alias: .fill 8
+        inner_label: .fill 8
+        .size public, 16; .size __internal, 16; .size weak_alias, 16
+        .fill 16
+        sizeless: .fill 16
+        .type last, %function
+        last: .fill 16
+        .size last, 8
+    """)
+    library = box.compile(box / "odd.s", "-shared", "-nostdlib", "-g0")
+    start, _ = symbols(box, library)["public"]
+    assert names_at(box, library, [start + at for at in (0, 12, 16, 31, 32, 47, 48, 56)]) == [
+        "public", "public", "[unknown]", "[unknown]", "sizeless", "sizeless", "last", "[unknown]"]
+
+
+def test_libc_goes_by_its_public_names(box):
+    libc = os.path.realpath(box.run("gcc", "-print-file-name=libc.so.6").stdout.strip())
+    wanted, exported = ["malloc", "free", "raise", "write", "qsort_r"], symbols(box, libc, "-D")
+    assert names_at(box, libc, [exported[name][0] for name in wanted]) == wanted
+
+
+def test_stripped_ifunc_implementation_takes_its_name(box):
+    if platform.machine() != "x86_64":
+        pytest.skip("resolvers are read on x86-64 only")
+    (box / "pick.c").write_text("""
+        static int fast(int x) { return x * 3; }
+        static void *choose(void) { return fast; }
+        int triple(int) __attribute__((ifunc("choose")));
+    """)
+    library = box.compile(box / "pick.c", "-shared", "-fPIC")
+    start, _ = symbols(box, library)["fast"]
+    box.run("strip", library)
+    assert names_at(box, library, [start + 1]) == ["triple"]
+
+
+@pytest.mark.parametrize("flags", ["", "-Wl,-z,now", "-no-pie", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=gold",
+                                   "-fuse-ld=lld", "-fuse-ld=mold", "-m32", "-m32 -no-pie -fno-pie", "-static"])
+def test_plt_stubs(box, flags):
+    library = "plugin.c" if flags == "-static" else "libplugin.so"
+    built = box.shell(f"""cp {PROGRAMS}/plugin.c .; gcc -I{PROGRAMS} {'-m32' * ('-m32' in flags)} -shared -fPIC plugin.c -o libplugin.so
+                      gcc -O1 -I{PROGRAMS} {flags} {PROGRAMS}/stubs.c {library} -o stubs""", status=None)
+    if built.returncode:
+        pytest.skip(f"cannot link with {flags}")
+    main = box.run("objdump", "--disassemble=main", "stubs").stdout
+    called = names_at(box, box / "stubs", [int(target, 16) + 4 for target in re.findall(r"\t(?:call|bl)\s+([0-9a-f]+) ", main)])
+    assert set(called) >= ({"strlen@plt"} if flags == "-static" else {"strlen@plt", "tiny@plt", "printf@plt"})
+
+
+@pytest.mark.parametrize("mangling", ["default", "v0"])
+def test_rust(box, mangling):
+    need("rustc")
+    flags = ["-C", "symbol-mangling-version=v0"] * (mangling == "v0")
+    box.run("rustc", "-O", "-g", *flags, PROGRAMS / "spin.rs", env={"HOME": os.environ["HOME"]})
+    box.record("./spin")
+    assert box.stacks().share(r";spin::main;spin::shop::tally(::<u64>)?;.*btree") > 0.5
+
+
+COMPILERS = {
+    "g++ 5": ["g++", "-O2", "-gdwarf-5", "-DVARIANTS=1", "templates.cpp"],
+    "g++ 4": ["g++", "-O2", "-gdwarf-4", "-DVARIANTS=1", "templates.cpp"],
+    "clang++ 5": ["clang++", "-std=c++17", "-O2", "-gdwarf-5", "-DVARIANTS=1", "templates.cpp"],
+    "clang++ 4": ["clang++", "-std=c++17", "-O2", "-gdwarf-4", "-DVARIANTS=1", "templates.cpp"],
+    "rustc": ["rustc", "-O", "-g", "spin.rs"],
+}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_frames_agree_with_llvm_symbolizer(box, compiler):
+    *command, source = COMPILERS[compiler]
+    need(command[0], "llvm-symbolizer")
+    box.run(*command, PROGRAMS / source, "-o", "program", env={"HOME": os.environ["HOME"]})
+    _, start, size = text_segment(box, "program")
+    code = [at for first, length in symbols(box, "program").values() if start <= first < start + size for at in range(first, first + length)]
+    addresses = random.Random(1).sample(code, 3000)
+    answers = box.run("llvm-symbolizer", "-e", "program", "--output-style=JSON", "--no-demangle", input="".join(f"{at:#x}\n" for at in addresses))
+    theirs = [json.loads(line)["Symbol"] for line in answers.stdout.splitlines()]
+    mangled = sorted({frame["FunctionName"] for frames in theirs for frame in frames[:-1]})
+    plain = dict(zip(mangled, box.run("c++filt", "-p", "-i", input="\n".join(mangled)).stdout.splitlines()))
+    compared = 0
+    for address, lines, frames in zip(addresses, frames_at(box, box / "program", addresses, "ip,sym,srcline"), theirs, strict=True):
+        if not frames[0]["FileName"]:
+            continue
+        assert [line.strip() for line in lines[1::2]] == [f"{os.path.basename(f['FileName'])}:{f['Line']}" for f in frames], hex(address)
+        assert [line.split(None, 1)[1] for line in lines[:-2:2]] == [plain[f["FunctionName"]] for f in frames[:-1]], hex(address)
+        compared += len(frames) > 1
+    assert compared > 1000
+
+
+def test_counts_equal_those_of_perf(box):
+    box.perf("record", "-e", "cpu-clock:u", "--no-bpf-event", "-g", box.compile("wordfreq.c"))
+    lines = box.perf("report", "--stdio", "--no-children", "-g", "none", "-d", "wordfreq", "-F", "sample,sym").stdout
+    theirs = {name: int(count) for count, name in re.findall(r"(\d+) +\[\.\] (\S+)", lines) if not name.startswith("0x")}
+    assert len(theirs) > 2 and theirs.items() <= box.self_samples("--no-inline", "-d", "wordfreq").items()

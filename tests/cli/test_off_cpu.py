@@ -1,0 +1,40 @@
+"""Time spent blocked."""
+
+import pytest
+from harness import need_root
+
+OFF = ("-e", "offcpu-time")
+
+
+def test_sleep_is_billed_to_its_caller(box):
+    need_root()
+    napped = int(box.mprof("record", "--off-cpu", box.compile("waits.c")).stdout)
+    assert [event["name"] for event in box.events()] == ["cpu-clock", "offcpu-time"]
+    off, wall = box.stacks(*OFF), box.stacks("-e", "wall-clock")
+    assert off.weight("^waits;_start;.*;main;nap;") == pytest.approx(napped, rel=0.05)
+    assert off.weight(";work") < 20e6
+    assert wall.weight() == off.weight() + box.stacks().weight()
+    assert "samples of wall-clock" in box.mprof("report").stdout
+    assert "offcpu-time" in box.perf("report", "--stdio").stdout
+
+
+def test_wait_still_open_at_the_end(box):
+    need_root()
+    recorder = box.start(box.binary, "record", "--off-cpu", box.compile("waits.c"), "stay")
+    recorder.stdout.readline()
+    recorder.terminate()
+    recorder.wait()
+    assert box.stacks(*OFF).weight(";forever;") > 700e6
+
+
+def test_wait_of_an_attached_process_that_stays_blocked(box):
+    need_root()
+    target = box.start(box.compile("waits.c"), "stay")
+    target.stdout.readline()
+    box.mprof("record", "--off-cpu", "-p", target.pid, "--duration", 0.3)
+    assert box.stacks(*OFF).weight() >= 2 * 290e6
+
+
+def test_ordinary_user_is_told_what_is_needed(box):
+    box.become_ordinary_user()
+    assert "sudo sysctl kernel.perf_event_paranoid=1" in box.mprof("record", "--off-cpu", "true", status=1).stderr

@@ -1,0 +1,84 @@
+/*
+ * jit map|dump: calls grind() through code made at run time, which has a frame pointer and no CFI.
+ * It is called first_jitted, then second_jitted: at a new address in a map, the same in a dump.
+ */
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+/* Makes a frame record, and calls its argument. */
+#ifdef __x86_64__
+static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#else
+static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0 };
+#endif
+
+FRAME static void grind(void)
+{
+	BURN(120);
+}
+
+static FILE *open_dump(void)
+{
+	uint32_t header[10] = { 0x4A695444, 1, sizeof(header), 0, 0, getpid() };
+	char path[64];
+
+	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
+	FILE *dump = fopen(path, "w+");
+
+	fwrite(header, sizeof(header), 1, dump);
+	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+		exit(1);
+	return dump;
+}
+
+static void dump_load(FILE *dump, const char *name, const char *at, int index)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	uint64_t record[] = { (56 + strlen(name) + 1 + sizeof(code)) << 32,
+			      now.tv_sec * 1000000000ULL + now.tv_nsec,
+			      getpid(),
+			      (uintptr_t)at,
+			      (uintptr_t)at,
+			      sizeof(code),
+			      index };
+
+	fwrite(record, sizeof(record), 1, dump);
+	fwrite(name, strlen(name) + 1, 1, dump);
+	fwrite(code, sizeof(code), 1, dump);
+}
+
+FRAME int main(int argc, char **argv)
+{
+	static const char *const names[] = { "first_jitted", "second_jitted" };
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int use_dump = argc > 1 && !strcmp(argv[1], "dump");
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path);
+	FILE *out = use_dump ? open_dump() : fopen(path, "w");
+
+	for (int i = 0; i < 2; i++) {
+		char *at = page + (use_dump ? 0 : 64 * i);
+
+		memcpy(at, code, sizeof(code));
+		__builtin___clear_cache(at, at + sizeof(code));
+		if (use_dump)
+			dump_load(out, names[i], at, i);
+		else
+			fprintf(out, "%lx %zx %s\n", (unsigned long)at, sizeof(code), names[i]);
+		fflush(out);
+		((void (*)(void (*)(void)))at)(grind);
+	}
+	printf("%d\n", getpid());
+	return 0;
+}
