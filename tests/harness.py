@@ -122,6 +122,11 @@ class Sandbox:
         """Records on the clock, so that weights are times on any machine."""
         return self.mprof("record", *(() if "-e" in argv else ("-e", "cpu-clock")), *argv, **options)
 
+    def perf_record(self, *argv, **options):
+        """The same with perf, which would otherwise write to the pipe that is its stdout."""
+        event = () if "-e" in argv else ("-e", "cpu-clock")
+        return self.perf("record", "-o", "perf.data", "--no-bpf-event", *event, *argv, **options)
+
     def events(self, *argv, **options):
         return json.loads(self.mprof("report", "--json", *argv, **options).stdout)["events"]
 

@@ -94,7 +94,7 @@ def test_file_cut_anywhere(box, options):
 
 
 def test_unfinished_file_of_perf(box):
-    box.perf("record", "-e", "cpu-clock", "--no-bpf-event", box.compile("chain.c"), 100)
+    box.perf_record(box.compile("chain.c"), 100)
     file, total = perfdata.File(box / "perf.data"), box.events()[0]["samples"]
     unfinished = bytearray(file.bytes[: file.data_at + file.data_size] + b"\x09\0\0")
     struct.pack_into("<Q", unfinished, 48, 0)

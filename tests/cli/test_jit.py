@@ -38,7 +38,7 @@ def test_dump_tells_apart_code_at_one_address(jit):
 
 
 def test_dump_in_a_recording_of_perf(jit):
-    jit.perf("record", "-e", "cpu-clock", "--no-bpf-event", "-k", "mono", "--call-graph", "dwarf", "./jit", "dump")
+    jit.perf_record("-k", "mono", "--call-graph", "dwarf", "./jit", "dump")
     assert_both_named(jit)
 
 

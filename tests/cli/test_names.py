@@ -197,7 +197,7 @@ def test_frames_agree_with_llvm_symbolizer(box, compiler):
     plain = dict(zip(mangled, box.run("c++filt", "-p", "-i", input="\n".join(mangled)).stdout.splitlines()))
     compared = 0
     for address, lines, frames in zip(addresses, frames_at(box, box / "program", addresses, "ip,sym,srcline"), theirs, strict=True):
-        if not frames[0]["FileName"]:
+        if not frames[-1]["Line"]:
             continue
         assert [line.strip() for line in lines[1::2]] == [f"{os.path.basename(f['FileName'])}:{f['Line']}" for f in frames], hex(address)
         assert [line.split(None, 1)[1] for line in lines[:-2:2]] == [plain[f["FunctionName"]] for f in frames[:-1]], hex(address)
@@ -206,7 +206,7 @@ def test_frames_agree_with_llvm_symbolizer(box, compiler):
 
 
 def test_counts_equal_those_of_perf(box):
-    box.perf("record", "-e", "cpu-clock:u", "--no-bpf-event", "-g", box.compile("wordfreq.c"))
+    box.perf_record("-e", "cpu-clock:u", "-g", box.compile("wordfreq.c"))
     lines = box.perf("report", "--stdio", "--no-children", "-g", "none", "-d", "wordfreq", "-F", "sample,sym").stdout
     theirs = {name: int(count) for count, name in re.findall(r"(\d+) +\[\.\] (\S+)", lines) if not name.startswith("0x")}
     assert len(theirs) > 2 and theirs.items() <= box.self_samples("--no-inline", "-d", "wordfreq").items()

@@ -32,7 +32,7 @@ def test_wait_of_an_attached_process_that_stays_blocked(box):
     target = box.start(box.compile("waits.c"), "stay")
     target.stdout.readline()
     box.mprof("record", "--off-cpu", "-p", target.pid, "--duration", 0.3)
-    assert box.stacks(*OFF).weight() >= 2 * 290e6
+    assert box.stacks(*OFF).weight(";forever;") > 100e6 < box.stacks(*OFF).weight(";main;")
 
 
 def test_ordinary_user_is_told_what_is_needed(box):

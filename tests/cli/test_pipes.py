@@ -51,7 +51,7 @@ def test_compressed_recording(box):
 
 def test_build_ids_added_to_a_file_without(box):
     program = box.compile("chain.c")
-    box.perf("record", "-B", "-e", "cpu-clock", "--no-bpf-event", program, 60)
+    box.perf_record("-B", program, 60)
     assert "has no build ids" in box.mprof("buildid-list").stderr
     box.mprof("inject", "-b", "-i", "perf.data", "-o", "copy")
     table = perfdata.File(box / "copy").build_ids()

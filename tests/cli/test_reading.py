@@ -51,7 +51,7 @@ def test_records_split_across_compressed_ones(box, kind):
 
 @pytest.mark.parametrize("options", [["--threads"], ["--threads", "-z"], ["-z"], ["-b"], ["-e", "{task-clock,page-faults}:S"], ["-d", "-W", "-I"]])
 def test_forms_that_perf_writes(box, options):
-    if box.perf("record", "--no-bpf-event", "-e", "cpu-clock", "-g", *options, box.compile("chain.c"), 60, status=None).returncode:
+    if box.perf_record("-g", *options, box.compile("chain.c"), 60, status=None).returncode:
         pytest.skip(f"perf cannot record with {options} here")
     rows = [line.split() for line in box.perf("script", "-G", "-F", "period,event").stdout.splitlines()]
     assert {name + ":": (samples, period) for name, samples, period in totals(box) if samples} == {

@@ -83,7 +83,7 @@ def test_filters_agree_across_commands(known, options, samples):
 
 @pytest.mark.parametrize("options", [(), ("-G",), ("-F", "comm,pid,tid,time,event,ip,sym,dso"), ("-F", "+pid", "--ns")])
 def test_script_is_perf_s_to_the_byte(box, options):
-    box.perf("record", "-e", "cpu-clock:u", "--no-bpf-event", "-g", box.compile("chain.c", "-O0", "-g0", "-static"), 60)
+    box.perf_record("-e", "cpu-clock:u", "-g", box.compile("chain.c", "-O0", "-g0", "-static"), 60)
     samples = lambda tool: [text for text in re.split(r"\n\n" if "-G" not in options else "\n", tool("script", *options).stdout) if re.search(r" hot\b", text)]
     # Above main, the two choose differently among aliases.
     ours, theirs = ([text.partition(" main")[0] for text in samples(tool)] for tool in (box.mprof, box.perf))

@@ -103,7 +103,7 @@ def test_libunwind_agrees_across_signals(built):
 
 
 def test_dumps_of_perf_unwind_and_shrink(box):
-    box.perf("record", "-e", "cpu-clock", "--no-bpf-event", "--call-graph", "dwarf", box.compile("chain.c"), 100)
+    box.perf_record("--call-graph", "dwarf", box.compile("chain.c"), 100)
     box.mprof("inject", "--unwind", "-i", "perf.data", "-o", "small.data")
     assert box.stacks().share("^chain;_start;.*;main;outer;middle;") > 0.8
     assert box.stacks() == box.stacks("-i", "small.data")

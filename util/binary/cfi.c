@@ -223,23 +223,35 @@ static Dwarf_CFI *debug_frame(struct binary *binary)
 	return dwarf_getcfi(debuginfo_dwarf(binary));
 }
 
-static void draft_rule(struct binary *binary, u64 offset, struct cfi_rule *rule)
+/* The dynamic linker starts in hand-written code without CFI. */
+static bool is_loader_entry(const struct image *image, u64 address)
 {
-	if (binary->key.kind > BINARY_VDSO)
-		return;
+	return image->header.e_entry && address - image->header.e_entry < ENTRY_CODE_SIZE &&
+	       !image_section(image, ".interp", &(GElf_Shdr){ 0 });
+}
 
+static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draft)
+{
 	const struct image *image = locate(binary, NEED_CODE);
+	struct cfi_rule *rule = &draft->rule;
+	union rule_draft next = { 0 };
 	u64 address;
 
-	if (!image || !image->arch || !binary_address(binary, offset, &address))
+	if (!image || !image->arch || !binary_address(binary, offset, &address)) {
 		rule->kind = CFI_UNKNOWN;
-	else if (!read_signal_return(image, address, rule) &&
-		 !read_rule(binary, image->arch, binary->cfi->eh_frame, address, rule) &&
-		 !read_stub(image, address, rule) &&
-		 !read_rule(binary, image->arch, debug_frame(binary), address, rule) &&
-		 address - image->header.e_entry < ENTRY_CODE_SIZE && image->header.e_entry &&
-		 image_section(image, ".interp", &(GElf_Shdr){ 0 }) == NULL)
-		rule->kind = CFI_ROOT; /* the dynamic linker's start */
+		return;
+	}
+	if (!read_signal_return(image, address, rule) &&
+	    !read_rule(binary, image->arch, binary->cfi->eh_frame, address, rule) &&
+	    !read_stub(image, address, rule) &&
+	    !read_rule(binary, image->arch, debug_frame(binary), address, rule) &&
+	    is_loader_entry(image, address))
+		rule->kind = CFI_ROOT;
+	/* Not every signal return has CFI for the byte before it. */
+	if (rule->kind != CFI_RULE &&
+	    read_rule(binary, image->arch, binary->cfi->eh_frame, address + 1, &next.rule) &&
+	    next.rule.signal_frame)
+		*draft = next;
 }
 
 const struct cfi_rule *cfi_learn_rule(struct binary *binary, u64 offset)
@@ -248,7 +260,8 @@ const struct cfi_rule *cfi_learn_rule(struct binary *binary, u64 offset)
 	union rule_draft draft;
 
 	memset(&draft, 0, sizeof(draft));
-	draft_rule(binary, offset, &draft.rule);
+	if (binary->key.kind <= BINARY_VDSO)
+		draft_rule(binary, offset, &draft);
 
 	/* A few hundred rules serve a whole compiler, and so stay in the CPU's cache. */
 	size_t size = sizeof(draft.rule) + draft.rule.saved_count * sizeof(struct cfi_saved);

@@ -5,6 +5,7 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/capture/blocked.h"
 #include "util/capture/describe.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
@@ -256,6 +257,8 @@ static void describe_existing(struct capture *capture)
 			existing_process(&capture->made, header, *pid);
 		map_entry(&described, *pid)->value = true;
 	}
+	if (options->sampling.off_cpu && !options->target->delay)
+		blocked_threads(&capture->made, vec_last(&header->events), options->target);
 }
 
 struct error *capture_start(struct capture *capture)
@@ -283,6 +286,11 @@ struct source *capture_source(struct capture *capture)
 void capture_stop(struct capture *capture)
 {
 	drain_stop(capture->drain);
+}
+
+bool capture_interrupted(const struct capture *capture)
+{
+	return capture->run.interrupted_by;
 }
 
 int capture_finish(struct capture *capture)

@@ -24,6 +24,8 @@ MUST_USE struct error *capture_start(struct capture *capture);
 NEVER_NULL struct source *capture_source(struct capture *capture);
 /* Makes the source end soon. Any thread may call it. */
 void capture_stop(struct capture *capture);
+/* Whether a signal ended the run. Only after the source has ended. */
+bool capture_interrupted(const struct capture *capture);
 /* Waits for the workload, ending it if need be, and gives the exit status to pass on. */
 int capture_finish(struct capture *capture);
 void capture_free(struct capture *capture);

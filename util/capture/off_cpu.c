@@ -50,7 +50,10 @@ bool off_cpu_follow(struct off_cpu *off_cpu, const struct item *item, struct sam
 
 	ended->event = NULL;
 	if (record->type == PERF_RECORD_SAMPLE && sample->event == off_cpu->sampled) {
-		if (sample->tid > 0) /* neither idle nor dead */
+		/* The kernel's own sample of a wait is better than one made from /proc. */
+		bool redundant = wait && wait->open && sample->cpumode == PERF_RECORD_MISC_USER;
+
+		if (sample->tid > 0 && !redundant) /* neither idle nor dead */
 			begin_wait(off_cpu, sample);
 		return true;
 	}
