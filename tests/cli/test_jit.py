@@ -82,7 +82,7 @@ def test_map_as_people_save_it(box):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(jit, flag):
     need("node")
-    jit.record("node", flag, "--no-turbo-inlining", PROGRAMS / "spin.js")
+    jit.record("node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", PROGRAMS / "spin.js")
     assert jit.stacks().share(r"^[^;]*;_start;.*node::Start;.*jsCaller[^;]*;[^;]*jsLeaf") > 0.5
 
 

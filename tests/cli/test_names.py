@@ -208,5 +208,6 @@ def test_frames_agree_with_llvm_symbolizer(box, compiler):
 def test_counts_equal_those_of_perf(box):
     box.perf_record("-e", "cpu-clock:u", "-g", box.compile("wordfreq.c"))
     lines = box.perf("report", "--stdio", "--no-children", "-g", "none", "-d", "wordfreq", "-F", "sample,sym").stdout
-    theirs = {name: int(count) for count, name in re.findall(r"(\d+) +\[\.\] (\S+)", lines) if not name.startswith("0x")}
+    # perf bills PLT stubs to the _init before them.
+    theirs = {name: int(count) for count, name in re.findall(r"(\d+) +\[\.\] (?!0x|_init)(\S+)", lines)}
     assert len(theirs) > 2 and theirs.items() <= box.self_samples("--no-inline", "-d", "wordfreq").items()

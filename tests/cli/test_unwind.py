@@ -119,3 +119,4 @@ def test_go(box):
     stacks = box.stacks()
     assert stacks.share(r"^spin;runtime.goexit[^;]*;runtime.main;main.main;main.caller;main.leaf") > 0.4
     assert stacks.share(r"\[truncated\]") < 0.1
+    assert stacks.weight(r";runtime[^;]*;runtime\.(mcall|systemstack)[;.]") == 0

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "util/base/text.h"
 #include "util/binary/debuginfo.h"
 #include "util/binary/elf_symbols.h"
 #include "util/binary/locate.h"
@@ -230,6 +231,26 @@ static bool is_loader_entry(const struct image *image, u64 address)
 	       !image_section(image, ".interp", &(GElf_Shdr){ 0 });
 }
 
+/* Go's CFI does not tell where its runtime starts a stack or switches to another. */
+static bool is_go_stack_base(struct binary *binary, const struct image *image, u64 offset)
+{
+	static const char *const bases[] = { "goexit",    "mstart",      "rt0_go",    "mcall",
+					     "morestack", "systemstack", "asmcgocall" };
+
+	if (!image_section(image, ".go.buildinfo", &(GElf_Shdr){ 0 }))
+		return false;
+
+	const char *name = symbols_find(binary, offset).name;
+
+	if (!starts_with(name, "runtime."))
+		return false;
+	name += strlen("runtime.");
+	for (size_t i = 0; i < ARRAY_SIZE(bases); i++)
+		if (strcspn(name, ".") == strlen(bases[i]) && starts_with(name, bases[i]))
+			return true;
+	return false;
+}
+
 static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draft)
 {
 	const struct image *image = locate(binary, NEED_CODE);
@@ -243,10 +264,13 @@ static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draf
 	}
 	if (!read_signal_return(image, address, rule) &&
 	    !read_rule(binary, image->arch, binary->cfi->eh_frame, address, rule) &&
-	    !read_stub(image, address, rule) &&
-	    !read_rule(binary, image->arch, debug_frame(binary), address, rule) &&
-	    is_loader_entry(image, address))
-		rule->kind = CFI_ROOT;
+	    !read_stub(image, address, rule)) {
+		bool found = read_rule(binary, image->arch, debug_frame(binary), address, rule);
+
+		if ((!found && is_loader_entry(image, address)) ||
+		    is_go_stack_base(binary, image, offset))
+			rule->kind = CFI_ROOT;
+	}
 	/* Not every signal return has CFI for the byte before it. */
 	if (rule->kind != CFI_RULE &&
 	    read_rule(binary, image->arch, binary->cfi->eh_frame, address + 1, &next.rule) &&

@@ -80,7 +80,8 @@ static const char *judge(struct binary *binary, const struct image *image, enum 
 		return NULL;
 	if (proof == BY_ID_ONLY)
 		return "there is no build id to check it by";
-	if (!binaries_from_this_host(binary->set))
+	/* A generation is random, so one that matches shows the file system to be the same. */
+	if (!binaries_from_this_host(binary->set) && !(key->inode.generation && image->generation))
 		return "the recording may be from another machine";
 	return search_check_identity(key, image);
 }

@@ -1,7 +1,6 @@
 #include "util/capture/drain.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -108,9 +107,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **ou
 		NEW(struct drain, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER,
 		    .changed = PTHREAD_COND_INITIALIZER);
 
-	/* Reuse the chunks' memory: fresh pages cost more than the copy into them. */
-	mallopt(M_MMAP_THRESHOLD, 32 << 20);
-	mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	rings_reuse_memory();
 	errno = pthread_create(&drain->thread, NULL, drain_rings, drain);
 	if (errno)
 		return error_errno("cannot start a thread");

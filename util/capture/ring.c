@@ -1,6 +1,7 @@
 #include "util/capture/ring.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -160,4 +161,10 @@ struct drained rings_drain(const ring_vec *rings, u32 dump_size)
 	memcpy(chunk->bytes + chunk->size, &round, sizeof(round));
 	chunk->size += sizeof(round);
 	return drained;
+}
+
+void rings_reuse_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }

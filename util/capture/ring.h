@@ -27,3 +27,5 @@ struct drained {
  * stack dump of `dump_size` bytes lose the part of it that the kernel did not fill.
  */
 struct drained rings_drain(const ring_vec *rings, u32 dump_size);
+/* Has malloc keep freed chunks, as fresh pages cost more than the copy into them. */
+void rings_reuse_memory(void);

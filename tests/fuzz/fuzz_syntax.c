@@ -1,0 +1,18 @@
+/* What users type: events, probes and time ranges. */
+#include "tests/fuzz/support.h"
+#include "util/base/text.h"
+#include "util/capture/events.h"
+#include "util/profile/filter.h"
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	AUTO_FREE char *text = xstrndup(size ? (const char *)data : "", size);
+	AUTO(event_list_free) struct event_list events = { 0 };
+	AUTO(filter_free) struct filter filter = { 0 };
+	AUTO_VEC struct buffer shortened = { 0 };
+
+	error_free(event_list_parse(&events, text));
+	error_free(filter_add_times(&filter, text));
+	text_add_shortened(&shortened, text_intern_safe(&filter.strings, text), size / 2);
+	return 0;
+}

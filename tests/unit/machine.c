@@ -1,0 +1,71 @@
+#include "tests/unit/unit.h"
+
+#include "util/binary/ranges.h"
+#include "util/machine/space.h"
+
+enum {
+	ADDRESSES = 200
+};
+
+struct model_byte {
+	struct binary *binary;
+	u64 offset;
+};
+
+TEST(forked_spaces_agree_with_arrays)
+{
+	enum {
+		SPACES = 3
+	};
+	static struct binary binaries[3];
+	struct model_byte models[SPACES][ADDRESSES] = { 0 };
+	struct space *spaces[SPACES] = { 0 };
+
+	for (int step = 0; step < 20000; step++) {
+		size_t own = random_below(SPACES), parent = random_below(SPACES);
+		u64 start = random_below(ADDRESSES),
+		    end = start + random_below(MIN(40, ADDRESSES - start) + 1);
+		struct mapping mapping = { start, end, start + random_below(2),
+					   random_below(5) ? &binaries[random_below(3)] : NULL };
+
+		if (!random_below(20)) {
+			space_release(EXCHANGE(spaces[own], space_share(spaces[parent])));
+			memmove(models[own], models[parent], sizeof(models[own]));
+		}
+		space_map(&spaces[own], mapping);
+		for (u64 at = start; at < end; at++)
+			models[own][at] =
+				(struct model_byte){ mapping.binary, mapping_offset(&mapping, at) };
+
+		u64 at = random_below(ADDRESSES);
+		const struct mapping *found = space_find(spaces[parent], at);
+
+		assert_ptr_equal(found ? found->binary : NULL, models[parent][at].binary);
+		assert_true(!found || mapping_offset(found, at) == models[parent][at].offset);
+	}
+	for (size_t i = 0; i < SPACES; i++)
+		space_release(spaces[i]);
+}
+
+TEST(the_highest_range_over_an_address_is_found)
+{
+	for (int round = 0; round < 300; round++) {
+		AUTO_VEC range_vec ranges = { 0 };
+		u32 highest[2 * ADDRESSES] = { 0 };
+
+		for (u32 count = random_below(60); count--;) {
+			u64 start = random_below(ADDRESSES / 8) * 8,
+			    end = start + random_below(1 + random_below(ADDRESSES));
+			u32 item = 1 + random_below(1000);
+
+			ranges_add(&ranges, start, end, item);
+			for (u64 at = start; at < end; at++)
+				highest[at] = MAX(highest[at], item);
+		}
+		ranges_index(&ranges);
+		for (u64 at = 0; at < ARRAY_SIZE(highest); at++)
+			assert_int_equal(ranges_find(&ranges, at) ? ranges_find(&ranges, at)->item
+								  : 0,
+					 highest[at]);
+	}
+}
