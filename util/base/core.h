@@ -48,7 +48,7 @@ NEVER_NULL char *xvasprintf(const char *format, __builtin_va_list args) PRINTF(1
 #define NEW(type, ...) ((type *)xcopy(&(type){ __VA_ARGS__ }, sizeof(type)))
 
 /* AUTO(fn) calls fn(&variable) when the variable leaves its scope. */
-#define AUTO(fn) __attribute__((cleanup(fn)))
+#define AUTO(fn) __attribute__((cleanup(fn), unused))
 #define AUTO_FREE AUTO(pointer_drop)
 #define AUTO_CLOSE AUTO(fd_drop)
 

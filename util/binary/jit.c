@@ -76,11 +76,10 @@ static void add_symbol(struct binary *binary, u64 start, u64 size, const char *n
 				  RANK_GLOBAL, true });
 }
 
-size_t jit_parse_map(struct binary *binary, struct cursor in)
+static size_t parse_map(struct binary *binary, struct cursor in)
 {
 	const char *text = (const char *)in.at, *line = text;
 
-	jit_of(binary);
 	for (const char *end; in.left && (end = memchr(line, '\n', in.left - (line - text)));
 	     line = end + 1) {
 		AUTO_FREE char *copy = xstrndup(line, end - line);
@@ -130,7 +129,7 @@ static bool clock_is_monotonic(const struct header *header)
 	return attr && attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
 }
 
-size_t jit_parse_dump(struct binary *binary, struct cursor in)
+static size_t parse_dump(struct binary *binary, struct cursor in)
 {
 	enum {
 		RECORD_HEADER_SIZE = 16
@@ -163,6 +162,15 @@ size_t jit_parse_dump(struct binary *binary, struct cursor in)
 		if (type == DUMP_CODE_LOAD || type == DUMP_CODE_MOVE)
 			parse_dump_record(binary, type, time, cursor_over(body, size));
 	}
+}
+
+size_t jit_parse(struct binary *binary, struct cursor in)
+{
+	struct jit *jit = jit_of(binary);
+	size_t used = (binary->key.kind == BINARY_JIT_MAP ? parse_map : parse_dump)(binary, in);
+
+	ranges_index(&jit->symtab.ranges);
+	return used;
 }
 
 /* The last number on a line of /proc/PID/status. */
@@ -343,11 +351,9 @@ static void refresh(struct binary *binary)
 	if (is_map && !live)
 		vec_push(bytes, '\n');
 
-	size_t used = (is_map ? jit_parse_map
-			      : jit_parse_dump)(binary, cursor_over(bytes->items, bytes->len));
+	size_t used = jit_parse(binary, cursor_over(bytes->items, bytes->len));
 
 	memmove(bytes->items, bytes->items + used, bytes->len -= used);
-	ranges_index(&jit->symtab.ranges);
 	if (!live)
 		vec_free(bytes);
 }

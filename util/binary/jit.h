@@ -24,6 +24,5 @@ const struct symbol *jit_symbol(struct binary *binary, u64 offset);
 bool jit_has_symbols(struct binary *binary);
 void jit_free(struct jit *jit);
 
-/* The parsers. Each takes what is whole at the start of `in`, and returns the bytes used. */
-size_t jit_parse_map(struct binary *binary, struct cursor in);
-size_t jit_parse_dump(struct binary *binary, struct cursor in);
+/* Takes in what is whole at the start of more of the file. Returns the bytes used. */
+size_t jit_parse(struct binary *binary, struct cursor in);
