@@ -17,6 +17,8 @@ struct branch {
 	u32 call; /* an example, for its text */
 	enum direction direction;
 	bool expanded;
+	bool folds;     /* a function that calls itself stays one branch; children inherit it */
+	bool recursive; /* it did so; known once expanded, as `self` then is */
 	struct weight weight;
 	struct weight self; /* towards callees: the part that ends here */
 	VEC(struct member) members;
@@ -25,8 +27,12 @@ struct branch {
 
 /* The whole tree, top down. */
 struct branch branch_of_root(const struct graph *graph);
+/* The whole tree, bottom up. It comes expanded, to where the samples were taken. */
+struct branch branch_of_leaves(const struct graph *graph, bool folds);
 /* The paths from or to a row. With `only_self`, those of the samples taken in it. */
 struct branch branch_of_row(const struct graph *graph, u32 row, enum direction direction,
 			    bool only_self);
 void branch_expand(const struct graph *graph, struct branch *branch);
+/* The heaviest child that has samples with the call on their stacks; NULL if none has. */
+struct branch *branch_towards(const struct graph *graph, struct branch *branch, u32 call);
 void branch_free(struct branch *branch);

@@ -13,7 +13,7 @@ static const char *after_core_type(const char *name)
 		       : NULL;
 }
 
-static bool is_off_cpu(struct event *event)
+bool event_is_off_cpu(struct event *event)
 {
 	return starts_with(event_name(event), OFF_CPU_EVENT);
 }
@@ -51,7 +51,7 @@ struct error *channels_check_names(const struct header *header, const name_vec *
 		bool found = false;
 
 		vec_foreach(event, &header->events) {
-			found |= !strcasecmp(*typed, WALL_CLOCK) ? is_off_cpu(*event)
+			found |= !strcasecmp(*typed, WALL_CLOCK) ? event_is_off_cpu(*event)
 								 : event_is(*event, *typed);
 			vec_push(&known, event_name(*event));
 			buffer_add_text(&list, list.len ? ", " : "");
@@ -137,8 +137,8 @@ channel_vec channels_of(struct profile *profile, bool merged)
 		if (named)
 			add_event(profile, channel_for(profile, &channels, *event, merged), *event,
 				  samples);
-		if (event_counts_time(*event) && !clocks[is_off_cpu(*event)])
-			clocks[is_off_cpu(*event)] = *event;
+		if (event_counts_time(*event) && !clocks[event_is_off_cpu(*event)])
+			clocks[event_is_off_cpu(*event)] = *event;
 	}
 	if (wants_wall_clock && clocks[1] && (clocks[0] || !channels.len)) {
 		vec_push(&channels, (struct channel){ .name = WALL_CLOCK });

@@ -24,6 +24,7 @@ channel_vec channels_of(struct profile *profile, bool merged);
 const struct channel *channels_default(const channel_vec *channels);
 bool channel_has(const struct channel *channel, u32 event);
 
+bool event_is_off_cpu(struct event *event);
 /* Whether a name that the user typed means this event. An empty list means all. */
 bool event_is_among(struct event *event, const name_vec *names);
 MUST_USE struct error *channels_check_names(const struct header *header, const name_vec *names);

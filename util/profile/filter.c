@@ -85,6 +85,13 @@ struct error *filter_set_regex(regex_t *regex, bool *is_set, const char *pattern
 	return error_usage("'%s' is not a regular expression: %s", pattern, reason);
 }
 
+bool filter_narrows(const struct filter *filter)
+{
+	return filter->comms.len || filter->dsos.len || filter->symbols.len || filter->pids.len ||
+	       filter->tids.len || filter->cpus.len || filter->times.len || filter->host ||
+	       filter->guest || filter->has_focus || filter->has_ignore;
+}
+
 void filter_free(struct filter *filter)
 {
 	vec_free(&filter->events);

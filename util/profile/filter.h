@@ -25,6 +25,8 @@ MUST_USE struct error *filter_add_times(struct filter *filter, const char *text)
 MUST_USE struct error *filter_set_regex(regex_t *regex, bool *is_set, const char *pattern);
 void filter_free(struct filter *filter);
 
+/* Whether it chooses by anything but the event. */
+bool filter_narrows(const struct filter *filter);
 bool filter_passes(const struct filter *filter, const struct header *header,
 		   const struct item *item);
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,

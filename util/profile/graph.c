@@ -247,7 +247,7 @@ const char *call_text(const struct graph *graph, const struct call *call, struct
 		   (call->frame ? BIT(BY_SRCLINE) | BIT(BY_SRCFILE) : ~FRAME_KEYS);
 	const char *name = call->frame ? profile_function(graph->profile, call->frame)->name : "";
 
-	if (!mask)
+	if (!mask || !call->origin)
 		return *name ? name : "all";
 
 	AUTO_VEC struct buffer value = { 0 };

@@ -1,5 +1,7 @@
 #include "util/profile/intern.h"
 
+#include "util/profile/channel.h"
+
 enum {
 	RECENT_THREADS = 256,
 	CACHED_ADDRESSES = 1 << 15
@@ -99,6 +101,7 @@ static u32 root_of(struct profile *profile, const struct item *item, struct rece
 		if (!entry->value) {
 			entry->value = profile->origins.len;
 			origin.root = profile->stacks.len;
+			origin.waits = event_is_off_cpu(item->sample.event);
 			vec_push(&profile->stacks, (struct stack){ .origin = entry->value });
 			vec_push(&profile->origins, origin);
 		}
@@ -116,6 +119,14 @@ static bool is_return_address(const struct sample *sample, u64 address)
 	return address != sample->ip;
 }
 
+static struct map *locations_in(struct interner *interner, const struct binary *binary)
+{
+	if (!binary)
+		return &interner->unmapped;
+	vec_extend_to(&interner->locations, binary->index + 1);
+	return &interner->locations.items[binary->index];
+}
+
 static u32 resolve(struct profile *profile, const struct item *item, u64 address, bool in_kernel)
 {
 	struct interner *interner = profile->interner;
@@ -126,13 +137,10 @@ static u32 resolve(struct profile *profile, const struct item *item, u64 address
 
 	if (!mapping && !profile->options.keep_addresses)
 		return LOCATION_UNKNOWN;
-	if (mapping)
-		vec_extend_to(&interner->locations, mapping->binary->index + 1);
 
 	u64 offset = mapping ? mapping_offset(mapping, address) : address;
-	struct map_entry *entry = map_entry(
-		mapping ? &interner->locations.items[mapping->binary->index] : &interner->unmapped,
-		offset);
+	struct map_entry *entry =
+		map_entry(locations_in(interner, mapping ? mapping->binary : NULL), offset);
 
 	if (!entry->value) {
 		bool is_return = is_return_address(&item->sample, address);
@@ -232,4 +240,35 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	}
 	recent->addresses = EXCHANGE(interner->addresses, recent->addresses);
 	return stack;
+}
+
+void intern_anew(struct profile *profile)
+{
+	interner_free(profile->interner);
+	struct interner *interner = profile->interner = interner_new();
+
+	for (size_t i = 1; i < profile->origins.len; i++) {
+		u64 key = hash_bytes(&profile->origins.items[i], offsetof(struct origin, root), 0);
+
+		while (map_get(&interner->origins, key))
+			key++;
+		map_entry(&interner->origins, key)->value = i;
+	}
+	for (size_t i = 1; i < profile->tasks.len; i++) {
+		const struct task *task = &profile->tasks.items[i];
+
+		map_entry(&interner->tasks, pair_key(task->pid, task->tid))->value = i;
+	}
+	for (size_t i = FIRST_LOCATION; i < profile->locations.len; i++) {
+		const struct location *location = &profile->locations.items[i];
+
+		map_entry(locations_in(interner, location->binary), location->offset)->value = i;
+	}
+	for (size_t i = 1; i < profile->stacks.len; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		if (stack->parent)
+			map_entry(&interner->children, pair_key(stack->parent, stack->location))
+				->value = i;
+	}
 }

@@ -6,5 +6,8 @@
 NEVER_NULL struct interner *interner_new(void);
 void interner_free(struct interner *interner);
 
+/* Makes a new interner, that knows what the profile holds. */
+void intern_anew(struct profile *profile);
+
 u32 intern_stack(struct profile *profile, const struct item *item);
 u32 intern_task(struct profile *profile, const struct thread *thread);

@@ -30,6 +30,14 @@ struct error *sort_keys_parse(const char *list, struct sort_keys *keys)
 	return keys->len ? NULL : error_usage("--sort needs at least one key");
 }
 
+struct sort_keys sort_keys_default(const struct profile *profile)
+{
+	for (size_t i = 1; i < profile->origins.len; i++)
+		if (profile->origins.items[i].machine != HOST_PID)
+			return (struct sort_keys){ { BY_MACHINE, BY_COMM, BY_DSO, BY_SYM }, 4 };
+	return SORT_KEYS_USUAL;
+}
+
 u32 sort_keys_mask(const struct sort_keys *keys)
 {
 	u32 mask = 0;

@@ -21,10 +21,14 @@ struct sort_keys {
 	size_t len;
 };
 
+#define SORT_KEYS_USUAL ((struct sort_keys){ { BY_COMM, BY_DSO, BY_SYM }, 3 })
+
 extern const char *const sort_key_names[SORT_KEY_COUNT];  /* "dso" */
 extern const char *const sort_key_titles[SORT_KEY_COUNT]; /* "Binary" */
 
 MUST_USE struct error *sort_keys_parse(const char *list, struct sort_keys *keys);
+/* The usual ones; and first machine, if the profile has guests. */
+struct sort_keys sort_keys_default(const struct profile *profile);
 /* A bit for each. */
 u32 sort_keys_mask(const struct sort_keys *keys);
 /* Turns on what a profile must keep for these keys. */

@@ -72,6 +72,23 @@ u32 profile_add(struct profile *profile, const struct item *item)
 	return stack;
 }
 
+bool profile_has_inlines(const struct profile *profile)
+{
+	vec_foreach(frame, &profile->frames)
+		if (frame->inlined)
+			return true;
+	return false;
+}
+
+u32 profile_find_task(const struct profile *profile, const struct task *task)
+{
+	for (size_t i = 1; i < profile->tasks.len; i++)
+		if (profile->tasks.items[i].tid == task->tid &&
+		    profile->tasks.items[i].pid == task->pid)
+			return i;
+	return 0;
+}
+
 static u8 marks_of(const struct profile *profile, const struct location *location)
 {
 	const struct filter *filter = profile->options.filter;

@@ -22,7 +22,8 @@ struct origin {
 	const char *comm;
 	u32 event;
 	s32 machine, pid, tid, cpu;
-	u32 root; /* the stack with no frames */
+	u32 root;   /* the stack with no frames */
+	bool waits; /* its samples are of time off the CPU */
 };
 
 enum {
@@ -56,6 +57,11 @@ struct function {
 	struct binary *binary;
 	bool named; /* false for [unknown] and [libfoo.so+0x1a2b0] */
 };
+
+static inline bool function_equal(const struct function *a, const struct function *b)
+{
+	return a->name == b->name && a->dso == b->dso;
+}
 
 enum stack_mark {
 	MARK_TRUNCATED = 1,
@@ -130,6 +136,28 @@ MUST_USE struct error *profile_finish(struct profile *profile);
 /* All of the above, for a recording. */
 MUST_USE struct error *profile_load(const char *path, const struct profile_options *options,
 				    struct profile **out);
+
+bool profile_has_inlines(const struct profile *profile);
+/* The index of the task with the same pid and tid, or 0. */
+u32 profile_find_task(const struct profile *profile, const struct task *task);
+
+/* What a sample weighs in a stretch of time; false if it lies outside. */
+static inline bool moment_weight(const struct profile *profile, const struct moment *moment,
+				 u64 from, u64 until, struct weight *weight)
+{
+	u64 began = moment->time - MIN(moment->period, moment->time);
+
+	*weight = (struct weight){ moment->period, 1 };
+	if (moment->time < from || began >= until)
+		return false;
+	/* A wait is dated at its end, and only its part inside counts. */
+	if ((began < from || moment->time >= until) &&
+	    profile->origins.items[profile->stacks.items[moment->stack].origin].waits) {
+		weight->period = MIN(moment->time, until) - MAX(began, from);
+		return true;
+	}
+	return moment->time < until;
+}
 
 /* Whether the filter lets through the samples that end in this stack. */
 static inline bool profile_keeps(const struct profile *profile, const struct stack *stack)

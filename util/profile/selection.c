@@ -1,5 +1,7 @@
 #include "util/profile/selection.h"
 
+#include <math.h>
+
 enum {
 	THROUGH_FOCUS = 1,
 	IN_DSO = 2
@@ -19,7 +21,7 @@ static u8 *mark_locations(const struct profile *profile, const struct selection 
 		     frame++) {
 			const struct function *function = profile_function(profile, frame);
 
-			if (focus && function->name == focus->name && function->dso == focus->dso)
+			if (focus && function_equal(function, focus))
 				marks[i] |= THROUGH_FOCUS;
 			if (function->dso == selection->dso)
 				marks[i] |= IN_DSO;
@@ -47,25 +49,39 @@ static void select_stacks(const struct profile *profile, const struct selection 
 	}
 }
 
+static void weigh_moments(const struct profile *profile, const struct selection *selection,
+			  struct weights *out)
+{
+	u32 task = selection->task ? profile_find_task(profile, selection->task) : 0;
+	struct weight weight;
+
+	vec_foreach(moment, &profile->moments) {
+		if ((selection->task && moment->task != task) ||
+		    !moment_weight(profile, moment, selection->from, selection->until ?: ~0ULL,
+				   &weight) ||
+		    !out->selected.items[moment->stack])
+			continue;
+		if (selection->half_life && moment->time < selection->now)
+			weight.period = (u64)ceil((double)weight.period *
+						  exp2(-(double)(selection->now - moment->time) /
+						       (double)selection->half_life));
+		weight_add(&out->self.items[moment->stack], weight);
+	}
+}
+
 void selection_weigh(const struct profile *profile, const struct selection *selection,
 		     struct weights *out)
 {
-	bool by_moment = selection->task || selection->from || selection->until;
+	bool by_moment =
+		selection->task || selection->from || selection->until || selection->half_life;
 
 	out->self.len = out->selected.len = out->truncated = 0;
 	out->total = (struct weight){ 0 };
 	vec_extend_to(&out->self, profile->stacks.len);
 	vec_extend_to(&out->selected, profile->stacks.len);
 	select_stacks(profile, selection, out->selected.items);
-	for (size_t i = 0; by_moment && i < profile->moments.len; i++) {
-		const struct moment *moment = &profile->moments.items[i];
-
-		if ((!selection->task || moment->task == selection->task) &&
-		    moment->time >= selection->from && moment->time <= selection->until - 1 &&
-		    out->selected.items[moment->stack])
-			weight_add(&out->self.items[moment->stack],
-				   (struct weight){ moment->period, 1 });
-	}
+	if (by_moment)
+		weigh_moments(profile, selection, out);
 	for (size_t i = 1; i < profile->stacks.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 

@@ -9,8 +9,9 @@ struct selection {
 	const char *dso;              /* samples taken in this binary */
 	const struct function *focus; /* stacks through a function with its name and binary */
 	/* These need the profile's moments. */
-	u32 task;
+	const struct task *task; /* by its pid and tid */
 	u64 from, until;
+	u64 half_life, now; /* with these, a sample weighs less as it ages */
 };
 
 struct weights {

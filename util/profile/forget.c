@@ -1,0 +1,83 @@
+#include "util/profile/forget.h"
+
+#include "util/profile/intern.h"
+
+void profile_forget(struct profile *profile, size_t count)
+{
+	struct moment *moments = profile->moments.items;
+
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		struct weight *self = &profile->stacks.items[moments[i].stack].self;
+
+		self->period -= moments[i].period;
+		self->samples--;
+	}
+	profile->moments.len -= count;
+	memmove(moments, moments + count, profile->moments.len * sizeof(*moments));
+}
+
+/* Keeps item 0 and those with a mark, and turns each mark into the item's new index. */
+#define KEEP_MARKED(vec, marks)                                           \
+	do {                                                              \
+		size_t kept_ = 1;                                         \
+		for (size_t i_ = 1; i_ < (vec)->len; i_++) {              \
+			if ((marks)[i_]) {                                \
+				(marks)[i_] = kept_;                      \
+				(vec)->items[kept_++] = (vec)->items[i_]; \
+			}                                                 \
+		}                                                         \
+		(marks)[0] = 0;                                           \
+		(vec)->len = kept_;                                       \
+	} while (0)
+
+static void compact_frames(struct profile *profile)
+{
+	AUTO_FREE u32 *frames = xcalloc(profile->frames.len, sizeof(u32));
+
+	vec_foreach(location, &profile->locations)
+		for (u32 i = 0; i < location->frame_count; i++)
+			frames[location->first_frame + i] = true;
+	KEEP_MARKED(&profile->frames, frames);
+	vec_foreach(location, &profile->locations)
+		location->first_frame = frames[location->first_frame];
+}
+
+void profile_compact(struct profile *profile)
+{
+	AUTO_FREE u32 *stacks = xcalloc(profile->stacks.len, sizeof(u32));
+	AUTO_FREE u32 *locations = xcalloc(profile->locations.len, sizeof(u32));
+	AUTO_FREE u32 *origins = xcalloc(profile->origins.len, sizeof(u32));
+	AUTO_FREE u32 *tasks = xcalloc(profile->tasks.len, sizeof(u32));
+
+	locations[LOCATION_TRUNCATED] = locations[LOCATION_UNKNOWN] = true;
+	vec_foreach(moment, &profile->moments)
+		stacks[moment->stack] = tasks[moment->task] = true;
+	for (size_t i = profile->stacks.len - 1; i > 0; i--) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		if (stacks[i])
+			stacks[stack->parent] = locations[stack->location] =
+				origins[stack->origin] = true;
+	}
+	KEEP_MARKED(&profile->stacks, stacks);
+	KEEP_MARKED(&profile->locations, locations);
+	KEEP_MARKED(&profile->origins, origins);
+	KEEP_MARKED(&profile->tasks, tasks);
+	vec_foreach(moment, &profile->moments) {
+		moment->stack = stacks[moment->stack];
+		moment->task = tasks[moment->task];
+	}
+	vec_foreach(stack, &profile->stacks) {
+		stack->parent = stacks[stack->parent];
+		stack->location = locations[stack->location];
+		stack->origin = origins[stack->origin];
+	}
+	vec_foreach(origin, &profile->origins)
+		origin->root = stacks[origin->root];
+	compact_frames(profile);
+	profile->locations_named = profile->locations.len;
+	profile->stacks_marked = profile->stacks.len;
+	intern_anew(profile);
+}

@@ -1,0 +1,130 @@
+#include "util/profile/timeline.h"
+
+static int compare_portions(const void *left, const void *right)
+{
+	const struct portion *a = left, *b = right;
+
+	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->index, b->index);
+}
+
+/* Takes portions that are indexed by what they are of, and keeps those with samples. */
+static portion_vec ranked(portion_vec portions)
+{
+	size_t kept = 0;
+
+	vec_foreach(portion, &portions)
+		if (portion->weight.samples)
+			portions.items[kept++] = *portion;
+	portions.len = kept;
+	vec_sort(&portions, compare_portions);
+	return portions;
+}
+
+static bool counts(const struct profile *profile, const struct weights *weights, struct slice slice,
+		   const struct moment *moment, struct weight *weight)
+{
+	return (!slice.task || moment->task == slice.task) &&
+	       moment->stack < weights->selected.len &&
+	       moment_weight(profile, moment, slice.from, slice.until, weight) &&
+	       weights->selected.items[moment->stack];
+}
+
+portion_vec timeline_threads(const struct profile *profile, const struct weights *weights,
+			     struct slice slice)
+{
+	portion_vec threads = { 0 };
+	struct weight weight;
+
+	vec_extend_to(&threads, profile->tasks.len);
+	vec_foreach(moment, &profile->moments) {
+		if (!counts(profile, weights, slice, moment, &weight))
+			continue;
+		threads.items[moment->task].index = moment->task;
+		weight_add(&threads.items[moment->task].weight, weight);
+	}
+	return ranked(threads);
+}
+
+portion_vec timeline_functions(const struct profile *profile, const struct weights *weights,
+			       struct slice slice, bool inlines)
+{
+	portion_vec functions = { 0 };
+	struct weight weight;
+
+	vec_extend_to(&functions, profile->functions.len);
+	vec_foreach(moment, &profile->moments) {
+		if (!counts(profile, weights, slice, moment, &weight))
+			continue;
+
+		const struct location *leaf =
+			&profile->locations.items[profile->stacks.items[moment->stack].location];
+		u32 frame = inlines ? leaf->first_frame : location_outer_frame(leaf);
+		struct portion *portion = &functions.items[profile->frames.items[frame].function];
+
+		portion->index = frame;
+		weight_add(&portion->weight, weight);
+	}
+	return ranked(functions);
+}
+
+u32 timeline_busiest(const struct graph *graph, u32 row, struct slice slice)
+{
+	const struct call *calls = graph->calls.items;
+	AUTO_FREE bool *under = xcalloc(graph->calls.len, sizeof(*under));
+	AUTO(weights_free) struct weights part = { 0 };
+	u32 next = 0;
+
+	for (u32 top = graph->rows.items[row].first_call; top; top = calls[top].next_in_row)
+		for (next = MAX(next, top); next < calls[top].end; next++)
+			under[next] = true;
+	vec_extend_to(&part.selected, graph->call_of_stack.len);
+	for (size_t i = 1; i < part.selected.len; i++)
+		part.selected.items[i] =
+			graph->weights.selected.items[i] && under[graph->call_of_stack.items[i]];
+
+	AUTO_VEC portion_vec threads = timeline_threads(graph->profile, &part, slice);
+
+	return threads.len ? threads.items[0].index : 0;
+}
+
+/* Adds `density` for each bucket's worth of the stretch from `start` to `end`, in buckets. */
+static void spread_over(double *strip, size_t width, double start, double end, double density)
+{
+	for (size_t i = (size_t)MAX(start, 0); i < width && (double)i < end; i++)
+		strip[i] += density * (MIN(end, (double)i + 1) - MAX(start, (double)i));
+}
+
+double *timeline_strips(const struct profile *profile, const struct weights *weights,
+			struct slice slice, bool spread, const struct portion *tasks, size_t count,
+			size_t width)
+{
+	AUTO_FREE u32 *strip_of = xcalloc(profile->tasks.len, sizeof(*strip_of));
+	double *strips = xcalloc(count * width + 1, sizeof(*strips));
+	double bucket = (double)(slice.until - slice.from) / (double)width;
+
+	for (size_t i = 0; i < count; i++)
+		strip_of[tasks[i].index] = i + 1;
+	vec_foreach(moment, &profile->moments) {
+		const u32 owners[] = { strip_of[0], strip_of[moment->task] };
+
+		if (moment->time < slice.from || moment->stack >= weights->selected.len ||
+		    !weights->selected.items[moment->stack])
+			continue;
+
+		double end = (double)(moment->time - slice.from) / bucket;
+
+		for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
+			if (!owners[i])
+				continue;
+
+			double *strip = strips + (owners[i] - 1) * width;
+
+			if (spread)
+				spread_over(strip, width, end - (double)moment->period / bucket,
+					    end, bucket);
+			else if (end < (double)width)
+				strip[(size_t)end] += (double)moment->period;
+		}
+	}
+	return strips;
+}
