@@ -3,9 +3,11 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "cmd/options_excerpt.h"
 #include "ui/stdio/dump.h"
 #include "ui/stdio/header.h"
 #include "ui/stdio/report.h"
+#include "ui/tui/browser.h"
 #include "util/base/text.h"
 #include "util/export/json.h"
 #include "util/format/reader.h"
@@ -37,6 +39,7 @@ struct report_request {
 	enum view view;
 	struct sort_keys keys;
 	struct report_style style;
+	struct excerpt_options excerpt;
 	bool header, chose_direction;
 };
 
@@ -78,6 +81,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->reading;
+		state->child_inputs[1] = &request->excerpt;
 		return 0;
 	case OPT_STDIO:
 		request->view = request->view ?: VIEW_STDIO;
@@ -149,7 +153,7 @@ static const struct argp_option options[] = {
 static const struct argp argp = {
 	options, parse_option, NULL,
 	"Show where a recording's time went: in a browser on a terminal, else as a table.",
-	(const struct argp_child[]){ { &reading_argp }, { 0 } }
+	(const struct argp_child[]){ { &reading_argp }, { &excerpt_argp }, { 0 } }
 };
 
 static struct error *show_records(const struct report_request *request)
@@ -168,12 +172,29 @@ static struct error *show_records(const struct report_request *request)
 	return NULL;
 }
 
-static bool has_guests(const struct profile *profile)
+static bool wants_browser(const struct report_request *request)
 {
-	for (size_t i = 1; i < profile->origins.len; i++)
-		if (profile->origins.items[i].machine != HOST_PID)
-			return true;
-	return false;
+	return request->view == VIEW_DEFAULT && !request->style.separator &&
+	       !request->style.trees && !request->header && strcmp(request->reading.input, "-") &&
+	       browser_is_usable();
+}
+
+static struct error *show_browser(struct report_request *request)
+{
+	AUTO(profile_drop) struct profile *profile = NULL;
+
+	request->reading.profile.keep_moments = true;
+	sort_keys_request(&request->keys, &request->reading.profile);
+	TRY(profile_load(request->reading.input, &request->reading.profile, &profile));
+	browse_profile(profile, &(struct browser_options){
+					.title = path_base(request->reading.input),
+					.keys = request->keys.len ? request->keys
+								  : sort_keys_default(profile),
+					.table = request->style.table,
+					.show_samples = request->style.show_samples,
+					.excerpt = request->excerpt,
+				});
+	return NULL;
 }
 
 static struct error *show_table(struct report_request *request)
@@ -193,9 +214,7 @@ static struct error *show_table(struct report_request *request)
 	sort_keys_request(&request->keys, wanted);
 	TRY(profile_load(request->reading.input, wanted, &profile));
 	if (!request->keys.len)
-		TRY(sort_keys_parse(has_guests(profile) && !json ? "machine,comm,dso,sym"
-								 : "comm,dso,sym",
-				    &request->keys));
+		request->keys = json ? SORT_KEYS_USUAL : sort_keys_default(profile);
 
 	AUTO_VEC channel_vec channels = channels_of(profile, !json);
 	AUTO(graph_drop) struct graph *graph = graph_new(profile, &request->keys, true);
@@ -214,10 +233,12 @@ static int run(const struct command *command, int argc, char **argv)
 	struct report_request request = { .style.least_branch_percent = DEFAULT_BRANCH_PERCENT };
 
 	command_parse(command, argc, argv, &request);
-	struct error *err =
-		request.view >= VIEW_HEADER ? show_records(&request) : show_table(&request);
+	struct error *err = request.view >= VIEW_HEADER ? show_records(&request)
+			    : wants_browser(&request)   ? show_browser(&request)
+							: show_table(&request);
 
 	reading_free(&request.reading);
+	vec_free(&request.excerpt.source_dirs);
 	return log_error(err);
 }
 

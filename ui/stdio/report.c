@@ -28,27 +28,36 @@ size_t stdio_width(FILE *out)
 	return ioctl(fileno(out), TIOCGWINSZ, &size) ? 0 : size.ws_col;
 }
 
+size_t line_length(const char *text, size_t room)
+{
+	size_t length = strcspn(text, "\n");
+	const char *blank = length > room ? memrchr(text, ' ', room + 1) : NULL;
+
+	return blank ? (size_t)(blank - text) : length > room ? strcspn(text, " \n") : length;
+}
+
 void stdio_comment(const char *text, FILE *out)
 {
 	for (const char *lead = "# "; *text;) {
-		size_t length = strcspn(text, "\n"), room = COMMENT_WIDTH - strlen(lead);
-		const char *blank = length > room ? memrchr(text, ' ', room + 1) : NULL;
+		size_t length = line_length(text, COMMENT_WIDTH - strlen(lead));
 
-		length = blank ? (size_t)(blank - text) : length;
 		fprintf(out, "%s%.*s\n", lead, (int)length, text);
-		lead = blank ? "#   " : "# ";
+		lead = text[length] == ' ' ? "#   " : "# ";
 		text += length + !!text[length];
 	}
 }
 
-static void print_summary(const struct graph *graph, const struct channel *channel, FILE *out)
+static void print_summary(const struct graph *graph, const struct channel *channel, bool decayed,
+			  FILE *out)
 {
 	const struct weight *total = &graph->weights.total;
 	AUTO_VEC struct buffer text = { 0 };
 
 	buffer_printf(&text, "%s sample%s of %s", text_count(total->samples).text,
 		      total->samples == 1 ? "" : "s", channel->name);
-	if (channel->counts_time)
+	if (decayed)
+		buffer_add_text(&text, ", the newest weighing most\n");
+	else if (channel->counts_time)
 		buffer_printf(&text, ", %s\n", text_duration(total->period).text);
 	else
 		buffer_printf(&text, ", about %s events\n", text_count(total->period).text);
@@ -215,7 +224,8 @@ void stdio_table(const struct graph *graph, const struct channel *channel,
 	AUTO_VEC u32_vec table = table_rows(graph, &style->table);
 	struct printer printer = { graph, style, out };
 
-	print_summary(graph, channel, out);
+	print_summary(graph, channel, style->decayed, out);
+	table.len = MIN(table.len, style->most_rows ?: SIZE_MAX);
 	if (!table.len)
 		return;
 	fputs("#\n", out);

@@ -9,6 +9,8 @@ struct report_style {
 	bool show_samples;
 	const char *separator; /* for programs to read; NULL for aligned columns */
 	size_t width;          /* to shorten names to; 0 leaves them whole */
+	size_t most_rows;      /* 0 for all */
+	bool decayed;          /* the periods add up to nothing real */
 
 	bool trees;
 	enum direction direction;
@@ -17,6 +19,8 @@ struct report_style {
 
 /* The terminal's columns, or 0 if `out` is not one. */
 size_t stdio_width(FILE *out);
+/* How much of some text goes on a line of `room` bytes: up to a blank, a newline or the end. */
+size_t line_length(const char *text, size_t room);
 /* Prints text as comment lines that fit 80 columns. */
 void stdio_comment(const char *text, FILE *out);
 /* Prints the graph as it is weighed now. */

@@ -1,0 +1,237 @@
+/* What keys do in every view. */
+#include "ui/tui/widgets.h"
+
+#include <limits.h>
+#include <wctype.h>
+
+#include "util/profile/timeline.h"
+
+static bool find_in_list(struct view *view, struct browser *browser, int step)
+{
+	struct scroller *list = view->list;
+
+	for (size_t i = 0; view->class->matches && i < list->count; i++) {
+		size_t distance = step < 0 ? list->count - 1 - i : i + step;
+		size_t item = (list->cursor + distance) % list->count;
+
+		if (!view->class->matches(view, browser, item))
+			continue;
+		list->cursor = item;
+		if (item < list->top || item >= list->top + list->height)
+			scroller_centre(list);
+		return true;
+	}
+	return false;
+}
+
+static void find(struct browser *browser, int step)
+{
+	struct view *view = browser_view(browser);
+
+	buffer_text(&browser->search);
+	browser->no_match = browser->search.len && !find_in_list(view, browser, step) &&
+			    !(view->class->find && view->class->find(view, browser, step));
+}
+
+/* False if the key ends the typing, and has its usual meaning too. */
+static bool edit_search(struct browser *browser, struct input input)
+{
+	struct buffer *search = &browser->search;
+	struct scroller *list = browser_view(browser)->list;
+	char bytes[MB_LEN_MAX];
+
+	if (input.character == '\b') {
+		browser->typing = search->len;
+		while (search->len && (search->items[--search->len] & 0xc0) == 0x80)
+			continue;
+	} else if (iswprint(input.character)) {
+		buffer_add(search, bytes, MAX(wctomb(bytes, input.character), 0));
+	} else {
+		browser->typing = false;
+		return input.action == ACTION_ENTER;
+	}
+	/* From where it began, so that the match does not depend on slips along the way. */
+	if (list && list->count)
+		list->cursor = MIN(browser->search_start, list->count - 1);
+	find(browser, 0);
+	return true;
+}
+
+static void close_overlays(struct browser *browser, size_t kept)
+{
+	while (browser->overlays.len > kept)
+		view_free(browser->overlays.items[--browser->overlays.len]);
+}
+
+static void go_back(struct browser *browser)
+{
+	if (browser->earlier_zooms.len && browser->zoom.depth >= browser->overlays.len) {
+		browser->zoom = browser->earlier_zooms.items[--browser->earlier_zooms.len];
+		browser_reweigh(browser, false);
+	} else if (browser->overlays.len) {
+		close_overlays(browser, browser->overlays.len - 1);
+	}
+}
+
+static void choose_tab(struct browser *browser, size_t tab)
+{
+	close_overlays(browser, 0);
+	browser->tab = tab;
+	browser->no_match = false;
+	browser->zoom.depth = 0;
+	vec_foreach(zoom, &browser->earlier_zooms)
+		zoom->depth = 0;
+}
+
+/* Lifts the filter that the key sets, if it is in force. */
+static bool lift_filter(struct browser *browser, enum action action,
+			const struct function *function)
+{
+	struct zoom zoom = browser->zoom;
+
+	if (action == ACTION_BINARY && zoom.dso)
+		zoom.dso = NULL;
+	else if (action == ACTION_THREAD && zoom.thread.comm)
+		zoom.thread.comm = NULL;
+	else if (action == ACTION_FOCUS && zoom.focus.name &&
+		 (!function || function_equal(function, &zoom.focus)))
+		zoom.focus.name = NULL;
+	else
+		return false;
+	browser_zoom(browser, zoom);
+	return true;
+}
+
+static void act_on_subject(struct browser *browser, enum action action)
+{
+	struct view *view = browser_view(browser);
+	struct subject subject =
+		view->class->subject ? view->class->subject(view, browser) : (struct subject){ 0 };
+	const struct function *function =
+		subject.frame ? profile_function(browser->profile, subject.frame) : NULL;
+	u32 row = subject.row ?: function ? row_of_function(browser->graph, function) : 0;
+	struct zoom zoom = browser->zoom;
+	struct slice slice = { 0 };
+
+	if (lift_filter(browser, action, function))
+		return;
+	if (action == ACTION_CALLERS || action == ACTION_THREAD ? !row : !function) {
+		browser_say(browser, "Put the cursor on a function first.");
+	} else if (action == ACTION_CALLERS) {
+		browser_open(browser, neighbours_view_new(browser, row));
+	} else if (action == ACTION_ANNOTATE) {
+		browser_open(browser, annotate_view_new(function));
+	} else {
+		browser_span(browser, &slice.from, &slice.until);
+		if (action == ACTION_THREAD)
+			zoom.thread = browser->profile->tasks
+					      .items[timeline_busiest(browser->graph, row, slice)];
+		else if (action == ACTION_BINARY)
+			zoom.dso = function->dso;
+		else
+			zoom.focus = *function;
+		browser_zoom(browser, zoom);
+	}
+}
+
+static void change_measure(struct browser *browser, enum action action)
+{
+	if (browser->diff) {
+		browser_say(browser, "For a diff, choose that with %s.",
+			    action == ACTION_EVENT ? "-e EVENT" : "--no-inline");
+	} else if (action == ACTION_EVENT && browser->channels.len == 1) {
+		browser_say(browser, "There is no other event.");
+	} else if (action == ACTION_EVENT) {
+		browser->channel = (browser->channel + 1) % browser->channels.len;
+		browser_reweigh(browser, false);
+	} else if (!profile_has_inlines(browser->profile) && browser->inlines) {
+		browser_say(browser,
+			    browser->profile->options.no_inline
+				    ? "Inlined functions were left out with --no-inline."
+				    : "No sample is in an inlined function that debug data names.");
+	} else {
+		browser->inlines = !browser->inlines;
+		browser_reweigh(browser, true);
+	}
+}
+
+static void act(struct browser *browser, struct input input)
+{
+	struct view *view = browser_view(browser);
+
+	switch (input.action) {
+	case ACTION_FUNCTIONS ... ACTION_TIMELINE:
+		choose_tab(browser, input.action - ACTION_FUNCTIONS);
+		break;
+	case ACTION_BACK:
+		go_back(browser);
+		break;
+	case ACTION_SEARCH:
+		browser->typing = true;
+		browser->search.len = browser->no_match = 0;
+		browser->search_start = view->list ? view->list->cursor : 0;
+		break;
+	case ACTION_NEXT_MATCH:
+	case ACTION_PREVIOUS_MATCH:
+		find(browser, input.action == ACTION_NEXT_MATCH ? 1 : -1);
+		break;
+	case ACTION_ENTER:
+		if (view->class->subject)
+			act_on_subject(browser, ACTION_CALLERS);
+		break;
+	case ACTION_CALLERS:
+	case ACTION_ANNOTATE:
+	case ACTION_BINARY ... ACTION_FOCUS:
+		act_on_subject(browser, input.action);
+		break;
+	case ACTION_EVENT:
+	case ACTION_INLINES:
+		change_measure(browser, input.action);
+		break;
+	case ACTION_PAUSE:
+		if (browser->feed)
+			feed_toggle_pause(browser->feed);
+		break;
+	case ACTION_REDRAW:
+		screen_invalidate();
+		break;
+	case ACTION_HELP:
+		if (view->class == &help_view)
+			go_back(browser);
+		else
+			browser_open(browser, view_new(&help_view));
+		break;
+	case ACTION_QUIT:
+		browser->done = true;
+		break;
+	default:
+		if (view->list)
+			scroller_act(view->list, input);
+		break;
+	}
+}
+
+void browser_handle(struct browser *browser, struct input input)
+{
+	struct view *view = browser_view(browser);
+
+	if (input.action == ACTION_RESIZE || (!input.action && !input.character))
+		return;
+	browser->message.len = 0;
+	if (browser->typing && edit_search(browser, input))
+		return;
+	if (input.action == ACTION_BACK && browser->search.len) {
+		browser->search.len = 0;
+		return;
+	}
+	if (input.action == ACTION_PRESS && !input.y && frame_tab_at(browser, input.x) < TAB_COUNT)
+		input.action = ACTION_FUNCTIONS + frame_tab_at(browser, input.x);
+	if (view->class->act && view->class->act(view, browser, input))
+		return;
+	/* A click on what is selected goes in. */
+	if (input.action == ACTION_PRESS && view->list && view->list->count &&
+	    scroller_item_at(view->list, input.y) == view->list->cursor)
+		browser_handle(browser, (struct input){ ACTION_ENTER });
+	else
+		act(browser, input);
+}

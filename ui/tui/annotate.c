@@ -1,0 +1,260 @@
+/* A function's source and instructions, with what each costs. */
+#include "ui/tui/widgets.h"
+
+#include "ui/stdio/annotate.h"
+
+enum {
+	SIDESTEP = 8
+};
+
+struct annotate {
+	struct view view;
+	struct scroller list;
+	struct function function;
+	struct excerpt excerpt;
+	struct entry chosen; /* only where it is: its strings are the profile's */
+	u32_vec jumped_from;
+	int sideways;
+	bool centre;
+};
+
+static const struct view_class annotate_view;
+
+struct view *annotate_view_new(const struct function *function)
+{
+	struct annotate *self = view_new(&annotate_view);
+
+	self->function = *function;
+	return &self->view;
+}
+
+/* The same instruction as before, or the hottest entry of the same line, or the hottest of all. */
+static size_t entry_like(const struct excerpt *excerpt, const struct entry *chosen)
+{
+	const struct entry *best = NULL;
+
+	vec_foreach(entry, &excerpt->entries) {
+		if (chosen->address && entry->address == chosen->address)
+			return entry - excerpt->entries.items;
+		if (chosen->file && entry->file == chosen->file && entry->line == chosen->line &&
+		    (!best || entry->cost.total.period > best->cost.total.period))
+			best = entry;
+	}
+	return best                   ? best - excerpt->entries.items
+	       : excerpt->hottest.len ? excerpt->hottest.items[0]
+				      : 0;
+}
+
+static void update(struct view *view, struct browser *browser)
+{
+	struct annotate *self = (struct annotate *)view;
+	AUTO(annotation_free)
+	struct annotation annotation = annotation_of(browser->profile, &browser->graph->weights,
+						     &self->function, browser->inlines);
+
+	excerpt_free(&self->excerpt);
+	self->excerpt = excerpt_of(&annotation, &browser->options.excerpt);
+	self->list.count = self->excerpt.entries.len;
+
+	size_t cursor = entry_like(&self->excerpt, &self->chosen);
+
+	self->centre = EXCHANGE(self->list.cursor, cursor) != cursor;
+	self->jumped_from.len = 0;
+	view->list = &self->list;
+}
+
+/* Gives the first row below it. */
+static int draw_heading(const struct annotate *self, struct browser *browser)
+{
+	const struct excerpt *excerpt = &self->excerpt;
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC name_vec notes = { 0 };
+	struct pen pen = pen_at(BODY_TOP);
+	int y = BODY_TOP + 1;
+
+	pen_put(&pen, STYLE_PLAIN, " ");
+	pen_name(&pen, STYLE_BOLD, self->function.name, MAX(pen_room(&pen) - 32, 16));
+	pen_printf(&pen, STYLE_PLAIN, "  %.2f%% self, %.2f%% total",
+		   graph_percent(browser->graph, excerpt->cost.self),
+		   graph_percent(browser->graph, excerpt->cost.total));
+	pen_printf(&pen, STYLE_DIM, "  %s", self->function.dso);
+	vec_foreach(note, &excerpt->notes)
+		wrap_text(*note, screen_width() - 2, &arena, &notes);
+	for (size_t i = 0; i < notes.len && y < body_end() / 2; i++)
+		pen_printf(&(struct pen){ y++, 1, pen.end }, STYLE_NOTICE, "%s", notes.items[i]);
+	pen = pen_at(y);
+	pen_printf(&pen, STYLE_HEADING, "    Self   Total  %s", excerpt_titles[excerpt->mode]);
+	pen_put(&pen, STYLE_DIM, "  shares of this function; (n): only n samples");
+	return y + 1;
+}
+
+/* Draws the jump that the cursor is on, from end to end. */
+static const char *arrow_at(const struct annotate *self, size_t item)
+{
+	const struct entry *entries = self->excerpt.entries.items;
+	size_t from = self->list.cursor, to = entries[from].target;
+
+	if (to && item == to)
+		return to < from ? glyph("┌→", ",>") : glyph("└→", "`>");
+	if (to && item == from)
+		return to < from ? glyph("└─", "`-") : glyph("┌─", ",-");
+	if (to && item > MIN(from, to) && item < MAX(from, to))
+		return glyph("│ ", "| ");
+	if (entries[item].target)
+		return entries[item].target <= item ? glyph(" ↑", " ^") : glyph(" ↓", " v");
+	return entries[item].is_target ? glyph(" ›", " >") : "  ";
+}
+
+static void add_cost(struct pen *pen, const struct excerpt *excerpt, struct weight weight)
+{
+	pen_printf(pen,
+		   weight.samples < FEW_SAMPLES
+			   ? STYLE_DIM
+			   : heat_style(percent(weight.period, excerpt->cost.total.period)),
+		   "%*s", PERCENT_WIDTH, excerpt_share(excerpt, weight).text);
+}
+
+static void draw_entry(const struct annotate *self, struct browser *browser, size_t item)
+{
+	const struct excerpt *excerpt = &self->excerpt;
+	const struct entry *entry = &excerpt->entries.items[item];
+	struct pen pen = scroller_pen(&self->list, item);
+	bool is_aside = entry->kind == ENTRY_SOURCE && excerpt->mode == LIST_BOTH;
+	const char *text = entry->text;
+
+	add_cost(&pen, excerpt, entry->cost.self);
+	add_cost(&pen, excerpt, entry->cost.total);
+	pen_printf(&pen, STYLE_DIM, "  %*s ", excerpt_place_width(excerpt),
+		   excerpt_place(excerpt, entry).text);
+	pen_put(&pen, STYLE_NOTICE, excerpt->mode == LIST_SOURCE ? "" : arrow_at(self, item));
+	for (int skipped = 0; *text && (skipped < self->sideways || (*text & 0xc0) == 0x80); text++)
+		skipped += (*text & 0xc0) != 0x80;
+	pen_put(&pen, STYLE_PLAIN, " ");
+	pen_put(&pen,
+		browser_matches(browser, entry->text) ? STYLE_MATCH
+		: entry->kind == ENTRY_HEADING        ? STYLE_HEADING
+		: is_aside                            ? STYLE_INLINED
+						      : STYLE_PLAIN,
+		text);
+	if (entry->remark) {
+		pen_repeat(&pen, STYLE_PLAIN, " ",
+			   MAX(REMARK_COLUMN - (int)text_width(text), 0) + 2);
+		pen_put(&pen, STYLE_DIM, entry->remark);
+	}
+	pen_finish(&pen, STYLE_PLAIN);
+}
+
+static void draw(struct view *view, struct browser *browser)
+{
+	struct annotate *self = (struct annotate *)view;
+	int top = draw_heading(self, browser);
+
+	self->list.height = MAX(body_end() - top, 0);
+	if (EXCHANGE(self->centre, false))
+		scroller_centre(&self->list);
+	scroller_place(&self->list, top, body_end());
+	scroller_foreach(i, &self->list) draw_entry(self, browser, i);
+	if (self->list.count)
+		self->chosen = self->excerpt.entries.items[self->list.cursor];
+	else
+		draw_nothing(browser);
+}
+
+static void go_to(struct annotate *self, size_t entry)
+{
+	self->list.cursor = entry;
+	self->centre = entry < self->list.top || entry >= self->list.top + self->list.height;
+}
+
+static void go_to_next_hottest(struct annotate *self, bool forwards)
+{
+	const u32_vec *hottest = &self->excerpt.hottest;
+	size_t rank = 0;
+
+	while (rank < hottest->len && hottest->items[rank] != self->list.cursor)
+		rank++;
+	if (hottest->len)
+		go_to(self, hottest->items[rank == hottest->len
+						   ? 0
+						   : (rank + (forwards ? 1 : hottest->len - 1)) %
+							     hottest->len]);
+}
+
+static void follow(struct annotate *self, struct browser *browser)
+{
+	const struct entry *entry =
+		self->list.count ? &self->excerpt.entries.items[self->list.cursor] : NULL;
+
+	if (entry && entry->target) {
+		vec_push(&self->jumped_from, self->list.cursor);
+		go_to(self, entry->target);
+	} else if (entry && entry->cost.callee) {
+		browser_open(browser, annotate_view_new(profile_function(browser->profile,
+									 entry->cost.callee)));
+	} else {
+		browser_say(browser, "There is no jump here, and no call that has samples.");
+	}
+}
+
+static bool act(struct view *view, struct browser *browser, struct input input)
+{
+	struct annotate *self = (struct annotate *)view;
+
+	switch (input.action) {
+	case ACTION_NEXT:
+	case ACTION_PREVIOUS:
+		go_to_next_hottest(self, input.action == ACTION_NEXT);
+		return true;
+	case ACTION_SORT:
+	case ACTION_ANNOTATE:
+		browser->options.excerpt.mode = (self->excerpt.mode + 1) % EXCERPT_MODE_COUNT;
+		view->up_to_date = false;
+		return true;
+	case ACTION_LEFT:
+	case ACTION_RIGHT:
+		self->sideways = MAX(
+			self->sideways + (input.action == ACTION_LEFT ? -SIDESTEP : SIDESTEP), 0);
+		return true;
+	case ACTION_ENTER:
+		follow(self, browser);
+		return true;
+	case ACTION_BACK:
+		if (!self->jumped_from.len)
+			return false;
+		go_to(self, self->jumped_from.items[--self->jumped_from.len]);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static struct subject subject(struct view *view, struct browser *browser)
+{
+	return subject_of_row(
+		browser->graph,
+		row_of_function(browser->graph, &((struct annotate *)view)->function));
+}
+
+static bool matches(struct view *view, struct browser *browser, size_t item)
+{
+	return browser_matches(browser,
+			       ((struct annotate *)view)->excerpt.entries.items[item].text);
+}
+
+static void release(struct view *view)
+{
+	excerpt_free(&((struct annotate *)view)->excerpt);
+	vec_free(&((struct annotate *)view)->jumped_from);
+}
+
+static const struct view_class annotate_view = {
+	"Annotate",
+	"Tab next hot  s source/instructions  Enter follow  Esc back  c callers  / search",
+	sizeof(struct annotate),
+	update,
+	draw,
+	act,
+	subject,
+	matches,
+	.free = release,
+};

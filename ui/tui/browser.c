@@ -1,0 +1,216 @@
+#include "ui/tui/view.h"
+
+#include <stdarg.h>
+
+#include "util/base/log.h"
+#include "util/profile/health.h"
+
+enum {
+	FEED_POLL_MILLISECONDS = 100
+};
+
+bool browser_is_usable(void)
+{
+	return screen_is_usable();
+}
+
+void *view_new(const struct view_class *class)
+{
+	struct view *view = xcalloc(1, class->size);
+
+	view->class = class;
+	return view;
+}
+
+void view_free(struct view *view)
+{
+	if (view->class->free)
+		view->class->free(view);
+	free(view);
+}
+
+struct view *browser_view(struct browser *browser)
+{
+	struct view *view =
+		browser->overlays.len ? vec_last(&browser->overlays) : browser->tabs[browser->tab];
+
+	if (!EXCHANGE(view->up_to_date, true))
+		view->class->update(view, browser);
+	return view;
+}
+
+void browser_open(struct browser *browser, struct view *overlay)
+{
+	vec_push(&browser->overlays, overlay);
+}
+
+void browser_say(struct browser *browser, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+
+	va_end(args);
+	browser->message.len = 0;
+	buffer_add_text(&browser->message, text);
+}
+
+void browser_zoom(struct browser *browser, struct zoom zoom)
+{
+	if (browser->diff && (zoom.thread.comm || zoom.until)) {
+		browser_say(browser, "Two recordings have no threads or times in common.");
+		return;
+	}
+	vec_push(&browser->earlier_zooms, browser->zoom);
+	browser->zoom = zoom;
+	browser->zoom.depth = browser->overlays.len;
+	browser_reweigh(browser, false);
+}
+
+void browser_span(const struct browser *browser, u64 *from, u64 *until)
+{
+	const struct profile *profile = browser->profile;
+
+	*from = browser->zoom.until ? browser->zoom.from : profile->first_time;
+	*until = browser->zoom.until ?: profile->last_time + 1;
+	if (browser->feed && !browser->zoom.until)
+		feed_span(browser->feed, from, until);
+}
+
+void browser_reweigh(struct browser *browser, bool rebuild)
+{
+	const struct zoom *zoom = &browser->zoom;
+	struct selection selection = { .dso = zoom->dso,
+				       .focus = zoom->focus.name ? &zoom->focus : NULL,
+				       .task = zoom->thread.comm ? &zoom->thread : NULL,
+				       .from = zoom->from,
+				       .until = zoom->until };
+
+	if (browser->feed) {
+		feed_advance(browser->feed, &selection);
+		vec_free(&browser->channels);
+		browser->channels = channels_of(browser->profile, true);
+	}
+	if (browser->feed || rebuild) {
+		graph_drop(&browser->graph);
+		browser->graph =
+			graph_new(browser->profile, &browser->options.keys, browser->inlines);
+	}
+	selection.channel = browser_channel(browser);
+	if (browser->diff)
+		diff_weigh(browser->diff, &selection);
+	else
+		graph_weigh(browser->graph, &selection);
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		browser->tabs[i]->up_to_date = false;
+	vec_foreach(overlay, &browser->overlays)
+		(*overlay)->up_to_date = false;
+}
+
+/* The first thing that is wrong with the profile, for the bottom line. */
+static void mention_health(struct browser *browser)
+{
+	AUTO_VEC struct buffer text = { 0 };
+
+	health_describe(browser->profile, browser_channel(browser), &browser->graph->weights,
+			&text);
+
+	const char *start = buffer_text(&text), *end = strstr(start, ". ");
+
+	if (text.len)
+		browser_say(browser, "%.*s. Press ? for more.",
+			    (int)(end ? (size_t)(end - start) : strcspn(start, "\n") - 1), start);
+}
+
+static void draw(struct browser *browser)
+{
+	struct view *view = browser_view(browser);
+
+	messages_take_news(&browser->message);
+	screen_erase();
+	view->class->draw(view, browser);
+	frame_draw(browser);
+	screen_show();
+}
+
+/* Lets samples in while it waits for a key, or for the time to show them. */
+static struct input await_feed(struct browser *browser)
+{
+	for (;;) {
+		feed_release(browser->feed);
+		struct input input = input_read(FEED_POLL_MILLISECONDS);
+
+		feed_hold(browser->feed);
+		if (feed_interrupted(browser->feed))
+			return (struct input){ ACTION_QUIT };
+		if (feed_is_due(browser->feed))
+			browser_reweigh(browser, true);
+		else if (!input.action && !input.character)
+			continue;
+		return input;
+	}
+}
+
+static void browse(struct browser *browser)
+{
+	const struct view_class *const tabs[TAB_COUNT] = { browser->diff ? &changes_view
+									 : &functions_view,
+							   &tree_view, &flame_view,
+							   &timeline_view };
+
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		browser->tabs[i] = view_new(tabs[i]);
+	browser->inlines = true;
+	browser->channel = channels_default(&browser->channels) - browser->channels.items;
+	if (!browser->diff)
+		browser_reweigh(browser, true);
+	if (browser->options.annotate)
+		browser_open(browser, annotate_view_new(browser->options.annotate));
+	else
+		mention_health(browser);
+	screen_open();
+	messages_capture();
+	while (!browser->done) {
+		draw(browser);
+		browser_handle(browser, browser->feed ? await_feed(browser) : input_read(-1));
+	}
+	log_progress_end();
+	screen_close();
+	messages_release();
+
+	for (size_t i = 0; i < TAB_COUNT; i++)
+		view_free(browser->tabs[i]);
+	vec_foreach(overlay, &browser->overlays)
+		view_free(*overlay);
+	if (!browser->diff)
+		graph_free(browser->graph);
+	vec_free(&browser->overlays);
+	vec_free(&browser->channels);
+	vec_free(&browser->earlier_zooms);
+	vec_free(&browser->search);
+	vec_free(&browser->message);
+	vec_free(&browser->scratch);
+}
+
+void browse_profile(struct profile *profile, const struct browser_options *options)
+{
+	browse(&(struct browser){ *options, profile, .channels = channels_of(profile, true) });
+}
+
+void browse_feed(struct feed *feed, const struct browser_options *options)
+{
+	struct profile *profile = feed_profile(feed);
+
+	browse(&(struct browser){ *options, profile, feed,
+				  .channels = channels_of(profile, true) });
+}
+
+void browse_diff(struct diff *diff, const struct browser_options *options)
+{
+	struct browser browser = { *options, diff->profiles[AFTER], .diff = diff,
+				   .graph = diff->graphs[AFTER] };
+
+	vec_push(&browser.channels, diff->channels[AFTER]);
+	browse(&browser);
+}

@@ -1,0 +1,142 @@
+#include "ui/tui/widgets.h"
+
+static void add_tab(struct pen *pen, const struct browser *browser, size_t tab)
+{
+	bool current = tab == browser->tab;
+
+	pen_printf(pen, current ? STYLE_CURRENT_TAB : STYLE_TABS, " %zu %s ", tab + 1,
+		   current || screen_width() >= 50 ? browser->tabs[tab]->class->title : "");
+}
+
+size_t frame_tab_at(const struct browser *browser, int x)
+{
+	struct pen pen = pen_at(-1);
+	size_t tab = 0;
+
+	while (tab < TAB_COUNT && (add_tab(&pen, browser, tab), pen.x <= x))
+		tab++;
+	return tab;
+}
+
+static void draw_tabs(struct browser *browser)
+{
+	static const char *const states[] = { "live", "PAUSED", "ended" };
+	AUTO_VEC struct buffer title = { 0 };
+	struct pen pen = pen_at(0);
+
+	for (size_t tab = 0; tab < TAB_COUNT; tab++)
+		add_tab(&pen, browser, tab);
+	if (browser->feed)
+		buffer_printf(&title, "%s: ", states[feed_state(browser->feed)]);
+	text_add_safe(&title, browser->options.title);
+	pen_repeat(&pen, STYLE_TABS, " ",
+		   MAX(pen_room(&pen) - (int)text_width(buffer_text(&title)) - 1, 1));
+	pen_put(&pen, STYLE_TABS, buffer_text(&title));
+	pen_finish(&pen, STYLE_TABS);
+}
+
+static void add_filters(struct pen *pen, const struct browser *browser)
+{
+	const struct zoom *zoom = &browser->zoom;
+	const struct filter *filter = browser->profile->options.filter;
+	u64 start = browser->profile->first_time;
+
+	if (filter && filter_narrows(filter))
+		pen_put(pen, STYLE_NOTICE, "  [options]");
+	if (zoom->thread.comm)
+		pen_printf(pen, STYLE_NOTICE, "  [%s %d]", zoom->thread.comm, zoom->thread.tid);
+	if (zoom->until)
+		pen_printf(pen, STYLE_NOTICE, "  [%.3f-%.3f s]",
+			   (double)(s64)(zoom->from - start) / NSEC_PER_SEC,
+			   (double)(s64)(zoom->until - start) / NSEC_PER_SEC);
+	if (zoom->dso)
+		pen_printf(pen, STYLE_NOTICE, "  [in %s]", zoom->dso);
+	if (!browser->inlines)
+		pen_put(pen, STYLE_NOTICE, "  [no inlines]");
+	if (zoom->focus.name) {
+		pen_put(pen, STYLE_NOTICE, "  [focus ");
+		pen_name(pen, STYLE_NOTICE, zoom->focus.name, pen_room(pen) - 1);
+		pen_put(pen, STYLE_NOTICE, "]");
+	}
+}
+
+static void draw_status(const struct browser *browser)
+{
+	const struct channel *channel = browser_channel(browser);
+	struct weight total = browser->graph->weights.total;
+	struct pen pen = pen_at(1);
+
+	pen_printf(&pen, STYLE_BOLD, " %s", channel->name);
+	if (browser->channels.len > 1)
+		pen_printf(&pen, STYLE_DIM, " (%zu/%zu)", browser->channel + 1,
+			   browser->channels.len);
+	pen_printf(&pen, STYLE_PLAIN, "  %s sample%s", text_count(total.samples).text,
+		   total.samples == 1 ? "" : "s");
+	if (browser->diff) {
+		const struct change *whole = &browser->diff->whole;
+
+		pen_put(&pen, STYLE_PLAIN, "  ");
+		pen_put(&pen, STYLE_PLAIN, amount_text(browser, whole->self[BEFORE].period).text);
+		pen_put(&pen, STYLE_PLAIN, glyph(" → ", " -> "));
+		pen_put(&pen, STYLE_PLAIN, amount_text(browser, total.period).text);
+		pen_change(&pen, browser->diff, whole->self[BEFORE].period, total.period,
+			   whole->significant ? change_amount(whole) : 0);
+	} else if (!browser->feed && total.samples == channel->samples) {
+		pen_put(&pen, STYLE_PLAIN, "  ");
+		pen_put(&pen, STYLE_PLAIN, amount_text(browser, total.period).text);
+		pen_put(&pen, STYLE_PLAIN, channel->counts_time ? "" : " events");
+	} else if (total.samples != channel->samples) {
+		pen_printf(&pen, STYLE_PLAIN, " (%.1f%%)",
+			   percent(total.samples, channel->samples));
+	}
+	if (browser->feed && channel->lost)
+		pen_printf(&pen, STYLE_NOTICE, "  %s lost", text_count(channel->lost).text);
+	add_filters(&pen, browser);
+	pen_finish(&pen, STYLE_PLAIN);
+}
+
+/* Hints are "KEY what it does", with two blanks between them. Only whole ones are shown. */
+static void add_hints(struct pen *pen, const char *hints)
+{
+	while (*hints) {
+		const char *end = strstr(hints, "  ") ?: strchr(hints, '\0');
+		int key = (int)strcspn(hints, " "), length = (int)(end - hints);
+
+		if (length + 2 > pen_room(pen))
+			return;
+		pen_printf(pen, STYLE_BOLD, " %.*s", key, hints);
+		pen_printf(pen, STYLE_DIM, "%.*s ", length - key, hints + key);
+		hints = end + strspn(end, " ");
+	}
+}
+
+static void draw_bottom(struct browser *browser)
+{
+	static const char always[] = "? help  q quit";
+	const struct view *view = browser_view(browser);
+	struct pen pen = pen_at(body_end());
+
+	pen_finish(&(struct pen){ pen.y, 0, pen.end }, STYLE_PLAIN);
+	if (browser->message.len) {
+		pen_printf(&pen, STYLE_NOTICE, " %s", buffer_text(&browser->message));
+	} else if (browser->typing || browser->search.len) {
+		pen_printf(&pen, STYLE_BOLD, " /%s%s", buffer_text(&browser->search),
+			   browser->typing ? "_" : "");
+		pen_put(&pen, STYLE_NOTICE, browser->no_match ? "  no match " : " ");
+		add_hints(&pen, browser->typing ? "Enter keep  Esc cancel"
+						: "n next  N previous  Esc clear");
+	} else {
+		pen.end -= (int)sizeof(always) + 1;
+		add_hints(&pen, browser->feed ? "p pause" : "");
+		add_hints(&pen, view->class->hints);
+		pen = (struct pen){ pen.y, MAX(pen.end, 0), screen_width() };
+		add_hints(&pen, always);
+	}
+}
+
+void frame_draw(struct browser *browser)
+{
+	draw_bottom(browser);
+	draw_status(browser);
+	draw_tabs(browser);
+}

@@ -1,0 +1,111 @@
+/* The table of functions. */
+#include "ui/tui/widgets.h"
+
+struct functions {
+	struct view view;
+	struct scroller list;
+	u32_vec rows;
+	struct columns columns;
+	u64 chosen; /* the identity of the row under the cursor; 0 keeps it at the top */
+};
+
+static void update(struct view *view, struct browser *browser)
+{
+	struct functions *self = (struct functions *)view;
+	u32 chosen = self->chosen ? row_with_identity(browser->graph, self->chosen) : 0;
+
+	vec_free(&self->rows);
+	self->rows = table_rows(browser->graph, &browser->options.table);
+	self->columns = columns_of(browser->graph);
+	self->list.count = self->rows.len;
+	self->list.cursor = 0;
+	vec_foreach(row, &self->rows)
+		if (*row == chosen)
+			self->list.cursor = row - self->rows.items;
+	self->list.top = self->list.cursor < (size_t)self->list.height ? 0 : self->list.top;
+	view->list = &self->list;
+}
+
+static void draw_titles(struct functions *self, struct browser *browser)
+{
+	bool by_self = browser->options.table.order == ORDER_BY_SELF;
+	const char *mark = glyph("▾", "v");
+	struct pen pen = pen_at(BODY_TOP);
+
+	pen_printf(&pen, STYLE_HEADING, "   %sSelf  %sTotal%s", by_self ? mark : " ",
+		   by_self ? " " : mark, browser->options.show_samples ? "   Samples" : "");
+	pen_repeat(&pen, STYLE_PLAIN, " ", bar_width() + 2);
+	pen_row(&pen, browser, browser->graph, &self->columns, 0);
+}
+
+static void draw(struct view *view, struct browser *browser)
+{
+	struct functions *self = (struct functions *)view;
+	const struct graph *graph = browser->graph;
+	bool by_self = browser->options.table.order == ORDER_BY_SELF;
+
+	draw_titles(self, browser);
+	scroller_place(&self->list, BODY_TOP + 1, body_end());
+	scroller_foreach(i, &self->list)
+	{
+		const struct row *row = &graph->rows.items[self->rows.items[i]],
+				 *first = &graph->rows.items[self->rows.items[0]];
+		struct pen pen = scroller_pen(&self->list, i);
+
+		pen_percent(&pen, graph_percent(graph, row->self));
+		pen_total(&pen, graph_percent(graph, row->total));
+		if (browser->options.show_samples)
+			pen_printf(&pen, STYLE_PLAIN, "%10llu", row->self.samples);
+		pen_bar(&pen, STYLE_BAR, by_self ? row->self.period : row->total.period,
+			by_self ? first->self.period : first->total.period);
+		pen_row(&pen, browser, graph, &self->columns, self->rows.items[i]);
+	}
+	if (!self->rows.len)
+		draw_nothing(browser);
+	else if (self->list.cursor || !browser->feed)
+		self->chosen = row_identity(graph, self->rows.items[self->list.cursor]);
+	else
+		self->chosen = 0;
+}
+
+static bool act(struct view *view, struct browser *browser, struct input input)
+{
+	struct table_options *table = &browser->options.table;
+
+	if (input.action != ACTION_SORT && (input.action != ACTION_PRESS || input.y != BODY_TOP))
+		return false;
+	table->order = table->order == ORDER_BY_SELF ? ORDER_BY_TOTAL : ORDER_BY_SELF;
+	table->only_self = view->up_to_date = false;
+	((struct functions *)view)->chosen = 0;
+	return true;
+}
+
+static struct subject subject(struct view *view, struct browser *browser)
+{
+	const struct functions *self = (struct functions *)view;
+
+	return subject_of_row(browser->graph,
+			      self->rows.len ? self->rows.items[self->list.cursor] : 0);
+}
+
+static bool matches(struct view *view, struct browser *browser, size_t item)
+{
+	return row_matches(browser, browser->graph, ((struct functions *)view)->rows.items[item]);
+}
+
+static void release(struct view *view)
+{
+	vec_free(&((struct functions *)view)->rows);
+}
+
+const struct view_class functions_view = {
+	"Functions",
+	"Enter callers  a annotate  / search  s sort  f focus  d binary  t thread  e event  i inlines",
+	sizeof(struct functions),
+	update,
+	draw,
+	act,
+	subject,
+	matches,
+	.free = release,
+};

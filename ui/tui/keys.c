@@ -1,0 +1,96 @@
+#include "ui/tui/keys.h"
+
+#include <curses.h>
+#include <unistd.h>
+
+#define CONTROL(letter) ((letter)&0x1f)
+
+enum {
+	ESCAPE = 27,
+	DELETE = 127
+};
+
+const struct binding bindings[] = {
+	[ACTION_FUNCTIONS] = { { '1' }, "1 2 3 4", "Functions, Tree, Flame graph, Timeline" },
+	[ACTION_TREE] = { { '2' } },
+	[ACTION_FLAME] = { { '3' } },
+	[ACTION_TIMELINE] = { { '4' } },
+	[ACTION_UP] = { { KEY_UP, 'k' }, "arrows hjkl", "Move; close or open a branch" },
+	[ACTION_DOWN] = { { KEY_DOWN, 'j' } },
+	[ACTION_LEFT] = { { KEY_LEFT, 'h' } },
+	[ACTION_RIGHT] = { { KEY_RIGHT, 'l' } },
+	[ACTION_PAGE_UP] = { { KEY_PPAGE, CONTROL('b') }, "PgUp PgDn", "Move by a page" },
+	[ACTION_PAGE_DOWN] = { { KEY_NPAGE, CONTROL('f') } },
+	[ACTION_HOME] = { { KEY_HOME, 'g' }, "Home End", "Go to the start or the end" },
+	[ACTION_END] = { { KEY_END, 'G' } },
+	[ACTION_ENTER] = { { '\r', '\n', KEY_ENTER },
+			   "Enter",
+			   "Go in: callers and callees, open, zoom, select, follow" },
+	[ACTION_BACK] = { { ESCAPE, '\b' }, "Esc", "Go back, or undo the last filter" },
+	[ACTION_NEXT] = { { '\t' }, "Tab Shift-Tab", "Next or previous hot line; the other pane" },
+	[ACTION_PREVIOUS] = { { KEY_BTAB } },
+	[ACTION_SEARCH] = { { '/' }, "/ n N", "Search as you type; next match, previous match" },
+	[ACTION_NEXT_MATCH] = { { 'n' } },
+	[ACTION_PREVIOUS_MATCH] = { { 'N' } },
+	[ACTION_SORT] = { { 's' },
+			  "s",
+			  "Sort otherwise; turn the tree over; source or instructions" },
+	[ACTION_CALLERS] = { { 'c' }, "c", "Show the function's callers and callees" },
+	[ACTION_ANNOTATE] = { { 'a' }, "a", "Annotate the function" },
+	[ACTION_MARK] = { { ' ' }, "Space", "Start and end a range of time in the timeline" },
+	[ACTION_BINARY] = { { 'd' }, "d", "Only samples in this binary; again for all" },
+	[ACTION_THREAD] = { { 't' },
+			    "t",
+			    "Only this thread, or the function's busiest; again for all" },
+	[ACTION_FOCUS] = { { 'f' }, "f", "Only stacks through this function; again for all" },
+	[ACTION_EVENT] = { { 'e' }, "e", "Next event" },
+	[ACTION_INLINES] = { { 'i' }, "i", "Hide or show inlined functions" },
+	[ACTION_PAUSE] = { { 'p' }, "p", "Pause or resume mprof top" },
+	[ACTION_HELP] = { { '?', KEY_F(1) }, "? Ctrl-L", "This help, with any warnings; redraw" },
+	[ACTION_REDRAW] = { { CONTROL('l') } },
+	[ACTION_QUIT] = { { 'q' }, "q", "Quit" },
+	[ACTION_RESIZE] = { { KEY_RESIZE } },
+	[ACTION_PRESS] = { { 0 },
+			   "mouse",
+			   "Click to select, again to go in; scroll; drag a range of time" },
+};
+
+static enum action action_of(int key)
+{
+	for (enum action action = 0; key && action < ACTION_COUNT; action++)
+		for (size_t i = 0; i < ARRAY_SIZE(bindings->keys); i++)
+			if (bindings[action].keys[i] == key)
+				return action;
+	return ACTION_NONE;
+}
+
+static struct input read_mouse(void)
+{
+	MEVENT event;
+
+	if (getmouse(&event) != OK)
+		return (struct input){ 0 };
+	return (struct input){ event.bstate & BUTTON1_PRESSED    ? ACTION_PRESS
+			       : event.bstate & BUTTON1_RELEASED ? ACTION_RELEASE
+			       : event.bstate & BUTTON4_PRESSED  ? ACTION_WHEEL_UP
+			       : event.bstate & BUTTON5_PRESSED  ? ACTION_WHEEL_DOWN
+								 : ACTION_NONE,
+			       0, event.y, event.x };
+}
+
+struct input input_read(int milliseconds)
+{
+	wint_t key;
+
+	timeout(milliseconds);
+	int kind = get_wch(&key);
+
+	if (kind == ERR)
+		return (struct input){ isatty(STDIN_FILENO) ? ACTION_NONE : ACTION_QUIT };
+	if (key == (kind == KEY_CODE_YES ? KEY_BACKSPACE : DELETE))
+		return (struct input){ action_of('\b'), '\b' };
+	if (kind == KEY_CODE_YES)
+		return key == KEY_MOUSE ? read_mouse() : (struct input){ action_of((int)key) };
+	/* The codes of special keys are also those of some letters. */
+	return (struct input){ key < DELETE ? action_of((int)key) : ACTION_NONE, (wchar_t)key };
+}

@@ -1,0 +1,72 @@
+#include "ui/tui/view.h"
+
+#include <pthread.h>
+
+#include "util/base/log.h"
+
+enum {
+	MOST_KEPT = 64 << 10
+};
+
+/* Any thread may log. */
+static struct {
+	pthread_mutex_t lock;
+	pthread_t drawer;
+	struct buffer text;
+	size_t seen;
+} messages = { PTHREAD_MUTEX_INITIALIZER };
+
+static void keep_line(void *context, const char *text)
+{
+	pthread_mutex_lock(&messages.lock);
+	if (messages.text.len < MOST_KEPT)
+		buffer_printf(&messages.text, "%s\n", text);
+	pthread_mutex_unlock(&messages.lock);
+}
+
+static void show_progress(void *context, const char *text)
+{
+	if (!pthread_equal(pthread_self(), messages.drawer))
+		return;
+
+	struct pen pen = pen_at(screen_height() - 1);
+
+	pen_printf(&pen, STYLE_NOTICE, " %s", text);
+	pen_finish(&pen, STYLE_PLAIN);
+	screen_show();
+}
+
+void messages_capture(void)
+{
+	static const struct log_sink sink = { keep_line, show_progress };
+
+	messages.drawer = pthread_self();
+	log_set_sink(&sink);
+}
+
+void messages_release(void)
+{
+	log_set_sink(NULL);
+	buffer_flush(&messages.text, stderr);
+	vec_free(&messages.text);
+}
+
+void messages_copy(struct buffer *out)
+{
+	pthread_mutex_lock(&messages.lock);
+	buffer_add(out, messages.text.items, messages.text.len);
+	pthread_mutex_unlock(&messages.lock);
+}
+
+void messages_take_news(struct buffer *out)
+{
+	pthread_mutex_lock(&messages.lock);
+	if (messages.seen < messages.text.len) {
+		const char *line =
+			buffer_text(&messages.text) + EXCHANGE(messages.seen, messages.text.len);
+
+		out->len = 0;
+		buffer_add(out, line, strcspn(line, "\n"));
+	}
+	pthread_mutex_unlock(&messages.lock);
+}

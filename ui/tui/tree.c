@@ -1,0 +1,263 @@
+/* The call tree, top down or bottom up. */
+#include "ui/tui/widgets.h"
+
+enum {
+	THINNING = 50 /* the hottest path is opened until it is this many times lighter */
+};
+
+enum {
+	CLOSED = 1,
+	OPEN,
+	OPEN_HOTTEST
+};
+
+struct line {
+	struct branch *branch;
+	u64 path; /* a hash of the identities from the root to here */
+	u32 depth, indent;
+	bool open;
+};
+
+struct tree {
+	struct view view;
+	struct scroller list;
+	bool bottom_up;
+	struct branch root;
+	VEC(struct line) lines;
+	struct map states; /* by path, where the user has chosen */
+	u64 chosen;        /* the path under the cursor */
+};
+
+static u64 path_to(const struct graph *graph, u64 parent, const struct branch *branch)
+{
+	return hash_u64(parent + 1) ^ call_identity(graph, branch->call);
+}
+
+static u64 thin_weight(const struct branch *start)
+{
+	return start->weight.period / THINNING + 1;
+}
+
+/* `least` is how heavy the first child must be to be open unasked; 0 if it is not to be. */
+static void add_children(struct tree *self, const struct graph *graph, struct line parent,
+			 u64 least)
+{
+	branch_expand(graph, parent.branch);
+	vec_foreach(child, &parent.branch->children) {
+		/* A sole child stays in its parent's column, so that deep stacks fit. */
+		struct line line = { child, path_to(graph, parent.path, child), parent.depth + 1,
+				     parent.indent +
+					     (parent.branch->children.len > 1 && parent.depth) };
+		u64 state = map_get(&self->states, line.path);
+		bool hottest = least && child == parent.branch->children.items &&
+			       child->weight.period >= least;
+
+		line.open = state ? state != CLOSED : hottest;
+		if (line.path == self->chosen)
+			self->list.cursor = self->lines.len;
+		vec_push(&self->lines, line);
+		if (line.open)
+			add_children(self, graph, line,
+				     state == OPEN_HOTTEST ? thin_weight(child)
+				     : hottest             ? least
+							   : 0);
+	}
+}
+
+static void lay_out(struct tree *self, const struct graph *graph)
+{
+	branch_expand(graph, &self->root);
+	self->lines.len = self->list.cursor = 0;
+	add_children(self, graph, (struct line){ &self->root },
+		     self->root.children.len ? thin_weight(self->root.children.items) : 0);
+	self->list.count = self->lines.len;
+}
+
+static void update(struct view *view, struct browser *browser)
+{
+	struct tree *self = (struct tree *)view;
+
+	branch_free(&self->root);
+	self->root = self->bottom_up ? branch_of_leaves(browser->graph, true)
+				     : branch_of_root(browser->graph);
+	self->root.folds = true;
+	lay_out(self, browser->graph);
+	view->list = &self->list;
+}
+
+static const char *text_of(struct browser *browser, const struct branch *branch)
+{
+	return call_text(browser->graph, &browser->graph->calls.items[branch->call],
+			 &browser->scratch);
+}
+
+static void add_numbers(struct pen *pen, const struct tree *self, const struct browser *browser,
+			const struct branch *branch)
+{
+	struct weight old = { 0 };
+
+	pen_total(pen, graph_percent(browser->graph, branch->weight));
+	if (!self->bottom_up && browser->diff) {
+		vec_foreach(member, &branch->members)
+			weight_add(&old, diff_old_call(browser->diff, member->call)->total);
+		pen_change(pen, browser->diff, old.period, branch->weight.period,
+			   diff_heat(browser->diff, old, branch->weight));
+	} else if (!self->bottom_up) {
+		pen_percent(pen, graph_percent(browser->graph, branch->self));
+	}
+	pen_bar(pen, STYLE_BAR, branch->weight.period, self->root.children.items[0].weight.period);
+}
+
+static void draw_line(struct tree *self, struct browser *browser, size_t item, int shift, int step)
+{
+	const struct line *line = &self->lines.items[item];
+	struct pen pen = scroller_pen(&self->list, item);
+	u32 frame = browser->graph->calls.items[line->branch->call].frame;
+	int indent = (int)line->indent * step - shift;
+
+	branch_expand(browser->graph, line->branch);
+	add_numbers(&pen, self, browser, line->branch);
+	pen_repeat(&pen, STYLE_PLAIN, " ", MIN(indent, pen_room(&pen) * 2 / 3));
+	pen_put(&pen, STYLE_DIM,
+		indent < 0                    ? glyph("« ", "< ")
+		: !line->branch->children.len ? "  "
+		: line->open                  ? glyph("▾ ", "- ")
+					      : glyph("▸ ", "+ "));
+
+	const char *text = text_of(browser, line->branch);
+	const char *note = line->branch->recursive ? " (recursive)" : "";
+
+	pen_name(&pen, name_style(browser, frame, text), text, pen_room(&pen) - (int)strlen(note));
+	pen_put(&pen, STYLE_NOTICE, note);
+	if (frame && screen_width() >= 120)
+		pen_printf(&pen, STYLE_DIM, "  %s", profile_function(browser->profile, frame)->dso);
+	pen_finish(&pen, STYLE_PLAIN);
+}
+
+static void draw(struct view *view, struct browser *browser)
+{
+	struct tree *self = (struct tree *)view;
+	struct pen pen = pen_at(BODY_TOP);
+	int least = INT32_MAX, most = 0, room = screen_width() / 3;
+
+	pen_printf(&pen, STYLE_HEADING, "%s%*s%s",
+		   self->bottom_up ? "    Self"
+		   : browser->diff ? "   Total   Change "
+				   : "   Total    Self",
+		   bar_width() + 2, "",
+		   self->bottom_up ? "Bottom up: callers below" : "Top down: callees below");
+	scroller_place(&self->list, BODY_TOP + 1, body_end());
+	if (!self->lines.len) {
+		draw_nothing(browser);
+		return;
+	}
+	scroller_foreach(i, &self->list)
+	{
+		least = MIN(least, (int)self->lines.items[i].indent);
+		most = MAX(most, (int)self->lines.items[i].indent);
+	}
+
+	/* The page moves sideways to follow the cursor into the depths. */
+	const struct line *current = &self->lines.items[self->list.cursor];
+	int step = (most - least) * 2 > room ? 1 : 2;
+	int shift = most * step <= room ? 0 : MAX(least * step, (int)current->indent * step - room);
+
+	scroller_foreach(i, &self->list) draw_line(self, browser, i, shift, step);
+	self->chosen = current->path;
+}
+
+static void set_state(struct tree *self, const struct graph *graph, u64 path, u64 state)
+{
+	map_entry(&self->states, path)->value = state;
+	lay_out(self, graph);
+}
+
+static bool act(struct view *view, struct browser *browser, struct input input)
+{
+	struct tree *self = (struct tree *)view;
+	size_t *cursor = &self->list.cursor;
+
+	if (input.action == ACTION_SORT) {
+		self->bottom_up = !self->bottom_up;
+		self->chosen = view->up_to_date = false;
+		map_free(&self->states);
+		return true;
+	}
+	if (!self->lines.len || (input.action != ACTION_ENTER && input.action != ACTION_LEFT &&
+				 input.action != ACTION_RIGHT))
+		return false;
+
+	struct line line = self->lines.items[*cursor];
+
+	branch_expand(browser->graph, line.branch);
+	line.open &= line.branch->children.len > 0;
+	if (input.action == ACTION_ENTER)
+		set_state(self, browser->graph, line.path, line.open ? CLOSED : OPEN_HOTTEST);
+	else if (line.open == (input.action == ACTION_LEFT))
+		set_state(self, browser->graph, line.path, line.open ? CLOSED : OPEN);
+	else if (line.open)
+		++*cursor;
+	else
+		while (line.depth > 1 && self->lines.items[*cursor].depth >= line.depth)
+			--*cursor;
+	return true;
+}
+
+static struct subject subject(struct view *view, struct browser *browser)
+{
+	const struct tree *self = (struct tree *)view;
+
+	return subject_of_call(browser->graph,
+			       self->lines.len ? self->lines.items[self->list.cursor].branch->call
+					       : 0);
+}
+
+static bool matches(struct view *view, struct browser *browser, size_t item)
+{
+	return browser_matches(browser,
+			       text_of(browser, ((struct tree *)view)->lines.items[item].branch));
+}
+
+/* Opens the way to the heaviest match. */
+static bool find(struct view *view, struct browser *browser, int step)
+{
+	struct tree *self = (struct tree *)view;
+	const struct graph *graph = browser->graph;
+	u32 call = graph_search(graph, browser->search.items).heaviest;
+	u64 path = 0;
+
+	if (!call)
+		return false;
+	for (struct branch *branch = &self->root; (branch = branch_towards(graph, branch, call));) {
+		if (path)
+			map_entry(&self->states, path)->value = OPEN;
+		self->chosen = path = path_to(graph, path, branch);
+		if (graph->calls.items[branch->call].label == graph->calls.items[call].label)
+			break;
+	}
+	lay_out(self, graph);
+	scroller_centre(&self->list);
+	return true;
+}
+
+static void release(struct view *view)
+{
+	struct tree *self = (struct tree *)view;
+
+	branch_free(&self->root);
+	vec_free(&self->lines);
+	map_free(&self->states);
+}
+
+const struct view_class tree_view = {
+	"Tree",
+	"Enter open/close  s turn over  a annotate  / search  f focus  c callers  i inlines",
+	sizeof(struct tree),
+	update,
+	draw,
+	act,
+	subject,
+	matches,
+	find,
+	release,
+};

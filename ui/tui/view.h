@@ -1,0 +1,130 @@
+/* What the browser and its views know of each other. */
+#pragma once
+
+#include "ui/tui/browser.h"
+#include "ui/tui/keys.h"
+#include "ui/tui/screen.h"
+#include "util/base/text.h"
+#include "util/profile/explore.h"
+
+enum {
+	TAB_COUNT = 4,
+	BODY_TOP = 2 /* below the tabs and the status line */
+};
+
+/* A cursor in a list, and where on the screen that list is. */
+struct scroller {
+	size_t count, cursor, top;
+	int y, height;
+};
+
+/* What the cursor is on. Either may be 0. */
+struct subject {
+	u32 frame, row;
+};
+
+struct browser;
+struct view;
+
+/* Only `update` and `draw` are required. */
+struct view_class {
+	const char *title, *hints;
+	size_t size;
+	/* The graph has new weights, or is a new graph. */
+	void (*update)(struct view *view, struct browser *browser);
+	void (*draw)(struct view *view, struct browser *browser);
+	/* False leaves the input to the browser, which moves `list`. */
+	bool (*act)(struct view *view, struct browser *browser, struct input input);
+	struct subject (*subject)(struct view *view, struct browser *browser);
+	/* Whether an item of `list` matches the search. */
+	bool (*matches)(struct view *view, struct browser *browser, size_t item);
+	/* Goes to a match that `list` does not have: the next, the previous or (0) the nearest. */
+	bool (*find)(struct view *view, struct browser *browser, int step);
+	void (*free)(struct view *view);
+};
+
+/* Each view's state starts with this. */
+struct view {
+	const struct view_class *class;
+	struct scroller *list; /* the one that keys move; may be NULL */
+	bool up_to_date;
+};
+
+extern const struct view_class functions_view, changes_view, tree_view, flame_view, timeline_view,
+	help_view;
+
+/* The filters that keys have set. */
+struct zoom {
+	const char *dso;
+	struct function focus; /* none if it has no name */
+	struct task thread;    /* likewise */
+	u64 from, until;
+	size_t depth; /* how many views were open on top of the tab then */
+};
+
+struct browser {
+	struct browser_options options;
+	struct profile *profile;
+	struct feed *feed; /* or NULL */
+	struct diff *diff; /* or NULL; `profile` and `graph` are its new side's */
+	struct graph *graph;
+	channel_vec channels;
+	size_t channel;
+	bool inlines;
+	struct zoom zoom;
+	VEC(struct zoom) earlier_zooms;
+
+	struct view *tabs[TAB_COUNT];
+	size_t tab;
+	VEC(struct view *) overlays;
+
+	struct buffer search, message;
+	size_t search_start; /* where the cursor was */
+	bool typing, no_match, done;
+	struct buffer scratch;
+};
+
+/* browser.c */
+NEVER_NULL void *view_new(const struct view_class *class);
+void view_free(struct view *view);
+/* The one on top, brought up to date. */
+NEVER_NULL struct view *browser_view(struct browser *browser);
+void browser_open(struct browser *browser, struct view *overlay);
+void browser_say(struct browser *browser, const char *format, ...) PRINTF(2, 3);
+/* Sets filters, in a way that Esc undoes. */
+void browser_zoom(struct browser *browser, struct zoom zoom);
+/* Brings the numbers up to date with the filters, and with the live samples. */
+void browser_reweigh(struct browser *browser, bool rebuild);
+/* The stretch of time that the filters leave. */
+void browser_span(const struct browser *browser, u64 *from, u64 *until);
+
+static inline const struct channel *browser_channel(const struct browser *browser)
+{
+	return &browser->channels.items[browser->channel];
+}
+
+static inline bool browser_matches(const struct browser *browser, const char *text)
+{
+	return browser->search.len && strcasestr(text, browser->search.items);
+}
+
+/* actions.c */
+void browser_handle(struct browser *browser, struct input input);
+
+/* frame.c: the lines above and below a view. */
+void frame_draw(struct browser *browser);
+/* TAB_COUNT if no tab is at this column. */
+size_t frame_tab_at(const struct browser *browser, int x);
+
+/* messages.c: what is logged while the browser has the terminal. */
+void messages_capture(void);
+/* Prints them all on stderr. */
+void messages_release(void);
+/* Appends them, a line each. */
+void messages_copy(struct buffer *out);
+/* Replaces `out` with the first that has come since the last call, if any. */
+void messages_take_news(struct buffer *out);
+
+/* The overlays. */
+NEVER_NULL struct view *neighbours_view_new(const struct browser *browser, u32 row);
+NEVER_NULL struct view *annotate_view_new(const struct function *function);
