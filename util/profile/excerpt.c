@@ -66,7 +66,8 @@ static void add_line(struct lister *lister, const struct site *site, bool name_f
 		text = arena_printf(&lister->excerpt->strings, "%s:%u  %s", path_base(site->file),
 				    site->line, text ? text + strspn(text, " ") : "");
 	vec_push(&lister->excerpt->entries,
-		 (struct entry){ ENTRY_SOURCE, text, .file = site->file, .line = site->line, .cost = site->cost });
+		 (struct entry){ ENTRY_SOURCE, text, .file = site->file, .line = site->line,
+				 .cost = site->cost });
 }
 
 static void add_plain_lines(struct lister *lister, struct site site, u64 first, u64 last)

@@ -6,7 +6,7 @@
 
 /* A call as it is found; `calls` gets them in preorder afterwards. */
 struct found_call {
-	u32 parent, origin, frame;
+	u32 parent, label, origin, frame;
 	u32 descendants;
 };
 
@@ -86,15 +86,24 @@ static void group_frames(struct builder *builder)
 	}
 }
 
+/* As with stacks, a call that was found straight after its parent is not in the map. */
 static u32 call_under(struct builder *builder, u32 parent, u32 label, u32 origin, u32 frame)
 {
-	struct map_entry *entry = map_entry(&builder->children, pair_key(parent, label));
+	const struct found_call *next = &builder->found.items[parent + 1];
+	u32 made = builder->found.len;
 
-	if (!entry->value) {
-		entry->value = builder->found.len;
-		vec_push(&builder->found, (struct found_call){ parent, origin, frame });
+	if (parent + 1 < made) {
+		if (next->parent == parent && next->label == label)
+			return parent + 1;
+
+		struct map_entry *entry = map_entry(&builder->children, pair_key(parent, label));
+
+		if (entry->value)
+			return entry->value;
+		entry->value = made;
 	}
-	return entry->value;
+	vec_push(&builder->found, (struct found_call){ parent, label, origin, frame });
+	return made;
 }
 
 static void find_calls(struct builder *builder, bool inlines)
@@ -144,8 +153,7 @@ static void lay_out_calls(struct builder *builder)
 			.end = place + 1,
 			.origin = found[i].origin,
 			.frame = found[i].frame,
-			.label = found[i].frame ? builder->frame_labels.items[found[i].frame]
-						: builder->origin_groups.items[found[i].origin],
+			.label = found[i].label,
 		};
 	}
 	vec_foreach(call, &graph->call_of_stack)

@@ -68,16 +68,25 @@ u32 intern_task(struct profile *profile, const struct thread *thread)
 	return entry->value;
 }
 
-static u32 child_of(struct profile *profile, u32 parent, u32 location, u32 origin)
+/* Most stacks are made straight after their parent. Only the others need be in the map. */
+static inline u32 child_of(struct profile *profile, u32 parent, u32 location, u32 origin)
 {
-	struct map_entry *entry =
-		map_entry(&profile->interner->children, pair_key(parent, location));
+	const struct stack *next = &profile->stacks.items[parent + 1];
+	u32 made = profile->stacks.len;
 
-	if (!entry->value) {
-		entry->value = profile->stacks.len;
-		vec_push(&profile->stacks, (struct stack){ parent, location, origin });
+	if (parent + 1 < made) {
+		if (next->parent == parent && next->location == location)
+			return parent + 1;
+
+		struct map_entry *entry =
+			map_entry(&profile->interner->children, pair_key(parent, location));
+
+		if (entry->value)
+			return entry->value;
+		entry->value = made;
 	}
-	return entry->value;
+	vec_push(&profile->stacks, (struct stack){ parent, location, origin });
+	return made;
 }
 
 static u32 root_of(struct profile *profile, const struct item *item, struct recent *recent)
@@ -231,13 +240,14 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	recent->kernel_version = kernel_version;
 	recent->user_frames = user_frames;
 	vec_reserve(&recent->stacks, len);
-	for (stack = depth ? recent->stacks.items[depth - 1] : stack; depth < len; depth++) {
-		bool in_kernel = depth >= user_frames;
-		u32 location = location_of(profile, item, *(outermost - depth), in_kernel,
-					   in_kernel ? kernel_version : user_version);
+	u32 *stacks = recent->stacks.items;
 
-		stack = recent->stacks.items[depth] = child_of(profile, stack, location, origin);
-	}
+	/* Two loops, because the cache misses of the first can overlap and the second's cannot. */
+	for (size_t i = depth; i < len; i++)
+		stacks[i] = location_of(profile, item, *(outermost - i), i >= user_frames,
+					i >= user_frames ? kernel_version : user_version);
+	for (stack = depth ? stacks[depth - 1] : stack; depth < len; depth++)
+		stack = stacks[depth] = child_of(profile, stack, stacks[depth], origin);
 	recent->addresses = EXCHANGE(interner->addresses, recent->addresses);
 	return stack;
 }
@@ -267,7 +277,7 @@ void intern_anew(struct profile *profile)
 	for (size_t i = 1; i < profile->stacks.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 
-		if (stack->parent)
+		if (stack->parent && stack->parent != i - 1)
 			map_entry(&interner->children, pair_key(stack->parent, stack->location))
 				->value = i;
 	}

@@ -144,6 +144,9 @@ struct error *profile_finish(struct profile *profile)
 		TRY(filter_check_time(profile->options.filter, profile->header));
 	}
 	interner_free(TAKE(profile->interner));
+	for (size_t i = 1; i < profile->origins.len; i++)
+		profile->origins.items[i].comm = tasks_first_name(
+			&profile->pipeline->machines->tasks, profile->origins.items[i].comm);
 	profile_settle(profile);
 	warn_of_missing_names(profile);
 	return NULL;
