@@ -1,12 +1,16 @@
 # make                      builds ./mprof
 # make setup                installs the packages that building and testing need
 # make demo                 records and reports a bundled program
+# make install, uninstall   under PREFIX (default /usr/local), staged in DESTDIR
+# make deb                  builds a Debian package in build/
 # make test                 runs the tests; SANITIZE=address,undefined or thread adds sanitizers
+# make test-install         tries the package, `make install` and a fresh clone
 # make test-lab             runs the tests that need a kernel of their own, under QEMU
 # make bench, make fuzz     see Documentation/performance.md and testing.md
 # make lint, make format    check and fix the style
 
 VERSION := 0.1.0
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
@@ -14,7 +18,9 @@ PYTHON ?= /usr/bin/python3
 comma := ,
 BUILD ?= build/$(or $(subst $(comma),-,$(SANITIZE)),release)
 
-PACKAGES := libdw libelf libunwind-generic libzstd zlib liblzma libtraceevent ncursesw jansson
+PACKAGES := libdw libelf libunwind-generic libzstd zlib liblzma libtraceevent ncursesw jansson \
+	libprotobuf-c
+LOADED_ON_DEMAND := -larchive -lcapstone -ldebuginfod
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes -Wimplicit-fallthrough -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -24,18 +30,22 @@ SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -
 ALL_CPPFLAGS = -std=gnu11 -I. -I$(BUILD) -D_GNU_SOURCE -DMPROF_VERSION=\"$(VERSION)\" $(CPPFLAGS)
 ALL_CFLAGS = $(ALL_CPPFLAGS) $(WARNINGS) -pthread $(CFLAGS) $(SANITIZER)
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
+COMPILE = @echo "  CC $<"; $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 LINK = @echo "  LD $@"; $(CC) -pthread $(CFLAGS) $(SANITIZER) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
 
 PYTEST = MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B -m pytest
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
-LIBRARY_OBJECTS := $(call objects,util/*/*.c arch/*.c ui/*/*.c)
+LIBRARY_OBJECTS := $(call objects,util/*/*.c arch/*.c ui/*/*.c) $(BUILD)/util/export/pprof.pb-c.o
 COMMAND_OBJECTS := $(call objects,cmd/*.c)
 UNIT_OBJECTS := $(call objects,tests/unit/*.c)
 C_FILES := $(shell find arch cmd tests ui util -name '*.[ch]' | sort)
-SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci tests cmd)
+SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci tests) cmd/completion.bash
+GENERATED := $(addprefix $(BUILD)/,util/export/pprof.pb-c.h util/export/svg.js.inc cmd/completion.bash.inc)
+MANUALS := $(patsubst Documentation/%.scd,build/man/%,$(wildcard Documentation/*.scd))
+GUIDES := $(wildcard README.md Documentation/*.md)
 
-.PHONY: all setup demo test test-lab bench fuzz lint format clean FORCE
+.PHONY: all setup demo man install uninstall deb test test-install test-lab bench fuzz lint format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
@@ -57,24 +67,91 @@ $(BUILD)/libmprof.a: $(LIBRARY_OBJECTS)
 	@$(RM) $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c $(BUILD)/flags
+$(BUILD)/%.o: %.c $(BUILD)/flags | $(GENERATED)
 	@mkdir -p $(@D)
-	@echo "  CC $<"
-	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(COMPILE)
+
+$(BUILD)/%.pb-c.o: $(BUILD)/%.pb-c.c $(BUILD)/flags
+	$(COMPILE)
+
+$(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
+	@mkdir -p $(@D)
+	@protoc-c --c_out=$(BUILD) $<
+
+# A file's text as a C string.
+$(BUILD)/%.inc: %
+	@mkdir -p $(@D)
+	@sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/' $< >$@
 
 # Changes only when the flags do, which then rebuilds everything.
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo '$(CC) $(ALL_CFLAGS) $(LDFLAGS)' | cmp -s - $@ || echo '$(CC) $(ALL_CFLAGS) $(LDFLAGS)' >$@
 
+# The goals after it must wait, so this make runs one job at a time. Another builds for them.
 setup:
 	@tests/setup $(if $(filter-out setup demo all install deb,$(MAKECMDGOALS)),,$(if $(word 2,$(MAKECMDGOALS)),build))
+ifneq ($(filter all demo install deb test% bench,$(MAKECMDGOALS)),)
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) \
+		$(BUILD)/mprof $(if $(filter test,$(MAKECMDGOALS)),$(BUILD)/unit-tests)
+endif
 
 demo: mprof
 	@CC='$(CC)' tests/demo
 
+man: $(MANUALS)
+
+build/man/%: Documentation/%.scd
+	@mkdir -p $(@D)
+	@scdoc <$< >$@
+
+$(BUILD)/completion.bash: $(BUILD)/mprof
+	@$< completion >$@
+
+# INSTALLED is a list of MODE:SOURCE:DESTINATION.
+INSTALLED = 755:$(BUILD)/mprof:bin/mprof \
+	644:$(BUILD)/completion.bash:share/bash-completion/completions/mprof \
+	$(foreach page,$(MANUALS),644:$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
+	$(foreach guide,$(GUIDES),644:$(guide):share/doc/mprof/$(guide))
+EACH_INSTALLED = printf '%s\n' $(INSTALLED) | while IFS=: read -r mode from to
+ROOT = "$(DESTDIR)$(patsubst ~%,$(HOME)%,$(PREFIX))"
+
+install: $(BUILD)/mprof $(BUILD)/completion.bash $(MANUALS)
+	@$(EACH_INSTALLED); do install -D -m $$mode $$from $(ROOT)/$$to || exit; done
+	@echo "  INSTALL" $(ROOT)/bin/mprof
+
+uninstall:
+	@$(EACH_INSTALLED); do $(RM) $(ROOT)/$$to || exit; done
+	@[ ! -d $(ROOT)/share/doc/mprof ] || find $(ROOT)/share/doc/mprof -type d -empty -delete
+
+# dpkg-shlibdeps sees only what is linked, so it is also shown a stub that links the rest.
+deb: STAGE := $(BUILD)/deb/debian/mprof
+deb: $(BUILD)/mprof $(BUILD)/completion.bash $(MANUALS)
+	@$(RM) -r $(BUILD)/deb
+	@$(MAKE) -s install DESTDIR=$(STAGE) PREFIX=/usr >/dev/null
+	@strip --strip-debug $(STAGE)/usr/bin/mprof
+	@gzip -9n $(STAGE)/usr/share/man/*/*
+	@install -d $(STAGE)/DEBIAN
+	@echo 'int main(void) { return 0; }' | \
+		$(CC) -x c - -o $(BUILD)/deb/stub -Wl,--no-as-needed $(LOADED_ON_DEMAND)
+	@printf '%s\n' 'Source: mprof' 'Section: devel' 'Priority: optional' \
+		'Maintainer: The mprof project <mprof@project.invalid>' '' \
+		'Package: mprof' 'Architecture: any' 'Depends: $${shlibs:Depends}' \
+		'Description: sampling profiler for Linux' \
+		' Records where programs spend their time, with complete stacks, and shows it as' \
+		' tables, call trees, annotated source and flame graphs. It reads and writes' \
+		' the file format of perf.' >$(BUILD)/deb/debian/control
+	@printf '%s\n' 'mprof ($(VERSION)) unstable; urgency=low' '' '  * See the documentation.' '' \
+		" -- The mprof project <mprof@project.invalid>  $$(date -R)" >$(BUILD)/deb/debian/changelog
+	@cd $(BUILD)/deb && dpkg-shlibdeps --warnings=0 stub debian/mprof/usr/bin/mprof && \
+		dpkg-gencontrol -Pdebian/mprof
+	@dpkg-deb --root-owner-group --build $(STAGE) build
+
 test: $(BUILD)/mprof $(BUILD)/unit-tests
 	@$(PYTEST) $(or $(TESTS),tests/unit tests/cli)
+
+test-install: $(BUILD)/mprof deb
+	@$(PYTEST) $(or $(TESTS),tests/install)
 
 test-lab: $(BUILD)/mprof
 	@tests/lab/setup
@@ -99,7 +176,7 @@ lint: $(patsubst %,build/lint/%.ok,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
 
-build/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
+build/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  TIDY $<"
 	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) >$@ 2>&1 || { cat $@; false; }

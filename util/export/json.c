@@ -65,3 +65,29 @@ void json_write_report(struct graph *graph, const channel_vec *channels,
 	}
 	json_print(json_pack("{so}", "events", events), out);
 }
+
+static json_t *with_change(json_t *object, const struct change *change)
+{
+	set_count(object, "old_period", change->self[BEFORE].period);
+	set_count(object, "new_period", change->self[AFTER].period);
+	set_count(object, "old_samples", change->self[BEFORE].samples);
+	set_count(object, "new_samples", change->self[AFTER].samples);
+	json_object_set_new(object, "significant", json_boolean(change->significant));
+	return object;
+}
+
+void json_write_diff(const struct diff *diff, double least_percent, FILE *out)
+{
+	json_t *whole =
+		with_change(json_pack("{ss}", "event", diff->channels[AFTER].name), &diff->whole);
+	json_t *rows = json_array();
+
+	for (size_t i = 0, count = diff_count_changes(diff, least_percent); i < count; i++) {
+		const struct change *change = &diff->changes.items[i];
+		json_t *keys = json_row_keys(change_graph(diff, change), change_row(diff, change));
+
+		json_array_append_new(rows, with_change(keys, change));
+	}
+	json_object_set_new(whole, "rows", rows);
+	json_print(whole, out);
+}

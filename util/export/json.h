@@ -1,8 +1,9 @@
-/* `report --json`, and the pieces that other commands' JSON shares. */
+/* `report --json` and `diff --json`, and the pieces that other commands' JSON shares. */
 #pragma once
 
 #include <jansson.h>
 
+#include "util/profile/diff.h"
 #include "util/profile/table.h"
 
 /* Takes over `value`, and prints it as one line. */
@@ -12,3 +13,4 @@ NEVER_NULL json_t *json_row_keys(const struct graph *graph, const struct row *ro
 
 void json_write_report(struct graph *graph, const channel_vec *channels,
 		       const struct table_options *options, FILE *out);
+void json_write_diff(const struct diff *diff, double least_percent, FILE *out);

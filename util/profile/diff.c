@@ -14,6 +14,8 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 	AUTO(diff_drop) struct diff *diff = xcalloc(1, sizeof(*diff));
 	struct profile_options wanted = *options;
 
+	if (!strcmp(paths[BEFORE], "-") && !strcmp(paths[AFTER], "-"))
+		return error_usage("only one of the recordings can come from stdin");
 	wanted.keep_moments = true;
 	sort_keys_request(keys, &wanted);
 	for (enum side side = BEFORE; side < SIDES; side++)
@@ -300,4 +302,14 @@ void diff_weigh(struct diff *diff, const struct selection *selection)
 	diff->whole.significant = chance_of(diff, &diff->whole) < limit;
 	vec_foreach(change, &diff->changes)
 		change->significant = chance_of(diff, change) < limit;
+}
+
+size_t diff_count_changes(const struct diff *diff, double least_percent)
+{
+	size_t count = 0;
+
+	while (count < diff->changes.len &&
+	       fabs(diff_percent(diff, &diff->changes.items[count])) >= least_percent)
+		count++;
+	return count;
 }

@@ -46,6 +46,9 @@ void diff_weigh(struct diff *diff, const struct selection *selection);
 const struct row *diff_old_row(const struct diff *diff, u32 new_row);
 const struct call *diff_old_call(const struct diff *diff, u32 new_call);
 
+/* How many changes, from the first, are at least this percentage of the old total. */
+size_t diff_count_changes(const struct diff *diff, double least_percent);
+
 /* For colouring: from -1 (gone) to 1 (new), and 0 for a change that may well be noise. */
 double diff_heat(const struct diff *diff, struct weight old, struct weight new);
 
@@ -53,6 +56,16 @@ double diff_heat(const struct diff *diff, struct weight old, struct weight new);
 static inline enum side change_side(const struct change *change)
 {
 	return change->rows[AFTER] ? AFTER : BEFORE;
+}
+
+static inline const struct graph *change_graph(const struct diff *diff, const struct change *change)
+{
+	return diff->graphs[change_side(change)];
+}
+
+static inline const struct row *change_row(const struct diff *diff, const struct change *change)
+{
+	return &change_graph(diff, change)->rows.items[change->rows[change_side(change)]];
 }
 
 static inline double change_amount(const struct change *change)

@@ -1,0 +1,81 @@
+mprof-diff(1)
+
+# NAME
+
+mprof-diff - show what got slower or faster between two recordings
+
+# SYNOPSIS
+
+*mprof diff* [_OPTION_...] [_OLD_ [_NEW_]]
+
+# DESCRIPTION
+
+Compares the time spent in each function itself, largest change first. It compares amounts, not
+shares, so one function getting slower does not make the others look faster. The two recordings
+should therefore be of the same work.
+
+_OLD_ is _perf.data.old_ and _NEW_ is _perf.data_ unless they are named, so after two runs of
+*mprof record* it needs no arguments. On a terminal it opens the browser of *mprof-report*(1), with
+the differences coloured. In the table, *Overall* is a change as a share of the old total, and
+*Verdict* is empty unless the change exceeds sampling noise.
+
+Functions are matched by name, whatever their binary, path or address. A compiler's copies and
+pieces, such as _parse.isra.0_ and _parse.cold_, count as _parse_. Code without names is matched by
+address if both recordings have the same build of it, and else forms one row for its binary.
+
+The recordings may have different rates, but must have an event in common; the first such is
+compared, unless *-e* chooses. *cpu-clock* and *task-clock* count as the same.
+
+# OPTIONS
+
+*-s*, *--sort* _KEYS_
+	Match rows by these keys of *mprof-report*(1). The default is *sym*.
+
+*--fail-over* _PCT_
+	Exit with 1 if a row, or the total, grew significantly and by more than _PCT_ percent of the
+	old total. A function that was renamed, or whose work moved into another, counts as growth
+	in its new row. Implies *--stdio*.
+
+*--percent-limit* _PCT_
+	Leave out changes smaller than _PCT_ percent of the old total. *--fail-over* still sees them.
+
+*--stdio*
+	Print the table, even on a terminal.
+
+*--json*
+	Print an object with *event* and *rows*. It, and each row, has *old_period*, *new_period*,
+	*old_samples*, *new_samples* and *significant*. A row also has the sort keys.
+
+The options for choosing samples and finding binaries are in *mprof*(1). They apply to both
+recordings.
+
+# SIGNIFICANCE
+
+Sample counts are taken as Poisson. If a row cost the same in both recordings, its samples would
+split between them binomially, in the ratio of the two rates. mprof applies the two-sided
+likelihood-ratio test to that split, with a continuity correction. Where periods vary, a row counts
+as (sum of periods)^2 / (sum of squared periods) samples. A change is significant if its chance is
+below 1% divided by the number of rows plus one (Bonferroni), so sampling alone marks anything in at
+most about one comparison in a hundred.
+
+In a table of 100 rows at equal rates, a function with 100 samples must grow by about 65% to be
+marked, one with 1,000 by 18%, and one with 10,000 by 6%. To see less, record for longer or with a
+higher *-F*.
+
+The test does not cover noise from run to run. A busier machine, another clock speed or colder
+caches make a program truly slower, and *diff* will say so. Compare two recordings of unchanged work
+first, and set *--fail-over* above what they show.
+
+# EXAMPLES
+
+```
+mprof record -o old.data ./prog 100
+mprof record -o new.data ./prog 300
+mprof diff --stdio old.data new.data
+mprof diff --fail-over 5 old.data new.data || echo slower
+mprof export --base old.data -i new.data -o change.svg
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-report*(1), *mprof-export*(1)

@@ -1,0 +1,287 @@
+/*
+ * Protocol buffers that are written one after another read as one, with their lists joined. So
+ * each sample or location goes out as a profile of its own, and the whole is never in memory.
+ */
+#include "util/export/pprof.h"
+
+#include <zlib.h>
+
+#include "util/base/text.h"
+#include "util/export/pprof.pb-c.h"
+#include "util/format/feature.h"
+#include "util/profile/selection.h"
+
+enum {
+	CHUNK_SIZE = 256 << 10,
+	GZIP_WINDOW = MAX_WBITS + 16, /* zlib's way to ask for a gzip header */
+	GZIP_MEMORY = 8
+};
+
+/* A binary's code, at one address whichever process ran it. */
+struct region {
+	u64 rank;
+	const struct binary *binary;
+	u64 low, high; /* offsets */
+	u64 bias;      /* from an offset to an address */
+	bool has_lines;
+};
+
+struct encoder {
+	const struct profile *profile;
+	FILE *out;
+	z_stream gzip;
+	struct buffer pending;
+
+	struct arena arena;
+	struct map text_numbers, function_ids, region_of_binary;
+	name_vec texts;
+	VEC(struct region) regions;
+	u32 *location_ids; /* by location; 0 if no sample has it */
+	u32_vec locations; /* by id, less one */
+};
+
+void pprof_request(struct profile_options *options)
+{
+	options->lines = options->by_pid = options->by_tid = true;
+}
+
+static void compress_pending(struct encoder *encoder, int flush)
+{
+	z_stream *gzip = &encoder->gzip;
+	u8 chunk[64 << 10];
+
+	gzip->next_in = (u8 *)encoder->pending.items;
+	gzip->avail_in = EXCHANGE(encoder->pending.len, 0);
+	do {
+		gzip->next_out = chunk;
+		gzip->avail_out = sizeof(chunk);
+		deflate(gzip, flush);
+		fwrite(chunk, 1, sizeof(chunk) - gzip->avail_out, encoder->out);
+	} while (!gzip->avail_out);
+}
+
+/* MESSAGE(Line, line, .number = 7) points to a message that lasts to the end of the block. */
+#define MESSAGE(Type, type, ...) \
+	(&(Pprof__##Type){ PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__ })
+
+static void emit(struct encoder *encoder, const Pprof__Profile *part)
+{
+	struct buffer *pending = &encoder->pending;
+	size_t size = pprof__profile__get_packed_size(part);
+
+	vec_reserve(pending, size);
+	pending->len += pprof__profile__pack(part, (u8 *)pending->items + pending->len);
+	if (pending->len >= CHUNK_SIZE)
+		compress_pending(encoder, Z_NO_FLUSH);
+}
+
+/* The text must stay where it is, and should be interned. */
+static s64 text_index(struct encoder *encoder, const char *text)
+{
+	if (!text || !*text)
+		return 0;
+
+	struct map_entry *entry = map_entry(&encoder->text_numbers, (uintptr_t)text);
+
+	if (!entry->value) {
+		entry->value = encoder->texts.len;
+		vec_push(&encoder->texts, text);
+	}
+	return entry->value;
+}
+
+static void emit_sample(struct encoder *encoder, const struct stack *leaf, struct weight weight,
+			u64_vec *path)
+{
+	const struct stack *stacks = encoder->profile->stacks.items;
+	const struct origin *origin = &encoder->profile->origins.items[leaf->origin];
+
+	path->len = 0;
+	for (const struct stack *stack = leaf; stack->parent; stack = &stacks[stack->parent]) {
+		u32 *id = &encoder->location_ids[stack->location];
+
+		if (!*id) {
+			vec_push(&encoder->locations, stack->location);
+			*id = encoder->locations.len;
+		}
+		vec_push(path, *id);
+	}
+
+	int64_t values[] = { weight.samples, MIN(weight.period, INT64_MAX) };
+	Pprof__Label *labels[] = {
+		MESSAGE(Label, label, .key_text = text_index(encoder, "thread"),
+			.value_text = text_index(encoder, origin->comm)),
+		MESSAGE(Label, label, .key_text = text_index(encoder, "pid"),
+			.number = origin->pid),
+		MESSAGE(Label, label, .key_text = text_index(encoder, "tid"),
+			.number = origin->tid),
+	};
+	Pprof__Sample *sample =
+		MESSAGE(Sample, sample, .n_locations = path->len,
+			.locations = (uint64_t *)path->items, .n_values = ARRAY_SIZE(values),
+			.values = values, .n_labels = ARRAY_SIZE(labels), .labels = labels);
+
+	emit(encoder, MESSAGE(Profile, profile, .n_samples = 1, .samples = &sample));
+}
+
+static void add_to_region(struct encoder *encoder, const struct location *location)
+{
+	const struct binary *binary = location->binary;
+	struct map_entry *entry = map_entry(&encoder->region_of_binary, binary->index);
+
+	if (!entry->value) {
+		/* Servers merge mappings of equal size and offset, so start from the real ones. */
+		bool is_file = binary->key.kind == BINARY_FILE;
+		u64 low = is_file ? binary->key.mapped_offset : location->offset;
+
+		vec_push(&encoder->regions,
+			 (struct region){
+				 .rank = pair_key(!is_file, binary->index),
+				 .binary = binary,
+				 .low = low,
+				 .high = low + (is_file ? binary->key.mapped_size : 0),
+				 .bias = location->address - location->is_return - location->offset,
+			 });
+		entry->value = encoder->regions.len;
+	}
+
+	struct region *region = &encoder->regions.items[entry->value - 1];
+
+	region->low = MIN(region->low, location->offset);
+	region->high = MAX(region->high, location->offset + 1);
+	region->has_lines |= !!encoder->profile->frames.items[location->first_frame].file;
+}
+
+static void emit_mappings(struct encoder *encoder)
+{
+	vec_foreach(index, &encoder->locations)
+		if (encoder->profile->locations.items[*index].binary)
+			add_to_region(encoder, &encoder->profile->locations.items[*index]);
+	vec_sort_by_key(&encoder->regions, rank);
+	vec_foreach(region, &encoder->regions) {
+		const struct binary_key *key = &region->binary->key;
+		const char *path = text_intern_safe(&encoder->arena, key->path);
+		const char *id = arena_intern(&encoder->arena, build_id_hex(&key->id).text);
+		Pprof__Mapping *mapping = MESSAGE(
+			Mapping, mapping, .id = region - encoder->regions.items + 1,
+			.start = region->bias + region->low, .end = region->bias + region->high,
+			.offset = region->low, .path_text = text_index(encoder, path),
+			.build_id_text = text_index(encoder, id), .has_functions = true,
+			.has_files = region->has_lines, .has_lines = region->has_lines,
+			.has_inlines = region->has_lines && !encoder->profile->options.no_inline);
+
+		map_entry(&encoder->region_of_binary, region->binary->index)->value = mapping->id;
+		emit(encoder, MESSAGE(Profile, profile, .n_mappings = 1, .mappings = &mapping));
+	}
+}
+
+/* pprof keeps the file with the function, so one that has lines from two files is two. */
+static u64 function_id(struct encoder *encoder, u32 frame)
+{
+	s64 name = text_index(encoder, profile_function(encoder->profile, frame)->name);
+	s64 file = text_index(encoder, encoder->profile->frames.items[frame].file);
+	struct map_entry *entry = map_entry(&encoder->function_ids, pair_key(name, file));
+
+	if (!entry->value) {
+		Pprof__Function *function =
+			MESSAGE(Function, function, .id = encoder->function_ids.len,
+				.name_text = name, .file_text = file);
+
+		entry->value = function->id;
+		emit(encoder, MESSAGE(Profile, profile, .n_functions = 1, .functions = &function));
+	}
+	return entry->value;
+}
+
+static void emit_location(struct encoder *encoder, u32 index)
+{
+	const struct location *location = &encoder->profile->locations.items[index];
+	AUTO_FREE Pprof__Line *lines = xcalloc(location->frame_count, sizeof(*lines));
+	AUTO_FREE Pprof__Line **pointers = xcalloc(location->frame_count, sizeof(*pointers));
+	Pprof__Location *message = MESSAGE(Location, location, .id = encoder->location_ids[index],
+					   .n_lines = location->frame_count, .lines = pointers);
+
+	for (u32 i = 0, frame = location->first_frame; i < location->frame_count; i++, frame++) {
+		lines[i] = *MESSAGE(Line, line, .function = function_id(encoder, frame),
+				    .number = encoder->profile->frames.items[frame].line);
+		pointers[i] = &lines[i];
+	}
+	if (location->binary) {
+		message->mapping = map_get(&encoder->region_of_binary, location->binary->index);
+		message->address =
+			encoder->regions.items[message->mapping - 1].bias + location->offset;
+	}
+	emit(encoder, MESSAGE(Profile, profile, .n_locations = 1, .locations = &message));
+}
+
+/* The names that pprof's tools and servers know, and else the event's, as an identifier. */
+static const char *measure_name(struct encoder *encoder, const struct channel *channel)
+{
+	if (channel->counts_time)
+		return !strcmp(channel->name, WALL_CLOCK)          ? "wall"
+		       : starts_with(channel->name, OFF_CPU_EVENT) ? "off_cpu"
+								   : "cpu";
+
+	char *name = arena_strndup(&encoder->arena, channel->name, strlen(channel->name));
+
+	for (char *at = name; (at = strpbrk(at, ":/-,=. "));)
+		*at = '_';
+	return name;
+}
+
+static void emit_summary(struct encoder *encoder, const struct channel *channel,
+			 struct weight total)
+{
+	const struct profile *profile = encoder->profile;
+	u64 duration = profile->last_time - profile->first_time;
+	u64 start = feature_wall_time(profile->header, profile->first_time);
+	Pprof__Measure *measures[] = {
+		MESSAGE(Measure, measure, .kind_text = text_index(encoder, "samples"),
+			.unit_text = text_index(encoder, "count")),
+		MESSAGE(Measure, measure,
+			.kind_text = text_index(encoder, measure_name(encoder, channel)),
+			.unit_text = text_index(encoder,
+						channel->counts_time ? "nanoseconds" : "count")),
+	};
+
+	if (!start && profile->header->written_at > duration)
+		start = profile->header->written_at - duration;
+	emit(encoder,
+	     MESSAGE(Profile, profile, .n_measures = ARRAY_SIZE(measures), .measures = measures,
+		     .n_texts = encoder->texts.len, .texts = (char **)encoder->texts.items,
+		     .start = start, .duration = duration, .period_measure = measures[1],
+		     .period = total.period / MAX(total.samples, 1)));
+}
+
+void pprof_write(const struct profile *profile, const struct channel *channel, FILE *out)
+{
+	AUTO(weights_free) struct weights weights = { 0 };
+	AUTO_FREE u32 *location_ids = xcalloc(profile->locations.len, sizeof(*location_ids));
+	AUTO_VEC u64_vec path = { 0 };
+	struct encoder encoder = { profile, out, .location_ids = location_ids };
+
+	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		abort(); /* out of memory */
+	vec_push(&encoder.texts, "");
+	selection_weigh(profile, &(struct selection){ .channel = channel }, &weights);
+	for (size_t i = 1; i < profile->stacks.len; i++)
+		if (weights.self.items[i].samples)
+			emit_sample(&encoder, &profile->stacks.items[i], weights.self.items[i],
+				    &path);
+	emit_mappings(&encoder);
+	vec_foreach(index, &encoder.locations)
+		emit_location(&encoder, *index);
+	emit_summary(&encoder, channel, weights.total);
+	compress_pending(&encoder, Z_FINISH);
+
+	deflateEnd(&encoder.gzip);
+	vec_free(&encoder.pending);
+	arena_free(&encoder.arena);
+	map_free(&encoder.text_numbers);
+	map_free(&encoder.function_ids);
+	map_free(&encoder.region_of_binary);
+	vec_free(&encoder.texts);
+	vec_free(&encoder.regions);
+	vec_free(&encoder.locations);
+}

@@ -1,0 +1,299 @@
+/*
+ * The file holds the graph twice: the wide frames as shapes, for viewers that run no script, and
+ * as many frames as fit as rows of numbers, from which svg.js draws whatever is zoomed into.
+ */
+#include "util/export/svg.h"
+
+#include <math.h>
+
+#include "util/base/text.h"
+
+enum {
+	SHAPES_BUDGET = 300000, /* bytes */
+	ROWS_BUDGET = 1600000,
+	LONGEST_NAME = 600,
+
+	USUAL_WIDTH = 1200, /* pixels; the real one is the window's */
+	LETTER_WIDTH = 7,
+	ROW_HEIGHT = 17,
+	TOP_MARGIN = 56,
+};
+
+static const char script[] = {
+#include "util/export/svg.js.inc"
+};
+
+static const char style[] =
+	"svg{font:12px 'DejaVu Sans Mono',Menlo,Consolas,monospace}:root{background:#fff}"
+	"#frames{cursor:pointer}#frames svg:hover rect{stroke:#000}"
+	"#frames rect{stroke:#fff}#heading{font-size:14px;font-weight:bold}#status{fill:#555}"
+	"#overlay{pointer-events:none}"
+	"input{position:absolute;top:6px;right:8px;width:200px;font:inherit;pointer-events:auto}"
+	"#tip{position:absolute;max-width:min(640px,90%);padding:4px 7px;border:1px solid #888;"
+	"background:#fffff4;white-space:pre-wrap;overflow-wrap:anywhere}#tip:empty{display:none}";
+
+struct ranked_call {
+	u64 rank;
+	u32 call;
+};
+
+/* A call that made it into the file. */
+struct placed {
+	u32 depth;
+	u64 next; /* where its next child starts */
+};
+
+struct drawing {
+	const struct graph *graph;
+	const struct channel *channel;
+	const struct diff *diff; /* may be NULL */
+	u32 root;
+	u64 unit; /* divides every weight, to keep the numbers short */
+
+	VEC(struct placed) placed;
+	struct map place_of_call, name_of_label;
+	u32 rows_of_shapes;
+	bool partial;
+	struct buffer shapes, rows, names, scratch, name;
+};
+
+/* Safe text can still hold U+FFFE and U+FFFF, which XML forbids. */
+static void add_escaped(struct buffer *out, const char *text)
+{
+	for (; *text; text++) {
+		if (strchr("<>&\"", *text)) {
+			buffer_printf(out, "&#%d;", *text);
+		} else if (starts_with(text, "\xef\xbf\xbe") || starts_with(text, "\xef\xbf\xbf")) {
+			buffer_add_text(out, "\xef\xbf\xbd");
+			text += 2;
+		} else {
+			vec_push(out, *text);
+		}
+	}
+}
+
+static void add_name(struct drawing *drawing, struct buffer *out, u32 index, size_t width)
+{
+	const struct call *call = &drawing->graph->calls.items[index];
+
+	drawing->name.len = 0;
+	text_add_shortened(&drawing->name,
+			   index ? call_text(drawing->graph, call, &drawing->scratch) : "all",
+			   width);
+	/* Characters without width could make a name of any size. */
+	if (drawing->name.len > 4 * width)
+		for (drawing->name.len = 4 * width;
+		     (drawing->name.items[drawing->name.len] & 0xc0) == 0x80;)
+			drawing->name.len--;
+	add_escaped(out, buffer_text(&drawing->name));
+}
+
+static struct short_text amount_text(const struct drawing *drawing, u64 amount)
+{
+	return (drawing->channel->counts_time ? text_duration : text_count)(amount);
+}
+
+/* Colours are 0xRGB. A name keeps its shade from one graph to the next. */
+static u32 colour_of(const struct drawing *drawing, u32 index)
+{
+	static const u16 user[] = { 0xf96, 0xfa6, 0xfb6, 0xfc6, 0xf87, 0xfa8, 0xfd7, 0xeb7 };
+	static const u16 kernel[] = { 0x9bd, 0xace, 0x8be, 0xbce },
+			 jit[] = { 0x9d8, 0xad7, 0xbe9, 0x8c9 };
+	const struct call *call = &drawing->graph->calls.items[index];
+
+	if (drawing->diff) {
+		double heat = diff_heat(drawing->diff, diff_old_call(drawing->diff, index)->total,
+					call->total);
+		u32 pale = 13 - (u32)lround(sqrt(fabs(heat)) * 7);
+
+		return heat > 0 ? 0xf00 + pale * 0x11 : heat < 0 ? pale * 0x110 + 0x1f : 0xddd;
+	}
+
+	const struct function *function = profile_function(drawing->graph->profile, call->frame);
+
+	if (!function->binary)
+		return 0xddd;
+
+	u64 hash = hash_bytes(function->name, strlen(function->name), 0);
+
+	return binary_in_kernel(function->binary) ? kernel[hash % ARRAY_SIZE(kernel)]
+	       : binary_is_jit(function->binary)  ? jit[hash % ARRAY_SIZE(jit)]
+						  : user[hash % ARRAY_SIZE(user)];
+}
+
+static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, u32 colour)
+{
+	const struct weight *total = &drawing->graph->calls.items[index].total;
+	double share = graph_percent(drawing->graph, *total), pixels = share * USUAL_WIDTH / 100;
+	struct buffer *out = &drawing->shapes;
+
+	if (pixels < 1 || out->len > SHAPES_BUDGET)
+		return;
+	buffer_printf(out, "<svg x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\"><title>",
+		      percent(start, drawing->graph->weights.total.period),
+		      TOP_MARGIN + depth * ROW_HEIGHT, share, ROW_HEIGHT);
+	add_name(drawing, out, index, LONGEST_NAME / 6);
+	buffer_printf(out,
+		      "\n%s, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%03x\"/>",
+		      amount_text(drawing, total->period).text, share, colour);
+	if (pixels > 4 * LETTER_WIDTH) {
+		buffer_add_text(out, "<text x=\"3\" y=\"13\">");
+		add_name(drawing, out, index, (size_t)pixels / LETTER_WIDTH - 1);
+		buffer_add_text(out, "</text>");
+	}
+	buffer_add_text(out, "</svg>\n");
+	drawing->rows_of_shapes = MAX(drawing->rows_of_shapes, depth + 1);
+}
+
+/* The call's line in the list of names, each of which is "NAME<tab>BINARY". */
+static u32 name_number(struct drawing *drawing, u32 index)
+{
+	const struct call *call = &drawing->graph->calls.items[index];
+	struct map_entry *entry =
+		map_entry(&drawing->name_of_label, pair_key(!call->frame, call->label));
+
+	if (!entry->value) {
+		entry->value = drawing->name_of_label.len;
+		add_name(drawing, &drawing->names, index, LONGEST_NAME);
+		vec_push(&drawing->names, '\t');
+
+		const struct function *function =
+			profile_function(drawing->graph->profile, call->frame);
+
+		add_escaped(&drawing->names, function->binary ? function->dso : "");
+		vec_push(&drawing->names, '\n');
+	}
+	return entry->value - 1;
+}
+
+/* A row is "PARENT NAME TOTAL SELF OLD COLOUR", in hexadecimal. */
+static void place_call(struct drawing *drawing, u32 index)
+{
+	const struct call *call = &drawing->graph->calls.items[index];
+	u32 parent = map_get(&drawing->place_of_call, call->parent), depth = 0;
+	u32 colour = colour_of(drawing, index);
+	u64 start = 0, old = drawing->diff ? diff_old_call(drawing->diff, index)->total.period : 0;
+
+	if (parent--) {
+		struct placed *above = &drawing->placed.items[parent];
+
+		depth = above->depth + 1;
+		start = EXCHANGE(above->next, above->next + call->total.period);
+	}
+	vec_push(&drawing->placed, (struct placed){ depth, start });
+	map_entry(&drawing->place_of_call, index)->value = drawing->placed.len;
+	add_shape(drawing, index, start, depth, colour);
+
+	const u64 fields[] = { depth ? parent : 0,
+			       name_number(drawing, index),
+			       call->total.period / drawing->unit,
+			       call->self.period / drawing->unit,
+			       old / drawing->unit,
+			       colour };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		buffer_add_number(&drawing->rows, fields[i], 16, 0, 0);
+		vec_push(&drawing->rows, i + 1 < ARRAY_SIZE(fields) ? ' ' : '\n');
+	}
+}
+
+static u64 common_unit(const struct graph *graph, u64 unit)
+{
+	vec_foreach(call, &graph->calls)
+		for (u64 rest = call->self.period; rest && unit != 1;)
+			rest = EXCHANGE(unit, rest) % rest;
+	return unit;
+}
+
+/* Heaviest first: callers then come before their callees, and what does not fit matters least. */
+static void place_calls(struct drawing *drawing)
+{
+	const struct graph *graph = drawing->graph;
+	AUTO_VEC VEC(struct ranked_call) order = { 0 };
+	u64 old_unit = drawing->diff ? common_unit(drawing->diff->graphs[BEFORE], 0) : 0;
+
+	drawing->unit = common_unit(graph, old_unit) ?: 1;
+	for (size_t i = drawing->root; i < graph->calls.len; i++)
+		if (graph->calls.items[i].total.period)
+			vec_push(
+				&order,
+				(struct ranked_call){
+					~(graph->calls.items[i].total.period / drawing->unit), i });
+	vec_sort_by_key(&order, rank);
+	vec_foreach(ranked, &order) {
+		drawing->partial = drawing->rows.len + drawing->names.len > ROWS_BUDGET;
+		if (drawing->partial)
+			break;
+		/* Only weights so large that their sums wrapped can put a callee first. */
+		if (ranked->call == drawing->root ||
+		    map_get(&drawing->place_of_call, graph->calls.items[ranked->call].parent))
+			place_call(drawing, ranked->call);
+	}
+}
+
+static void add_heading(const struct drawing *drawing, struct buffer *out)
+{
+	const struct weight *total = &drawing->graph->weights.total;
+
+	add_escaped(out, drawing->channel->name);
+	buffer_add_text(out, ": ");
+	if (drawing->diff)
+		buffer_printf(out, "%s before, %s now",
+			      amount_text(drawing, drawing->diff->whole.self[BEFORE].period).text,
+			      amount_text(drawing, total->period).text);
+	else
+		buffer_printf(out, "%s in %s samples", amount_text(drawing, total->period).text,
+			      text_count(total->samples).text);
+}
+
+static void draw(struct drawing *drawing, FILE *out)
+{
+	AUTO_VEC struct buffer heading = { 0 };
+
+	place_calls(drawing);
+	add_heading(drawing, &heading);
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
+		"<title>%s</title>\n<style>%s</style>\n"
+		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		"<text id=\"heading\" x=\"8\" y=\"21\">%s</text>\n"
+		"<text id=\"status\" x=\"8\" y=\"43\">%s</text>\n"
+		"<g id=\"frames\">\n%s</g>\n",
+		TOP_MARGIN + (drawing->rows_of_shapes + 1) * ROW_HEIGHT, buffer_text(&heading),
+		style, buffer_text(&heading),
+		drawing->diff
+			? "Red grew, blue shrank, grey is within noise. Widths are the new ones."
+			: "Callers are above their callees. Blue is the kernel, green is JIT code.",
+		buffer_text(&drawing->shapes));
+	fprintf(out,
+		"<metadata id=\"names\">%s</metadata>\n"
+		"<metadata id=\"rows\" data-unit=\"%llu\" data-time=\"%d\" data-diff=\"%d\""
+		" data-partial=\"%d\" data-top=\"%d\" data-height=\"%d\">%s</metadata>\n"
+		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		buffer_text(&drawing->names), drawing->unit, drawing->channel->counts_time,
+		!!drawing->diff, drawing->partial, TOP_MARGIN, ROW_HEIGHT,
+		buffer_text(&drawing->rows), script);
+	vec_free(&drawing->placed);
+	map_free(&drawing->place_of_call);
+	map_free(&drawing->name_of_label);
+	vec_free(&drawing->shapes);
+	vec_free(&drawing->rows);
+	vec_free(&drawing->names);
+	vec_free(&drawing->scratch);
+	vec_free(&drawing->name);
+}
+
+void svg_write(const struct graph *graph, const struct channel *channel, FILE *out)
+{
+	draw(&(struct drawing){ graph, channel }, out);
+}
+
+void svg_write_diff(const struct diff *diff, FILE *out)
+{
+	const struct graph *graph = diff->graphs[AFTER];
+	/* One "all" at the top is enough. */
+	bool has_one_top = graph->calls.len > 1 && graph->calls.items[1].end == graph->calls.len;
+
+	draw(&(struct drawing){ graph, &diff->channels[AFTER], diff, .root = has_one_top }, out);
+}
