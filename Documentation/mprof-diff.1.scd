@@ -46,6 +46,9 @@ compared, unless *-e* chooses. *cpu-clock* and *task-clock* count as the same.
 	Print an object with *event* and *rows*. It, and each row, has *old_period*, *new_period*,
 	*old_samples*, *new_samples* and *significant*. A row also has the sort keys.
 
+*--source-dir* _DIR_, *-M*, *--disassembler-style* _STYLE_
+	For annotating in the browser, as in *mprof-annotate*(1).
+
 The options for choosing samples and finding binaries are in *mprof*(1). They apply to both
 recordings.
 

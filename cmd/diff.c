@@ -2,6 +2,8 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "cmd/options_excerpt.h"
+#include "ui/tui/browser.h"
 #include "util/export/json.h"
 
 enum {
@@ -15,6 +17,7 @@ struct diff_request {
 	struct reading reading;
 	const char *paths[SIDES];
 	struct sort_keys keys;
+	struct excerpt_options excerpt;
 	bool stdio, json, may_fail;
 	double least_percent, fail_percent;
 };
@@ -26,6 +29,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->reading;
+		state->child_inputs[1] = &request->excerpt;
 		return 0;
 	case OPT_STDIO:
 		request->stdio = true;
@@ -67,7 +71,7 @@ static const struct argp argp = {
 	options, parse_option, "[OLD [NEW]]",
 	"Show what got slower or faster, and whether that exceeds sampling noise. "
 	"OLD is perf.data.old and NEW is perf.data unless they are named.",
-	(const struct argp_child[]){ { &choosing_argp }, { 0 } }
+	(const struct argp_child[]){ { &choosing_argp }, { &excerpt_argp }, { 0 } }
 };
 
 static bool is_over(const struct diff *diff, const struct change *change, double limit)
@@ -99,9 +103,20 @@ static struct error *check_limit(const struct diff *diff, double limit)
 static struct error *compare(struct diff_request *request)
 {
 	AUTO(diff_drop) struct diff *diff = NULL;
+	const char **paths = request->paths;
+	bool browse = !request->stdio && !request->json && !request->may_fail &&
+		      strcmp(paths[BEFORE], "-") && strcmp(paths[AFTER], "-") &&
+		      browser_is_usable();
 
-	request->reading.profile.leaf_only = true;
-	TRY(diff_load(request->paths, &request->reading.profile, &request->keys, &diff));
+	request->reading.profile.leaf_only = !browse;
+	TRY(diff_load(paths, &request->reading.profile, &request->keys, &diff));
+	if (browse) {
+		AUTO_FREE char *title = xasprintf("%s -> %s", paths[BEFORE], paths[AFTER]);
+
+		browse_diff(diff, &(struct browser_options){ .title = title,
+							     .excerpt = request->excerpt });
+		return NULL;
+	}
 	(request->json ? json_write_diff : stdio_diff)(diff, request->least_percent, stdout);
 	fflush(stdout); /* in a log of both streams, the verdict comes last */
 	return request->may_fail ? check_limit(diff, request->fail_percent) : NULL;
@@ -116,6 +131,7 @@ static int run(const struct command *command, int argc, char **argv)
 	struct error *err = compare(&request);
 
 	reading_free(&request.reading);
+	vec_free(&request.excerpt.source_dirs);
 	return log_error(err);
 }
 

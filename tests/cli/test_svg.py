@@ -12,7 +12,7 @@ STACKS = {("main", "parse"): 1000, ("main", "parse", "lex"): 2000, ("main", "par
           ("main", "sort"): 2999, ("main", "sort", "rare"): 1, ("main", "emit"): 1000}
 HOSTILE = ["</text></metadata><script>window.ran=1</script>", "]]>&amp;\"'", "<img src=x onerror='window.ran=1'/>",
            "operator[]", "日本語", b"bad\xff\x1b\t\n\xef\xbf\xbf"]
-SHOWN = [*HOSTILE[:-1], "bad\\xff\\x1b\\x09\\x0a\ufffd"]
+SHOWN = [*HOSTILE[:-1], "bad\\xff\\x1b\\x09\\x0a\\xef\\xbf\\xbf"]
 FRAMES = """[...document.querySelectorAll('#frames > svg')].map(frame => {
     const box = frame.firstChild.getBoundingClientRect();
     return {name: frame.textContent, share: parseFloat(frame.getAttribute('width')),

@@ -15,16 +15,11 @@ struct layout {
 	size_t line_width; /* 0 for no limit */
 };
 
-static struct short_text amount_text(const struct diff *diff, u64 amount)
-{
-	return (diff->channels[AFTER].counts_time ? text_duration : text_count)(amount);
-}
-
 static void add_change_text(struct buffer *out, const struct diff *diff,
 			    const struct change *change, int width)
 {
 	u64 old = change->self[BEFORE].period, new = change->self[AFTER].period;
-	struct short_text size = amount_text(diff, MAX(old, new) - MIN(old, new));
+	struct short_text size = channel_amount(diff->channels, MAX(old, new) - MIN(old, new));
 
 	buffer_printf(out, "%*s%s", MAX(width - (int)strlen(size.text), 0),
 		      new > old   ? "+"
@@ -49,7 +44,7 @@ static void print_summary(const struct diff *diff, FILE *out)
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		buffer_printf(&text, "%s: %s of %s, in %s samples\n", side ? "New" : "Old",
-			      amount_text(diff, diff->whole.self[side].period).text,
+			      channel_amount(diff->channels, diff->whole.self[side].period).text,
 			      diff->channels[side].name,
 			      text_count(diff->whole.self[side].samples).text);
 		health_describe(diff->profiles[side], &diff->channels[side],
@@ -82,8 +77,9 @@ static struct layout measure(const struct diff *diff, size_t rows, FILE *out)
 	AUTO_VEC struct buffer scratch = { 0 };
 	u64 largest = MAX(diff->whole.self[BEFORE].period, diff->whole.self[AFTER].period);
 	struct layout layout = {
-		.amount_width =
-			MAX(strlen(amount_text(diff, largest).text), strlen("999.9 ms")) + 1,
+		.amount_width = MAX(strlen(channel_amount(diff->channels, largest).text),
+				    strlen("999.9 ms")) +
+				1,
 		.line_width = stdio_width(out),
 	};
 
@@ -108,8 +104,9 @@ static void print_line(const struct diff *diff, const struct change *change,
 
 	if (change) {
 		for (enum side side = BEFORE; side < SIDES; side++)
-			buffer_printf(&line, "%*s ", width,
-				      amount_text(diff, change->self[side].period).text);
+			buffer_printf(
+				&line, "%*s ", width,
+				channel_amount(diff->channels, change->self[side].period).text);
 		add_change_text(&line, diff, change, width + 1);
 		if (diff->whole.self[BEFORE].period)
 			buffer_printf(&line, " %+8.2f%%", diff_percent(diff, change));

@@ -57,18 +57,14 @@ struct drawing {
 	struct buffer shapes, rows, names, scratch, name;
 };
 
-/* Safe text can still hold U+FFFE and U+FFFF, which XML forbids. */
+/* Safe text has no character that XML forbids. */
 static void add_escaped(struct buffer *out, const char *text)
 {
 	for (; *text; text++) {
-		if (strchr("<>&\"", *text)) {
+		if (strchr("<>&\"", *text))
 			buffer_printf(out, "&#%d;", *text);
-		} else if (starts_with(text, "\xef\xbf\xbe") || starts_with(text, "\xef\xbf\xbf")) {
-			buffer_add_text(out, "\xef\xbf\xbd");
-			text += 2;
-		} else {
+		else
 			vec_push(out, *text);
-		}
 	}
 }
 
@@ -86,11 +82,6 @@ static void add_name(struct drawing *drawing, struct buffer *out, u32 index, siz
 		     (drawing->name.items[drawing->name.len] & 0xc0) == 0x80;)
 			drawing->name.len--;
 	add_escaped(out, buffer_text(&drawing->name));
-}
-
-static struct short_text amount_text(const struct drawing *drawing, u64 amount)
-{
-	return (drawing->channel->counts_time ? text_duration : text_count)(amount);
 }
 
 /* Colours are 0xRGB. A name keeps its shade from one graph to the next. */
@@ -135,7 +126,7 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 	add_name(drawing, out, index, LONGEST_NAME / 6);
 	buffer_printf(out,
 		      "\n%s, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%03x\"/>",
-		      amount_text(drawing, total->period).text, share, colour);
+		      channel_amount(drawing->channel, total->period).text, share, colour);
 	if (pixels > 4 * LETTER_WIDTH) {
 		buffer_add_text(out, "<text x=\"3\" y=\"13\">");
 		add_name(drawing, out, index, (size_t)pixels / LETTER_WIDTH - 1);
@@ -238,11 +229,14 @@ static void add_heading(const struct drawing *drawing, struct buffer *out)
 	add_escaped(out, drawing->channel->name);
 	buffer_add_text(out, ": ");
 	if (drawing->diff)
-		buffer_printf(out, "%s before, %s now",
-			      amount_text(drawing, drawing->diff->whole.self[BEFORE].period).text,
-			      amount_text(drawing, total->period).text);
+		buffer_printf(
+			out, "%s before, %s now",
+			channel_amount(drawing->channel, drawing->diff->whole.self[BEFORE].period)
+				.text,
+			channel_amount(drawing->channel, total->period).text);
 	else
-		buffer_printf(out, "%s in %s samples", amount_text(drawing, total->period).text,
+		buffer_printf(out, "%s in %s samples",
+			      channel_amount(drawing->channel, total->period).text,
 			      text_count(total->samples).text);
 }
 
