@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/capture/refusal.h"
 
 enum {
 	OPT_DURATION = LONG_ONLY,
@@ -108,11 +108,9 @@ static error_t parse_sampling(int key, char *argument, struct argp_state *state)
 		usage_check(event_list_parse(&request->events, argument));
 		return 0;
 	case 'F':
-		sampling->frequency =
-			strcasecmp(argument, "max")
-				? usage_number("-F", argument, 1, INT32_MAX)
-				: (u64)file_number("/proc/sys/kernel/perf_event_max_sample_rate",
-						   0);
+		sampling->frequency = strcasecmp(argument, "max")
+					      ? usage_number("-F", argument, 1, INT32_MAX)
+					      : perf_event_max_rate();
 		return 0;
 	case 'c':
 		sampling->period = usage_number("-c", argument, 1, INT64_MAX);

@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/capture/refusal.h"
 #include "util/format/sample.h"
 
-enum {
-	MAX_ATTACH_PASSES = 8
-};
+/* An attach that threads keep disturbing is given up on after both of these. */
+#define ATTACH_PASSES 8
+#define ATTACH_PATIENCE (250 * NSEC_PER_MSEC)
 
 struct opening {
 	struct counters *counters;
@@ -18,6 +19,7 @@ struct opening {
 	VEC(u32_vec) spec_cpus; /* those that each spec's PMU works on; empty for all */
 	VEC(bool) proven;       /* each spec, once it has opened */
 	struct map attached;    /* tids */
+	bool disturbed;
 };
 
 static void opening_free(struct opening *opening)
@@ -53,12 +55,8 @@ static bool leave_out_kernel(struct counters *counters, struct event_spec *spec)
 	if (spec->chose_privilege || spec->attr.exclude_kernel)
 		return false;
 	spec->attr.exclude_kernel = spec->attr.exclude_hv = spec->attr.exclude_callchain_kernel = 1;
-	spec->name =
-		arena_printf(&counters->events->arena, "%s%su", spec->name,
-			     ends_with(spec->name, "/") || (strchr(spec->name, ':') &&
-							    spec->attr.type != PERF_TYPE_TRACEPOINT)
-				     ? ""
-				     : ":");
+	spec->name = arena_printf(&counters->events->arena, "%s%su", spec->name,
+				  spec->has_modifiers || ends_with(spec->name, "/") ? "" : ":");
 	return counters->user_only = true;
 }
 
@@ -110,11 +108,15 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 			opening->proven.items[i] = true;
 			leader = leader < 0 ? fd : leader;
 			vec_push(&counters->all, (struct counter){ fd, i, cpu });
+		} else if (errno == EINVAL && leader >= 0 && opening->proven.items[i]) {
+			opening->disturbed = true; /* a new thread has carried off the leader */
+			break;
 		} else if (errno == ESRCH || (errno == ENODEV && opening->proven.items[i]) ||
 			   (errno == EACCES && opening->options->target->best_effort)) {
 			break; /* the thread has just exited, or the CPU gone offline */
 		} else if (!opening->options->sampling && !opening->proven.items[i] &&
-			   refusal_means_unsupported(errno)) {
+			   refusal_means_unsupported(errno) &&
+			   !(pmu_is_machine_wide(spec->pmu) && pid >= 0)) {
 			spec->unsupported = true;
 		} else {
 			return refusal_explain(spec, flags ? -1 : pid, errno);
@@ -135,21 +137,27 @@ static struct error *open_on(struct opening *opening, int pid, unsigned long fla
 	return NULL;
 }
 
-/* Counts the threads that are not attached yet, and with `open` attaches them. */
-static struct error *visit_new_threads(struct opening *opening, bool open, size_t *found)
+/* The threads that are not attached yet. */
+static u32_vec new_threads(const struct opening *opening)
 {
-	AUTO_VEC u32_vec tids = { 0 };
+	u32_vec tids = { 0 };
+	size_t kept = 0;
 
-	*found = 0;
 	target_threads(opening->options->target, &tids);
-	vec_foreach(tid, &tids) {
-		if (map_get(&opening->attached, *tid))
-			continue;
-		++*found;
-		map_entry(&opening->attached, *tid)->value = true;
-		if (open)
+	vec_foreach(tid, &tids)
+		if (!map_get(&opening->attached, *tid))
+			tids.items[kept++] = *tid;
+	tids.len = kept;
+	return tids;
+}
+
+static struct error *attach_new_threads(struct opening *opening)
+{
+	AUTO_VEC u32_vec tids = new_threads(opening);
+
+	vec_foreach(tid, &tids)
+		if (!EXCHANGE(map_entry(&opening->attached, *tid)->value, true))
 			TRY(open_on(opening, *tid, 0));
-	}
 	return NULL;
 }
 
@@ -162,18 +170,26 @@ static struct error *attach(struct opening *opening)
 {
 	struct counters *counters = opening->counters;
 	bool sampling = opening->options->sampling;
-	size_t late = 1;
+	u64 deadline = sampling ? 0 : clock_now(CLOCK_MONOTONIC) + ATTACH_PATIENCE;
 
-	TRY(visit_new_threads(opening, true, &late));
-	for (int pass = 1; pass < MAX_ATTACH_PASSES; pass++) {
-		TRY(visit_new_threads(opening, sampling, &late));
-		if (!late)
+	for (int pass = 1;; pass++) {
+		TRY(attach_new_threads(opening));
+		AUTO_VEC u32_vec late = new_threads(opening);
+		bool disturbed = EXCHANGE(opening->disturbed, false);
+
+		if (!late.len && !disturbed)
 			break;
+		if (pass >= ATTACH_PASSES && clock_now(CLOCK_MONOTONIC) > deadline) {
+			if (!sampling)
+				log_note(
+					"threads are born too fast to attach to them all; up to %zu may be left out",
+					late.len + disturbed);
+			break;
+		}
 		counters->may_overlap = sampling;
-		if (!sampling) {
+		if (!sampling || disturbed) {
 			counters_close(counters);
 			map_free(&opening->attached);
-			TRY(visit_new_threads(opening, true, &late));
 		}
 	}
 	vec_foreach(spec, &counters->events->specs)
@@ -199,6 +215,9 @@ struct error *counters_open(struct counters *counters, struct event_list *events
 
 		spec->attr.inherit =
 			!target_is_machine(target) && !(spec->attr.sample_type & PERF_SAMPLE_READ);
+		if (!options->sampling)
+			spec->attr.read_format =
+				PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		if (spec->pmu && spec->pmu->cpus)
 			text_to_numbers(spec->pmu->cpus, &opening.spec_cpus.items[i]);
 	}

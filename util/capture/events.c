@@ -9,6 +9,13 @@
 #define MODIFIERS "ukhpPGHIDSe"
 #define LIST_HINT "'mprof list' shows the events that this machine has."
 
+/* On a hybrid CPU, an event or group that names no type of core is parsed once for each. */
+struct parser {
+	struct event_list *list;
+	const struct pmu *core; /* the one whose turn it is; NULL if the CPU is not hybrid */
+	bool needs_core, core_lacks_event;
+};
+
 void event_list_free(struct event_list *list)
 {
 	vec_free(&list->specs);
@@ -28,6 +35,7 @@ static struct error *apply_modifiers(struct event_spec *spec, const char *modifi
 	if (*modifiers && !are_modifiers(modifiers))
 		return error_hint(error_usage("unknown modifier in ':%s'", modifiers),
 				  "The modifiers are %s.", MODIFIERS);
+	spec->has_modifiers |= !!*modifiers;
 	if (strpbrk(modifiers, "ukh")) {
 		if (!EXCHANGE(spec->chose_privilege, true))
 			attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 1;
@@ -53,10 +61,20 @@ static struct error *apply_modifiers(struct event_spec *spec, const char *modifi
 	return NULL;
 }
 
+static bool parse_hex(const char *text, u64 *value)
+{
+	AUTO_FREE char *prefixed = xasprintf("0x%s", text + (strncasecmp(text, "0x", 2) ? 0 : 2));
+	u64 parsed;
+
+	if (!text_to_u64(prefixed, &parsed))
+		return false;
+	*value = parsed;
+	return true;
+}
+
 static bool find_generic(const char *name, struct perf_event_attr *attr)
 {
 	struct generic_event known;
-	char *end;
 
 	for (size_t i = 0; generic_event_at(i, &known); i++) {
 		if (!strcasecmp(name, known.name) ||
@@ -66,20 +84,10 @@ static bool find_generic(const char *name, struct perf_event_attr *attr)
 			return true;
 		}
 	}
-	if (*name != 'r' || !name[1] || name[1] == '-')
+	if (*name != 'r' || !parse_hex(name + 1, &attr->config))
 		return false;
-
-	u64 config = strtoull(name + 1, &end, 16);
-
-	if (!*end)
-		*attr = (struct perf_event_attr){ .type = PERF_TYPE_RAW, .config = config };
-	return !*end;
-}
-
-static bool is_for_cores(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-	       attr->type == PERF_TYPE_RAW;
+	attr->type = PERF_TYPE_RAW;
+	return true;
 }
 
 static void bind_to_core(struct event_spec *spec, const struct pmu *core)
@@ -91,17 +99,25 @@ static void bind_to_core(struct event_spec *spec, const struct pmu *core)
 		spec->attr.config |= (u64)core->type << PERF_PMU_TYPE_SHIFT;
 }
 
-static bool is_hybrid(const struct event_list *list)
+/* Applies an event that the spec's PMU names, or any other of its terms. */
+static struct error *apply_pmu_term(struct event_list *list, struct event_spec *spec,
+				    const char *term)
 {
-	size_t cores = 0;
+	AUTO_FREE char *unit =
+		pmu_read(spec->pmu, "events", arena_printf(&list->arena, "%s.unit", term));
+	AUTO_FREE char *scale =
+		pmu_read(spec->pmu, "events", arena_printf(&list->arena, "%s.scale", term));
 
-	vec_foreach(pmu, &list->pmus)
-		cores += pmu->is_core;
-	return cores > 1;
+	if (unit)
+		spec->unit = text_intern_safe(&list->arena, unit);
+	if (scale)
+		spec->unit_scale = strtod(scale, NULL);
+	return pmu_apply_term(spec->pmu, term, &spec->attr);
 }
 
-static struct error *apply_term(struct event_list *list, struct event_spec *spec, const char *term)
+static struct error *apply_term(struct parser *parser, struct event_spec *spec, const char *term)
 {
+	struct event_list *list = parser->list;
 	const struct pmu *pmu = spec->pmu;
 	AUTO_FREE char *own = pmu ? pmu_read(pmu, "events", term) : NULL;
 	bool is_frequency = starts_with(term, "freq=");
@@ -120,10 +136,10 @@ static struct error *apply_term(struct event_list *list, struct event_spec *spec
 				     3);
 	} else if (!own && (pmu->is_core || pmu->type == PERF_TYPE_RAW) &&
 		   find_generic(term, &spec->attr)) {
-		if (is_hybrid(list) || spec->attr.type == PERF_TYPE_RAW)
+		if (parser->core || spec->attr.type == PERF_TYPE_RAW)
 			bind_to_core(spec, pmu);
 	} else {
-		return pmu_apply_term(pmu, term, &spec->attr);
+		return apply_pmu_term(list, spec, term);
 	}
 	return NULL;
 }
@@ -141,7 +157,9 @@ static struct error *parse_breakpoint(char *text, struct event_spec *spec, const
 			(strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
 	attr->bp_len = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : HW_BREAKPOINT_LEN_4;
 	*modifiers = text ?: "";
-	if (!text_to_u64(address, &attr->bp_addr) ||
+	/* nm prints addresses in hex, with leading zeros and no 0x. */
+	if (!((*address != '0' && text_to_u64(address, &attr->bp_addr)) ||
+	      parse_hex(address, &attr->bp_addr)) ||
 	    (length && !text_to_u64(length, &attr->bp_len)) || !attr->bp_type ||
 	    access[strspn(access, "rwx")])
 		return error_hint(error_usage("cannot read the breakpoint"),
@@ -169,44 +187,81 @@ static struct error *add_tracepoints(struct event_list *list, const char *system
 			  LIST_HINT);
 }
 
-/* Finds a generic event, a PMU if it has terms, or an event that some PMU names. */
-static struct error *find_named(struct event_list *list, const char *name, bool has_terms,
-				struct event_spec *spec)
+static struct error *unknown_event(struct event_list *list, const char *name, bool has_terms)
 {
 	AUTO_VEC name_vec known = { 0 };
 	struct generic_event generic;
 
-	if (find_generic(name, &spec->attr))
-		return NULL;
+	for (size_t i = 0; generic_event_at(i, &generic); i++)
+		vec_push(&known, arena_intern(&list->arena, generic.name));
 	vec_foreach(pmu, &list->pmus) {
-		AUTO_FREE char *definition = pmu_read(pmu, "events", name);
-
-		if (definition || (has_terms && !strcmp(pmu->name, name))) {
-			spec->pmu = pmu;
-			spec->attr.type = pmu->type;
-			return definition ? pmu_apply_term(pmu, name, &spec->attr) : NULL;
-		}
 		pmu_list_names(pmu, "events", &list->arena, &known);
 		if (has_terms)
 			vec_push(&known, pmu->name);
 	}
-	for (size_t i = 0; generic_event_at(i, &generic); i++)
-		vec_push(&known, arena_intern(&list->arena, generic.name));
 	return error_hint(
 		error_unknown(has_terms ? "event or PMU" : "event", name, known.items, known.len),
 		LIST_HINT);
 }
 
-/* NAME[/TERMS/][:MODIFIERS] */
-static struct error *parse_event(struct event_list *list, const char *whole)
+/* Adds an event for each PMU that `name` stands for, or that has an event of that name. */
+static struct error *add_from_pmus(struct parser *parser, const char *name, bool has_terms,
+				   const char *whole)
 {
+	struct event_list *list = parser->list;
+	size_t first = list->specs.len;
+	bool on_other_core = false;
+
+	vec_foreach(pmu, &list->pmus) {
+		AUTO_FREE char *definition = pmu_read(pmu, "events", name);
+		struct event_spec spec = { .attr.type = pmu->type, .name = whole, .pmu = pmu };
+
+		if (!definition && !(has_terms && pmu_answers_to(pmu, name)))
+			continue;
+		if (definition && pmu->is_core && parser->core) {
+			parser->needs_core = true;
+			on_other_core |= pmu != parser->core;
+			if (pmu != parser->core)
+				continue;
+		}
+		if (definition)
+			TRY(apply_pmu_term(list, &spec, name));
+		vec_push(&list->specs, spec);
+	}
+	if (list->specs.len > first)
+		return NULL;
+	parser->core_lacks_event |= on_other_core;
+	return on_other_core ? NULL : unknown_event(list, name, has_terms);
+}
+
+/* Tells apart the copies of an event: "cycles:u" becomes "cpu_core/cycles/u". */
+static void name_by_pmu(struct event_list *list, struct event_spec *spec)
+{
+	const char *name = spec->name, *rest = name + strcspn(name, ":/");
+	const char *stem = arena_strndup(&list->arena, name, rest - name);
+
+	if (*rest != '/')
+		spec->name = arena_printf(&list->arena, "%s/%s/%s", spec->pmu->name, stem,
+					  rest + !!*rest);
+	else if (pmu_answers_to(spec->pmu, stem))
+		spec->name = arena_printf(&list->arena, "%s%s", spec->pmu->name, rest);
+	else
+		spec->name =
+			arena_printf(&list->arena, "%s/%s,%s", spec->pmu->name, stem, rest + 1);
+}
+
+/* NAME[/TERMS/][:MODIFIERS] */
+static struct error *parse_event(struct parser *parser, const char *whole)
+{
+	struct event_list *list = parser->list;
 	char *rest = arena_printf(&list->arena, "%s", whole);
 	struct event_spec spec = { .name = whole };
 	AUTO_VEC name_vec terms = { 0 };
 	size_t first = list->specs.len;
-	const char *modifiers = "";
 
 	if (starts_with(whole, "mem:")) {
+		const char *modifiers = "";
+
 		TRY(parse_breakpoint(rest + strlen("mem:"), &spec, &modifiers));
 		vec_push(&list->specs, spec);
 		return apply_modifiers(&vec_last(&list->specs), modifiers);
@@ -214,24 +269,32 @@ static struct error *parse_event(struct event_list *list, const char *whole)
 
 	char *head = strsep(&rest, "/"), *term_text = strsep(&rest, "/"),
 	     *name = strsep(&head, ":");
-	bool is_tracepoint = head && !find_generic(name, &spec.attr) &&
-			     (!are_modifiers(head) || strpbrk(name, "*?"));
 
 	if (term_text && !rest)
 		return error_usage("the terms in '%s' lack their closing '/'", whole);
-	if (is_tracepoint) {
-		TRY(add_tracepoints(list, name, strsep(&head, ":")));
-	} else {
-		TRY(find_named(list, name, term_text, &spec));
+	if (find_generic(name, &spec.attr))
 		vec_push(&list->specs, spec);
-	}
-	modifiers = rest ? rest + (*rest == ':') : head ?: "";
+	else if (head &&
+		 (!are_modifiers(head) || strpbrk(name, "*?") || starts_with(name, "probe")))
+		TRY(add_tracepoints(list, name, strsep(&head, ":")));
+	else
+		TRY(add_from_pmus(parser, name, term_text, whole));
 	text_split(term_text ?: "", &list->arena, &terms);
-	for (struct event_spec *added = list->specs.items + first; added <= &vec_last(&list->specs);
-	     added++) {
+	for (size_t i = first; i < list->specs.len; i++) {
+		struct event_spec *added = &list->specs.items[i];
+
+		if (added->pmu && (list->specs.len > first + 1 ||
+				   (added->pmu == parser->core && parser->needs_core)))
+			name_by_pmu(list, added);
 		vec_foreach(term, &terms)
-			TRY(apply_term(list, added, *term));
-		TRY(apply_modifiers(added, modifiers));
+			TRY(apply_term(parser, added, *term));
+		if (!added->pmu && parser->core && event_is_hardware(&added->attr)) {
+			parser->needs_core = true;
+			bind_to_core(added, parser->core);
+			name_by_pmu(list, added);
+		}
+		TRY(apply_modifiers(added, head ?: ""));
+		TRY(apply_modifiers(added, rest ? rest + (*rest == ':') : ""));
 	}
 	return NULL;
 }
@@ -254,8 +317,9 @@ static char *next_item(char **text)
 }
 
 /* {EVENT,...}[:MODIFIERS] */
-static struct error *parse_group(struct event_list *list, char *text)
+static struct error *parse_group(struct parser *parser, char *text)
 {
+	struct event_list *list = parser->list;
 	char *close = strrchr(text, '}');
 	size_t first = list->specs.len;
 
@@ -263,41 +327,55 @@ static struct error *parse_group(struct event_list *list, char *text)
 		return error_usage("a group is written {EVENT,EVENT}, with no group inside it");
 	*close = '\0';
 	for (char *rest = text + 1; rest;)
-		TRY(parse_event(list, next_item(&rest)));
+		TRY(parse_event(parser, next_item(&rest)));
 	for (size_t i = first; i < list->specs.len; i++) {
-		list->specs.items[i].is_member = i > first;
-		TRY(apply_modifiers(&list->specs.items[i], close + 1 + (close[1] == ':')));
+		struct event_spec *spec = &list->specs.items[i];
+		bool in_name = spec->has_modifiers;
+
+		spec->is_member = i > first;
+		TRY(apply_modifiers(spec, close + 1 + (close[1] == ':')));
+		spec->has_modifiers = in_name;
+		spec->leader_samples = list->specs.items[first].leader_samples;
+		if (!spec->pmu && parser->needs_core) {
+			spec->pmu = parser->core;
+			if (spec->attr.type == PERF_TYPE_SOFTWARE)
+				name_by_pmu(list, spec);
+		}
 	}
 	return NULL;
 }
 
-/* A generic hardware event counts on one type of core, so each type gets its own copy. */
-static void copy_for_each_core(struct event_list *list, size_t first)
+static struct error *parse_item(struct parser *parser, const char *item)
 {
-	size_t count = list->specs.len - first;
-	AUTO_FREE struct event_spec *originals =
-		xcopy(list->specs.items + first, count * sizeof(*originals));
-	bool needed = false;
+	struct event_list *list = parser->list;
+	size_t first = list->specs.len;
 
-	for (size_t i = 0; i < count; i++)
-		needed |= !originals[i].pmu && is_for_cores(&originals[i].attr);
-	if (!needed || !is_hybrid(list))
-		return;
-	list->specs.len = first;
-	vec_foreach(core, &list->pmus) {
-		for (size_t i = 0; core->is_core && i < count; i++) {
-			struct event_spec spec = originals[i];
-			size_t length = strcspn(spec.name, ":/");
+	TRY(*item == '{' ? parse_group(parser, arena_printf(&list->arena, "%s", item))
+			 : parse_event(parser, item));
+	if (parser->core_lacks_event)
+		list->specs.len = first;
+	return NULL;
+}
 
-			if (!spec.pmu && is_for_cores(&spec.attr))
-				bind_to_core(&spec, core);
-			spec.pmu = spec.pmu ?: core;
-			spec.name = arena_printf(
-				&list->arena, "%s/%.*s/%s", core->name, (int)length, spec.name,
-				spec.name[length] == ':' ? spec.name + length + 1 : "");
-			vec_push(&list->specs, spec);
-		}
+static struct error *parse_for_each_core(struct event_list *list, const char *item)
+{
+	size_t cores = 0, first = list->specs.len;
+
+	vec_foreach(pmu, &list->pmus)
+		cores += pmu->is_core;
+	if (cores < 2)
+		return parse_item(&(struct parser){ list }, item);
+	vec_foreach(pmu, &list->pmus) {
+		struct parser parser = { list, pmu };
+
+		if (!pmu->is_core)
+			continue;
+		TRY(parse_item(&parser, item));
+		if (!parser.needs_core)
+			break;
 	}
+	return list->specs.len > first ? NULL
+				       : error_usage("no one type of core has all of %s", item);
 }
 
 struct error *event_list_parse(struct event_list *list, const char *text)
@@ -306,13 +384,11 @@ struct error *event_list_parse(struct event_list *list, const char *text)
 		list->pmus = pmus_list(&list->arena);
 	for (char *rest = arena_printf(&list->arena, "%s", text); rest;) {
 		char *item = next_item(&rest);
-		size_t first = list->specs.len;
 
 		if (!*item)
 			return error_hint(error_usage("an event is missing in '%s'", text),
 					  LIST_HINT);
-		TRY(*item == '{' ? parse_group(list, item) : parse_event(list, item));
-		copy_for_each_core(list, first);
+		TRY(parse_for_each_core(list, item));
 		if (list->specs.len > MAX_EVENTS)
 			return error_usage("there are more than the limit of %d events",
 					   MAX_EVENTS);

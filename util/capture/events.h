@@ -7,6 +7,9 @@ struct event_spec {
 	struct perf_event_attr attr;
 	const char *name;
 	const struct pmu *pmu; /* if the event belongs to one that sysfs lists */
+	const char *unit;      /* if its PMU gives one, */
+	double unit_scale;     /* with what a count is worth in it; else 0 */
+	bool has_modifiers;    /* at the end of its name */
 	bool is_member;        /* of the group that the nearest earlier non-member leads */
 	bool chose_privilege;  /* with u, k or h, so it is not to be narrowed */
 	bool chose_guest;      /* with G or H */
@@ -20,6 +23,18 @@ struct event_list {
 	pmu_vec pmus;
 	struct arena arena;
 };
+
+static inline bool event_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* Whether it needs one of the CPU's own counters. */
+static inline bool event_is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+	       attr->type == PERF_TYPE_RAW;
+}
 
 /* Appends the events in a comma-separated list. Wildcards and hybrid CPUs make several of one. */
 MUST_USE struct error *event_list_parse(struct event_list *list, const char *text);

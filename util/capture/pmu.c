@@ -63,6 +63,20 @@ char *pmu_read(const struct pmu *pmu, const char *directory, const char *name)
 	return file_text(DEVICES "/%s/%s/%s", sysfs(), pmu->name, directory, name);
 }
 
+static bool is_numbered(const char *whole, const char *stem)
+{
+	if (!starts_with(whole, stem))
+		return false;
+	whole += strlen(stem);
+	return !*whole || (*whole == '_' && text_to_u64(whole + 1, &(u64){ 0 }));
+}
+
+bool pmu_answers_to(const struct pmu *pmu, const char *name)
+{
+	return is_numbered(pmu->name, name) || (starts_with(pmu->name, "uncore_") &&
+						is_numbered(pmu->name + strlen("uncore_"), name));
+}
+
 static u64 *config_field(const char *name, struct perf_event_attr *attr)
 {
 	return !strcmp(name, "config")    ? &attr->config

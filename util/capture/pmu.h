@@ -15,6 +15,12 @@ struct pmu {
 
 typedef VEC(struct pmu) pmu_vec;
 
+/* Whether it counts for a socket or the like, and so for no task. `pmu` may be NULL. */
+static inline bool pmu_is_machine_wide(const struct pmu *pmu)
+{
+	return pmu && pmu->cpus && !pmu->is_core;
+}
+
 u32_vec online_cpus(void);
 
 /* In order of name. Strings belong to the arena. */
@@ -22,9 +28,10 @@ pmu_vec pmus_list(struct arena *arena);
 /* Appends the names in one of a PMU's directories: "events" or "format". */
 void pmu_list_names(const struct pmu *pmu, const char *directory, struct arena *arena,
 		    name_vec *names);
-/* The text of one of a PMU's files, such as "events/energy-pkg.unit", or NULL. The caller frees it.
- */
+/* The text of one of a PMU's files, for the caller to free; NULL if there is none. */
 char *pmu_read(const struct pmu *pmu, const char *directory, const char *name);
+/* Whether `name` is the PMU's, or stands for all of its kind, as "imc" does for "uncore_imc_0". */
+bool pmu_answers_to(const struct pmu *pmu, const char *name);
 /* Applies "term=value", "term" or the name of one of the PMU's events. */
 MUST_USE struct error *pmu_apply_term(const struct pmu *pmu, const char *term,
 				      struct perf_event_attr *attr);

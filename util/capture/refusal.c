@@ -21,6 +21,11 @@ int perf_event_paranoid(void)
 	return file_number(SYSCTL "perf_event_paranoid", 2);
 }
 
+u64 perf_event_max_rate(void)
+{
+	return file_number(SYSCTL "perf_event_max_sample_rate", 100000);
+}
+
 bool refusal_means_unsupported(int cause)
 {
 	return cause == ENOENT || cause == EOPNOTSUPP || cause == ENODEV || cause == ENXIO ||
@@ -75,7 +80,7 @@ static struct error *explain_denial(const struct event_spec *spec, int pid)
 	if (!spec->attr.exclude_kernel && paranoid > 1)
 		return needs_paranoid(
 			error_new(
-				"no permission to sample %s in the kernel: kernel.perf_event_paranoid is %d",
+				"no permission to watch %s in the kernel: kernel.perf_event_paranoid is %d",
 				spec->name, paranoid),
 			1);
 	if (spec->attr.type == PERF_TYPE_TRACEPOINT && paranoid > -1 && geteuid())
@@ -86,7 +91,7 @@ static struct error *explain_denial(const struct event_spec *spec, int pid)
 		"A security module or a container's filter may forbid it. Try sudo, or --cap-add PERFMON.");
 }
 
-static bool has_hardware_counters(void)
+bool has_hardware_counters(void)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_VEC pmu_vec pmus = pmus_list(&arena);
@@ -100,9 +105,7 @@ static bool has_hardware_counters(void)
 static struct error *explain_unsupported(const struct event_spec *spec, int pid, int cause)
 {
 	const struct perf_event_attr *attr = &spec->attr;
-	u64 max_rate = file_number(SYSCTL "perf_event_max_sample_rate", INT64_MAX);
-	bool hardware = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-			attr->type == PERF_TYPE_RAW;
+	u64 max_rate = perf_event_max_rate();
 
 	if (attr->freq && attr->sample_freq > max_rate)
 		return error_hint(
@@ -110,12 +113,12 @@ static struct error *explain_unsupported(const struct event_spec *spec, int pid,
 				  max_rate),
 			"Use -F %llu, or raise the limit: sudo sysctl kernel.perf_event_max_sample_rate=%llu",
 			max_rate, attr->sample_freq);
-	if (hardware && !has_hardware_counters())
+	if (event_is_hardware(attr) && !has_hardware_counters())
 		return error_hint(
 			error_new("cannot open %s: this machine has no PMU, as is usual in a VM",
 				  spec->name),
 			"Use -e cpu-clock, or turn on the VM's virtual PMU.");
-	if (spec->pmu && spec->pmu->cpus && !spec->pmu->is_core && pid >= 0)
+	if (pmu_is_machine_wide(spec->pmu) && pid >= 0)
 		return error_hint(error_new("cannot open %s: it counts for the whole machine only",
 					    spec->name),
 				  "Use -a.");

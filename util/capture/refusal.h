@@ -6,6 +6,9 @@
 /* The system call. Returns a descriptor, or -1 with errno set. */
 int perf_event_open(struct perf_event_attr *attr, int pid, int cpu, int group, unsigned long flags);
 int perf_event_paranoid(void);
+/* The most samples a second that the kernel allows. */
+u64 perf_event_max_rate(void);
+bool has_hardware_counters(void);
 
 /* Whether errno from opening an event means that this machine cannot count it. */
 bool refusal_means_unsupported(int cause);

@@ -1,7 +1,6 @@
 #include "util/capture/sampling.h"
 
 #include "arch/arch.h"
-#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/capture/refusal.h"
 #include "util/format/sample.h"
@@ -62,9 +61,11 @@ struct error *sampling_choose_events(const struct sampling *sampling, struct eve
 	return NULL;
 }
 
-static bool is_clock(const struct perf_event_attr *attr)
+static u64 default_frequency(void)
 {
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	u64 limit = perf_event_max_rate();
+
+	return MIN(DEFAULT_FREQUENCY, limit);
 }
 
 static void set_rate(const struct sampling *sampling, struct event_spec *spec)
@@ -76,8 +77,8 @@ static void set_rate(const struct sampling *sampling, struct event_spec *spec)
 		attr->freq = attr->sample_period = 0;
 	} else if (!attr->sample_period) {
 		attr->freq = sampling->frequency || !(sampling->period || each_counts);
-		attr->sample_period = sampling->frequency ?: sampling->period ?: each_counts ? 1 :
-			(u64)MIN(DEFAULT_FREQUENCY, file_number("/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_FREQUENCY));
+		attr->sample_period = attr->freq ? sampling->frequency ?: default_frequency()
+						 : sampling->period ?: 1;
 	}
 }
 
@@ -94,9 +95,10 @@ static u64 expected_rate(const struct sampling *sampling, const struct event_lis
 		if (spec.pmu && spec.pmu->is_core && (core = core ?: spec.pmu) != spec.pmu)
 			continue; /* a CPU is of one type */
 		if (spec.attr.sample_period)
-			rate += spec.attr.freq         ? MIN(spec.attr.sample_freq, UINT32_MAX)
-				: is_clock(&spec.attr) ? NSEC_PER_SEC / spec.attr.sample_period
-						       : UNKNOWN_RATE;
+			rate += spec.attr.freq ? MIN(spec.attr.sample_freq, UINT32_MAX)
+				: event_is_clock(&spec.attr)
+					? NSEC_PER_SEC / spec.attr.sample_period
+					: UNKNOWN_RATE;
 	}
 	return MAX(rate, 1);
 }

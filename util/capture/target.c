@@ -1,5 +1,6 @@
 #include "util/capture/target.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <mntent.h>
 
@@ -7,16 +8,18 @@
 #include "util/base/text.h"
 #include "util/capture/pmu.h"
 
-static void list_numbers(const char *directory, u32_vec *numbers)
+/* In the kernel's order, which for threads is oldest first. */
+static void list_numbers(const char *path, u32_vec *numbers)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC name_vec names = { 0 };
+	DIR *directory = opendir(path);
 	u64 number;
 
-	file_list(directory, &arena, &names);
-	vec_foreach(name, &names)
-		if (text_to_u64(*name, &number))
+	if (!directory)
+		return;
+	for (struct dirent *entry; (entry = readdir(directory));)
+		if (text_to_u64(entry->d_name, &number))
 			vec_push(numbers, number);
+	closedir(directory);
 }
 
 void proc_list_processes(u32_vec *pids)

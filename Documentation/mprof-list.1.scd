@@ -1,0 +1,91 @@
+mprof-list(1)
+
+# NAME
+
+mprof-list - list the events that this machine has
+
+# SYNOPSIS
+
+*mprof list* [*hw*|*sw*|*cache*|*pmu*|*tracepoint*|_PATTERN_]...
+
+# DESCRIPTION
+
+Lists the events that *-e* takes here, or only those of the kinds named. A _PATTERN_ keeps the
+names that contain it or match it as a shell pattern, in any case. Hardware and cache events are
+listed only if they can be opened. Tracepoints usually need root. If nothing is listed, the exit
+status is 1.
+
+# EVENTS
+
+*-e* takes a comma-separated list of events and groups, in perf's syntax.
+
+_NAME_
+	A hardware, software or cache event, such as *cycles*, *page-faults* or *LLC-load-misses*,
+	or an event that a PMU names in sysfs. The vendors' tables of event names are not included.
+
+*r*_HEX_
+	A raw event of the CPU, such as *r1a8*.
+
+_PMU_*/*_TERM_,...*/*
+	An event of one PMU. A term is one of its events, a field from its *format* directory with
+	*=*_VALUE_ (1 if left out), or *config=*, *config1=* or *config2=*. A name such as *imc*
+	stands for *uncore_imc_0*, *uncore_imc_1* and so on, each of which is shown by itself.
+
+_SYSTEM_*:*_EVENT_
+	A tracepoint. Either part may have wildcards. By default every hit is a sample.
+
+*mem:*_ADDRESS_[*/*_LENGTH_][*:*_ACCESS_]
+	A breakpoint. _ACCESS_ is *rw* (the default), *w*, *r* or *x*; _LENGTH_ is 4 bytes by
+	default. The address is hexadecimal if it starts with 0 or has a letter. By default every
+	hit is a sample.
+
+*{*_EVENT_,...*}*
+	A group, whose events are always counted at the same time. The first is its leader.
+
+Any event but a breakpoint takes the terms *period=*_N_, *freq=*_HZ_ and *name=*_TEXT_, as in
+*page-faults/period=100/*. They override *-c* and *-F*.
+
+On a hybrid CPU, an event or group that names no type of core is opened on each type that has it:
+*cycles* becomes *cpu_atom/cycles/* and *cpu_core/cycles/*.
+
+# MODIFIERS
+
+Modifiers follow an event or a group after a colon, or straight after the closing slash.
+
+*u*, *k*, *h*
+	Only in user code, the kernel or the hypervisor. They can be combined.
+
+*G*, *H*
+	Only in guests, or only in the host.
+
+*I*
+	Not while the CPU is idle.
+
+*p*, *pp*, *ppp*, *P*
+	With more and more precise addresses, or the most precise that the PMU has.
+
+*D*, *e*
+	Always on a counter, or alone on the PMU.
+
+*S*
+	On a group: only the leader takes samples, and each carries the counts of all. With a
+	command, *-p* or *-t*, threads and children that start later are not followed.
+
+# ENVIRONMENT
+
+*SYSFS_PATH*
+	Where to read about PMUs and CPUs, instead of _/sys_.
+
+# EXAMPLES
+
+```
+mprof list sw
+mprof list '*-faults'
+mprof stat -e '{task-clock,page-faults}:u' ./prog
+mprof record -e page-faults/period=10/ ./prog
+sudo mprof record -e 'sched:sched_process_*' ./prog
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-record*(1), *mprof-stat*(1), *perf_event_open*(2)

@@ -1,0 +1,73 @@
+mprof-stat(1)
+
+# NAME
+
+mprof-stat - count events while a program runs
+
+# SYNOPSIS
+
+*mprof stat* [_OPTION_...] [--] [_COMMAND_ [_ARGUMENT_...]]
+
+# DESCRIPTION
+
+Counts events in a command and its children, in running processes or on the whole machine, and
+prints the totals on stderr in the layout of *perf stat*. It exits with the command's status.
+
+The usual events are *task-clock* (*cpu-clock* for whole CPUs), *context-switches*,
+*cpu-migrations*, *page-faults*, *cycles*, *instructions*, *branches* and *branch-misses*. After
+*#* comes a figure derived from the count: CPUs utilized, GHz, instructions per cycle, a miss
+rate, or a rate per second of CPU time.
+
+*<not supported>* marks an event that this machine lacks, and *<not counted>* one that never got
+a counter. If the user may not watch the kernel, it is left out and names end in *:u*.
+
+When there are more events than counters, the kernel takes turns. Each count is then scaled to
+the whole time, and its line ends with the share of the time that was measured. On a hybrid CPU
+each type of core has its own line, scaled as if the program had run only there, so do not add
+those lines up. Counts for *-p* or *-t* together with *-C* are not scaled.
+
+Attaching counts no thread twice. It starts over if a thread is born meanwhile, and says so if
+that never stops happening.
+
+# OPTIONS
+
+*-e*, *--event* _LIST_
+	The events to count instead of the usual ones; see *mprof-list*(1). May be repeated.
+
+*-d*, *--detailed*
+	Also count loads and misses in the first and last levels of cache.
+
+*-r*, *--repeat* _N_
+	Run the command _N_ times, and show each mean with its standard error. The exit status is
+	that of the first run that failed.
+
+*-I*, *--interval-print* _MS_
+	Print the counts of every _MS_ milliseconds as they come, instead of totals.
+
+*-x*, *--field-separator* _SEP_
+	Print CSV, with a tab for *\\t*. The fields are: the time (with *-I*), count, unit, event,
+	spread (with *-r*), nanoseconds measured, percentage measured, derived figure, its unit.
+
+*--json*
+	Print one line of JSON, or one for each interval. It has *counters*, *seconds* and, where
+	they apply, *user_seconds*, *system_seconds*, *runs*, *spread_percent* and *time*. A counter
+	has *event*, *value*, *running_percent* and, where they apply, *unit*, *derived* and
+	*spread_percent*. Without a count, *value* is null and *status* says why.
+
+*-o*, *--output* _FILE_
+	Print to _FILE_, or to stdout for *-*.
+
+The options that choose a target are in *mprof*(1).
+
+# EXAMPLES
+
+```
+mprof stat ./prog
+mprof stat -r 3 -e task-clock,page-faults ./prog
+mprof stat -I 50 -x, -o counts.csv ./prog
+sudo mprof stat -a -e 'syscalls:sys_enter_read*' --duration 5
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-list*(1), *mprof-record*(1)

@@ -1,0 +1,236 @@
+#include "ui/stdio/stat.h"
+
+#include <math.h>
+
+#include "ui/stdio/csv.h"
+#include "util/base/text.h"
+#include "util/export/json.h"
+
+enum {
+	LEAST_NAME_WIDTH = 32,
+	DERIVED_WIDTH = 36
+};
+
+static double running_percent(const struct tally_row *row)
+{
+	return row->enabled.value ? 100 * row->running.value / row->enabled.value : 100;
+}
+
+static double spread_percent(const struct mean *mean)
+{
+	return mean->value ? 100 * mean_error(mean) / mean->value : 0;
+}
+
+/* Why the row has no count; NULL if it has one. */
+static const char *absence(const struct tally_row *row)
+{
+	return row->spec->unsupported ? "not supported" : row->count.count ? NULL : "not counted";
+}
+
+static struct short_text count_text(const struct tally_row *row, bool grouped)
+{
+	bool whole = row->unit_scale == floor(row->unit_scale);
+	u64 units = (u64)(row->count.value * (whole ? 1 : 100) + 0.5);
+	struct short_text out;
+
+	if (absence(row))
+		snprintf(out.text, sizeof(out.text), "<%s>", absence(row));
+	else if (!grouped)
+		snprintf(out.text, sizeof(out.text), "%.*f", whole ? 0 : 2, row->count.value);
+	else if (whole)
+		out = text_count(units);
+	else
+		snprintf(out.text, sizeof(out.text), "%.27s.%02llu", text_count(units / 100).text,
+			 units % 100);
+	return out;
+}
+
+static void pad_to(struct buffer *out, size_t length)
+{
+	buffer_fill(out, ' ', length - MIN(length, out->len));
+}
+
+static void add_table_row(struct buffer *out, const struct tally *tally,
+			  const struct tally_row *row)
+{
+	struct derived derived = tally_derive(tally, row);
+	size_t name_width = LEAST_NAME_WIDTH;
+
+	vec_foreach(each, &tally->rows)
+		name_width = MAX(name_width, strlen(each->spec->name));
+	buffer_printf(out, "%18s %-4s ", count_text(row, true).text, row->unit);
+
+	size_t name_end = out->len + name_width + 1;
+
+	text_add_safe(out, row->spec->name);
+	pad_to(out, name_end);
+	if (derived.unit)
+		buffer_printf(out, derived.is_percent ? "# %7.*f%% %s" : "# %8.*f %s",
+			      derived.decimals, derived.value, derived.unit);
+	pad_to(out, name_end + DERIVED_WIDTH);
+	if (row->count.count > 1 && row->count.value)
+		buffer_printf(out, "  ( +-%6.2f%% )", spread_percent(&row->count));
+	if (running_percent(row) < 100)
+		buffer_printf(out, "  (%.2f%%)", running_percent(row));
+	while (vec_last(out) == ' ')
+		out->len--;
+	vec_push(out, '\n');
+}
+
+static void add_csv_row(struct buffer *out, const struct tally *tally, const struct tally_row *row,
+			const char *separator)
+{
+	struct derived derived = tally_derive(tally, row);
+	AUTO_VEC struct buffer name = { 0 };
+
+	text_add_safe(&name, row->spec->name);
+	buffer_printf(out, "%s%s%s%s", count_text(row, false).text, separator, row->unit,
+		      separator);
+	csv_add_field(out, buffer_text(&name), separator, true);
+	if (tally->elapsed.count > 1)
+		buffer_printf(out, "%s%.2f%%", separator, spread_percent(&row->count));
+	buffer_printf(out, "%s%.0f%s%.2f%s", separator, row->running.value, separator,
+		      running_percent(row), separator);
+	if (derived.unit)
+		buffer_printf(out, "%.*f", derived.decimals, derived.value);
+	buffer_printf(out, "%s%s\n", separator, derived.unit ?: "");
+}
+
+static json_t *row_object(const struct tally *tally, const struct tally_row *row)
+{
+	struct derived derived = tally_derive(tally, row);
+	AUTO_VEC struct buffer name = { 0 };
+	double value = row->count.value;
+
+	text_add_safe(&name, row->spec->name);
+	if (absence(row))
+		return json_pack("{ss sn ss}", "event", buffer_text(&name), "value", "status",
+				 absence(row));
+
+	json_t *object =
+		json_pack("{ss so ss* sf}", "event", buffer_text(&name), "value",
+			  *row->unit ? json_real(value) : json_integer(llround(value)), "unit",
+			  *row->unit ? row->unit : NULL, "running_percent", running_percent(row));
+
+	if (row->count.count > 1)
+		json_object_set_new(object, "spread_percent",
+				    json_real(spread_percent(&row->count)));
+	if (derived.unit)
+		json_object_set_new(object, "derived",
+				    json_pack("{sf ss+}", "value", derived.value, "unit",
+					      derived.is_percent ? "% " : "", derived.unit));
+	return object;
+}
+
+static json_t *tally_object(const struct tally *tally)
+{
+	json_t *rows = json_array();
+	json_t *object = json_pack("{so sf}", "counters", rows, "seconds", tally->elapsed.value);
+
+	vec_foreach(row, &tally->rows)
+		json_array_append_new(rows, row_object(tally, row));
+	if (tally->elapsed.count > 1)
+		json_object_update_new(object, json_pack("{si sf}", "runs", tally->elapsed.count,
+							 "spread_percent",
+							 spread_percent(&tally->elapsed)));
+	if (tally->user.count)
+		json_object_update_new(object,
+				       json_pack("{sf sf}", "user_seconds", tally->user.value,
+						 "system_seconds", tally->system.value));
+	return object;
+}
+
+static void add_rows(struct buffer *out, const struct tally *tally, const char *prefix,
+		     const struct stat_style *style)
+{
+	vec_foreach(row, &tally->rows) {
+		buffer_add_text(out, prefix);
+		if (style->separator)
+			add_csv_row(out, tally, row, style->separator);
+		else
+			add_table_row(out, tally, row);
+	}
+}
+
+static void add_numbers(struct buffer *out, const char *kind, const u32_vec *numbers)
+{
+	vec_foreach(number, numbers)
+		buffer_printf(out, "%s%u", number == numbers->items ? kind : ",", *number);
+}
+
+static void add_title(struct buffer *out, const struct target *target)
+{
+	if (target->pids.len) {
+		add_numbers(out, "process id '", &target->pids);
+	} else if (target->tids.len) {
+		add_numbers(out, "thread id '", &target->tids);
+	} else if (target->cgroups.len) {
+		vec_foreach(name, &target->cgroups) {
+			buffer_add_text(out, name == target->cgroups.items ? "cgroup '" : ",");
+			text_add_safe(out, *name);
+		}
+	} else if (target->cpus.len) {
+		add_numbers(out, "'CPU(s) ", &target->cpus);
+	} else if (target->all_cpus) {
+		buffer_add_text(out, "'system wide");
+	} else {
+		for (char **word = target->command; *word; word++) {
+			vec_push(out, word == target->command ? '\'' : ' ');
+			text_add_safe(out, *word);
+		}
+	}
+	vec_push(out, '\'');
+}
+
+static void add_table(struct buffer *out, const struct tally *tally, const struct target *target)
+{
+	const struct mean *elapsed = &tally->elapsed;
+
+	buffer_add_text(out, "\n Performance counter stats for ");
+	add_title(out, target);
+	if (elapsed->count > 1)
+		buffer_printf(out, " (%u runs)", elapsed->count);
+	buffer_add_text(out, ":\n\n");
+	add_rows(out, tally, "", &(struct stat_style){ 0 });
+	if (elapsed->count > 1)
+		buffer_printf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +-%6.2f%% )\n\n",
+			      elapsed->value, mean_error(elapsed), spread_percent(elapsed));
+	else
+		buffer_printf(out, "\n%18.9f seconds time elapsed\n\n", elapsed->value);
+	if (tally->user.count)
+		buffer_printf(out, "%18.9f seconds user\n%18.9f seconds sys\n\n", tally->user.value,
+			      tally->system.value);
+}
+
+void stat_print_totals(const struct tally *tally, const struct target *target,
+		       const struct stat_style *style, FILE *out)
+{
+	AUTO_VEC struct buffer text = { 0 };
+
+	if (style->json)
+		json_print(tally_object(tally), out);
+	else if (style->separator)
+		add_rows(&text, tally, "", style);
+	else
+		add_table(&text, tally, target);
+	buffer_flush(&text, out);
+}
+
+void stat_print_interval(const struct tally *tally, double time, bool is_first,
+			 const struct stat_style *style, FILE *out)
+{
+	AUTO_FREE char *prefix = xasprintf("%16.9f%s", time, style->separator ?: " ");
+	AUTO_VEC struct buffer text = { 0 };
+
+	if (style->json) {
+		json_t *object = tally_object(tally);
+
+		json_object_set_new(object, "time", json_real(time));
+		json_print(object, out);
+		return;
+	}
+	if (is_first && !style->separator)
+		buffer_add_text(&text, "#           time             counts unit events\n");
+	add_rows(&text, tally, prefix, style);
+	buffer_flush(&text, out);
+}
