@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <poll.h>
 
 #include "cmd/commands.h"
@@ -103,6 +104,7 @@ struct measurement {
 	struct tally tally;
 	struct output output;
 	FILE *out;
+	int write_error; /* an errno */
 	struct run run;
 	struct counters counters;
 	u64 began_at, read_at; /* 0 while the delay lasts */
@@ -111,6 +113,13 @@ struct measurement {
 static double seconds(u64 nanoseconds)
 {
 	return (double)nanoseconds / NSEC_PER_SEC;
+}
+
+static void flush(struct measurement *job)
+{
+	if (fflush(job->out) || ferror(job->out))
+		job->write_error = errno;
+	clearerr(job->out);
 }
 
 static void take_reading(struct measurement *job)
@@ -123,7 +132,7 @@ static void take_reading(struct measurement *job)
 		return;
 	stat_print_interval(&job->tally, seconds(now - job->began_at), since == job->began_at,
 			    &job->request->style, job->out);
-	fflush(job->out);
+	flush(job);
 	tally_clear(&job->tally);
 }
 
@@ -156,7 +165,7 @@ static void count_until_over(struct measurement *job)
 
 		u64 next = keep_intervals(job);
 
-		if (ferror(job->out))
+		if (job->write_error)
 			return;
 		poll(&(struct pollfd){ job->run.signals, POLLIN }, 1,
 		     run_timeout(&job->run, (int)MIN(next, job->began_at ? most : EXIT_CHECK_MS)));
@@ -218,6 +227,10 @@ static int count(struct measurement *job)
 	}
 	if (!request->interval)
 		stat_print_totals(&job->tally, &request->target, &request->style, job->out);
+	flush(job);
+	errno = job->write_error;
+	if (errno && errno != EPIPE)
+		return log_error(error_errno("cannot write the counts"));
 	return log_error(output_commit(&job->output)) ?: status;
 }
 

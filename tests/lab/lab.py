@@ -20,6 +20,7 @@ from harness import BUILD, ROOT
 
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mprof-lab"
+PROGRAMS = HERE / "programs"
 ARM64_ROOT = CACHE / "arm64" / "root"
 ARM64_CC = CACHE / "arm64" / "cc"
 BOOT_TIMEOUT = 600
@@ -86,6 +87,14 @@ class Lab:
     def module(self, name):
         """A module's file as Debian ships it."""
         return next(self.modules.rglob(f"{name}.ko*"))
+
+    def compress_module(self, name, tool, suffix):
+        """Leaves only a compressed file of it in /lib/modules."""
+        path = next(self.root.rglob(f"{name}.ko"))
+        Path(f"{path}{suffix}").write_bytes(subprocess.check_output([tool, "-c", path]))
+        path.unlink()
+        index = next(self.root.rglob("modules.dep"))
+        index.write_text(index.read_text().replace(f"/{name}.ko", f"/{name}.ko{suffix}"))
 
     def boot(self, job, kernel_options=""):
         (self.root / "job").write_text(job)
