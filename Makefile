@@ -133,7 +133,7 @@ deb: $(BUILD)/mprof $(BUILD)/completion.bash $(MANUALS)
 	@gzip -9n $(STAGE)/usr/share/man/*/*
 	@install -d $(STAGE)/DEBIAN
 	@echo 'int main(void) { return 0; }' | \
-		$(CC) -x c - -o $(BUILD)/deb/stub -Wl,--no-as-needed $(LOADED_ON_DEMAND)
+		$(CC) -x c - -o $(STAGE)/stub -Wl,--no-as-needed $(LOADED_ON_DEMAND)
 	@printf '%s\n' 'Source: mprof' 'Section: devel' 'Priority: optional' \
 		'Maintainer: The mprof project <mprof@project.invalid>' '' \
 		'Package: mprof' 'Architecture: any' 'Depends: $${shlibs:Depends}' \
@@ -143,8 +143,8 @@ deb: $(BUILD)/mprof $(BUILD)/completion.bash $(MANUALS)
 		' the file format of perf.' >$(BUILD)/deb/debian/control
 	@printf '%s\n' 'mprof ($(VERSION)) unstable; urgency=low' '' '  * See the documentation.' '' \
 		" -- The mprof project <mprof@project.invalid>  $$(date -R)" >$(BUILD)/deb/debian/changelog
-	@cd $(BUILD)/deb && dpkg-shlibdeps --warnings=0 stub debian/mprof/usr/bin/mprof && \
-		dpkg-gencontrol -Pdebian/mprof
+	@cd $(BUILD)/deb && dpkg-shlibdeps --warnings=0 debian/mprof/stub debian/mprof/usr/bin/mprof && \
+		$(RM) debian/mprof/stub && dpkg-gencontrol -Pdebian/mprof
 	@dpkg-deb --root-owner-group --build $(STAGE) build
 
 test: $(BUILD)/mprof $(BUILD)/unit-tests

@@ -17,7 +17,7 @@ def page(command):
 
 
 def options_in_help(box, command):
-    heads = re.findall(r"^ {2,6}(-\S+(?:, -\S+)*)", box.mprof(command, "--help").stdout, re.M)
+    heads = re.findall(r"^ {2,6}(-[^\s,]+(?:, -[^\s,]+)*)", box.mprof(command, "--help").stdout, re.M)
     return set(re.findall(OPTION, " ".join(heads)))
 
 

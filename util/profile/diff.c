@@ -65,7 +65,6 @@ static u32 number_text(struct lexicon *lexicon, const char *text)
 	return entry->value = entry->value ?: lexicon->numbers.len;
 }
 
-/* A row, or a call's function, by the value of each key. */
 static u32 number_keys(struct lexicon *lexicon, const struct graph *graph, const struct row *row)
 {
 	lexicon->text.len = 0;
@@ -113,7 +112,7 @@ static void match_calls(struct diff *diff, struct lexicon *lexicon)
 {
 	const struct graph *old = diff->graphs[BEFORE], *new = diff->graphs[AFTER];
 	const struct call *olds = old->calls.items, *news = new->calls.items;
-	AUTO_VEC u32_vec last_with_text = { 0 };
+	AUTO(map_free) struct map last_with_text = { 0 };
 
 	vec_extend_to(&diff->old_calls, new->calls.len);
 	for (u32 parent = 0; parent < new->calls.len;) {
@@ -123,15 +122,12 @@ static void match_calls(struct diff *diff, struct lexicon *lexicon)
 			parent = news[parent].end;
 			continue;
 		}
-		for (u32 i = twin + 1; i < olds[twin].end; i = olds[i].end) {
-			u32 text = number_call(lexicon, old, BEFORE, &olds[i]);
-
-			vec_extend_to(&last_with_text, text + 1);
-			last_with_text.items[text] = i;
-		}
+		for (u32 i = twin + 1; i < olds[twin].end; i = olds[i].end)
+			map_entry(&last_with_text, number_call(lexicon, old, BEFORE, &olds[i]))
+				->value = i;
 		for (u32 i = parent + 1; i < news[parent].end; i = news[i].end) {
-			u32 text = number_call(lexicon, new, AFTER, &news[i]);
-			u32 found = text < last_with_text.len ? last_with_text.items[text] : 0;
+			u32 found = map_get(&last_with_text,
+					    number_call(lexicon, new, AFTER, &news[i]));
 
 			diff->old_calls.items[i] = olds[found].parent == twin ? found : 0;
 		}
