@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "ui/stdio/csv.h"
 #include "util/base/text.h"
 #include "util/profile/health.h"
 
@@ -78,18 +79,6 @@ static void add_to_line_end(struct printer *printer, size_t line_start, const ch
 		buffer_add_text(&printer->text, name);
 }
 
-/* CSV's quoting, and a guard against a spreadsheet taking a name for a formula. */
-static void add_field(struct buffer *out, const char *text, const char *separator, bool is_name)
-{
-	bool quoted = strstr(text, separator) || strchr(text, '"');
-
-	buffer_add_text(out, quoted ? "\"" : "");
-	buffer_add_text(out, is_name && *text && strchr("=+-@", *text) ? "'" : "");
-	for (; *text; text++)
-		buffer_fill(out, *text, 1 + (*text == '"'));
-	buffer_add_text(out, quoted ? "\"" : "");
-}
-
 static void add_number_cell(struct printer *printer, const char *text, size_t width)
 {
 	const char *separator = printer->style->separator;
@@ -141,7 +130,7 @@ static void print_row(struct printer *printer, const struct row *row)
 		size_t width = printer->widths[i];
 
 		if (style->separator) {
-			add_field(out, text, style->separator, !sort_key_is_number(key));
+			csv_add_field(out, text, style->separator, !sort_key_is_number(key));
 			buffer_add_text(out, i + 1 < keys->len ? style->separator : "");
 		} else if (i + 1 == keys->len) {
 			add_to_line_end(printer, start, text);

@@ -67,7 +67,7 @@ static void go_back(struct browser *browser)
 {
 	if (browser->earlier_zooms.len && browser->zoom.depth >= browser->overlays.len) {
 		browser->zoom = browser->earlier_zooms.items[--browser->earlier_zooms.len];
-		browser_reweigh(browser, false);
+		browser_reweigh(browser);
 	} else if (browser->overlays.len) {
 		close_overlays(browser, browser->overlays.len - 1);
 	}
@@ -143,15 +143,14 @@ static void change_measure(struct browser *browser, enum action action)
 		browser_say(browser, "There is no other event.");
 	} else if (action == ACTION_EVENT) {
 		browser->channel = (browser->channel + 1) % browser->channels.len;
-		browser_reweigh(browser, false);
+		browser_reweigh(browser);
 	} else if (!profile_has_inlines(browser->profile) && browser->inlines) {
 		browser_say(browser,
 			    browser->profile->options.no_inline
 				    ? "Inlined functions were left out with --no-inline."
 				    : "No sample is in an inlined function that debug data names.");
 	} else {
-		browser->inlines = !browser->inlines;
-		browser_reweigh(browser, true);
+		browser_toggle_inlines(browser);
 	}
 }
 

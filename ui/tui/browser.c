@@ -65,7 +65,7 @@ void browser_zoom(struct browser *browser, struct zoom zoom)
 	vec_push(&browser->earlier_zooms, browser->zoom);
 	browser->zoom = zoom;
 	browser->zoom.depth = browser->overlays.len;
-	browser_reweigh(browser, false);
+	browser_reweigh(browser);
 }
 
 void browser_span(const struct browser *browser, u64 *from, u64 *until)
@@ -78,7 +78,7 @@ void browser_span(const struct browser *browser, u64 *from, u64 *until)
 		feed_span(browser->feed, from, until);
 }
 
-void browser_reweigh(struct browser *browser, bool rebuild)
+void browser_reweigh(struct browser *browser)
 {
 	const struct zoom *zoom = &browser->zoom;
 	struct selection selection = { .dso = zoom->dso,
@@ -91,9 +91,9 @@ void browser_reweigh(struct browser *browser, bool rebuild)
 		feed_advance(browser->feed, &selection);
 		vec_free(&browser->channels);
 		browser->channels = channels_of(browser->profile, true);
-	}
-	if (browser->feed || rebuild) {
 		graph_drop(&browser->graph);
+	}
+	if (browser->feed || !browser->graph) {
 		browser->graph =
 			graph_new(browser->profile, &browser->options.keys, browser->inlines);
 	}
@@ -106,6 +106,42 @@ void browser_reweigh(struct browser *browser, bool rebuild)
 		browser->tabs[i]->up_to_date = false;
 	vec_foreach(overlay, &browser->overlays)
 		(*overlay)->up_to_date = false;
+}
+
+static void *build_other_graph(void *context)
+{
+	struct browser *browser = context;
+
+	browser->other_graph = graph_new(browser->profile, &browser->options.keys, false);
+	return NULL;
+}
+
+static void start_building(struct browser *browser)
+{
+	sigset_t all, mask;
+
+	if (browser->feed || browser->diff || !profile_has_inlines(browser->profile))
+		return;
+	/* Only the thread that draws may take signals. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &mask);
+	browser->building = !pthread_create(&browser->builder, NULL, build_other_graph, browser);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+static void finish_building(struct browser *browser)
+{
+	if (EXCHANGE(browser->building, false))
+		pthread_join(browser->builder, NULL);
+}
+
+void browser_toggle_inlines(struct browser *browser)
+{
+	finish_building(browser);
+	browser->inlines = !browser->inlines;
+	if (!browser->feed)
+		browser->graph = EXCHANGE(browser->other_graph, browser->graph);
+	browser_reweigh(browser);
 }
 
 /* The first thing that is wrong with the profile, for the bottom line. */
@@ -145,7 +181,7 @@ static struct input await_feed(struct browser *browser)
 		if (feed_interrupted(browser->feed))
 			return (struct input){ ACTION_QUIT };
 		if (feed_is_due(browser->feed))
-			browser_reweigh(browser, true);
+			browser_reweigh(browser);
 		else if (!input.action && !input.character)
 			continue;
 		return input;
@@ -164,11 +200,12 @@ static void browse(struct browser *browser)
 	browser->inlines = true;
 	browser->channel = channels_default(&browser->channels) - browser->channels.items;
 	if (!browser->diff)
-		browser_reweigh(browser, true);
+		browser_reweigh(browser);
 	if (browser->options.annotate)
 		browser_open(browser, annotate_view_new(browser->options.annotate));
 	else
 		mention_health(browser);
+	start_building(browser);
 	screen_open();
 	messages_capture();
 	while (!browser->done) {
@@ -183,6 +220,8 @@ static void browse(struct browser *browser)
 		view_free(browser->tabs[i]);
 	vec_foreach(overlay, &browser->overlays)
 		view_free(*overlay);
+	finish_building(browser);
+	graph_drop(&browser->other_graph);
 	if (!browser->diff)
 		graph_free(browser->graph);
 	vec_free(&browser->overlays);

@@ -38,10 +38,10 @@ static void add_boxes(struct flame *self, const struct graph *graph, u32 call, i
 	int left = (int)lround(x), right = (int)lround(x + width);
 	AUTO_VEC u32_vec children = { 0 };
 
-	if (right == left || width < 0.5)
+	if (right == left)
 		return;
 	vec_push(&self->boxes, (struct box){ call, depth, left, right - left });
-	call_children(graph, call, self->by_name, &children);
+	call_children(graph, call, (u64)ceil(0.5 / scale), self->by_name, &children);
 	vec_foreach(child, &children) {
 		add_boxes(self, graph, *child, depth + 1, x, scale);
 		x += scale * (double)calls[*child].total.period;

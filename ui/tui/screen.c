@@ -12,7 +12,7 @@
 
 enum {
 	OWN = -1,         /* the terminal's own colour */
-	ESCAPE_DELAY = 20 /* milliseconds to wait for the rest of a key's sequence */
+	ESCAPE_DELAY = 10 /* milliseconds to wait for the rest of a key's sequence */
 };
 
 /* Text colours are middle tones, which can be read on dark and on light backgrounds. */

@@ -1,6 +1,8 @@
 /* What the browser and its views know of each other. */
 #pragma once
 
+#include <pthread.h>
+
 #include "ui/tui/browser.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/screen.h"
@@ -68,6 +70,10 @@ struct browser {
 	struct feed *feed; /* or NULL */
 	struct diff *diff; /* or NULL; `profile` and `graph` are its new side's */
 	struct graph *graph;
+	/* With inlined functions shown the other way. A thread builds it, so that `i` is quick. */
+	struct graph *other_graph;
+	pthread_t builder;
+	bool building;
 	channel_vec channels;
 	size_t channel;
 	bool inlines;
@@ -94,7 +100,8 @@ void browser_say(struct browser *browser, const char *format, ...) PRINTF(2, 3);
 /* Sets filters, in a way that Esc undoes. */
 void browser_zoom(struct browser *browser, struct zoom zoom);
 /* Brings the numbers up to date with the filters, and with the live samples. */
-void browser_reweigh(struct browser *browser, bool rebuild);
+void browser_reweigh(struct browser *browser);
+void browser_toggle_inlines(struct browser *browser);
 /* The stretch of time that the filters leave. */
 void browser_span(const struct browser *browser, u64 *from, u64 *until);
 

@@ -144,14 +144,16 @@ static void visit_stacks(struct tally *tally, const struct weights *weights, con
 {
 	const struct profile *profile = tally->annotation->profile;
 	const struct stack *stacks = profile->stacks.items;
-	size_t count = weights->self.len;
-	AUTO_FREE struct weight *totals = xcopy(weights->self.items, count * sizeof(*totals));
+	size_t count = weights->selected.len;
+	AUTO_FREE struct weight *totals = xcalloc(count, sizeof(*totals));
 	AUTO_FREE u32 *nearest = xcalloc(count, sizeof(*nearest));
 	AUTO_VEC VEC(struct visit) visits = { 0 };
 
 	vec_extend_to(&visits, 1);
-	for (size_t i = count - 1; i > 0; i--)
+	for (size_t i = count - 1; i > 0; i--) {
+		weight_add(&totals[i], stack_weight(profile, weights, i));
 		weight_add(&totals[stacks[i].parent], totals[i]);
+	}
 	for (size_t i = 1; i < count; i++) {
 		u32 location = stacks[i].location, caller = stacks[stacks[i].parent].location;
 
@@ -166,7 +168,8 @@ static void visit_stacks(struct tally *tally, const struct weights *weights, con
 		vec_push(&visits, (struct visit){ place_of(tally, location, frames[location]) - 1,
 						  nearest[i] });
 		nearest[i] = visits.len - 1;
-		add_visit(tally, visits.items, nearest[i], weights->self.items[i], totals[i]);
+		add_visit(tally, visits.items, nearest[i], stack_weight(profile, weights, i),
+			  totals[i]);
 	}
 }
 
@@ -238,20 +241,20 @@ static enum likeness likeness_of(const char *name, const char *typed)
 static u64 *rank_functions(const struct profile *profile, const struct weights *weights)
 {
 	u64 *ranks = xcalloc(profile->functions.len, sizeof(*ranks));
-	AUTO_FREE bool *used = xcalloc(weights->self.len, sizeof(*used));
+	AUTO_FREE bool *used = xcalloc(weights->selected.len, sizeof(*used));
 
-	for (size_t i = weights->self.len - 1; i > 0; i--) {
+	for (size_t i = weights->selected.len - 1; i > 0; i--) {
 		const struct stack *stack = &profile->stacks.items[i];
 		const struct location *location = &profile->locations.items[stack->location];
 
-		if (!used[i] && !weights->self.items[i].samples)
+		if (!used[i] && !stack_weight(profile, weights, i).samples)
 			continue;
 		used[stack->parent] = true;
 		for (u32 n = 0; n < location->frame_count; n++) {
 			u64 *rank =
 				&ranks[profile->frames.items[location->first_frame + n].function];
 
-			*rank = MAX(*rank, 1) + (n ? 0 : weights->self.items[i].period);
+			*rank = MAX(*rank, 1) + (n ? 0 : stack_weight(profile, weights, i).period);
 		}
 	}
 	return ranks;

@@ -119,14 +119,14 @@ channel_vec channels_of(struct profile *profile, bool merged)
 {
 	const name_vec *wanted =
 		profile->options.filter ? &profile->options.filter->events : &(name_vec){ 0 };
-	AUTO_FREE u64 *samples = xcalloc(profile->header->events.len, sizeof(*samples));
+	AUTO_FREE u64 *samples = xcalloc(profile->header->events.len + 1, sizeof(*samples));
 	struct event *clocks[2] = { 0 }; /* on and off the CPU */
 	channel_vec channels = { 0 };
 	bool wants_wall_clock = merged && !wanted->len;
 
-	for (size_t i = 1; i < profile->stacks.len; i++)
-		samples[profile->origins.items[profile->stacks.items[i].origin].event] +=
-			profile->stacks.items[i].self.samples;
+	vec_foreach(leaf, &profile->leaves)
+		samples[profile->origins.items[profile->stacks.items[leaf->stack].origin].event] +=
+			leaf->weight.samples;
 	vec_foreach(typed, wanted)
 		wants_wall_clock |= !strcasecmp(*typed, WALL_CLOCK);
 	vec_foreach(event, &profile->header->events) {

@@ -151,14 +151,15 @@ static int compare_children(const void *left, const void *right, void *context)
 				 call_text(how->graph, b, &how->right));
 }
 
-void call_children(const struct graph *graph, u32 call, bool by_name, u32_vec *children)
+void call_children(const struct graph *graph, u32 call, u64 least_period, bool by_name,
+		   u32_vec *children)
 {
 	const struct call *calls = graph->calls.items;
 	struct child_order how = { graph, by_name };
 
 	children->len = 0;
 	for (u32 child = call + 1; child < calls[call].end; child = calls[child].end)
-		if (calls[child].total.samples)
+		if (calls[child].total.period >= least_period)
 			vec_push(children, child);
 	if (children->len > 1)
 		qsort_r(children->items, children->len, sizeof(u32), compare_children, &how);

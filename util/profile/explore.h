@@ -26,8 +26,9 @@ void call_path(const struct graph *graph, u32 call, u64_vec *path);
 /* Follows as much of a path as has samples. */
 u32 call_at_path(const struct graph *graph, const u64_vec *path);
 
-/* Replaces `children` with those of a call that have samples: heaviest first, or by name. */
-void call_children(const struct graph *graph, u32 call, bool by_name, u32_vec *children);
+/* Replaces `children` with those of a call that weigh enough: heaviest first, or by name. */
+void call_children(const struct graph *graph, u32 call, u64 least_period, bool by_name,
+		   u32_vec *children);
 
 /* The calls whose function's name contains some text, in any case. */
 struct matches {

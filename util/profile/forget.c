@@ -9,7 +9,8 @@ void profile_forget(struct profile *profile, size_t count)
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++) {
-		struct weight *self = &profile->stacks.items[moments[i].stack].self;
+		struct weight *self =
+			&profile->leaves.items[profile->stacks.items[moments[i].stack].leaf].weight;
 
 		self->period -= moments[i].period;
 		self->samples--;
@@ -47,13 +48,15 @@ static void compact_frames(struct profile *profile)
 void profile_compact(struct profile *profile)
 {
 	AUTO_FREE u32 *stacks = xcalloc(profile->stacks.len, sizeof(u32));
+	AUTO_FREE u32 *leaves = xcalloc(profile->leaves.len, sizeof(u32));
 	AUTO_FREE u32 *locations = xcalloc(profile->locations.len, sizeof(u32));
 	AUTO_FREE u32 *origins = xcalloc(profile->origins.len, sizeof(u32));
 	AUTO_FREE u32 *tasks = xcalloc(profile->tasks.len, sizeof(u32));
 
 	locations[LOCATION_TRUNCATED] = locations[LOCATION_UNKNOWN] = true;
 	vec_foreach(moment, &profile->moments)
-		stacks[moment->stack] = tasks[moment->task] = true;
+		leaves[profile->stacks.items[moment->stack].leaf] = stacks[moment->stack] =
+			tasks[moment->task] = true;
 	for (size_t i = profile->stacks.len - 1; i > 0; i--) {
 		const struct stack *stack = &profile->stacks.items[i];
 
@@ -62,6 +65,7 @@ void profile_compact(struct profile *profile)
 				origins[stack->origin] = true;
 	}
 	KEEP_MARKED(&profile->stacks, stacks);
+	KEEP_MARKED(&profile->leaves, leaves);
 	KEEP_MARKED(&profile->locations, locations);
 	KEEP_MARKED(&profile->origins, origins);
 	KEEP_MARKED(&profile->tasks, tasks);
@@ -72,8 +76,11 @@ void profile_compact(struct profile *profile)
 	vec_foreach(stack, &profile->stacks) {
 		stack->parent = stacks[stack->parent];
 		stack->location = locations[stack->location];
+		stack->leaf = leaves[stack->leaf];
 		stack->origin = origins[stack->origin];
 	}
+	vec_foreach(leaf, &profile->leaves)
+		leaf->stack = stacks[leaf->stack];
 	vec_foreach(origin, &profile->origins)
 		origin->root = stacks[origin->root];
 	compact_frames(profile);

@@ -189,6 +189,27 @@ static void assign_rows(struct builder *builder)
 	}
 }
 
+/* Does once what every weighing would otherwise have to. */
+static void prepare_weighing(struct graph *graph)
+{
+	const struct profile *profile = graph->profile;
+	AUTO_FREE u32 *row_ends = xcalloc(graph->rows.len, sizeof(*row_ends));
+	struct call *calls = graph->calls.items;
+
+	for (size_t i = 1; i < graph->calls.len; i++) {
+		calls[i].recurs = i < row_ends[calls[i].row];
+		row_ends[calls[i].row] = MAX(row_ends[calls[i].row], calls[i].end);
+	}
+	vec_extend_to(&graph->next_leaf, profile->leaves.len);
+	for (size_t i = 1; i < profile->leaves.len; i++) {
+		struct call *call =
+			&calls[graph->call_of_stack.items[profile->leaves.items[i].stack]];
+
+		graph->next_leaf.items[i] = call->first_leaf;
+		call->first_leaf = i;
+	}
+}
+
 struct graph *graph_new(const struct profile *profile, const struct sort_keys *keys, bool inlines)
 {
 	struct builder builder = { NEW(struct graph, .profile = profile, .keys = *keys),
@@ -202,8 +223,9 @@ struct graph *graph_new(const struct profile *profile, const struct sort_keys *k
 	find_calls(&builder, inlines);
 	map_free(&builder.children);
 	lay_out_calls(&builder);
-	assign_rows(&builder);
 	vec_free(&builder.found);
+	assign_rows(&builder);
+	prepare_weighing(builder.graph);
 	vec_free(&builder.origin_groups);
 	vec_free(&builder.frame_groups);
 	vec_free(&builder.frame_labels);
@@ -216,36 +238,33 @@ void graph_free(struct graph *graph)
 	vec_free(&graph->rows);
 	vec_free(&graph->calls);
 	vec_free(&graph->call_of_stack);
+	vec_free(&graph->next_leaf);
 	weights_free(&graph->weights);
 	free(graph);
 }
 
+/* One pass, from the last call to the first, as the calls are far larger than any cache. */
 void graph_weigh(struct graph *graph, const struct selection *selection)
 {
-	AUTO_FREE u32 *counted_until = xcalloc(graph->rows.len, sizeof(*counted_until));
 	struct call *calls = graph->calls.items;
 
 	selection_weigh(graph->profile, selection, &graph->weights);
-	vec_foreach(call, &graph->calls)
-		call->self = call->total = (struct weight){ 0 };
 	vec_foreach(row, &graph->rows)
 		row->self = row->total = (struct weight){ 0 };
-	for (size_t stack = 1; stack < graph->call_of_stack.len; stack++)
-		if (graph->weights.self.items[stack].samples)
-			weight_add(&calls[graph->call_of_stack.items[stack]].self,
-				   graph->weights.self.items[stack]);
-	for (size_t i = graph->calls.len - 1; i > 0; i--) {
-		weight_add(&calls[i].total, calls[i].self);
-		weight_add(&calls[calls[i].parent].total, calls[i].total);
-	}
-	for (size_t i = 1; i < graph->calls.len; i++) {
-		struct row *row = &graph->rows.items[calls[i].row];
+	for (size_t i = graph->calls.len; i-- > 0;) {
+		struct call *call = &calls[i];
+		struct row *row = &graph->rows.items[call->row];
+		struct weight weight = { 0 };
 
-		weight_add(&row->self, calls[i].self);
-		if (i >= counted_until[calls[i].row]) {
-			weight_add(&row->total, calls[i].total);
-			counted_until[calls[i].row] = calls[i].end;
-		}
+		for (u32 leaf = call->first_leaf; leaf; leaf = graph->next_leaf.items[leaf])
+			weight_add(&weight, graph->weights.of_leaves.items[leaf]);
+		call->self = weight;
+		weight_add(&row->self, weight);
+		for (u32 child = i + 1; child < call->end; child = calls[child].end)
+			weight_add(&weight, calls[child].total);
+		call->total = weight;
+		if (i && !call->recurs)
+			weight_add(&row->total, weight);
 	}
 }
 

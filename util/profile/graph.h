@@ -25,6 +25,8 @@ struct call {
 	u32 origin, frame; /* examples */
 	u32 label;         /* equal for calls that read the same */
 	u32 row, next_in_row;
+	u32 first_leaf : 31;
+	bool recurs : 1; /* one of its callers is in the same row */
 	struct weight self, total;
 };
 
@@ -34,6 +36,7 @@ struct graph {
 	VEC(struct row) rows;
 	VEC(struct call) calls;
 	u32_vec call_of_stack;
+	u32_vec next_leaf; /* by leaf: another that ends in the same call */
 	struct weights weights;
 };
 

@@ -105,9 +105,9 @@ void health_describe(const struct profile *profile, const struct channel *channe
 	AUTO(tally_free) struct tally unnamed = { 0 }, truncated = { 0 };
 	AUTO_FREE u32 *outermost = xcalloc(profile->stacks.len, sizeof(*outermost));
 
-	for (size_t i = 1; i < weights->self.len; i++) {
+	for (size_t i = 1; i < weights->selected.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
-		u64 samples = weights->self.items[i].samples;
+		u64 samples = stack_weight(profile, weights, i).samples;
 
 		if (stack->marks & MARK_TRUNCATED && stack->location != LOCATION_TRUNCATED)
 			outermost[i] = outermost[stack->parent] ?: stack->location;

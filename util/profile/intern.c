@@ -85,7 +85,7 @@ static inline u32 child_of(struct profile *profile, u32 parent, u32 location, u3
 			return entry->value;
 		entry->value = made;
 	}
-	vec_push(&profile->stacks, (struct stack){ parent, location, origin });
+	vec_push(&profile->stacks, (struct stack){ parent, location, .origin = origin });
 	return made;
 }
 

@@ -25,6 +25,7 @@ struct profile *profile_new(struct source *source, const struct profile_options 
 				     });
 	vec_extend_to(&profile->origins, 1);
 	vec_extend_to(&profile->stacks, 1);
+	vec_extend_to(&profile->leaves, 1);
 	vec_extend_to(&profile->locations, FIRST_LOCATION);
 	vec_extend_to(&profile->frames, 1);
 	vec_extend_to(&profile->functions, 1);
@@ -39,6 +40,7 @@ void profile_free(struct profile *profile)
 	pipeline_free(profile->pipeline);
 	vec_free(&profile->origins);
 	vec_free(&profile->stacks);
+	vec_free(&profile->leaves);
 	vec_free(&profile->locations);
 	vec_free(&profile->frames);
 	vec_free(&profile->functions);
@@ -60,8 +62,13 @@ u32 profile_add(struct profile *profile, const struct item *item)
 		return 0;
 
 	u32 stack = intern_stack(profile, item);
+	u32 *leaf = &profile->stacks.items[stack].leaf;
 
-	weight_add(&profile->stacks.items[stack].self, (struct weight){ sample->period, 1 });
+	if (!*leaf) {
+		*leaf = profile->leaves.len;
+		vec_push(&profile->leaves, (struct leaf){ stack });
+	}
+	weight_add(&profile->leaves.items[*leaf].weight, (struct weight){ sample->period, 1 });
 	if (sample->time) {
 		profile->first_time = MIN(profile->first_time ?: ~0ULL, sample->time);
 		profile->last_time = MAX(profile->last_time, sample->time);

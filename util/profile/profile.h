@@ -73,9 +73,14 @@ enum stack_mark {
 /* A parent comes before its children. */
 struct stack {
 	u32 parent, location; /* both 0 at a root */
-	u32 origin;
-	u8 marks;
-	struct weight self;
+	u32 leaf;             /* 0 if no sample ends here */
+	u32 origin : 24, marks : 8;
+};
+
+/* The samples that end in one stack. Most stacks are only callers, and have none. */
+struct leaf {
+	u32 stack;
+	struct weight weight;
 };
 
 struct task {
@@ -107,6 +112,7 @@ struct profile {
 
 	VEC(struct origin) origins;
 	VEC(struct stack) stacks;
+	VEC(struct leaf) leaves;
 	VEC(struct location) locations;
 	VEC(struct frame) frames;
 	VEC(struct function) functions;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-	THROUGH_FOCUS = 1,
+	IS_FOCUS = 1,
 	IN_DSO = 2
 };
 
@@ -12,8 +12,7 @@ static u8 *mark_locations(const struct profile *profile, const struct selection 
 	const struct function *focus = selection->focus;
 	u8 *marks = xmalloc(profile->locations.len);
 
-	memset(marks, (focus ? 0 : THROUGH_FOCUS) | (selection->dso ? 0 : IN_DSO),
-	       profile->locations.len);
+	memset(marks, selection->dso ? 0 : IN_DSO, profile->locations.len);
 	for (size_t i = 1; (focus || selection->dso) && i < profile->locations.len; i++) {
 		const struct location *location = &profile->locations.items[i];
 
@@ -22,7 +21,7 @@ static u8 *mark_locations(const struct profile *profile, const struct selection 
 			const struct function *function = profile_function(profile, frame);
 
 			if (focus && function_equal(function, focus))
-				marks[i] |= THROUGH_FOCUS;
+				marks[i] |= IS_FOCUS;
 			if (function->dso == selection->dso)
 				marks[i] |= IN_DSO;
 		}
@@ -35,17 +34,21 @@ static void select_stacks(const struct profile *profile, const struct selection 
 {
 	AUTO_FREE u8 *locations = mark_locations(profile, selection);
 	AUTO_FREE bool *in_channel = xcalloc(profile->origins.len, sizeof(*in_channel));
-	AUTO_FREE bool *focused = xcalloc(profile->stacks.len, sizeof(*focused));
+	AUTO_FREE bool *focused =
+		selection->focus ? xcalloc(profile->stacks.len, sizeof(*focused)) : NULL;
+	const struct stack *stacks = profile->stacks.items;
 
 	for (size_t i = 1; i < profile->origins.len; i++)
 		in_channel[i] = !selection->channel ||
 				channel_has(selection->channel, profile->origins.items[i].event);
-	for (size_t i = 1; i < profile->stacks.len; i++) {
-		const struct stack *stack = &profile->stacks.items[i];
+	for (size_t i = 1; focused && i < profile->stacks.len; i++)
+		focused[i] = locations[stacks[i].location] & IS_FOCUS || focused[stacks[i].parent];
+	vec_foreach(leaf, &profile->leaves) {
+		const struct stack *stack = &stacks[leaf->stack];
 
-		focused[i] = locations[stack->location] & THROUGH_FOCUS || focused[stack->parent];
-		selected[i] = in_channel[stack->origin] && focused[i] &&
-			      locations[stack->location] & IN_DSO && profile_keeps(profile, stack);
+		selected[leaf->stack] =
+			in_channel[stack->origin] && (!focused || focused[leaf->stack]) &&
+			locations[stack->location] & IN_DSO && profile_keeps(profile, stack);
 	}
 }
 
@@ -65,7 +68,8 @@ static void weigh_moments(const struct profile *profile, const struct selection 
 			weight.period = (u64)ceil((double)weight.period *
 						  exp2(-(double)(selection->now - moment->time) /
 						       (double)selection->half_life));
-		weight_add(&out->self.items[moment->stack], weight);
+		weight_add(&out->of_leaves.items[profile->stacks.items[moment->stack].leaf],
+			   weight);
 	}
 }
 
@@ -75,27 +79,32 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 	bool by_moment =
 		selection->task || selection->from || selection->until || selection->half_life;
 
-	out->self.len = out->selected.len = out->truncated = 0;
+	out->of_leaves.len = out->selected.len = out->truncated = 0;
 	out->total = (struct weight){ 0 };
+	out->self.len = 0;
 	vec_extend_to(&out->self, profile->stacks.len);
+	vec_extend_to(&out->of_leaves, profile->leaves.len);
 	vec_extend_to(&out->selected, profile->stacks.len);
 	select_stacks(profile, selection, out->selected.items);
 	if (by_moment)
 		weigh_moments(profile, selection, out);
-	for (size_t i = 1; i < profile->stacks.len; i++) {
-		const struct stack *stack = &profile->stacks.items[i];
+	vec_foreach(leaf, &profile->leaves) {
+		struct weight *self = &out->of_leaves.items[leaf - profile->leaves.items];
 
-		if (!out->selected.items[i])
+		if (!out->selected.items[leaf->stack])
 			continue;
 		if (!by_moment)
-			out->self.items[i] = stack->self;
-		weight_add(&out->total, out->self.items[i]);
-		out->truncated += stack->marks & MARK_TRUNCATED ? out->self.items[i].samples : 0;
+			*self = leaf->weight;
+		out->self.items[leaf->stack] = *self;
+		weight_add(&out->total, *self);
+		if (profile->stacks.items[leaf->stack].marks & MARK_TRUNCATED)
+			out->truncated += self->samples;
 	}
 }
 
 void weights_free(struct weights *weights)
 {
+	vec_free(&weights->of_leaves);
 	vec_free(&weights->self);
 	vec_free(&weights->selected);
 }

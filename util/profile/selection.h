@@ -15,11 +15,22 @@ struct selection {
 };
 
 struct weights {
-	VEC(struct weight) self; /* by stack */
-	VEC(bool) selected;      /* by stack, whatever the task and time */
+	VEC(struct weight) of_leaves;
+	VEC(struct weight) self; /* by stack; use stack_weight() instead */
+	VEC(bool) selected;      /* by stack with samples, whatever the task and time */
 	struct weight total;
 	u64 truncated; /* samples */
 };
+
+/* Of the samples that end in a stack. */
+static inline struct weight stack_weight(const struct profile *profile,
+					 const struct weights *weights, u32 stack)
+{
+	u32 leaf = profile->stacks.items[stack].leaf;
+
+	/* A live profile may have grown since. */
+	return weights->of_leaves.items[leaf < weights->of_leaves.len ? leaf : 0];
+}
 
 /* Reuses the memory that `out` already has. */
 void selection_weigh(const struct profile *profile, const struct selection *selection,

@@ -87,11 +87,11 @@ u32 timeline_busiest(const struct graph *graph, u32 row, struct slice slice)
 	return threads.len ? threads.items[0].index : 0;
 }
 
-/* Adds `density` for each bucket's worth of the stretch from `start` to `end`, in buckets. */
-static void spread_over(double *strip, size_t width, double start, double end, double density)
+/* Shares out a period among the buckets from `start` to `end`, of which it fills `full` each. */
+static void spread_over(double *strip, size_t width, double start, double end, double full)
 {
-	for (size_t i = (size_t)MAX(start, 0); i < width && (double)i < end; i++)
-		strip[i] += density * (MIN(end, (double)i + 1) - MAX(start, (double)i));
+	for (s64 i = (s64)MAX(start, 0); i < (s64)width && (double)i < end; i++)
+		strip[i] += full * (MIN(end, (double)i + 1) - MAX(start, (double)i));
 }
 
 double *timeline_strips(const struct profile *profile, const struct weights *weights,
@@ -100,7 +100,7 @@ double *timeline_strips(const struct profile *profile, const struct weights *wei
 {
 	AUTO_FREE u32 *strip_of = xcalloc(profile->tasks.len, sizeof(*strip_of));
 	double *strips = xcalloc(count * width + 1, sizeof(*strips));
-	double bucket = (double)(slice.until - slice.from) / (double)width;
+	double bucket = (double)(slice.until - slice.from) / (double)width, scale = 1 / bucket;
 
 	for (size_t i = 0; i < count; i++)
 		strip_of[tasks[i].index] = i + 1;
@@ -111,7 +111,11 @@ double *timeline_strips(const struct profile *profile, const struct weights *wei
 		    !weights->selected.items[moment->stack])
 			continue;
 
-		double end = (double)(moment->time - slice.from) / bucket;
+		double end = (double)(moment->time - slice.from) * scale;
+		double start = end - (spread ? (double)moment->period * scale : 0);
+
+		if (start >= (double)width)
+			continue;
 
 		for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
 			if (!owners[i])
@@ -119,11 +123,10 @@ double *timeline_strips(const struct profile *profile, const struct weights *wei
 
 			double *strip = strips + (owners[i] - 1) * width;
 
-			if (spread)
-				spread_over(strip, width, end - (double)moment->period / bucket,
-					    end, bucket);
-			else if (end < (double)width)
-				strip[(size_t)end] += (double)moment->period;
+			if (start >= 0 && end < (double)width && (s64)start == (s64)end)
+				strip[(s64)end] += (double)moment->period;
+			else
+				spread_over(strip, width, start, end, bucket);
 		}
 	}
 	return strips;

@@ -1,0 +1,100 @@
+"""Times the browser on a pseudo-terminal: its first screen, and its answer to each key.
+
+    tui.py MPROF RECORDING [--perf]
+"""
+
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import signal
+import struct
+import sys
+import termios
+import time
+
+ROWS, COLUMNS = 50, 200
+PATIENCE = 600
+QUIET = 0.15
+DOWN, RIGHT, PAGE_DOWN, END, ESCAPE = "\x1bOB", "\x1bOC", "\x1b[6~", "\x1bOF", "\x1b"
+# Every view, and every kind of filter. Each key changes the screen.
+KEYS = [
+    *(DOWN, PAGE_DOWN, END, "s", "s", "\r", "\r", ESCAPE, ESCAPE),
+    *("f", ESCAPE, "d", ESCAPE, "t", ESCAPE, "i", "i", "e"),
+    *("/", "e", "r", "\r", "n", ESCAPE, "g", "a", "\t", ESCAPE),
+    *("2", DOWN, "\r", "s", DOWN, "f", ESCAPE),
+    *("3", DOWN, DOWN, "\r", "/", "a", "l", "\r", ESCAPE, "f", ESCAPE, ESCAPE),
+    *("4", DOWN, RIGHT, " ", "\t", "\r", "\r", "1", ESCAPE, ESCAPE, "?"),
+]
+
+
+@contextlib.contextmanager
+def terminal(*argv):
+    """Runs a program on a terminal of its own, and yields the other end of that."""
+    pid, fd = pty.fork()
+    if not pid:
+        try:
+            fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("4H", ROWS, COLUMNS, 0, 0))
+            os.execvpe(argv[0], argv, os.environ | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"})
+        finally:
+            os._exit(127)
+    try:
+        yield fd
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+        os.close(fd)
+
+
+def await_text(fd, text):
+    seen = b""
+    while text not in seen:
+        assert select.select([fd], [], [], PATIENCE)[0], f"{text} never came"
+        seen = seen[-len(text) :] + os.read(fd, 1 << 16)
+
+
+def last_output(fd, patience):
+    """When the screen stopped changing; None if it did not change."""
+    last = None
+    while select.select([fd], [], [], QUIET if last else patience)[0]:
+        os.read(fd, 1 << 16)
+        last = time.perf_counter()
+    return last
+
+
+def measure_keys(mprof, recording):
+    """Seconds to the first screen, and a list of (seconds, key)."""
+    start = time.perf_counter()
+    with terminal(str(mprof), "report", "-i", str(recording)) as fd:
+        await_text(fd, b"Function")
+        first = (last_output(fd, 0) or time.perf_counter()) - start
+        time.sleep(0.3)  # as long as a person takes to see it
+        times = []
+        for key in KEYS:
+            start = time.perf_counter()
+            os.write(fd, key.encode())
+            times.append(((last_output(fd, 2) or start) - start, key))
+    return first, times
+
+
+def measure(mprof, recording):
+    """Seconds to the first screen, and seconds to answer the slowest key."""
+    first, times = measure_keys(mprof, recording)
+    return first, max(times)[0]
+
+
+def perf_first_screen(recording, *options):
+    start = time.perf_counter()
+    with terminal("perf", "report", "--tui", "-i", str(recording), *options) as fd:
+        await_text(fd, b"Symbol")
+        return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    first_screen, answers = measure_keys(*sys.argv[1:3])
+    print(f"first screen: {first_screen * 1000:.0f} ms")
+    slowest = sorted(enumerate(answers), key=lambda answer: answer[1], reverse=True)[:8]
+    print("slowest keys:", ", ".join(f"#{at} {key!r} {seconds * 1000:.0f} ms" for at, (seconds, key) in slowest))
+    if "--perf" in sys.argv:
+        print(f"perf report --no-inline: {perf_first_screen(sys.argv[2], '--no-inline') * 1000:.0f} ms")
