@@ -14,7 +14,7 @@ import perfdata
 from harness import BUILD, ROOT, Sandbox
 
 OUT = ROOT / "build" / "fuzz"
-SHORT_RUNS = {"recording": 4000, "syntax": 3000, "archive": 3000}
+SHORT_RUNS = {"recording": 5000, "syntax": 5000}
 
 
 def recordings(box):
@@ -29,10 +29,13 @@ def recordings(box):
     made.sample(7, 2**63, misc=perfdata.GUEST_KERNEL)
     made.add(perfdata.LOST, perfdata.words(1, 2))
     yield from (made.as_file(), made.as_pipe())
-    for options in ("-z", "--call-graph raw,256", "-e {cpu-clock,page-faults}:S", "-e sched:sched_process_exec", "--off-cpu"):
+    yield box.run("mprof", "inject", "-z", input=made.as_pipe(), text=False).stdout
+    # As of another kernel, or every run would read this one's symbols.
+    kernel = bytes.fromhex(box.mprof("buildid-list", "-k").stdout)
+    for options in ("--call-graph raw,256", "-e {cpu-clock,page-faults}:S", "-e sched:sched_process_exec", "--off-cpu"):
         for output in ("-o perf.data", "-o - >perf.data"):
             if not box.shell(f"mprof record -N -F 4000 {options} {output} true", status=None).returncode:
-                yield (box / "perf.data").read_bytes()
+                yield (box / "perf.data").read_bytes().replace(kernel, bytes(reversed(kernel)))
 
 
 def archives(box):

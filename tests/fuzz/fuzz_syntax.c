@@ -11,7 +11,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	AUTO(filter_free) struct filter filter = { 0 };
 	AUTO_VEC struct buffer shortened = { 0 };
 
-	error_free(event_list_parse(&events, text));
+	/* Each miss would search all of tracefs for the nearest name. */
+	const char *colon = strchr(text, ':');
+
+	if (!colon || size % 64 == 0 || starts_with(text, "mem:") ||
+	    !colon[1 + strspn(colon + 1, "ukhpPGHIDSe")])
+		error_free(event_list_parse(&events, text));
 	error_free(filter_add_times(&filter, text));
 	text_add_shortened(&shortened, text_intern_safe(&filter.strings, text), size / 2);
 	return 0;

@@ -1,0 +1,47 @@
+mprof-archive(1)
+
+# NAME
+
+mprof-archive - pack the binaries that another machine needs to report a recording
+
+# SYNOPSIS
+
+*mprof archive* [_OPTION_...] [_RECORDING_]
+
+*mprof archive --unpack* [_ARCHIVE_]
+
+# DESCRIPTION
+
+Writes a tar file with each binary in the recording's stacks, its debug and dwz files, the vdso,
+the kernel's symbols and any JIT names. Copy it along with the recording, which it does not
+contain, and unpack it there. Binaries without a build id, *.dwo* files and sources are left out.
+
+The archive is laid out like the cache, so perf can use it after *tar xf* into _~/.debug_.
+
+# OPTIONS
+
+*-i*, *--input* _FILE_
+	Another way to give the operand, whose default is _perf.data_, or _perf.data.tar_ with
+	*--unpack*.
+
+*-o*, *--output* _FILE_
+	Where to write, or *-* for stdout. The default is the recording's name with *.tar* added.
+
+*--unpack*
+	Add an archive to the cache. It may be compressed, or come from *perf archive*. Each binary
+	is checked against its build id, links are ignored, and nothing is written outside the cache.
+
+The options for finding binaries are in *mprof*(1).
+
+# EXAMPLES
+
+```
+mprof record ./prog
+mprof archive
+mprof archive --unpack perf.data.tar --buildid-dir elsewhere
+mprof report --buildid-dir elsewhere
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-buildid-cache*(1)

@@ -1,0 +1,51 @@
+mprof-inject(1)
+
+# NAME
+
+mprof-inject - copy a recording, adding build ids or call chains
+
+# SYNOPSIS
+
+*mprof inject* [_OPTION_...]
+
+# DESCRIPTION
+
+Copies a recording in time order, from stdin to stdout unless told otherwise. A named output is
+in file form and stdout is in pipe form, so it also converts between the two. Records that mprof
+does not understand are kept. The output file appears only if all went well, and may be the input.
+
+# OPTIONS
+
+*-i*, *--input* _FILE_
+	The recording. The default is stdin.
+
+*-o*, *--output* _FILE_
+	Where to write. The default is stdout.
+
+*-b*, *--build-ids*
+	Add the build id of the kernel, the vdso and each binary in a stack. Ids are read from the
+	files that ran, so do this on the recording's machine, before they change.
+
+*--unwind*
+	Replace the stack copies of *perf record --call-graph dwarf* or *mprof record --call-graph
+	raw* by call chains. The result is far smaller and holds no stack memory. Implies *-b*.
+
+*--unwinder* _NAME_
+	*mprof*, or *libunwind* to check it against.
+
+*-z*, *--compression-level*[=_LEVEL_]
+	Compress with zstd. The default level is 1. Without this the output is not compressed.
+
+The options for finding binaries are in *mprof*(1).
+
+# EXAMPLES
+
+```
+mprof record -o - ./prog | mprof inject -b | mprof report -i -
+mprof record --call-graph raw ./prog
+mprof inject --unwind -z -i perf.data -o small.data
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-record*(1)

@@ -1,0 +1,186 @@
+"""bench.py [WORD...]: times mprof beside its peers. Words choose the jobs whose names hold them."""
+
+import os
+import re
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import perfdata
+from harness import BUILD, NOBODY, PROGRAMS, ROOT
+
+WORK = ROOT / "build" / "bench"
+ENV = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(WORK), "PERF_PAGER": "cat", "TERM": "xterm-256color"}
+HOTSPOT = str(next(Path("/usr/lib").glob("*/libexec/hotspot-perfparser"), "hotspot-perfparser"))
+SAMPLY = "samply import --save-only --unstable-presymbolicate -o samply.json"
+PERF_RECORD = "perf record -q --no-bpf-event -e cpu-clock"
+COMPILE = f"-std=c++17 -O2 -c {PROGRAMS}/templates.cpp -o /dev/null"
+NODE = f"node --perf-basic-prof --no-logfile-per-isolate --logfile=v8.log {ROOT}/tests/bench/workload.js"
+PATIENCE = 150
+
+# Recordings are perf's, so that every tool reads the same bytes. They are kept between runs.
+INPUTS = {
+    "cxx": f"g++ -O2 -g {PROGRAMS}/templates.cpp -o cxx",
+    "node.data": f"{PERF_RECORD} -o node.data -g -F 10000 -m 4096 {NODE} 29",
+    "gxx.data": f"{PERF_RECORD} -o gxx.data --call-graph dwarf -F 999 g++ {COMPILE}",
+    "cxx.data": f"{PERF_RECORD} -o cxx.data --call-graph dwarf -F 999 ./cxx 200",
+    "small.data": f"{PERF_RECORD} -o small.data -g -F 999 ./cxx 10",
+    "cxx-again.data": f"{PERF_RECORD} -o cxx-again.data --call-graph dwarf -F 999 ./cxx 200",
+    "node.pipe": "perf inject -i node.data -o - >node.pipe",
+}
+REPORT = "perf report --stdio -i"
+HOT = "malloc"
+
+# (name, mprof's command, [(peer's command, target ratio)])
+JOBS = [
+    ("report, node", "report --stdio -i node.data", [
+        (f"{SAMPLY} node.data", 5), (f"{REPORT} node.data --children -g none --no-inline", 25),
+        (f"{HOTSPOT} --input node.data --output /dev/null", 2)]),
+    ("report --no-children, node", "report --no-children -i node.data", [(f"{REPORT} node.data --no-children -g none", 4)]),
+    ("report --children -g, node", "report --children -g -i node.data", [(f"{REPORT} node.data --no-inline", 50)]),
+    ("script, node", "script -i node.data", [("perf script --no-inline -i node.data", 8)]),
+    ("report --no-inline, g++ dumps", "report --no-inline -i gxx.data", [
+        (f"{SAMPLY} gxx.data", 3), ("perf script --no-inline -i gxx.data", 10),
+        (f"{HOTSPOT} --input gxx.data --output /dev/null", 2)]),
+    ("report --children -g, C++ inlines", "report --children -g -i cxx.data", [(f"{REPORT} cxx.data", 15)]),
+    ("record true", "record -q -o true.data true", [("perf record -q --no-bpf-event -o true.data true", 10)]),
+    ("report, small", "report -i small.data", [(f"{REPORT} small.data -g none", 2), (f"{SAMPLY} small.data", 2)]),
+    ("report, pipe", "report -i - < <(cat node.pipe)", [(f"{REPORT} - -g none --no-inline < <(cat node.pipe)", 2)]),
+    ("annotate", f"annotate --stdio -i cxx.data {HOT}", [(f"perf annotate --stdio -i cxx.data {HOT}", 2)]),
+    ("diff", "diff cxx.data cxx-again.data", [("perf diff cxx.data cxx-again.data", 2)]),
+    *((f"export {kind}", f"export --format {kind} -i node.data", [(f"{SAMPLY} node.data", 2)]) for kind in ("folded", "svg", "pprof")),
+    ("inject -b", "inject -b -i node.data -o copy.data", [("perf inject -b -i node.data -o copy.data", 2)]),
+    ("buildid-list", "buildid-list -i node.data", [("perf buildid-list -i node.data", 2)]),
+    ("buildid-list -H", "buildid-list -H -i node.data", [("perf buildid-list -H -i node.data", 2)]),
+    ("archive", "archive node.data", [("/usr/lib/perf-core/perf-archive node.data", 2)]),
+    ("stat true", "stat true", [("perf stat true", 2)]),
+    ("probe -D, C++", "probe -x cxx -D main argc", [("perf probe -x cxx -D 'main argc'", 2)]),
+]
+
+
+def shell(command, **options):
+    return subprocess.run(["bash", "-c", command], cwd=WORK, env=ENV, capture_output=True, errors="replace", check=True, **options)
+
+
+def measure(command):
+    """The median seconds of as many runs as fit in a few seconds, and peak megabytes; None if it fails."""
+    times, deadline = [], time.monotonic() + 3
+    while len(times) < 2 and sum(times) < 10 or len(times) < 40 and time.monotonic() < deadline:
+        # Timed inside the shell, to leave out its own start.
+        script = f"s=$EPOCHREALTIME; {command} >/dev/null 2>&1 || exit; echo $s $EPOCHREALTIME"
+        process = subprocess.Popen(["bash", "-c", f"ulimit -t {PATIENCE}; {script}"], cwd=WORK, env=ENV, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        said, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            return None
+        start, end = map(float, said.split())
+        times.append(end - start)
+    return statistics.median(times[1:] or times), usage.ru_maxrss / 1000
+
+
+def compare(name, ours, peers):
+    own = measure(f"mprof {ours}")
+    print(f"{name}: " + (f"{own[0] * 1000:.1f} ms, {own[1]:.0f} MB" if own else "FAILED"))
+    for command, target in peers if own else []:
+        label = re.sub(r" (-i |--input |-o )?\S+\.(data|json)| --stdio| --save-only.*| --output.*|/usr\S*/", "", command)
+        theirs = shutil.which(command.split()[0], path=ENV["PATH"]) and measure(command)
+        if theirs:
+            print(f"  {theirs[0] / own[0]:7.1f}x (target {target:2}x)  {label}: {theirs[0] * 1000:.0f} ms, {theirs[1]:.0f} MB")
+        else:
+            print(f"  {'absent, failed or too slow':21}  {label}")
+
+
+def recorder_cost():
+    for compiler in filter(shutil.which, ("g++", "clang++")):
+        # The second run has a warm cache. `times` gives the children's CPU; /proc, the recorder's.
+        for _ in range(2):
+            done = shell(f"mprof record -o own.data bash -c '{compiler} {COMPILE}; times; cat /proc/$PPID/task/*/schedstat'")
+        lines = done.stdout.splitlines()
+        workload = sum(60 * int(minutes) + float(seconds) for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
+        own = sum(int(line.split()[0]) for line in lines[2:]) / 1e9
+        samples = int(re.search(r"([\d,]+) samples", done.stderr)[1].replace(",", ""))
+        print(f"  {compiler}: {100 * own / workload:.2f}% of the workload's CPU (target 1%), "
+              f"{(WORK / 'own.data').stat().st_size // samples} bytes a sample, {done.stderr.split('; ', 1)[1].strip()}")
+
+
+def loss():
+    shell(f"gcc -O2 {PROGRAMS}/chain.c -o chain")
+    busy = lambda count: f"sh -c 'for i in $(seq {count * os.cpu_count()}); do ./chain 1500 & done; wait'"
+    ordinary = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups" if not os.geteuid() else ""
+    shutil.copy(BUILD / "mprof", WORK)
+    for name, command in {
+        "ordinary user, 3 processes a core": f"{ordinary} ./mprof record -N -o - {busy(3)}",
+        "the same with ulimit -l 0": f"ulimit -l 0; {ordinary} ./mprof record -N -o - {busy(3)}",
+        "10 kHz, every core busy": f"mprof record -F 10000 -o - {busy(2)}",
+        "parallel build of 3,000 processes": f"mprof record -o - sh -c 'seq 1000 | xargs -P{2 * os.cpu_count()} -I@ gcc -c -xc /dev/null -o /dev/null'",
+    }.items():
+        said = shell(f"{command} >/dev/null").stderr
+        print(f"  {name}:", re.search(r"[\d,]+ samples", said)[0] + ",", re.search(r"[\d,]+ lost \S+|$", said)[0] or "none lost")
+
+
+def rings():
+    shell(f"mprof record --call-graph raw,32768 -o raw.data g++ -DVARIANTS=2 {COMPILE}")
+    print("  256 CPUs make 255,744 a second;", shell(f"{BUILD}/replay-rings raw.data").stdout.strip())
+
+
+def scale():
+    def samples(recording, count):
+        recording.mmap(1, 0x1000, 0x100000, "/none")
+        for index in range(1000):
+            recording.sample(1, *(0x1000 + 16 * (index >> depth) for depth in range(20)))
+        recording.round()
+        recording.records[1:] *= count // 1000
+
+    def processes(recording, count):
+        for pid in range(2, count):
+            recording.fork(pid, 1)
+            recording.comm(pid, "child", exec=True)
+            for library in range(10):
+                recording.mmap(pid, pid << 24 | library << 16, 0x1000, f"/none/{library}")
+                recording.sample(pid, pid << 24 | library << 16)
+            recording.fork(pid, 1, kind=perfdata.EXIT)
+
+    def mappings(recording, count):
+        for index in range(count, 0, -1):
+            recording.mmap(1, index << 12, 0x1000, f"/none/{index}")
+            recording.sample(1, index << 12)
+
+    for build, count in ((samples, 3_000_000), (processes, 10_000), (mappings, 50_000)):
+        results = []
+        for size in (count // 10, count):
+            if not (pid := os.fork()):  # so that its memory is not counted as the next command's
+                build(recording := perfdata.Recording(), size)
+                recording.save(WORK, "scale.data")
+                os._exit(0)
+            os.waitpid(pid, 0)
+            results.append(measure("mprof report -i scale.data"))
+        (small, small_peak), (large, large_peak) = results
+        print(f"  {count:,} {build.__name__}: {large * 1000:.0f} ms, {large / small:.1f}x the time of a tenth; {small_peak:.0f} to {large_peak:.0f} MB")
+    (WORK / "scale.data").unlink()
+
+
+def main(words):
+    wanted = lambda name: not words or any(word in name for word in words)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    WORK.mkdir(parents=True, exist_ok=True)
+    sys.stdout.reconfigure(line_buffering=True)
+    for name, command in INPUTS.items():
+        if not (WORK / name).exists():
+            print(f"making {name}")
+            shell(command)
+    for name, ours, peers in JOBS:
+        if wanted(name):
+            compare(name, ours, peers)
+    for job in (recorder_cost, loss, rings, scale):
+        if wanted(job.__name__):
+            print(job.__name__.replace("_", " ") + ":")
+            job()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
