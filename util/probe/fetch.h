@@ -1,0 +1,14 @@
+/* From an argument such as "file->f_flags" to the kernel's "+64(%di):x32". */
+#pragma once
+
+#include "util/probe/sites.h"
+
+struct fetch {
+	const char *text; /* NULL if the variable cannot be read at this site */
+	const char *type; /* may be NULL */
+	const char *why;  /* without `text`: as for variable_explain() */
+};
+
+/* An error is a fault of the argument itself, such as a member that does not exist. */
+MUST_USE struct error *fetch_build(struct subject *subject, const struct site *site,
+				   const struct probe_argument *argument, struct fetch *fetch);

@@ -1,0 +1,17 @@
+/* Source lines and the instructions where they start. */
+#pragma once
+
+#include "util/probe/sites.h"
+
+static inline int site_first_line(const struct site *site)
+{
+	return die_number(site_function(site), DW_AT_decl_line, 0);
+}
+
+/* Appends a site for each line in the range that has code in this instance of a function. */
+void lines_find(struct subject *subject, const struct site *instance, int first, int last,
+		site_vec *sites);
+/* Where the function that starts at the site has set its frame up; 0 if that is not known. */
+u64 lines_prologue_end(const struct site *site, bool *marked);
+/* "2, 4-6" for those sites, counting from the line `base`. */
+NEVER_NULL const char *lines_describe(struct arena *arena, site_vec *sites, int base);

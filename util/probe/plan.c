@@ -1,0 +1,319 @@
+#include "util/probe/plan.h"
+
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/binary/symbols.h"
+#include "util/probe/fetch.h"
+#include "util/probe/variables.h"
+
+enum {
+	NUMBER_ROOM = 5 /* for "_1234" after a name */
+};
+
+/* One value that an event records. */
+struct field {
+	struct probe_argument argument;
+	const char *name; /* NULL lets the kernel number it */
+	bool optional;    /* from $params or $vars */
+	size_t sites_read;
+};
+
+typedef VEC(struct field) field_vec;
+
+char *definition_text(const struct definition *definition)
+{
+	return xasprintf("%c:%s/%s %s%s", definition->returns ? 'r' : 'p', definition->group,
+			 definition->event, definition->location, definition->arguments);
+}
+
+bool plan_starts_event(const struct plan *plan, const struct definition *definition)
+{
+	for (const struct definition *other = plan->definitions.items; other < definition; other++)
+		if (!strcmp(other->group, definition->group) &&
+		    !strcmp(other->event, definition->event))
+			return false;
+	return true;
+}
+
+static bool has_plain_variable(const field_vec *fields, const char *name)
+{
+	vec_foreach(field, fields)
+		if (field->optional && !strcmp(field->argument.expression, name))
+			return true;
+	return false;
+}
+
+static void expand(const site_vec *sites, bool locals, field_vec *fields)
+{
+	vec_foreach(site, sites) {
+		AUTO_VEC variable_vec variables = { 0 };
+
+		variables_in_view(site, &variables);
+		vec_foreach(variable, &variables)
+			if ((locals || variable->parameter) &&
+			    !has_plain_variable(fields, variable->name))
+				vec_push(fields, (struct field){ { .expression = variable->name,
+								   .variable = variable->name },
+								 .optional = true });
+	}
+}
+
+/* As perf has it: the last member, or else the variable and its cast. */
+static const char *short_name(struct arena *arena, const struct probe_argument *argument)
+{
+	for (size_t i = argument->step_count; i--;)
+		if (argument->steps[i].member)
+			return argument->steps[i].member;
+	if (argument->kind != ARGUMENT_VARIABLE)
+		return NULL;
+	return argument->cast && !argument->step_count
+		       ? arena_printf(arena, "%s_%s", argument->variable, argument->cast)
+		       : argument->variable;
+}
+
+static bool name_clashes(const field_vec *fields, const struct field *own, const char *name)
+{
+	static const char *const reserved[] = { "common_type", "common_flags", "common_pid",
+						"common_tgid", "common_preempt_count" };
+
+	vec_foreach(field, fields)
+		if (field != own && field->name && !strcmp(field->name, name))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		if (!strcmp(reserved[i], name))
+			return true;
+	return false;
+}
+
+/* "prev->pid next->pid" become prev_pid and next_pid. */
+static void name_fields(struct arena *arena, field_vec *fields)
+{
+	AUTO_VEC VEC(struct field *) clashing = { 0 };
+
+	vec_foreach(field, fields) {
+		const char *name = field->argument.name ?: short_name(arena, &field->argument);
+
+		field->name = name ? probe_name_from(arena, name, PROBE_MAX_ARGUMENT_NAME) : NULL;
+	}
+	vec_foreach(field, fields)
+		if (!field->argument.name && field->name &&
+		    name_clashes(fields, field, field->name))
+			vec_push(&clashing, field);
+	vec_foreach(field, &clashing)
+		(*field)->name = NULL;
+	vec_foreach(field, &clashing) {
+		const char *stem = probe_name_from(arena, (*field)->argument.expression,
+						   PROBE_MAX_ARGUMENT_NAME - NUMBER_ROOM);
+		const char *name = stem;
+
+		for (unsigned number = 2; name_clashes(fields, *field, name); number++)
+			name = arena_printf(arena, "%s_%u", stem, number);
+		(*field)->name = name;
+	}
+}
+
+static const char *group_name(struct subject *subject)
+{
+	const char *file = subject->name;
+
+	if (!subject->user)
+		return "probe";
+	return probe_name_from(
+		&subject->arena,
+		arena_printf(&subject->arena, "probe_%.*s", (int)strcspn(file, ".-"), file),
+		PROBE_MAX_EVENT_NAME);
+}
+
+static const char *event_stem(struct arena *arena, const struct probe_point *point,
+			      const struct site *site)
+{
+	const char *suffix = point->returns    ? "__return"
+			     : point->has_line ? arena_printf(arena, "_L%d", point->line)
+					       : "";
+	const char *function = point->function ?: dwarf_diename(site_function(site)) ?: point->file;
+
+	return arena_printf(arena, "%s%s",
+			    probe_name_from(arena, function, PROBE_MAX_EVENT_NAME - strlen(suffix)),
+			    suffix);
+}
+
+static bool is_planned(const struct plan *plan, const char *group, const char *event)
+{
+	vec_foreach(definition, &plan->definitions)
+		if (!strcmp(definition->group, group) && !strcmp(definition->event, event))
+			return true;
+	return false;
+}
+
+/* Writing to a name that exists would add a site to someone else's event. */
+static struct error *name_event(const struct plan *plan, struct arena *arena, const char *stem,
+				struct definition *definition)
+{
+	const char *group = definition->group, *event = stem;
+
+	for (unsigned number = 1;; number++) {
+		bool taken = plan->is_taken && plan->is_taken(group, event);
+
+		if (taken && !plan->rename)
+			return error_hint(
+				error_new("the event %s:%s already exists", group, event),
+				"Delete it with 'mprof probe -d %s:%s', name this one with NAME=, or add -f to number it.",
+				group, event);
+		if (!taken && !is_planned(plan, group, event))
+			break;
+		event = arena_printf(arena, "%.*s_%u", PROBE_MAX_EVENT_NAME - NUMBER_ROOM, stem,
+				     number);
+	}
+	definition->event = event;
+	return NULL;
+}
+
+static bool is_ambiguous(const struct subject *subject, const struct symbol *own)
+{
+	vec_foreach(symbol, &subject->symbols.symbols)
+		if (symbol->start != own->start && symbol->name && !strcmp(symbol->name, own->name))
+			return true;
+	return false;
+}
+
+static struct error *locate_in_kernel(struct subject *subject, const struct site *site,
+				      const char **location)
+{
+	const char *name = text_intern_safe(&subject->arena, site->symbol->name);
+	u64 start = site->symbol->start;
+
+	if (is_ambiguous(subject, site->symbol)) {
+		if (!subject->anchor)
+			return error_new(
+				"%s has several functions named %s, and no way to tell them apart",
+				subject->name, name);
+		name = SUBJECT_ANCHOR;
+		start = subject->anchor;
+	}
+	*location = arena_printf(&subject->arena, "%s%s%s+%llu", subject->module ?: "",
+				 subject->module ? ":" : "", name, site->address - start);
+	return NULL;
+}
+
+static struct error *locate_in_file(struct subject *subject, const struct site *site,
+				    const char **location)
+{
+	const char *path = subject->binary->key.path;
+	u64 offset;
+
+	for (const char *at = path; *at; at++)
+		if ((u8)*at <= ' ' || *at == '#' || (u8)*at == 0xa0)
+			return error_hint(
+				error_new("the kernel takes no blank or # in the path %s",
+					  text_intern_safe(&subject->arena, path)),
+				"Give -x a hard link to it (ln FILE NAME); the probe fires under either name.");
+	if (!binary_offset(subject->binary, site->address, &offset))
+		return error_new("%s is not in the code of %s", site_name(subject, site), path);
+	*location = arena_printf(&subject->arena, "%s:%#llx", path, offset);
+	return NULL;
+}
+
+/* The sites of one event must record the same names and types: its `shape`. */
+static struct error *spell_arguments(struct subject *subject, const struct site *site,
+				     field_vec *fields, struct buffer *text, struct buffer *shape)
+{
+	vec_foreach(field, fields) {
+		struct fetch fetch = { 0 };
+		struct error *err = fetch_build(subject, site, &field->argument, &fetch);
+
+		if (err && !field->optional)
+			return err;
+		error_free(err);
+		if (!fetch.text)
+			continue;
+		field->sites_read++;
+		buffer_printf(text, " %s%s%s%s%s", field->name ?: "", field->name ? "=" : "",
+			      fetch.text, fetch.type ? ":" : "", fetch.type ?: "");
+		buffer_printf(shape, "%td:%s ", field - fields->items, fetch.type ?: "");
+	}
+	return NULL;
+}
+
+static struct error *check_field(struct subject *subject, const struct probe_point *point,
+				 const site_vec *sites, const struct field *field)
+{
+	const struct site *site = sites->items;
+	struct fetch fetch = { 0 };
+
+	if (field->sites_read == sites->len)
+		return NULL;
+	if (field->sites_read) {
+		log_warning(error_new(
+			"'%s' cannot be read at %zu of %zu places; those get an event without it",
+			field->argument.expression, sites->len - field->sites_read, sites->len));
+		return NULL;
+	}
+	while (!site->depth && site < &vec_last(sites))
+		site++;
+
+	struct error *err = fetch_build(subject, site, &field->argument, &fetch);
+
+	if (!field->optional)
+		return err
+			       ?: variable_explain(subject, site, point, field->argument.variable,
+						   fetch.why);
+	log_note("Leaving out '%s', which %s.", field->argument.expression,
+		 err ? "is not one number" : fetch.why ?: "is not in scope");
+	error_free(err);
+	return NULL;
+}
+
+static struct error *define_sites(struct plan *plan, struct subject *subject,
+				  const struct probe_spec *spec, const site_vec *sites,
+				  field_vec *fields)
+{
+	struct arena *arena = &subject->arena;
+	const char *stem = spec->event ?: event_stem(arena, &spec->point, sites->items);
+	AUTO(map_free) struct map event_by_shape = { 0 };
+
+	vec_foreach(site, sites) {
+		AUTO_VEC struct buffer text = { 0 }, shape = { 0 };
+		struct definition definition = { spec->group ?: group_name(subject),
+						 .where = site_name(subject, site),
+						 .returns = spec->point.returns };
+
+		TRY((subject->user ? locate_in_file : locate_in_kernel)(subject, site,
+									&definition.location));
+		TRY(spell_arguments(subject, site, fields, &text, &shape));
+		definition.arguments = text_intern_safe(arena, buffer_text(&text));
+
+		u64 key = (uintptr_t)arena_intern(arena, buffer_text(&shape));
+
+		if (!(definition.event = map_get_pointer(&event_by_shape, key)))
+			TRY(name_event(plan, arena, stem, &definition));
+		map_entry(&event_by_shape, key)->pointer = (void *)definition.event;
+		vec_push(&plan->definitions, definition);
+	}
+	return NULL;
+}
+
+struct error *plan_add(struct plan *plan, struct subject *subject, const struct probe_spec *spec)
+{
+	AUTO_VEC site_vec sites = { 0 };
+	AUTO_VEC field_vec fields = { 0 };
+	bool reads = probe_reads_variables(spec);
+
+	plan->user = subject->user;
+	TRY(sites_find(subject, &spec->point, reads, &sites));
+	if (reads && !spec->point.has_offset)
+		vec_foreach(site, &sites)
+			variables_settle(subject, site, spec);
+	for (size_t i = 0; i < spec->argument_count; i++) {
+		const struct probe_argument *argument = &spec->arguments[i];
+
+		if (argument->kind == ARGUMENT_PARAMS || argument->kind == ARGUMENT_VARS)
+			expand(&sites, argument->kind == ARGUMENT_VARS, &fields);
+		else
+			vec_push(&fields, (struct field){ *argument });
+	}
+	name_fields(&subject->arena, &fields);
+	TRY(define_sites(plan, subject, spec, &sites, &fields));
+	vec_foreach(field, &fields)
+		TRY(check_field(subject, &spec->point, &sites, field));
+	return NULL;
+}

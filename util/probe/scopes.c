@@ -1,0 +1,190 @@
+#include "util/probe/scopes.h"
+
+#include "util/base/text.h"
+#include "util/binary/demangle.h"
+#include "util/probe/units.h"
+
+struct walk {
+	struct subject *subject;
+	const struct probe_point *point; /* NULL to look for `address` */
+	const char *name;
+	u64 address;
+	Dwarf_Die scopes[DIE_MAX_DEPTH];
+	site_vec *sites;
+};
+
+static bool is_path_tail(const char *path, const char *tail)
+{
+	while (starts_with(tail, "./") || starts_with(tail, "../"))
+		tail = strchr(tail, '/') + 1;
+	return ends_with(path, tail) &&
+	       (strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/');
+}
+
+bool source_path_matches(const char *path, const char *typed)
+{
+	return *path && (is_path_tail(path, typed) || (*typed == '/' && is_path_tail(typed, path)));
+}
+
+const char *unqualified(const char *function)
+{
+	const char *name = function;
+	int nesting = 0;
+
+	for (const char *at = function; *at; at++) {
+		nesting += (*at == '<') - (*at == '>');
+		if (!nesting && starts_with(at, "::"))
+			name = at + 2;
+	}
+	return name;
+}
+
+static bool is_wanted(struct walk *walk, Dwarf_Die *function)
+{
+	const struct probe_point *point = walk->point;
+
+	if (!point)
+		return dwarf_tag(function) == DW_TAG_subprogram &&
+		       dwarf_haspc(function, walk->address) > 0;
+	if (walk->name && !die_is_named(function, walk->name))
+		return false;
+	if (walk->name != point->function &&
+	    strcmp(demangle(&walk->subject->arena, die_string(function, DW_AT_linkage_name) ?: ""),
+		   point->function))
+		return false;
+	return !point->file ||
+	       source_path_matches(die_file(function, DW_AT_decl_file), point->file);
+}
+
+/* GCC splits a function into a head and a ".part" that it calls, and may inline that back. */
+static bool is_own_part(Dwarf_Die *scopes, u32 depth)
+{
+	Dwarf_Die *call = &scopes[depth - 1];
+
+	if (die_number(call, DW_AT_call_line, 0) != die_number(call, DW_AT_decl_line, 1))
+		return false;
+	while (--depth)
+		if (dwarf_tag(&scopes[depth - 1]) != DW_TAG_lexical_block)
+			return die_origin(&scopes[depth - 1]).addr == die_origin(call).addr;
+	return false;
+}
+
+static Dwarf_Die *keep_scopes(struct subject *subject, const Dwarf_Die *scopes, u32 depth)
+{
+	return memcpy(arena_alloc(&subject->arena, depth * sizeof(*scopes)), scopes,
+		      depth * sizeof(*scopes));
+}
+
+static void consider(struct walk *walk, Dwarf_Die *scopes, u32 depth)
+{
+	struct site site = { .depth = depth, .function = depth - 1 };
+
+	if (!is_wanted(walk, &scopes[depth - 1]) || !die_entry(&scopes[depth - 1], &site.address))
+		return;
+	site.symbol = symtab_find(&walk->subject->by_address, site.address);
+	site.scopes = keep_scopes(walk->subject, scopes, depth);
+	site.at_entry = depth == 1 ? site.symbol && !strstr(site.symbol->name, ".part.")
+				   : !is_own_part(scopes, depth);
+	/* What the linker discarded has no symbol. */
+	if (site.symbol)
+		vec_push(walk->sites, site);
+}
+
+/* The function being walked is scopes[first], if first < depth. */
+static void walk_children(struct walk *walk, Dwarf_Die *parent, u32 first, u32 depth)
+{
+	if (depth == DIE_MAX_DEPTH)
+		return;
+	die_foreach_child(die, parent)
+	{
+		int tag = dwarf_tag(&die);
+
+		walk->scopes[depth] = die;
+		switch (tag) {
+		case DW_TAG_subprogram:
+			if (dwarf_hasattr(&die, DW_AT_declaration))
+				break;
+			if (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))
+				consider(walk, &walk->scopes[depth], 1);
+			walk_children(walk, &die, depth, depth + 1);
+			break;
+		case DW_TAG_inlined_subroutine:
+			consider(walk, &walk->scopes[first], depth + 1 - first);
+			/* fall through */
+		case DW_TAG_lexical_block:
+			walk_children(walk, &die, first, depth + 1);
+			break;
+		case DW_TAG_structure_type:
+		case DW_TAG_class_type:
+		case DW_TAG_union_type:
+			/* GCC keeps the code of a lambda in its class, inside a function. */
+			if (!depth && dwarf_srclang(parent) != DW_LANG_Rust)
+				break;
+			/* fall through */
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+			walk_children(walk, &die, depth + 1, depth + 1);
+			break;
+		default:
+			break;
+		}
+	}
+}
+
+void scopes_find_instances(struct subject *subject, const struct probe_point *point,
+			   site_vec *sites)
+{
+	struct walk walk = { subject, point, point->function ? unqualified(point->function) : NULL,
+			     .sites = sites };
+	AUTO_VEC die_vec units = { 0 };
+
+	if (walk.name)
+		units_with_name(subject, DW_TAG_subprogram, walk.name, &units);
+	else
+		units_with_file(subject, point->file, &units);
+	vec_foreach(unit, &units)
+		walk_children(&walk, unit, 0, 0);
+}
+
+void scopes_find_function(struct subject *subject, struct site *site)
+{
+	AUTO_VEC site_vec found = { 0 };
+	struct walk walk = { subject, .address = site->address, .sites = &found };
+	Dwarf_Die unit;
+
+	if (!site->depth && units_find_address(subject, site->address, &unit))
+		walk_children(&walk, &unit, 0, 0);
+	if (found.len) {
+		site->scopes = found.items[0].scopes;
+		site->depth = 1;
+	}
+}
+
+static bool find_inner(Dwarf_Die *scope, u64 address, bool into_calls, Dwarf_Die *inner)
+{
+	die_foreach_child(die, scope)
+	{
+		int tag = dwarf_tag(&die);
+
+		if ((tag == DW_TAG_lexical_block ||
+		     (into_calls && tag == DW_TAG_inlined_subroutine)) &&
+		    dwarf_haspc(&die, address) > 0) {
+			*inner = die;
+			return true;
+		}
+	}
+	return false;
+}
+
+void scopes_descend(struct subject *subject, struct site *site, bool into_calls)
+{
+	Dwarf_Die scopes[DIE_MAX_DEPTH];
+
+	if (!site->depth)
+		return;
+	memcpy(scopes, site->scopes, site->depth * sizeof(*scopes));
+	while (site->depth < DIE_MAX_DEPTH && find_inner(&scopes[site->depth - 1], site->address,
+							 into_calls, &scopes[site->depth]))
+		site->depth++;
+	site->scopes = keep_scopes(subject, scopes, site->depth);
+}

@@ -1,0 +1,17 @@
+/* Searching DWARF's tree of functions, inlined calls and blocks. */
+#pragma once
+
+#include "util/probe/sites.h"
+
+/* Appends the start of every copy of the point's function, or of every function in its file. */
+void scopes_find_instances(struct subject *subject, const struct probe_point *point,
+			   site_vec *sites);
+/* Gives a site that has none the function around its address, if the DWARF has one. */
+void scopes_find_function(struct subject *subject, struct site *site);
+/* Adds the blocks around the site's address to its scopes, and perhaps the inlined calls. */
+void scopes_descend(struct subject *subject, struct site *site, bool into_calls);
+
+/* Whether a path from the DWARF is the file that the user means. */
+bool source_path_matches(const char *path, const char *typed);
+/* "push" for "ns::stack<a::b>::push". */
+const char *unqualified(const char *function);

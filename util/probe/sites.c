@@ -1,0 +1,276 @@
+#include "util/probe/sites.h"
+
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/binary/demangle.h"
+#include "util/probe/lines.h"
+#include "util/probe/scopes.h"
+
+enum {
+	NEARBY_LINES = 20
+};
+
+const char *site_name(struct subject *subject, const struct site *site)
+{
+	return arena_printf(&subject->arena, "%s+%llu",
+			    demangle(&subject->arena, site->symbol->name),
+			    site->address - site->symbol->start);
+}
+
+/* Takes in versions and the compiler's whole copies, but not the parts that it splits off. */
+static bool symbol_is(struct subject *subject, const char *symbol, const char *function,
+		      const char *stem)
+{
+	if (starts_with(symbol, function)) {
+		const char *rest = symbol + strlen(function);
+
+		if (!*rest || *rest == '@')
+			return true;
+		if (*rest != '.')
+			return false;
+	} else if (!subject->user || *symbol != '_' || !strstr(symbol, stem)) {
+		return false;
+	} else {
+		const char *plain = demangle(&subject->arena, symbol);
+
+		if (strcmp(plain, function) && strcmp(unqualified(plain), function))
+			return false;
+	}
+	return !strstr(symbol, ".cold") && !strstr(symbol, ".part.");
+}
+
+static struct error *add_symbols(struct subject *subject, const char *function, site_vec *sites)
+{
+	const char *name = unqualified(function);
+	/* What a mangled name must contain; operators and destructors are spelt in code. */
+	const char *stem = starts_with(name, "operator") || *name == '~'
+				   ? ""
+				   : arena_strndup(&subject->arena, name, strcspn(name, "<["));
+
+	vec_foreach(symbol, &subject->symbols.symbols) {
+		if (!symbol->name || !symbol_is(subject, symbol->name, function, stem))
+			continue;
+		if (symbol->resolver)
+			return error_hint(
+				error_new(
+					"%s only chooses an implementation, once, as %s is loaded",
+					function, subject->name),
+				"Probe the implementation. With the debug package installed, -F '*%s*' lists them.",
+				function);
+		vec_push(sites, (struct site){ symbol->start, symbol, .at_entry = true });
+	}
+	return NULL;
+}
+
+/* At one address, what DWARF describes comes first, and the innermost of that. */
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return COMPARE(a->address, b->address) ?: COMPARE(b->at_entry, a->at_entry) ?: COMPARE(b->depth, a->depth);
+}
+
+static void drop_duplicates(site_vec *sites)
+{
+	size_t kept = 0;
+
+	vec_sort(sites, compare_sites);
+	vec_foreach(site, sites) {
+		struct site *last = kept ? &sites->items[kept - 1] : NULL;
+
+		if (!last || last->address != site->address)
+			sites->items[kept++] = *site;
+		else if (!site->depth)
+			last->symbol = site->symbol; /* the alias that the user typed */
+	}
+	sites->len = kept;
+}
+
+#define keep_sites_if(sites, site, condition)                      \
+	do {                                                       \
+		size_t kept_ = 0;                                  \
+		vec_foreach(site, sites)                           \
+			if (condition)                             \
+				(sites)->items[kept_++] = *(site); \
+		(sites)->len = kept_;                              \
+	} while (0)
+
+static struct error *explain_no_function(struct subject *subject, const struct probe_point *point)
+{
+	AUTO_VEC name_vec names = { 0 };
+
+	if (!point->function)
+		return error_new("%s has no code from a file %s", subject->name, point->file);
+	if (point->file)
+		return error_new("%s has no function %s in a file %s", subject->name,
+				 point->function, point->file);
+
+	struct error *err = error_new("%s has no function %s", subject->name, point->function);
+	const char *module = subject->user ? NULL : subject_other_owner(subject, point->function);
+
+	if (module && !*module)
+		return error_hint(err, "It is in the kernel itself: leave -m out.");
+	if (module)
+		return error_hint(err, "It is in a module: add -m %s.", module);
+	vec_foreach(symbol, &subject->symbols.symbols)
+		if (symbol->name)
+			vec_push(&names, symbol->name);
+
+	const char *nearest = text_nearest(point->function, names.items, names.len);
+
+	if (nearest)
+		error_hint(err, "Did you mean '%s'?", demangle(&subject->arena, nearest));
+	error_hint(err, "-F lists the functions.%s",
+		   subject->user ? " For one in a shared library, give -x the library."
+				 : " For a function in a program, add -x FILE.");
+	if (!subject->dwarf) {
+		AUTO(error_drop) struct error *why = subject_explain_no_dwarf(subject);
+
+		error_hint(err, "If it was inlined, only debug information can find it, but %s.",
+			   why->message);
+		if (why->hint)
+			error_hint(err, "%s", why->hint);
+	}
+	return err;
+}
+
+struct error *sites_find_instances(struct subject *subject, const struct probe_point *point,
+				   bool with_scopes, site_vec *sites)
+{
+	if (subject->dwarf)
+		scopes_find_instances(subject, point, sites);
+	if (!point->file)
+		TRY(add_symbols(subject, point->function, sites));
+	/* Different functions of a file may well start together, one inlined in the other. */
+	if (point->function)
+		drop_duplicates(sites);
+	if (!sites->len)
+		return explain_no_function(subject, point);
+	keep_sites_if(sites, site, !subject_is_freed(subject, site->address));
+	if (!sites->len)
+		return error_new("%s runs only while the kernel boots, and is then freed",
+				 point->function ?: point->file);
+	if (!with_scopes)
+		return NULL;
+	vec_foreach(site, sites)
+		scopes_find_function(subject, site);
+	vec_foreach(site, sites)
+		if (site->depth)
+			return NULL;
+	return error_hint(
+		error_new("the debug information does not describe %s", point->function),
+		"It may be written in assembly, built without -g, or its .dwo file lost.");
+}
+
+static void find_lines(struct subject *subject, const struct probe_point *point,
+		       const site_vec *instances, int margin, site_vec *sites)
+{
+	vec_foreach(instance, instances) {
+		if (!instance->depth)
+			continue;
+
+		int line = point->line + (point->function ? site_first_line(instance) : 0);
+
+		lines_find(subject, instance, line - margin, line + margin, sites);
+	}
+}
+
+static struct error *move_to_line(struct subject *subject, const struct probe_point *point,
+				  site_vec *sites)
+{
+	AUTO_VEC site_vec instances = EXCHANGE(*sites, (site_vec){ 0 });
+
+	find_lines(subject, point, &instances, 0, sites);
+	drop_duplicates(sites);
+	if (sites->len)
+		return NULL;
+
+	struct error *err = error_new("no code starts at %s", point->text);
+
+	find_lines(subject, point, &instances, NEARBY_LINES, sites);
+	if (sites->len)
+		error_hint(err, "Nearby lines that can be probed: %s",
+			   lines_describe(&subject->arena, sites,
+					  point->function ? site_first_line(sites->items) : 0));
+	return error_hint(err, "%s-L %s shows the lines.",
+			  point->function ? "Lines count from 0, at the function's name; " : "",
+			  point->function ?: point->file);
+}
+
+/* The kernel checks this for its own code, but would corrupt a program's. */
+static struct error *check_boundary(struct subject *subject, const struct site *site)
+{
+	const struct image *image = subject->user ? locate(subject->binary, NEED_CODE) : NULL;
+	struct instruction instruction = { 0 };
+	u64 at = site->symbol->start;
+
+	if (!image || !image->arch)
+		return NULL;
+	while (at < site->address &&
+	       image->arch->decode(image_code_at(image, at), false, &instruction))
+		at += instruction.size;
+	if (at == site->address)
+		return NULL;
+
+	struct error *err = error_new("no instruction starts at %s", site_name(subject, site));
+
+	at -= site->symbol->start;
+	return at < site->address - site->symbol->start
+		       ? err
+		       : error_hint(err, "The nearest are at +%llu and +%llu.",
+				    at - instruction.size, at);
+}
+
+static struct error *move_to_offset(struct subject *subject, const struct probe_point *point,
+				    site_vec *sites)
+{
+	struct site *site = sites->items;
+
+	if (sites->len > 1)
+		return error_hint(error_new("an offset is ambiguous: there are %zu copies of %s",
+					    sites->len, point->function),
+				  "Name one by its symbol or as FUNC@FILE, or probe a line.");
+	if (point->offset >= site->symbol->size)
+		return error_new("%s is past the end of the function, which has %u bytes",
+				 point->text, site->symbol->size);
+	site->address += point->offset;
+	site->at_entry = !point->offset;
+	scopes_descend(subject, site, true);
+	return check_boundary(subject, site);
+}
+
+struct error *sites_find(struct subject *subject, const struct probe_point *point, bool with_scopes,
+			 site_vec *sites)
+{
+	TRY(sites_find_instances(subject, point, with_scopes || point->has_line, sites));
+	if (point->has_line)
+		return move_to_line(subject, point, sites);
+
+	const struct site first = sites->items[0];
+
+	keep_sites_if(sites, site, site->at_entry);
+	/* Only the split-off part is left, as when its head was optimized to nothing. */
+	if (!sites->len)
+		vec_push(sites, first);
+	if (!point->returns && !point->has_offset)
+		return NULL;
+
+	size_t instances = sites->len;
+
+	keep_sites_if(sites, site, !site->function);
+	if (!sites->len)
+		return error_hint(error_new("%s is always inlined, so it has no %s",
+					    point->function,
+					    point->returns ? "return to probe" : "offsets"),
+				  "Probe one of its lines (see -L %s), or a caller such as %s.",
+				  point->function, demangle(&subject->arena, first.symbol->name));
+	if (point->has_offset)
+		return move_to_offset(subject, point, sites);
+	if (sites->len < instances)
+		log_warning(
+			error_new("%s is also inlined in %zu place(s), where it does not return",
+				  point->function, instances - sites->len));
+	vec_foreach(site, sites)
+		site->at_return = true;
+	return NULL;
+}

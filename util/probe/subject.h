@@ -1,0 +1,55 @@
+/* What is probed: the kernel, a module or a user's file, with its symbols and its DWARF. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include "util/base/buffer.h"
+#include "util/binary/locate.h"
+#include "util/binary/symtab.h"
+
+struct subject_options {
+	struct search_options search;
+	const char *module, *program; /* with neither, the kernel */
+	bool needs_dwarf;
+	bool for_running_kernel; /* else a file that the user names need not be the one running */
+};
+
+/* Addresses are those of the DWARF. */
+struct subject {
+	struct binaries *set;
+	struct binary *binary;
+	const char *name;   /* for messages */
+	const char *module; /* NULL unless it is one */
+	bool user;
+
+	const struct image *image; /* of the DWARF; these three are NULL without it */
+	const struct arch *arch;
+	Dwarf *dwarf;
+	Dwfl *relocator;
+	Dwfl_Module *relocated;
+	Dwarf_CFI *eh_frame;
+
+	struct symtab symbols;    /* every alias, unsorted */
+	struct symtab by_address; /* indexed */
+	struct buffer kallsyms;
+	u64 anchor;               /* of SUBJECT_ANCHOR; 0 if not known */
+	u64 init_start, init_end; /* what the kernel frees after booting */
+	struct arena arena;
+};
+
+/* Reaches code and data in the kernel whose own names are ambiguous. */
+#define SUBJECT_ANCHOR "_stext"
+
+MUST_USE struct error *subject_open(const struct subject_options *options, struct subject **out);
+void subject_free(struct subject *subject);
+DEFINE_DROP(subject)
+
+/* Why there is no DWARF, and how to get it. */
+MUST_USE NEVER_NULL struct error *subject_explain_no_dwarf(struct subject *subject);
+/* Which other module of the running kernel has such a symbol: "" for the kernel, NULL for none. */
+const char *subject_other_owner(struct subject *subject, const char *symbol);
+
+static inline bool subject_is_freed(const struct subject *subject, u64 address)
+{
+	return address >= subject->init_start && address < subject->init_end;
+}

@@ -1,0 +1,19 @@
+/*
+ * Choosing the compilation units worth parsing. A kernel has thousands, and searching their raw
+ * bytes for a reference to a name rules most of them out far faster than libdw can walk them.
+ */
+#pragma once
+
+#include "util/probe/die.h"
+#include "util/probe/subject.h"
+
+typedef VEC(Dwarf_Die) die_vec;
+
+/* Each appends, in order, all the units that might qualify, and perhaps others. */
+void units_with_name(struct subject *subject, int tag, const char *name, die_vec *units);
+void units_with_file(struct subject *subject, const char *file, die_vec *units);
+
+bool units_find_address(struct subject *subject, u64 address, Dwarf_Die *unit);
+/* The full definition of a type, or any entry for an external variable, from whichever unit has
+ * one. */
+bool units_find_definition(struct subject *subject, int tag, const char *name, Dwarf_Die *found);

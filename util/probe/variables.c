@@ -1,0 +1,283 @@
+#include "util/probe/variables.h"
+
+#include <limits.h>
+
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/binary/elf_symbols.h"
+#include "util/probe/lines.h"
+#include "util/probe/units.h"
+
+static struct variable *find_by_name(variable_vec *variables, const char *name)
+{
+	vec_foreach(variable, variables)
+		if (!strcmp(variable->name, name))
+			return variable;
+	return NULL;
+}
+
+/* Inner scopes are added first, and hide the names of outer ones. */
+static void add_scope(Dwarf_Die *scope, variable_vec *variables)
+{
+	die_foreach_child(die, scope)
+	{
+		bool parameter = dwarf_tag(&die) == DW_TAG_formal_parameter;
+		const char *name = parameter || dwarf_tag(&die) == DW_TAG_variable
+					   ? dwarf_diename(&die)
+					   : NULL;
+		Dwarf_Die origin = die_origin(&die);
+
+		/* "extern int x;" in a block declares a global. */
+		if (name && !dwarf_hasattr(&origin, DW_AT_declaration) &&
+		    !find_by_name(variables, name))
+			vec_push(variables, (struct variable){ die, name, parameter,
+							       .order = dwarf_dieoffset(&origin) });
+	}
+}
+
+void variables_in_view(const struct site *site, variable_vec *variables)
+{
+	for (u32 i = site->depth; i-- > site->function;) {
+		Dwarf_Die origin = die_origin(&site->scopes[i]);
+
+		add_scope(&site->scopes[i], variables);
+		/* An instance leaves out its statics, and may leave out what it has no place for.
+		 */
+		add_scope(&origin, variables);
+	}
+	vec_sort_by_key(variables, order);
+}
+
+/* A definition, or failing that a declaration. */
+static void find_global(Dwarf_Die *scope, const char *name, unsigned depth, Dwarf_Die *found)
+{
+	die_foreach_child(die, scope)
+	{
+		if (dwarf_tag(&die) == DW_TAG_variable && die_is_named(&die, name) &&
+		    (!found->addr || dwarf_hasattr(&die, DW_AT_location)))
+			*found = die;
+		if (dwarf_tag(&die) == DW_TAG_namespace && depth < DIE_MAX_DEPTH)
+			find_global(&die, name, depth + 1, found);
+	}
+}
+
+static bool find_local(const struct site *site, const char *name, struct variable *variable)
+{
+	AUTO_VEC variable_vec variables = { 0 };
+
+	variables_in_view(site, &variables);
+
+	const struct variable *found = find_by_name(&variables, name);
+
+	if (found)
+		*variable = *found;
+	return found;
+}
+
+bool variable_find(struct subject *subject, const struct site *site, const char *name,
+		   struct variable *variable)
+{
+	Dwarf_Die unit;
+
+	if (find_local(site, name, variable))
+		return true;
+	*variable = (struct variable){ .name = name, .global = true };
+	if (site->depth && dwarf_diecu(site->scopes, &unit, NULL, NULL))
+		find_global(&unit, name, 0, &variable->die);
+	return variable->die.addr ||
+	       (elf_symbol_value(subject->image, name, &(u64){ 0 }) &&
+		units_find_definition(subject, DW_TAG_variable, name, &variable->die));
+}
+
+/* The register in which the C calling convention passes a parameter, in the simple cases. */
+static const char *place_as_passed(struct subject *subject, const struct site *site,
+				   const struct variable *variable, struct place *place)
+{
+	static const u8 x86_64[] = { 5, 4, 1, 2, 8, 9 }, arm64[] = { 0, 1, 2, 3, 4, 5, 6, 7 };
+	bool arm = subject->arch == &arch_arm64;
+	size_t used = 0, count = arm ? sizeof(arm64) : sizeof(x86_64);
+	Dwarf_Die type;
+
+	if ((!arm && subject->arch != &arch_x86_64) ||
+	    (die_type(site->scopes, &type) && type_is_aggregate(&type)))
+		return place_needs_prologue;
+	die_foreach_child(die, site->scopes)
+	{
+		if (dwarf_tag(&die) != DW_TAG_formal_parameter)
+			continue;
+		if (!die_type(&die, &type) || type_is_aggregate(&type) ||
+		    die_number(&type, DW_AT_byte_size, 0) > sizeof(u64))
+			break;
+		if (die_number(&type, DW_AT_encoding, 0) == DW_ATE_float)
+			continue;
+		if (die.addr == variable->die.addr && used < count)
+			return place_in_register(subject, (arm ? arm64 : x86_64)[used], place);
+		used++;
+	}
+	return place_needs_prologue;
+}
+
+const char *variable_locate(struct subject *subject, const struct site *site,
+			    struct variable *variable, u64 offset, u64 size, struct place *place)
+{
+	const char *why = place_of_variable(subject, site, &variable->die, offset, size, place);
+
+	if (site->at_return &&
+	    (why ? !variable->global : place->kind == PLACE_PLAIN && place->base))
+		return "is gone once the function has returned";
+	if (why == place_needs_prologue && variable->parameter)
+		return site->by_convention ? place_as_passed(subject, site, variable, place) : why;
+	if (why == place_needs_prologue ||
+	    (why == place_optimized_out && site->at_entry && !variable->parameter &&
+	     dwarf_hasattr(&variable->die, DW_AT_location)) ||
+	    (!why && place->fixed && !variable->parameter &&
+	     (site->at_entry ||
+	      (site->line && die_number(&variable->die, DW_AT_decl_line, 0) >= (u64)site->line))))
+		return "has no value yet";
+	return why;
+}
+
+const char *variable_trouble(struct subject *subject, const struct site *site,
+			     struct variable *variable)
+{
+	struct place place;
+	const char *fetch, *why = variable_locate(subject, site, variable, 0, 1, &place);
+	Dwarf_Die type;
+
+	/* A pointer that is only computed still leads to its members. */
+	if (why || (!place.in_memory && die_type(&variable->die, &type) &&
+		    dwarf_tag(&type) == DW_TAG_pointer_type))
+		return why;
+	return place_spell(subject, site, &place, &fetch);
+}
+
+static bool is_wanted(const struct probe_spec *spec, const char *name)
+{
+	for (size_t i = 0; spec && i < spec->argument_count; i++) {
+		const struct probe_argument *argument = &spec->arguments[i];
+
+		if (argument->kind == ARGUMENT_PARAMS || argument->kind == ARGUMENT_VARS ||
+		    !strcmp(argument->variable, name))
+			return true;
+	}
+	return !spec;
+}
+
+/* How many of the parameters wanted cannot be read, for the given reason or for any. */
+static size_t count_missing(struct subject *subject, const struct site *site,
+			    const struct probe_spec *wanted, const char *reason)
+{
+	AUTO_VEC variable_vec variables = { 0 };
+	size_t count = 0;
+
+	variables_in_view(site, &variables);
+	vec_foreach(variable, &variables) {
+		const char *why = variable->parameter && is_wanted(wanted, variable->name)
+					  ? variable_trouble(subject, site, variable)
+					  : NULL;
+
+		count += why && (!reason || why == reason);
+	}
+	return count;
+}
+
+static bool is_loop_head(struct subject *subject, const struct site *site)
+{
+	const struct image *image = subject->user ? locate(subject->binary, NEED_CODE) : NULL;
+	struct instruction instruction;
+
+	for (u64 at = site->address;
+	     image && at - site->symbol->start < site->symbol->size &&
+	     subject->arch->decode(image_code_at(image, at), false, &instruction);
+	     at += instruction.size)
+		if (instruction.flow == FLOW_JUMP && instruction.target == site->address)
+			return true;
+	return false;
+}
+
+void variables_settle(struct subject *subject, struct site *site, const struct probe_spec *wanted)
+{
+	if (site->depth != 1 || site->at_return || !site_is_first_instruction(site))
+		return;
+
+	size_t missing = count_missing(subject, site, wanted, NULL);
+	struct site later = *site, passed = *site;
+	bool marked;
+
+	if (!missing || !(later.address = lines_prologue_end(site, &marked)) ||
+	    !(marked || count_missing(subject, site, wanted, place_needs_prologue)) ||
+	    count_missing(subject, &later, wanted, NULL) >= missing)
+		return;
+	passed.by_convention = true;
+	if (!is_loop_head(subject, &later)) {
+		*site = later;
+	} else if (!count_missing(subject, &passed, wanted, place_needs_prologue)) {
+		*site = passed;
+	} else {
+		*site = later;
+		log_warning(
+			error_new("the probe at %s is at the top of a loop, and fires on each pass",
+				  site_name(subject, site)));
+	}
+}
+
+/* Lines of the site's function where a variable can be read, as they are typed. */
+static const char *lines_with(struct subject *subject, const struct site *site,
+			      const struct probe_point *point, const char *name)
+{
+	AUTO_VEC site_vec lines = { 0 }, good = { 0 };
+	struct site instance = *site;
+
+	instance.depth = site->function + 1;
+	instance.at_entry = true;
+	instance.at_return = false;
+	die_entry(site_function(site), &instance.address);
+	lines_find(subject, &instance, 0, INT_MAX, &lines);
+	vec_foreach(line, &lines) {
+		struct variable variable;
+
+		if (find_local(line, name, &variable) &&
+		    !variable_trouble(subject, line, &variable))
+			vec_push(&good, *line);
+	}
+	if (!good.len)
+		return NULL;
+
+	int base = point->function ? site_first_line(site) : 0;
+	const char *list = lines_describe(&subject->arena, &good, base);
+
+	return arena_printf(&subject->arena, "%s%s (as in %s:%d)",
+			    good.len > 1 ? "lines " : "line ", list, point->function ?: point->file,
+			    good.items[0].line - base);
+}
+
+struct error *variable_explain(struct subject *subject, const struct site *site,
+			       const struct probe_point *point, const char *name, const char *why)
+{
+	AUTO_VEC variable_vec variables = { 0 };
+	AUTO_VEC struct buffer available = { 0 }, others = { 0 };
+	const char *lines = site->depth ? lines_with(subject, site, point, name) : NULL;
+	struct error *err =
+		why     ? error_new("cannot read '%s' at %s: it %s", name, point->text, why)
+		: lines ? error_new("'%s' is not in scope at %s", name, point->text)
+			: error_new("there is no variable '%s' at %s", name, point->text);
+
+	variables_in_view(site, &variables);
+	vec_foreach(variable, &variables) {
+		struct buffer *list =
+			variable_trouble(subject, site, variable) ? &others : &available;
+
+		if (strcmp(variable->name, name))
+			buffer_printf(list, "%s%s", list->len ? ", " : "",
+				      text_intern_safe(&subject->arena, variable->name));
+	}
+	error_hint(err, "Available there: %s.", available.len ? buffer_text(&available) : "none");
+	if (others.len)
+		error_hint(err, "In scope, but with no value to read there: %s.",
+			   buffer_text(&others));
+	if (lines)
+		error_hint(err, "'%s' can be read at %s.", name, lines);
+	else if (why == place_optimized_out)
+		error_hint(err, "No other line of the function keeps it either.");
+	return err;
+}

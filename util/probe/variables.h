@@ -1,0 +1,32 @@
+/* The variables in view at a site, and whether they hold a value there. */
+#pragma once
+
+#include "util/probe/place.h"
+
+struct variable {
+	Dwarf_Die die;
+	const char *name;
+	bool parameter, global;
+	u64 order; /* as declared */
+};
+
+typedef VEC(struct variable) variable_vec;
+
+/* Appends the parameters and locals, in the order of their declarations. */
+void variables_in_view(const struct site *site, variable_vec *variables);
+/* One of those, or a global. */
+bool variable_find(struct subject *subject, const struct site *site, const char *name,
+		   struct variable *variable);
+/* As place_of_variable(), but refuses a place that holds no value yet. */
+const char *variable_locate(struct subject *subject, const struct site *site,
+			    struct variable *variable, u64 offset, u64 size, struct place *place);
+/* Why no part of it can be read there; NULL if one can. */
+const char *variable_trouble(struct subject *subject, const struct site *site,
+			     struct variable *variable);
+
+/* Moves a function's entry past its prologue, if the parameters wanted need that. NULL is all. */
+void variables_settle(struct subject *subject, struct site *site, const struct probe_spec *wanted);
+/* Says what can be read at the site instead, and where `name` can be. `why` is NULL if absent. */
+MUST_USE NEVER_NULL struct error *variable_explain(struct subject *subject, const struct site *site,
+						   const struct probe_point *point,
+						   const char *name, const char *why);
