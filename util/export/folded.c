@@ -10,8 +10,7 @@ static void add_name(struct buffer *path, const char *name)
 	size_t start = path->len;
 
 	buffer_add_text(path, name);
-	for (char *at = path->items + start;
-	     *name && (at = memchr(at, ';', path->items + path->len - at));)
+	for (char *at = buffer_text(path) + start; (at = strchr(at, ';'));)
 		*at = ':';
 }
 
