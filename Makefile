@@ -19,7 +19,7 @@ comma := ,
 BUILD ?= build/$(or $(subst $(comma),-,$(SANITIZE)),release)
 
 PACKAGES := libdw libelf libunwind-generic libzstd zlib liblzma libtraceevent ncursesw jansson \
-	libprotobuf-c
+	libdeflate libprotobuf-c
 LOADED_ON_DEMAND := -larchive -lcapstone -ldebuginfod
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes -Wimplicit-fallthrough -Wno-unused-parameter \

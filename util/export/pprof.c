@@ -1,21 +1,15 @@
 /*
  * Protocol buffers that are written one after another read as one, with their lists joined. So
- * each sample or location goes out as a profile of its own, and the whole is never in memory.
+ * each sample or location is packed at once, as a profile of its own, and no tree of them is kept.
  */
 #include "util/export/pprof.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "util/base/text.h"
 #include "util/export/pprof.pb-c.h"
 #include "util/format/feature.h"
 #include "util/profile/selection.h"
-
-enum {
-	CHUNK_SIZE = 256 << 10,
-	GZIP_WINDOW = MAX_WBITS + 16, /* zlib's way to ask for a gzip header */
-	GZIP_MEMORY = 8
-};
 
 /* A binary's code, at one address whichever process ran it. */
 struct region {
@@ -28,9 +22,7 @@ struct region {
 
 struct encoder {
 	const struct profile *profile;
-	FILE *out;
-	z_stream gzip;
-	struct buffer pending;
+	struct buffer packed;
 
 	struct arena arena;
 	struct map text_numbers, function_ids, region_of_binary;
@@ -45,34 +37,17 @@ void pprof_request(struct profile_options *options)
 	options->lines = options->by_pid = options->by_tid = true;
 }
 
-static void compress_pending(struct encoder *encoder, int flush)
-{
-	z_stream *gzip = &encoder->gzip;
-	u8 chunk[64 << 10];
-
-	gzip->next_in = (u8 *)encoder->pending.items;
-	gzip->avail_in = EXCHANGE(encoder->pending.len, 0);
-	do {
-		gzip->next_out = chunk;
-		gzip->avail_out = sizeof(chunk);
-		deflate(gzip, flush);
-		fwrite(chunk, 1, sizeof(chunk) - gzip->avail_out, encoder->out);
-	} while (!gzip->avail_out);
-}
-
 /* MESSAGE(Line, line, .number = 7) points to a message that lasts to the end of the block. */
 #define MESSAGE(Type, type, ...) \
 	(&(Pprof__##Type){ PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__ })
 
 static void emit(struct encoder *encoder, const Pprof__Profile *part)
 {
-	struct buffer *pending = &encoder->pending;
+	struct buffer *packed = &encoder->packed;
 	size_t size = pprof__profile__get_packed_size(part);
 
-	vec_reserve(pending, size);
-	pending->len += pprof__profile__pack(part, (u8 *)pending->items + pending->len);
-	if (pending->len >= CHUNK_SIZE)
-		compress_pending(encoder, Z_NO_FLUSH);
+	vec_reserve(packed, size);
+	packed->len += pprof__profile__pack(part, (u8 *)packed->items + packed->len);
 }
 
 /* The text must stay where it is, and should be interned. */
@@ -253,30 +228,43 @@ static void emit_summary(struct encoder *encoder, const struct channel *channel,
 		     .period = total.period / MAX(total.samples, 1)));
 }
 
+static void write_gzipped(const struct buffer *bytes, FILE *out)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1); /* the fastest */
+
+	if (!compressor)
+		abort(); /* out of memory */
+
+	size_t room = libdeflate_gzip_compress_bound(compressor, bytes->len);
+	AUTO_FREE void *result = xmalloc(room);
+
+	fwrite(result, 1,
+	       libdeflate_gzip_compress(compressor, bytes->items, bytes->len, result, room), out);
+	libdeflate_free_compressor(compressor);
+}
+
 void pprof_write(const struct profile *profile, const struct channel *channel, FILE *out)
 {
 	AUTO(weights_free) struct weights weights = { 0 };
 	AUTO_FREE u32 *location_ids = xcalloc(profile->locations.len, sizeof(*location_ids));
 	AUTO_VEC u64_vec path = { 0 };
-	struct encoder encoder = { profile, out, .location_ids = location_ids };
+	struct encoder encoder = { profile, .location_ids = location_ids };
 
-	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		abort(); /* out of memory */
 	vec_push(&encoder.texts, "");
 	selection_weigh(profile, &(struct selection){ .channel = channel }, &weights);
-	for (size_t i = 1; i < profile->stacks.len; i++)
-		if (weights.self.items[i].samples)
-			emit_sample(&encoder, &profile->stacks.items[i], weights.self.items[i],
-				    &path);
+	for (size_t i = 1; i < profile->stacks.len; i++) {
+		struct weight weight = stack_weight(profile, &weights, i);
+
+		if (weight.samples)
+			emit_sample(&encoder, &profile->stacks.items[i], weight, &path);
+	}
 	emit_mappings(&encoder);
 	vec_foreach(index, &encoder.locations)
 		emit_location(&encoder, *index);
 	emit_summary(&encoder, channel, weights.total);
-	compress_pending(&encoder, Z_FINISH);
+	write_gzipped(&encoder.packed, out);
 
-	deflateEnd(&encoder.gzip);
-	vec_free(&encoder.pending);
+	vec_free(&encoder.packed);
 	arena_free(&encoder.arena);
 	map_free(&encoder.text_numbers);
 	map_free(&encoder.function_ids);

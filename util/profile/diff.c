@@ -2,24 +2,40 @@
 
 #include <math.h>
 
+#include "util/base/parallel.h"
 #include "util/profile/likeness.h"
 #include "util/profile/noise.h"
 
 #define FALSE_ALARM_RATE 0.01 /* for a whole table */
 #define WORTH_COLOURING 0.01  /* for one frame */
 
+struct loading {
+	struct diff *diff;
+	const char *const *paths;
+	struct profile_options options;
+	struct error *errors[SIDES];
+};
+
+static void load_side(void *context, size_t side)
+{
+	struct loading *loading = context;
+
+	loading->errors[side] = profile_load(loading->paths[side], &loading->options,
+					     &loading->diff->profiles[side]);
+}
+
 struct error *diff_load(const char *const paths[SIDES], const struct profile_options *options,
 			const struct sort_keys *keys, struct diff **out)
 {
 	AUTO(diff_drop) struct diff *diff = xcalloc(1, sizeof(*diff));
-	struct profile_options wanted = *options;
+	struct loading loading = { diff, paths, *options };
 
 	if (!strcmp(paths[BEFORE], "-") && !strcmp(paths[AFTER], "-"))
 		return error_usage("only one of the recordings can come from stdin");
-	wanted.keep_moments = true;
-	sort_keys_request(keys, &wanted);
-	for (enum side side = BEFORE; side < SIDES; side++)
-		TRY(profile_load(paths[side], &wanted, &diff->profiles[side]));
+	loading.options.keep_moments = true;
+	sort_keys_request(keys, &loading.options);
+	parallel_for(SIDES, load_side, &loading);
+	TRY(error_first(loading.errors[BEFORE], loading.errors[AFTER]));
 	TRY(likeness_choose_channels(diff, paths));
 	likeness_settle_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	likeness_settle_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
