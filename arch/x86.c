@@ -60,6 +60,19 @@ static enum instruction_flow flow_of(const ZydisDecodedInstruction *decoded)
 	}
 }
 
+/* AT&T syntax tells "call *%rax" from a direct call by a star, which Zydis leaves out. */
+static void mark_indirect(struct instruction *out)
+{
+	char *operand = strrchr(out->text, '(') ?: strchr(out->text, '\0');
+
+	while (operand > out->text && operand[-1] != ' ')
+		operand--;
+	if (operand > out->text && *operand != '*' && strlen(out->text) + 1 < sizeof(out->text)) {
+		memmove(operand + 1, operand, strlen(operand) + 1);
+		*operand = '*';
+	}
+}
+
 static bool decode(bool wide, struct code code, bool intel_syntax, struct instruction *out)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -97,9 +110,14 @@ static bool decode(bool wide, struct code code, bool intel_syntax, struct instru
 				  ZYDIS_PADDING_DISABLED);
 	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING,
 				  ZYDIS_PADDING_DISABLED);
-	return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-		&formatter, &decoded, operands, decoded.operand_count_visible, out->text,
-		sizeof(out->text), code.address, NULL));
+	if (ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+							decoded.operand_count_visible, out->text,
+							sizeof(out->text), code.address, NULL)))
+		return false;
+	if (!intel_syntax && (out->flow == FLOW_CALL || out->flow == FLOW_JUMP) &&
+	    decoded.operand_count_visible == 1 && operands->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		mark_indirect(out);
+	return true;
 }
 
 static bool decode_64(struct code code, bool intel_syntax, struct instruction *out)

@@ -34,6 +34,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		request->stdio = true;
 		return 0;
 	case OPT_SHOW:
+		request->browser.excerpt.mode_chosen = true;
 		request->browser.excerpt.mode =
 			usage_choice("listing", argument, modes, ARRAY_SIZE(modes));
 		return 0;

@@ -208,6 +208,7 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	case ACTION_SORT:
 	case ACTION_ANNOTATE:
 		browser->options.excerpt.mode = (self->excerpt.mode + 1) % EXCERPT_MODE_COUNT;
+		browser->options.excerpt.mode_chosen = true;
 		view->up_to_date = false;
 		return true;
 	case ACTION_LEFT:

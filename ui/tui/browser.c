@@ -153,6 +153,9 @@ static void mention_health(struct browser *browser)
 			&text);
 
 	const char *start = buffer_text(&text), *end = strstr(start, ". ");
+	const char *list = strstr(start, ", in ");
+
+	end = list && list < end ? list : end;
 
 	if (text.len)
 		browser_say(browser, "%.*s. Press ? for more.",

@@ -76,14 +76,15 @@ static void draw_status(const struct browser *browser)
 		const struct change *whole = &browser->diff->whole;
 
 		pen_put(&pen, STYLE_PLAIN, "  ");
-		pen_put(&pen, STYLE_PLAIN, amount_text(browser, whole->self[BEFORE].period).text);
+		pen_put(&pen, STYLE_PLAIN,
+			channel_amount(channel, whole->self[BEFORE].period).text);
 		pen_put(&pen, STYLE_PLAIN, glyph(" → ", " -> "));
-		pen_put(&pen, STYLE_PLAIN, amount_text(browser, total.period).text);
+		pen_put(&pen, STYLE_PLAIN, channel_amount(channel, total.period).text);
 		pen_change(&pen, browser->diff, whole->self[BEFORE].period, total.period,
 			   whole->significant ? change_amount(whole) : 0);
 	} else if (!browser->feed && total.samples == channel->samples) {
 		pen_put(&pen, STYLE_PLAIN, "  ");
-		pen_put(&pen, STYLE_PLAIN, amount_text(browser, total.period).text);
+		pen_put(&pen, STYLE_PLAIN, channel_amount(channel, total.period).text);
 		pen_put(&pen, STYLE_PLAIN, channel->counts_time ? "" : " events");
 	} else if (total.samples != channel->samples) {
 		pen_printf(&pen, STYLE_PLAIN, " (%.1f%%)",

@@ -4,6 +4,7 @@
 
 enum {
 	WHEEL_LINES = 3,
+	NARROWEST_COLUMN = 4,
 	WIDEST_COLUMN = 28,
 	WIDEST_NAME = 110,
 	GAP = 2
@@ -161,11 +162,6 @@ void draw_nothing(const struct browser *browser)
 			: "No samples here.");
 }
 
-struct short_text amount_text(const struct browser *browser, u64 period)
-{
-	return browser_channel(browser)->counts_time ? text_duration(period) : text_count(period);
-}
-
 void wrap_text(const char *text, int width, struct arena *arena, name_vec *lines)
 {
 	while (*text) {
@@ -216,26 +212,33 @@ struct columns columns_of(const struct graph *graph)
 		size_t width = key == main_key(graph) ? 0 : measure(graph, key);
 
 		if (width) {
-			columns.widths[columns.keys.len] = MIN(width, WIDEST_COLUMN);
+			columns.widths[columns.keys.len] = width;
 			columns.keys.items[columns.keys.len++] = key;
 		}
 	}
 	return columns;
 }
 
+/* The room that the columns after the first take, if none may be wider than `limit`. */
+static int room_of_others(const struct columns *columns, int limit)
+{
+	int room = 0;
+
+	for (size_t i = 1; limit && i < columns->keys.len; i++)
+		room += MIN((int)columns->widths[i], limit) + GAP;
+	return room;
+}
+
 void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph,
 	     const struct columns *columns, u32 index)
 {
 	const struct row *row = &graph->rows.items[index];
-	int room = pen_room(pen), others = 0;
+	int room = pen_room(pen), limit = WIDEST_COLUMN;
 
-	for (size_t i = 1; i < columns->keys.len; i++)
-		others += (int)columns->widths[i] + GAP;
-
-	/* The name gets two thirds of the room before any other column gets all that it wants. */
-	int granted = room < 30 ? 0 : MIN(others, room / 3);
-
-	for (size_t i = 0; i < (granted ? columns->keys.len : 1); i++) {
+	/* The name keeps most of the room. The others give way, the widest first. */
+	while (room_of_others(columns, limit) > room * (columns->keys.len > 2 ? 40 : 30) / 100)
+		limit = limit > NARROWEST_COLUMN ? limit - 1 : 0;
+	for (size_t i = 0; i < (limit ? columns->keys.len : 1); i++) {
 		enum sort_key key = columns->keys.items[i];
 		const char *text =
 			index ? row_text(graph, row, key, &browser->scratch) : sort_key_titles[key];
@@ -247,8 +250,8 @@ void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph
 			 : i && !browser_matches(browser, text) ? STYLE_DIM
 								: name_style(browser, frame, text),
 			 text,
-			 i ? ((int)columns->widths[i] + GAP) * granted / others - GAP
-			   : MIN(room - granted, WIDEST_NAME));
+			 i ? MIN((int)columns->widths[i], limit)
+			   : MIN(room - room_of_others(columns, limit), WIDEST_NAME));
 	}
 	pen_finish(pen, STYLE_PLAIN);
 }

@@ -53,8 +53,6 @@ void pen_rule(struct pen *pen);
 /* Says why a view is empty. */
 void draw_nothing(const struct browser *browser);
 
-/* A period, as a time or a count. */
-struct short_text amount_text(const struct browser *browser, u64 period);
 /* Appends the lines of some text, broken at blanks to fit a width. */
 void wrap_text(const char *text, int width, struct arena *arena, name_vec *lines);
 

@@ -1,6 +1,7 @@
 /* What a view measures: one event, the same event on each core type, or wall-clock time. */
 #pragma once
 
+#include "util/base/text.h"
 #include "util/profile/profile.h"
 
 #define WALL_CLOCK "wall-clock"
@@ -23,6 +24,12 @@ channel_vec channels_of(struct profile *profile, bool merged);
 /* The one to show if only one can be: the first with samples. */
 const struct channel *channels_default(const channel_vec *channels);
 bool channel_has(const struct channel *channel, u32 event);
+
+/* A sum of periods, as a time or as a count. */
+static inline struct short_text channel_amount(const struct channel *channel, u64 amount)
+{
+	return channel->counts_time ? text_duration(amount) : text_count(amount);
+}
 
 bool event_is_off_cpu(struct event *event);
 /* Whether a name that the user typed means this event. An empty list means all. */

@@ -1,7 +1,6 @@
 /* Two recordings side by side: rows and call paths matched by their text, and what changed. */
 #pragma once
 
-#include "util/base/text.h"
 #include "util/profile/graph.h"
 
 enum side {
@@ -52,12 +51,6 @@ size_t diff_count_changes(const struct diff *diff, double least_percent);
 
 /* For colouring: from -1 (gone) to 1 (new), and 0 for a change that may well be noise. */
 double diff_heat(const struct diff *diff, struct weight old, struct weight new);
-
-/* A sum of periods, as a time or as a count. */
-static inline struct short_text channel_amount(const struct channel *channel, u64 amount)
-{
-	return channel->counts_time ? text_duration(amount) : text_count(amount);
-}
 
 /* The side whose graph can name a change's row. */
 static inline enum side change_side(const struct change *change)

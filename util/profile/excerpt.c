@@ -290,7 +290,8 @@ static enum excerpt_mode choose_mode(struct lister *lister)
 			xasprintf(
 				"No source: %s has no line table here. Build it with -g, or install its debug package.",
 				annotation->function.dso));
-	return has_text ? lister->options->mode : LIST_INSTRUCTIONS;
+	return has_text || (has_lines && lister->options->mode_chosen) ? lister->options->mode
+								       : LIST_INSTRUCTIONS;
 }
 
 struct excerpt excerpt_of(const struct annotation *annotation,

@@ -12,6 +12,7 @@ enum excerpt_mode {
 
 struct excerpt_options {
 	enum excerpt_mode mode;
+	bool mode_chosen; /* by the user, who then gets lines even without their text */
 	name_vec source_dirs;
 	bool intel_syntax;
 	u32 context; /* lines of source to keep around those with samples; 0 keeps whole files */

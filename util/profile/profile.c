@@ -34,10 +34,9 @@ struct profile *profile_new(struct source *source, const struct profile_options 
 	return profile;
 }
 
-void profile_free(struct profile *profile)
+void profile_clear(struct profile *profile)
 {
 	interner_free(profile->interner);
-	pipeline_free(profile->pipeline);
 	vec_free(&profile->origins);
 	vec_free(&profile->stacks);
 	vec_free(&profile->leaves);
@@ -49,7 +48,24 @@ void profile_free(struct profile *profile)
 	map_free(&profile->function_by_name);
 	map_free(&profile->interned_files);
 	arena_free(&profile->strings);
+}
+
+void profile_free(struct profile *profile)
+{
+	pipeline_free(profile->pipeline);
+	profile_clear(profile);
 	free(profile);
+}
+
+void profile_count(struct profile *profile, u32 stack, u64 period)
+{
+	u32 *leaf = &profile->stacks.items[stack].leaf;
+
+	if (!*leaf) {
+		*leaf = profile->leaves.len;
+		vec_push(&profile->leaves, (struct leaf){ stack });
+	}
+	weight_add(&profile->leaves.items[*leaf].weight, (struct weight){ period, 1 });
 }
 
 u32 profile_add(struct profile *profile, const struct item *item)
@@ -62,13 +78,8 @@ u32 profile_add(struct profile *profile, const struct item *item)
 		return 0;
 
 	u32 stack = intern_stack(profile, item);
-	u32 *leaf = &profile->stacks.items[stack].leaf;
 
-	if (!*leaf) {
-		*leaf = profile->leaves.len;
-		vec_push(&profile->leaves, (struct leaf){ stack });
-	}
-	weight_add(&profile->leaves.items[*leaf].weight, (struct weight){ sample->period, 1 });
+	profile_count(profile, stack, sample->period);
 	if (sample->time) {
 		profile->first_time = MIN(profile->first_time ?: ~0ULL, sample->time);
 		profile->last_time = MAX(profile->last_time, sample->time);

@@ -131,9 +131,13 @@ NEVER_NULL struct profile *profile_new(struct source *source,
 				       const struct profile_options *options);
 void profile_free(struct profile *profile);
 DEFINE_DROP(profile)
+/* Frees the tables of a profile that was filled in by hand, and has no pipeline. */
+void profile_clear(struct profile *profile);
 
 /* Counts a sample from the profile's pipeline. Gives its stack, or 0 if it is filtered out. */
 u32 profile_add(struct profile *profile, const struct item *item);
+/* The part of that which weighs a stack. */
+void profile_count(struct profile *profile, u32 stack, u64 period);
 /* Names and marks what has been added since the last call. Queries need that done. */
 void profile_settle(struct profile *profile);
 /* After the pipeline's last item: settles, and warns of each binary that has no names. */

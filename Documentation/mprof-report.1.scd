@@ -1,0 +1,154 @@
+mprof-report(1)
+
+# NAME
+
+mprof-report - show where a recording's time went
+
+# SYNOPSIS
+
+*mprof report* [_OPTION_...]
+
+# DESCRIPTION
+
+Opens a browser when stdin and stdout are a terminal. It prints a table instead off a terminal,
+when *TERM* cannot move the cursor, and with *-i -*, *--stdio*, *-g*, *-t* or *--header*.
+
+*Self* is the share of samples taken in a function. *Total* adds those taken in what it called,
+and counts each sample once however deep the recursion. Both are weighted by period, and are
+shares of the samples that pass the filters. Comment lines above the table tell of lost samples,
+unnamed code and truncated stacks, and what would help.
+
+# OPTIONS
+
+*--stdio*
+	Print the table, even on a terminal.
+
+*--json*
+	Print JSON: for each event its *name*, *samples*, *period*, *lost*, *truncated* and *rows*.
+	A row has its sort keys, *samples*, *period* and *total_period*.
+
+*-s*, *--sort* _KEYS_
+	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *dso*, *sym*, *srcline* or *srcfile*. The
+	default is *comm,dso,sym*, with *machine* first if there are guests.
+
+*--children*
+	Order by Total.
+
+*--no-children*
+	Print only Self, and only rows that have some. This is the quickest report.
+
+*-g*, *--call-graph* [_ORDER_][,_PCT_]
+	Add a tree to each row: *caller* goes down to its callees, *callee* up to its callers, and
+	*none* adds nothing. The default is *caller* with *--children*, else *callee*. Branches
+	below _PCT_ (0.5) are left out.
+
+*-n*, *--show-nr-samples*
+	Add a column of sample counts.
+
+*-t*, *--field-separator* _SEP_
+	Separate columns by _SEP_, with CSV quoting.
+
+*--percent-limit* _PCT_
+	Hide rows, and printed branches, below _PCT_.
+
+*--header*, *--header-only*
+	Start with where and how the recording was made, or print only that.
+
+*--stats*
+	Count the records by type.
+
+*-D*, *--dump-raw-trace*
+	Print every record, then the counts.
+
+*--source-dir* _DIR_, *-M*, *--disassembler-style* _SYNTAX_
+	For the browser's *a* key: see *mprof-annotate*(1).
+
+The options for reading a recording, choosing samples and finding binaries are in *mprof*(1).
+
+# BROWSER
+
+The line under the tabs shows the event, the number of samples and the filters in force;
+*[options]* stands for those from the command line. Names are coloured by their kind: kernel, JIT
+or inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
+
+*1* Functions
+	The table, without columns that never differ. Enter shows a function's callers and
+	callees, where Enter walks on and Tab changes pane. *s* orders by Self or by Total.
+
+*2* Tree
+	Calls from the top down or, after *s*, from the bottom up. It opens along the hottest
+	path, as does a branch on Enter; Left and Right close and open one level. A function that
+	calls itself is one line, marked *(recursive)*. An only callee is not indented.
+
+*3* Flame graph
+	The root is at the top. Enter zooms to a frame, and Esc zooms out. A search lights its
+	matches and gives their total share; *n* zooms to one that is too narrow to see. *s*
+	orders callees by weight or by name. Without colours a frame's first character tells its
+	kind, as the legend shows.
+
+*4* Timeline
+	A strip of activity for each thread, over the hottest functions at the cursor. Enter
+	filters by the thread. Space starts a range of time, and Space or Enter filters by it; so
+	does a drag with the mouse. Tab moves a tick at a time.
+
+[[ *Key*
+:[ *Action*
+|  arrows, *hjkl*
+:  Move
+|  PgUp, PgDn, Home, End
+:  Move further; also Ctrl-B, Ctrl-F, *g* and *G*
+|  Enter
+:  Go in
+|  Esc, Backspace
+:  Clear the search, go back, or undo the last filter
+|  */*, *n*, *N*
+:  Search as you type, ignoring case; next and previous match
+|  *c*
+:  Show the function's callers and callees
+|  *a*
+:  Annotate the function
+|  *d*
+:  Keep only samples taken in this binary
+|  *t*
+:  Keep only this thread, or the one that is busiest in this function
+|  *f*
+:  Keep only stacks through this function
+|  *e*
+:  Show the next event; with off-CPU time, also wall-clock
+|  *i*
+:  Hide or show inlined functions
+|  *?*
+:  Show any warnings, and the keys
+|  Ctrl-L
+:  Redraw
+|  *q*
+:  Quit
+
+*d*, *t* and *f* lift their filter when pressed again. A click selects, a second click goes in,
+and the wheel scrolls; most terminals select text while Shift is held.
+
+In a diff the first view lists the changes. There, in the top-down tree and in the flame graph,
+red is slower and blue is faster, where the change is beyond sampling noise. The trees have the new
+recording's shape, so code that is gone shows only in the first view. *e*, *i* and the filters by
+thread and time are not available.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is not empty, the browser uses no colours.
+
+*LC_ALL*, *LC_CTYPE*, *LANG*
+	Outside a UTF-8 locale the browser draws in ASCII, with *?* for other characters in names.
+
+# EXAMPLES
+
+```
+mprof record ./prog
+mprof report
+mprof report --stdio --children -g --percent-limit 5
+mprof report -s srcline --no-children -t ,
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-annotate*(1), *mprof-diff*(1), *mprof-top*(1)

@@ -1,0 +1,69 @@
+mprof-top(1)
+
+# NAME
+
+mprof-top - show where time is going now
+
+# SYNOPSIS
+
+*mprof top* [_OPTION_...] [[--] _COMMAND_ [_ARGUMENT_...]]
+
+# DESCRIPTION
+
+Opens the browser of *mprof-report*(1) on live samples, with complete stacks. It writes no file.
+Off a terminal it prints a table at each update, until the target ends or Ctrl-C.
+
+With no target it watches the whole machine where that is allowed. Otherwise it watches your own
+processes, and those that they start.
+
+A sample loses weight as it ages. It is forgotten after 30 seconds, or once 250,000 newer ones have
+come, and so are the stacks that only it needed. The names and symbol tables of each binary seen
+are kept. *p* pauses: the numbers stand still, every view still works, and new samples are dropped.
+
+Under the browser, the standard streams of _COMMAND_ are _/dev/null_. The browser stays open when
+the target ends, and quitting ends _COMMAND_. The exit status is mprof's own, unless _COMMAND_
+could not be run.
+
+# OPTIONS
+
+*--stdio*
+	Print tables, even on a terminal.
+
+*-d*, *--interval* _SECS_
+	The time between updates (default 1).
+
+*--half-life* _SECS_
+	The time in which a sample loses half its weight (default 5). With 0 it loses none.
+
+*-s*, *--sort* _KEYS_
+	Group rows as *mprof report* does.
+
+*-E*, *--entries* _N_
+	The rows in each printed table (default 20).
+
+*--no-inline*
+	Fold inlined functions into their callers.
+
+*-e*, *--event* _LIST_; *-F*, *--freq* _HZ_; *-c*, *--count* _N_; *-m*, *--mmap-pages* _SIZE_
+	What to sample and how often, as in *mprof-record*(1).
+
+*-g*, *--call-graph* _MODE_, *--unwinder* _NAME_
+	How to get stacks, as in *mprof-record*(1).
+
+*--source-dir* _DIR_, *-M*, *--disassembler-style* _SYNTAX_
+	For the browser's *a* key: see *mprof-annotate*(1).
+
+The options for targets and for finding binaries are in *mprof*(1). No debuginfod server is asked.
+
+# EXAMPLES
+
+```
+mprof top ./prog
+mprof top --stdio -E 5 -s sym ./prog
+mprof top -p $PID
+sudo mprof top
+```
+
+# SEE ALSO
+
+*mprof*(1), *mprof-record*(1), *mprof-report*(1)

@@ -1,0 +1,200 @@
+/* The profile's queries, against counting sample by sample. */
+#include "tests/unit/unit.h"
+
+#include "util/profile/annotation.h"
+#include "util/profile/explore.h"
+#include "util/profile/forget.h"
+#include "util/profile/timeline.h"
+
+enum {
+	FUNCTIONS = 6,
+	TASKS = 3,
+	SAMPLES = 400,
+	DEEPEST = 9,
+	ROUNDS = 20
+};
+
+static const char *const names[] = { "", "[truncated]", "[unknown]", "a", "b", "c" };
+static const struct sort_keys by_function = { { BY_SYM }, 1 };
+
+static u32 stack_under(struct profile *profile, u32 parent, u32 location)
+{
+	vec_foreach(stack, &profile->stacks)
+		if (stack->parent == parent && stack->location == location)
+			return stack - profile->stacks.items;
+	vec_push(&profile->stacks, (struct stack){ parent, location, .origin = 1 });
+	return profile->stacks.len - 1;
+}
+
+/* Each function has one frame and one location. There are few, so recursion is everywhere. */
+static struct profile random_profile(void)
+{
+	struct profile profile = { 0 };
+
+	vec_extend_to(&profile.origins, 1);
+	vec_push(&profile.origins, (struct origin){ "comm", .root = 1 });
+	vec_extend_to(&profile.stacks, 1);
+	vec_push(&profile.stacks, (struct stack){ .origin = 1 });
+	vec_extend_to(&profile.leaves, 1);
+	for (u32 i = 0; i < FUNCTIONS; i++) {
+		vec_push(&profile.functions, (struct function){ names[i], names[0] });
+		vec_push(&profile.frames, (struct frame){ i });
+		vec_push(&profile.locations,
+			 (struct location){ .offset = i, .first_frame = i, .frame_count = !!i });
+	}
+	for (s32 i = 0; i <= TASKS; i++)
+		vec_push(&profile.tasks, (struct task){ i, i, "comm" });
+	for (u64 i = 1; i <= SAMPLES; i++) {
+		struct moment moment = { 1000 * i, 1 + random_below(999), 1,
+					 1 + random_below(TASKS) };
+
+		for (u64 depth = 1 + random_below(DEEPEST); depth; depth--)
+			moment.stack = stack_under(
+				&profile, moment.stack,
+				FIRST_LOCATION + random_below(FUNCTIONS - FIRST_LOCATION));
+		profile_count(&profile, moment.stack, moment.period);
+		vec_push(&profile.moments, moment);
+	}
+	return profile;
+}
+
+static const char *name_at(const struct profile *profile, u32 stack)
+{
+	return profile_function(
+		       profile,
+		       profile->locations.items[profile->stacks.items[stack].location].first_frame)
+		->name;
+}
+
+/* The period of the samples where `callee` is on the stack, called by `caller` unless that is NULL.
+ */
+static u64 period_through(const struct profile *profile, const char *caller, const char *callee)
+{
+	u64 period = 0;
+
+	vec_foreach(moment, &profile->moments) {
+		bool found = false;
+
+		for (u32 at = moment->stack; at; at = profile->stacks.items[at].parent)
+			found |= name_at(profile, at) == callee &&
+				 (!caller ||
+				  name_at(profile, profile->stacks.items[at].parent) == caller);
+		period += found ? moment->period : 0;
+	}
+	return period;
+}
+
+static const char *row_name(const struct graph *graph, u32 row)
+{
+	return profile_function(graph->profile, graph->rows.items[row].frame)->name;
+}
+
+static void check_row(const struct graph *graph, u32 row)
+{
+	const struct profile *profile = graph->profile;
+	const char *name = row_name(graph, row);
+	u64 total = period_through(profile, NULL, name);
+	AUTO(annotation_free)
+	struct annotation annotation =
+		annotation_of(profile, &graph->weights,
+			      profile_function(profile, graph->rows.items[row].frame), true);
+	neighbour_vec sides[2] = { 0 };
+
+	assert_int_equal(graph->rows.items[row].total.period, total);
+	assert_int_equal(graph_search(graph, name).weight.period, total);
+	assert_int_equal(annotation.lines.items[0].cost.total.period, total);
+	assert_int_equal(annotation.cost.self.period, graph->rows.items[row].self.period);
+	row_neighbours(graph, row, sides);
+	assert_true(sides[TOWARDS_CALLERS].len && sides[TOWARDS_CALLEES].len);
+	vec_foreach(caller, &sides[TOWARDS_CALLERS])
+		assert_int_equal(caller->weight.period,
+				 period_through(profile, row_name(graph, caller->row), name));
+	vec_foreach(callee, &sides[TOWARDS_CALLEES])
+		assert_int_equal(callee->weight.period,
+				 period_through(profile, name, row_name(graph, callee->row)));
+	vec_free(&sides[0]);
+	vec_free(&sides[1]);
+}
+
+/* Folding loses no weight, and leaves no function under itself. */
+static void check_folding(const struct graph *graph, struct branch *branch)
+{
+	u64 below = 0;
+
+	branch_expand(graph, branch);
+	vec_foreach(child, &branch->children) {
+		assert_int_not_equal(graph->calls.items[child->call].label,
+				     graph->calls.items[branch->call].label);
+		below += child->weight.period;
+		check_folding(graph, child);
+	}
+	assert_int_equal(branch->self.period + below, branch->weight.period);
+}
+
+static void check_graph(const struct profile *profile)
+{
+	AUTO(graph_drop) struct graph *graph = graph_new(profile, &by_function, true);
+
+	graph_weigh(graph, &(struct selection){ 0 });
+	assert_int_equal(graph->weights.total.samples, profile->moments.len);
+	for (u32 row = 1; row < graph->rows.len; row++)
+		check_row(graph, row);
+
+	AUTO(branch_free) struct branch root = branch_of_root(graph);
+
+	root.folds = true;
+	check_folding(graph, &root);
+}
+
+TEST(queries_count_each_sample_once)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		AUTO(profile_clear) struct profile profile = random_profile();
+
+		check_graph(&profile);
+	}
+}
+
+TEST(compacting_keeps_what_is_remembered_and_no_more)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		AUTO(profile_clear) struct profile profile = random_profile();
+
+		profile_forget(&profile, random_below(SAMPLES / 2));
+		u64 before = period_through(&profile, names[3], names[4]);
+
+		profile_compact(&profile);
+		assert_int_equal(period_through(&profile, names[3], names[4]), before);
+		check_graph(&profile);
+		profile_forget(&profile, profile.moments.len);
+		profile_compact(&profile);
+		assert_int_equal(profile.stacks.len + profile.leaves.len + profile.tasks.len +
+					 profile.origins.len,
+				 4);
+		assert_int_equal(profile.locations.len, FIRST_LOCATION);
+	}
+}
+
+TEST(strips_and_ranges_add_up_even_for_waits)
+{
+	AUTO(profile_clear) struct profile profile = random_profile();
+	AUTO(weights_free) struct weights weights = { 0 };
+
+	profile.origins.items[1].waits = true;
+	for (int round = 0; round < ROUNDS; round++) {
+		struct slice slice = { 1 + random_below(1000 * SAMPLES / 2) };
+		size_t width = 1 + random_below(2000);
+		double sum = 0;
+
+		slice.until = slice.from + 1 + random_below(1000 * SAMPLES / 2);
+		selection_weigh(&profile,
+				&(struct selection){ .from = slice.from, .until = slice.until },
+				&weights);
+		AUTO_FREE double *strip = timeline_strips(&profile, &weights, slice, true,
+							  &(struct portion){ 0 }, 1, width);
+
+		for (size_t i = 0; i < width; i++)
+			sum += strip[i];
+		assert_int_equal((u64)(sum + 0.5), weights.total.period);
+	}
+}
