@@ -146,7 +146,7 @@ def test_mouse(app, term):
     browser.sees("200 samples")
     browser.mouse(30, 5).is_on("send")
     browser.mouse(30, 5).sees(r"Callers \(1\)")
-    browser.mouse(3, 0).mouse(30, 5, button=65).is_on("walk")
+    browser.mouse(3, 0).mouse(30, 5, button=65).is_on("表示する")
     browser.mouse(25, 0).mouse(70, 4).sees("▶serve")
     browser.mouse(40, 0).sees("All threads")
     browser.mouse(70, 4, until_x=78).sees(r"\[0.16\d-0.199 s\]", without="app 100")

@@ -183,11 +183,8 @@ static struct input await_feed(struct browser *browser)
 		feed_hold(browser->feed);
 		if (feed_interrupted(browser->feed))
 			return (struct input){ ACTION_QUIT };
-		if (feed_is_due(browser->feed))
-			browser_reweigh(browser);
-		else if (!input.action && !input.character)
-			continue;
-		return input;
+		if (input.action || input.character || feed_is_due(browser->feed))
+			return input;
 	}
 }
 
@@ -212,6 +209,8 @@ static void browse(struct browser *browser)
 	screen_open();
 	messages_capture();
 	while (!browser->done) {
+		if (browser->feed && feed_is_due(browser->feed))
+			browser_reweigh(browser);
 		draw(browser);
 		browser_handle(browser, browser->feed ? await_feed(browser) : input_read(-1));
 	}

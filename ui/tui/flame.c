@@ -115,7 +115,7 @@ static enum style box_style(const struct browser *browser, u32 call, const char 
 		return STYLE_MATCH;
 	if (heat)
 		return (heat > 0 ? STYLE_BOX_WORSE : STYLE_BOX_BETTER) +
-		       MIN((int)(fabs(heat) * 2 * BOX_SHADES), BOX_SHADES - 1);
+		       MIN((int)(fabs(heat) * BOX_SHADES), BOX_SHADES - 1);
 	if (!frame || browser->diff)
 		return STYLE_BOX_NEUTRAL;
 	return STYLE_BOX + code_kind_of(browser->profile, frame) * BOX_SHADES +

@@ -41,6 +41,8 @@ static void update(struct view *view, struct browser *browser)
 	AUTO_VEC portion_vec threads =
 		timeline_threads(profile, &browser->graph->weights, self->span);
 
+	if (browser->feed && !view->list)
+		self->column = strip_width() - 1;
 	self->threads.len = self->list.cursor = self->hottest = 0;
 	vec_extend_to(&self->threads, 1);
 	vec_foreach(thread, &threads) {

@@ -4,6 +4,10 @@
 #include "util/binary/symbols.h"
 #include "util/profile/sources.h"
 
+enum {
+	WIDEST_NAME = 44 /* of a callee, which has to share its line */
+};
+
 struct lister {
 	const struct annotation *annotation;
 	const struct excerpt_options *options;
@@ -25,6 +29,14 @@ static void add_note(struct excerpt *excerpt, char *text)
 	if (!vec_contains(&excerpt->notes, note))
 		vec_push(&excerpt->notes, note);
 	free(text);
+}
+
+static const char *shortened(struct arena *strings, const char *name)
+{
+	AUTO_VEC struct buffer text = { 0 };
+
+	text_add_shortened(&text, name, WIDEST_NAME);
+	return arena_intern(strings, buffer_text(&text));
 }
 
 static void add_heading(struct excerpt *excerpt, const char *text)
@@ -122,6 +134,7 @@ static const char *describe(struct lister *lister, const struct location *host,
 	if (!callee.name || (!instruction->target && (!callee.named || callee.start != offset)) ||
 	    (instruction->flow == FLOW_JUMP && callee.start == host->function_start))
 		return arena_strndup(strings, instruction->text, strlen(instruction->text));
+	callee.name = shortened(strings, callee.name);
 	return offset == callee.start
 		       ? arena_printf(strings, "%s <%s>", instruction->text, callee.name)
 		       : arena_printf(strings, "%s <%s+0x%llx>", instruction->text, callee.name,
@@ -257,7 +270,9 @@ static void remark_on_callee(const struct profile *profile, struct arena *string
 			     struct entry *entry)
 {
 	const char *name =
-		entry->cost.callee ? profile_function(profile, entry->cost.callee)->name : "";
+		entry->cost.callee
+			? shortened(strings, profile_function(profile, entry->cost.callee)->name)
+			: "";
 
 	if (!strstr(entry->text, name))
 		entry->remark = arena_printf(strings, "%s%s-> %s", entry->remark ?: "",

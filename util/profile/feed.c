@@ -21,7 +21,7 @@ struct feed {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 
-	u64 started_at, now, due_at;
+	u64 now, due_at;
 	size_t compact_at; /* stacks and tasks */
 	bool paused, ended, end_shown;
 	struct error *error;
@@ -66,10 +66,10 @@ struct feed *feed_start(struct capture *capture, const struct feed_options *opti
 {
 	const struct source *input = capture_source(capture);
 	u64 now = clock_now(CLOCK_MONOTONIC);
-	struct feed *feed = NEW(
-		struct feed, { next_record, leave_open, input->name, input->header }, capture,
-		*options, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
-		.started_at = now, .now = now, .compact_at = FEW_STACKS);
+	struct feed *feed =
+		NEW(struct feed, { next_record, leave_open, input->name, input->header }, capture,
+		    *options, .lock = PTHREAD_MUTEX_INITIALIZER,
+		    .changed = PTHREAD_COND_INITIALIZER, .now = now, .compact_at = FEW_STACKS);
 
 	feed->options.profile.live = feed->options.profile.keep_moments = true;
 	feed->profile = profile_new(&feed->source, &feed->options.profile);
@@ -151,7 +151,7 @@ void feed_span(const struct feed *feed, u64 *from, u64 *until)
 {
 	const struct profile *profile = feed->profile;
 
-	*from = MAX(feed->started_at + WINDOW, feed->now) - WINDOW;
+	*from = MAX(MIN(profile->first_time, feed->now) + WINDOW, feed->now) - WINDOW;
 	*until = feed->now + 1;
 	if (profile->moments.len >= MOST_MOMENTS)
 		*from = MIN(profile->moments.items[0].time, feed->now);

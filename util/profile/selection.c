@@ -81,8 +81,6 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 
 	out->of_leaves.len = out->selected.len = out->truncated = 0;
 	out->total = (struct weight){ 0 };
-	out->self.len = 0;
-	vec_extend_to(&out->self, profile->stacks.len);
 	vec_extend_to(&out->of_leaves, profile->leaves.len);
 	vec_extend_to(&out->selected, profile->stacks.len);
 	select_stacks(profile, selection, out->selected.items);
@@ -95,7 +93,6 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 			continue;
 		if (!by_moment)
 			*self = leaf->weight;
-		out->self.items[leaf->stack] = *self;
 		weight_add(&out->total, *self);
 		if (profile->stacks.items[leaf->stack].marks & MARK_TRUNCATED)
 			out->truncated += self->samples;
@@ -105,6 +102,5 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 void weights_free(struct weights *weights)
 {
 	vec_free(&weights->of_leaves);
-	vec_free(&weights->self);
 	vec_free(&weights->selected);
 }

@@ -16,8 +16,7 @@ struct selection {
 
 struct weights {
 	VEC(struct weight) of_leaves;
-	VEC(struct weight) self; /* by stack; use stack_weight() instead */
-	VEC(bool) selected;      /* by stack with samples, whatever the task and time */
+	VEC(bool) selected; /* by stack with samples, whatever the task and time */
 	struct weight total;
 	u64 truncated; /* samples */
 };

@@ -5,7 +5,7 @@
 #include "util/binary/locate.h"
 
 enum {
-	TAB_WIDTH = 4
+	TAB_WIDTH = 8
 };
 
 static const char *find(const char *path, const name_vec *directories, struct arena *arena)
