@@ -102,7 +102,20 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &cache_argp }, { 0 } }
 };
 
-static void announce(const struct plan *plan)
+/* Only a program whose path needs no quoting can be given as the command to record. */
+static const char *workload(struct subject *subject)
+{
+	const char *path = subject->binary->key.path;
+	const struct image *code = subject->code;
+	bool plain = !path[strspn(
+		path, "/._+-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")];
+
+	return code && code->header.e_entry && plain && !strstr(path_base(path), ".so")
+		       ? path
+		       : "-a sleep 1";
+}
+
+static void announce(const struct plan *plan, struct subject *subject)
 {
 	AUTO_VEC struct buffer events = { 0 };
 
@@ -115,7 +128,7 @@ static void announce(const struct plan *plan)
 				      definition->event);
 	}
 	log_note("Record with:");
-	printf("mprof record -e %s -a sleep 1\n", buffer_text(&events));
+	printf("mprof record -e %s %s\n", buffer_text(&events), workload(subject));
 }
 
 static struct error *add_probes(struct probe_request *request)
@@ -136,7 +149,7 @@ static struct error *add_probes(struct probe_request *request)
 		TRY(plan_add(&plan, subject, spec));
 	if (!request->dry_run) {
 		TRY(registry_add(&plan));
-		announce(&plan);
+		announce(&plan, subject);
 		return NULL;
 	}
 	vec_foreach(definition, &plan.definitions) {

@@ -6,7 +6,7 @@
 struct fetch {
 	const char *text; /* NULL if the variable cannot be read at this site */
 	const char *type; /* may be NULL */
-	const char *why;  /* without `text`: as for variable_explain() */
+	const char *why;  /* without `text`: as in place.h, or NULL if there is no such variable */
 };
 
 /* An error is a fault of the argument itself, such as a member that does not exist. */

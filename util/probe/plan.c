@@ -4,6 +4,7 @@
 #include "util/base/text.h"
 #include "util/binary/symbols.h"
 #include "util/probe/fetch.h"
+#include "util/probe/unreadable.h"
 #include "util/probe/variables.h"
 
 enum {
@@ -19,6 +20,13 @@ struct field {
 };
 
 typedef VEC(struct field) field_vec;
+
+/* A definition that has yet to be given its event. */
+struct draft {
+	struct definition definition;
+	const char *shape; /* which fields, of which types: one event's sites must agree */
+	u64 missing;       /* how many fields it cannot read */
+};
 
 char *definition_text(const struct definition *definition)
 {
@@ -213,10 +221,11 @@ static struct error *locate_in_file(struct subject *subject, const struct site *
 	return NULL;
 }
 
-/* The sites of one event must record the same names and types: its `shape`. */
 static struct error *spell_arguments(struct subject *subject, const struct site *site,
-				     field_vec *fields, struct buffer *text, struct buffer *shape)
+				     field_vec *fields, struct draft *draft)
 {
+	AUTO_VEC struct buffer text = { 0 }, shape = { 0 };
+
 	vec_foreach(field, fields) {
 		struct fetch fetch = { 0 };
 		struct error *err = fetch_build(subject, site, &field->argument, &fetch);
@@ -224,13 +233,16 @@ static struct error *spell_arguments(struct subject *subject, const struct site 
 		if (err && !field->optional)
 			return err;
 		error_free(err);
+		draft->missing += !fetch.text;
 		if (!fetch.text)
 			continue;
 		field->sites_read++;
-		buffer_printf(text, " %s%s%s%s%s", field->name ?: "", field->name ? "=" : "",
+		buffer_printf(&text, " %s%s%s%s%s", field->name ?: "", field->name ? "=" : "",
 			      fetch.text, fetch.type ? ":" : "", fetch.type ?: "");
-		buffer_printf(shape, "%td:%s ", field - fields->items, fetch.type ?: "");
+		buffer_printf(&shape, "%td:%s ", field - fields->items, fetch.type ?: "");
 	}
+	draft->definition.arguments = text_intern_safe(&subject->arena, buffer_text(&text));
+	draft->shape = arena_intern(&subject->arena, buffer_text(&shape));
 	return NULL;
 }
 
@@ -254,9 +266,7 @@ static struct error *check_field(struct subject *subject, const struct probe_poi
 	struct error *err = fetch_build(subject, site, &field->argument, &fetch);
 
 	if (!field->optional)
-		return err
-			       ?: variable_explain(subject, site, point, field->argument.variable,
-						   fetch.why);
+		return err ?: unreadable_explain(subject, site, point, &field->argument, fetch.why);
 	log_note("Leaving out '%s', which %s.", field->argument.expression,
 		 err ? "is not one number" : fetch.why ?: "is not in scope");
 	error_free(err);
@@ -267,27 +277,31 @@ static struct error *define_sites(struct plan *plan, struct subject *subject,
 				  const struct probe_spec *spec, const site_vec *sites,
 				  field_vec *fields)
 {
-	struct arena *arena = &subject->arena;
-	const char *stem = spec->event ?: event_stem(arena, &spec->point, sites->items);
+	const char *stem = spec->event ?: event_stem(&subject->arena, &spec->point, sites->items);
 	AUTO(map_free) struct map event_by_shape = { 0 };
+	AUTO_VEC VEC(struct draft) drafts = { 0 };
 
 	vec_foreach(site, sites) {
-		AUTO_VEC struct buffer text = { 0 }, shape = { 0 };
-		struct definition definition = { spec->group ?: group_name(subject),
-						 .where = site_name(subject, site),
-						 .returns = spec->point.returns };
+		struct draft draft = { { spec->group ?: group_name(subject),
+					 .where = site_name(subject, site),
+					 .returns = spec->point.returns } };
 
-		TRY((subject->user ? locate_in_file : locate_in_kernel)(subject, site,
-									&definition.location));
-		TRY(spell_arguments(subject, site, fields, &text, &shape));
-		definition.arguments = text_intern_safe(arena, buffer_text(&text));
+		TRY((subject->user ? locate_in_file
+				   : locate_in_kernel)(subject, site, &draft.definition.location));
+		TRY(spell_arguments(subject, site, fields, &draft));
+		vec_push(&drafts, draft);
+	}
+	/* The fullest event gets the plain name. */
+	vec_sort_by_key(&drafts, missing);
+	vec_foreach(draft, &drafts) {
+		struct definition *definition = &draft->definition;
 
-		u64 key = (uintptr_t)arena_intern(arena, buffer_text(&shape));
-
-		if (!(definition.event = map_get_pointer(&event_by_shape, key)))
-			TRY(name_event(plan, arena, stem, &definition));
-		map_entry(&event_by_shape, key)->pointer = (void *)definition.event;
-		vec_push(&plan->definitions, definition);
+		definition->event = map_get_pointer(&event_by_shape, (uintptr_t)draft->shape);
+		if (!definition->event)
+			TRY(name_event(plan, &subject->arena, stem, definition));
+		map_entry(&event_by_shape, (uintptr_t)draft->shape)->pointer =
+			(void *)definition->event;
+		vec_push(&plan->definitions, *definition);
 	}
 	return NULL;
 }
@@ -300,9 +314,14 @@ struct error *plan_add(struct plan *plan, struct subject *subject, const struct 
 
 	plan->user = subject->user;
 	TRY(sites_find(subject, &spec->point, reads, &sites));
-	if (reads && !spec->point.has_offset)
-		vec_foreach(site, &sites)
+	vec_foreach(site, &sites) {
+		if (reads && !spec->point.has_offset)
 			variables_settle(subject, site, spec);
+		if (site->at_entry && !site->function && site_is_loop_head(subject, site))
+			log_warning(error_new(
+				"%s is the top of a loop, so its probe fires on each pass",
+				site_name(subject, site)));
+	}
 	for (size_t i = 0; i < spec->argument_count; i++) {
 		const struct probe_argument *argument = &spec->arguments[i];
 

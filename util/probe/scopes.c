@@ -160,20 +160,36 @@ void scopes_find_function(struct subject *subject, struct site *site)
 	}
 }
 
+/* GCC gives a block an empty range where its statements have been moved ahead of its code. */
+static bool has_empty_range(Dwarf_Die *block, u64 address)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(block, at, &base, &start, &end)) > 0;)
+		if (start == address && end == address)
+			return true;
+	return false;
+}
+
 static bool find_inner(Dwarf_Die *scope, u64 address, bool into_calls, Dwarf_Die *inner)
 {
+	bool found = false;
+
 	die_foreach_child(die, scope)
 	{
-		int tag = dwarf_tag(&die);
+		bool block = dwarf_tag(&die) == DW_TAG_lexical_block;
 
-		if ((tag == DW_TAG_lexical_block ||
-		     (into_calls && tag == DW_TAG_inlined_subroutine)) &&
+		if ((block || (into_calls && dwarf_tag(&die) == DW_TAG_inlined_subroutine)) &&
 		    dwarf_haspc(&die, address) > 0) {
 			*inner = die;
 			return true;
 		}
+		if (block && !into_calls && has_empty_range(&die, address)) {
+			*inner = die;
+			found = true;
+		}
 	}
-	return false;
+	return found;
 }
 
 void scopes_descend(struct subject *subject, struct site *site, bool into_calls)

@@ -197,10 +197,24 @@ static struct error *move_to_line(struct subject *subject, const struct probe_po
 			  point->function ?: point->file);
 }
 
+bool site_is_loop_head(struct subject *subject, const struct site *site)
+{
+	const struct image *image = subject->code;
+	struct instruction instruction;
+
+	for (u64 at = site->address;
+	     image && image->arch && at - site->symbol->start < site->symbol->size &&
+	     image->arch->decode(image_code_at(image, at), false, &instruction);
+	     at += instruction.size)
+		if (instruction.flow == FLOW_JUMP && instruction.target == site->address)
+			return true;
+	return false;
+}
+
 /* The kernel checks this for its own code, but would corrupt a program's. */
 static struct error *check_boundary(struct subject *subject, const struct site *site)
 {
-	const struct image *image = subject->user ? locate(subject->binary, NEED_CODE) : NULL;
+	const struct image *image = subject->code;
 	struct instruction instruction = { 0 };
 	u64 at = site->symbol->start;
 

@@ -178,7 +178,7 @@ static struct error *load(struct subject *subject, bool may_download)
 	const struct image *debug = (may_download ? locate : locate_nearby)(binary, NEED_DWARF);
 	const struct image *named =
 		debug && debug->has_symtab ? debug : locate_nearby(binary, NEED_SYMTAB);
-	const struct image *code = subject->user ? locate(binary, NEED_CODE) : NULL;
+	const struct image *code = subject->code = subject->user ? locate(binary, NEED_CODE) : NULL;
 
 	if (subject->module && debug)
 		TRY(relocate_module(subject, debug));

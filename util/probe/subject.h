@@ -21,6 +21,7 @@ struct subject {
 	const char *name;   /* for messages */
 	const char *module; /* NULL unless it is one */
 	bool user;
+	const struct image *code; /* the user's file; NULL in the kernel */
 
 	const struct image *image; /* of the DWARF; these three are NULL without it */
 	const struct arch *arch;

@@ -4,6 +4,11 @@
 #include "util/base/parallel.h"
 #include "util/base/text.h"
 
+enum {
+	STRIDE = 64,
+	MORE_BYTES = 0x80 /* in a LEB128 number */
+};
+
 struct bytes {
 	const u8 *start;
 	size_t size;
@@ -12,13 +17,13 @@ struct bytes {
 /* The 32-bit words by which DWARF could refer to a string. */
 struct sieve {
 	u32_vec words;
-	u8 *low_halves; /* indexed by 16 bits: whether a word starts so */
+	u8 *pairs; /* for any two bytes, whether they start a word or are its middle */
 };
 
 static void sieve_free(struct sieve *sieve)
 {
 	vec_free(&sieve->words);
-	free(sieve->low_halves);
+	free(sieve->pairs);
 }
 
 /* libdw has unpacked the section by now. A module's has its relocations still to come. */
@@ -42,8 +47,8 @@ static u32 word_at(const void *bytes)
 
 static void sieve_add(struct sieve *sieve, u32 word)
 {
-	sieve->low_halves = sieve->low_halves ?: xcalloc(UINT16_MAX + 1, 1);
-	sieve->low_halves[(u16)word] = true;
+	sieve->pairs = sieve->pairs ?: xcalloc(UINT16_MAX + 1, 1);
+	sieve->pairs[(u16)word] = sieve->pairs[(u16)(word >> 8)] = true;
 	vec_push(&sieve->words, word);
 }
 
@@ -63,36 +68,15 @@ static void sieve_add_offsets(struct sieve *sieve, struct bytes strings, const c
 	}
 }
 
-typedef u8 byte_block __attribute__((vector_size(16), aligned(1), may_alias));
-
-enum {
-	STRIDE = 4 * sizeof(byte_block),
-	FEW_WORDS = 4,
-	MORE_BYTES = 0x80 /* in a LEB128 number */
-};
-
-/* Whether the first two bytes of a word stand at any of the next STRIDE positions. */
+/* Wherever a word lies, its first two bytes or its middle two are at an even place. */
 static inline bool stride_may_hold(const struct sieve *sieve, const u8 *at)
 {
-	union {
-		byte_block block;
-		u64 halves[2];
-	} hits = { 0 };
+	u8 found = 0;
 
-	if (sieve->words.len > FEW_WORDS) {
-#pragma GCC unroll 16
-		for (size_t i = 0; i < STRIDE; i++)
-			hits.halves[0] |= sieve->low_halves[(u16)word_at(at + i)];
-		return hits.halves[0];
-	}
-	vec_foreach(word, &sieve->words) {
-#pragma GCC unroll 4
-		for (size_t i = 0; i < STRIDE; i += sizeof(byte_block))
-			hits.block |= (byte_block)((*(const byte_block *)(at + i) == (u8)*word) &
-						   (*(const byte_block *)(at + i + 1) ==
-						    (u8)(*word >> 8)));
-	}
-	return hits.halves[0] | hits.halves[1];
+#pragma GCC unroll 64
+	for (size_t i = 0; i <= STRIDE; i += sizeof(u16))
+		found |= sieve->pairs[(u16)word_at(at + i)];
+	return found;
 }
 
 /* Appends the offset of each of the sieve's words in the bytes. */
@@ -105,7 +89,7 @@ static void sieve_scan(const struct sieve *sieve, struct bytes bytes, u32_vec *h
 		for (size_t i = at; i < at + STRIDE && i + sizeof(u32) <= bytes.size; i++) {
 			u32 word = word_at(bytes.start + i);
 
-			if (sieve->low_halves[(u16)word] && vec_contains(&sieve->words, word))
+			if (sieve->pairs[(u16)word] && vec_contains(&sieve->words, word))
 				vec_push(hits, i);
 		}
 	}

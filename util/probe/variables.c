@@ -1,9 +1,5 @@
 #include "util/probe/variables.h"
 
-#include <limits.h>
-
-#include "util/base/log.h"
-#include "util/base/text.h"
 #include "util/binary/elf_symbols.h"
 #include "util/probe/lines.h"
 #include "util/probe/units.h"
@@ -17,7 +13,7 @@ static struct variable *find_by_name(variable_vec *variables, const char *name)
 }
 
 /* Inner scopes are added first, and hide the names of outer ones. */
-static void add_scope(Dwarf_Die *scope, variable_vec *variables)
+static void add_scope(Dwarf_Die *scope, int line, variable_vec *variables)
 {
 	die_foreach_child(die, scope)
 	{
@@ -27,6 +23,10 @@ static void add_scope(Dwarf_Die *scope, variable_vec *variables)
 					   : NULL;
 		Dwarf_Die origin = die_origin(&die);
 
+		/* A line's address may be in a block that the source has yet to open. */
+		if (line && dwarf_tag(scope) == DW_TAG_lexical_block &&
+		    die_number(&die, DW_AT_decl_line, 0) > (u64)line)
+			continue;
 		/* "extern int x;" in a block declares a global. */
 		if (name && !dwarf_hasattr(&origin, DW_AT_declaration) &&
 		    !find_by_name(variables, name))
@@ -40,10 +40,10 @@ void variables_in_view(const struct site *site, variable_vec *variables)
 	for (u32 i = site->depth; i-- > site->function;) {
 		Dwarf_Die origin = die_origin(&site->scopes[i]);
 
-		add_scope(&site->scopes[i], variables);
+		add_scope(&site->scopes[i], site->line, variables);
 		/* An instance leaves out its statics, and may leave out what it has no place for.
 		 */
-		add_scope(&origin, variables);
+		add_scope(&origin, site->line, variables);
 	}
 	vec_sort_by_key(variables, order);
 }
@@ -61,7 +61,7 @@ static void find_global(Dwarf_Die *scope, const char *name, unsigned depth, Dwar
 	}
 }
 
-static bool find_local(const struct site *site, const char *name, struct variable *variable)
+bool variable_find_local(const struct site *site, const char *name, struct variable *variable)
 {
 	AUTO_VEC variable_vec variables = { 0 };
 
@@ -79,7 +79,7 @@ bool variable_find(struct subject *subject, const struct site *site, const char 
 {
 	Dwarf_Die unit;
 
-	if (find_local(site, name, variable))
+	if (variable_find_local(site, name, variable))
 		return true;
 	*variable = (struct variable){ .name = name, .global = true };
 	if (site->depth && dwarf_diecu(site->scopes, &unit, NULL, NULL))
@@ -181,23 +181,10 @@ static size_t count_missing(struct subject *subject, const struct site *site,
 	return count;
 }
 
-static bool is_loop_head(struct subject *subject, const struct site *site)
-{
-	const struct image *image = subject->user ? locate(subject->binary, NEED_CODE) : NULL;
-	struct instruction instruction;
-
-	for (u64 at = site->address;
-	     image && at - site->symbol->start < site->symbol->size &&
-	     subject->arch->decode(image_code_at(image, at), false, &instruction);
-	     at += instruction.size)
-		if (instruction.flow == FLOW_JUMP && instruction.target == site->address)
-			return true;
-	return false;
-}
-
 void variables_settle(struct subject *subject, struct site *site, const struct probe_spec *wanted)
 {
-	if (site->depth != 1 || site->at_return || !site_is_first_instruction(site))
+	if (!site->depth || site->function || !site->at_entry || site->at_return ||
+	    !site_is_first_instruction(site))
 		return;
 
 	size_t missing = count_missing(subject, site, wanted, NULL);
@@ -209,75 +196,9 @@ void variables_settle(struct subject *subject, struct site *site, const struct p
 	    count_missing(subject, &later, wanted, NULL) >= missing)
 		return;
 	passed.by_convention = true;
-	if (!is_loop_head(subject, &later)) {
-		*site = later;
-	} else if (!count_missing(subject, &passed, wanted, place_needs_prologue)) {
-		*site = passed;
-	} else {
-		*site = later;
-		log_warning(
-			error_new("the probe at %s is at the top of a loop, and fires on each pass",
-				  site_name(subject, site)));
-	}
-}
-
-/* Lines of the site's function where a variable can be read, as they are typed. */
-static const char *lines_with(struct subject *subject, const struct site *site,
-			      const struct probe_point *point, const char *name)
-{
-	AUTO_VEC site_vec lines = { 0 }, good = { 0 };
-	struct site instance = *site;
-
-	instance.depth = site->function + 1;
-	instance.at_entry = true;
-	instance.at_return = false;
-	die_entry(site_function(site), &instance.address);
-	lines_find(subject, &instance, 0, INT_MAX, &lines);
-	vec_foreach(line, &lines) {
-		struct variable variable;
-
-		if (find_local(line, name, &variable) &&
-		    !variable_trouble(subject, line, &variable))
-			vec_push(&good, *line);
-	}
-	if (!good.len)
-		return NULL;
-
-	int base = point->function ? site_first_line(site) : 0;
-	const char *list = lines_describe(&subject->arena, &good, base);
-
-	return arena_printf(&subject->arena, "%s%s (as in %s:%d)",
-			    good.len > 1 ? "lines " : "line ", list, point->function ?: point->file,
-			    good.items[0].line - base);
-}
-
-struct error *variable_explain(struct subject *subject, const struct site *site,
-			       const struct probe_point *point, const char *name, const char *why)
-{
-	AUTO_VEC variable_vec variables = { 0 };
-	AUTO_VEC struct buffer available = { 0 }, others = { 0 };
-	const char *lines = site->depth ? lines_with(subject, site, point, name) : NULL;
-	struct error *err =
-		why     ? error_new("cannot read '%s' at %s: it %s", name, point->text, why)
-		: lines ? error_new("'%s' is not in scope at %s", name, point->text)
-			: error_new("there is no variable '%s' at %s", name, point->text);
-
-	variables_in_view(site, &variables);
-	vec_foreach(variable, &variables) {
-		struct buffer *list =
-			variable_trouble(subject, site, variable) ? &others : &available;
-
-		if (strcmp(variable->name, name))
-			buffer_printf(list, "%s%s", list->len ? ", " : "",
-				      text_intern_safe(&subject->arena, variable->name));
-	}
-	error_hint(err, "Available there: %s.", available.len ? buffer_text(&available) : "none");
-	if (others.len)
-		error_hint(err, "In scope, but with no value to read there: %s.",
-			   buffer_text(&others));
-	if (lines)
-		error_hint(err, "'%s' can be read at %s.", name, lines);
-	else if (why == place_optimized_out)
-		error_hint(err, "No other line of the function keeps it either.");
-	return err;
+	/* Past the prologue may be the top of a loop, where a probe would fire on each pass. */
+	*site = site_is_loop_head(subject, &later) &&
+				!count_missing(subject, &passed, wanted, place_needs_prologue)
+			? passed
+			: later;
 }

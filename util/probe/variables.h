@@ -14,6 +14,7 @@ typedef VEC(struct variable) variable_vec;
 
 /* Appends the parameters and locals, in the order of their declarations. */
 void variables_in_view(const struct site *site, variable_vec *variables);
+bool variable_find_local(const struct site *site, const char *name, struct variable *variable);
 /* One of those, or a global. */
 bool variable_find(struct subject *subject, const struct site *site, const char *name,
 		   struct variable *variable);
@@ -26,7 +27,3 @@ const char *variable_trouble(struct subject *subject, const struct site *site,
 
 /* Moves a function's entry past its prologue, if the parameters wanted need that. NULL is all. */
 void variables_settle(struct subject *subject, struct site *site, const struct probe_spec *wanted);
-/* Says what can be read at the site instead, and where `name` can be. `why` is NULL if absent. */
-MUST_USE NEVER_NULL struct error *variable_explain(struct subject *subject, const struct site *site,
-						   const struct probe_point *point,
-						   const char *name, const char *why);
