@@ -40,7 +40,7 @@ At *kernel.perf_event_paranoid* 2, an ordinary user's recording leaves out time 
 	Samples a second, or *max*.
 
 *-c*, *--count* _N_
-	Sample every _N_th event instead. Tracepoints and breakpoints default to every one.
+	Sample once in _N_ events instead. Tracepoints and breakpoints default to every one.
 
 *-g*, *--call-graph* _MODE_
 	*dwarf*[,_SIZE_] is the default, and what *-g* means. *fp* has the kernel follow frame

@@ -35,9 +35,9 @@ def record(kind, body=b"", misc=0):
 class Recording:
     """A recording under construction. Each record is a microsecond after the one before."""
 
-    def __init__(self, *names, attr_size=128, fields=FIELDS, read_format=0):
+    def __init__(self, *names, attr_size=128, fields=FIELDS, read_format=0, flags=0):
         self.names = names or ("cpu-clock",)
-        self.attr_size, self.fields, self.read_format = attr_size, fields, read_format
+        self.attr_size, self.fields, self.read_format, self.flags = attr_size, fields, read_format, flags
         self.records, self.time = [], 10**9
         self.features = {6: string("x86_64")}
 
@@ -70,7 +70,7 @@ class Recording:
 
     def _attr(self, name):
         kind, config = (1, 0) if name == "cpu-clock" else (0, 0)
-        attr = struct.pack("<IIQQQQQ", kind, self.attr_size, config, 1, self.fields, self.read_format, 1 << 18)
+        attr = struct.pack("<IIQQQQQ", kind, self.attr_size, config, 1, self.fields, self.read_format, 1 << 18 | self.flags)
         return attr.ljust(self.attr_size, b"\0")
 
     def _all_features(self):

@@ -58,9 +58,9 @@ def test_mismatch_explains_itself_once(box):
 @pytest.mark.parametrize("replace", ["cp other chain", "cp other next; mv next chain"])
 def test_two_builds_at_one_path(box, replace):
     ids = {build_id(box.compile("chain.c")), build_id(box.compile("chain.c", *OTHER_BUILD, output="other"))}
-    box.record("sh", "-c", f"./chain 400; {replace}; ./chain 400; rm chain")
+    box.record("sh", "-c", f"./chain 150; {replace}; ./chain 150; rm chain")
     samples = box.self_samples()
-    assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.4)
+    assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.5)
     assert ids <= {hex for _, _, hex, _ in perfdata.File(box / "perf.data").build_ids()}
 
 

@@ -60,6 +60,7 @@ DEBUG_DATA = {
     "dwarf4": ("gcc", ["-gdwarf-4"], ""),
     "clang": ("clang", [], ""),
     "compressed": ("gcc", ["-gz"], ""),
+    "zstd": ("gcc", [], "objcopy --compress-debug-sections=zstd inlines"),
     "dwo": ("gcc", ["-gsplit-dwarf"], ""),
     "dwo4": ("gcc", ["-gsplit-dwarf", "-gdwarf-4"], ""),
     "lto": ("gcc", ["-flto"], ""),

@@ -123,6 +123,17 @@ def test_address_spaces_and_names_over_time(box):
     assert box.stacks() == {"parent;[b+0x0]": 1, "parent;[a+0x1000]": 1, "parent;[a+0x2010]": 1, "execed;[unknown]": 1, "parent;[b+0x4]": 1}
 
 
+def test_deferred_user_frames_join_their_samples(box):
+    recording = Recording(flags=1 << 38)
+    recording.comm(1, "prog")
+    recording.mmap(1, 0x1000, 0x1000, "/none/a")
+    for cookie in (6, 7, 7):
+        recording.sample(1, 2**63, 2**64 - 640, cookie, misc=perfdata.KERNEL)
+    recording.add(22, words(7, 2, 0x1010, 0x1021), pid=1)
+    recording.save(box)
+    assert box.stacks() == {"prog;[a+0x20];[a+0x10];[unknown]": 2, "prog;[truncated];[unknown]": 1}
+
+
 def test_hostile_names_stay_text(box):
     recording = Recording("ev\x1b[31m")
     recording.comm(1, b'=a\x1b]0;x\x07",\n\xff')

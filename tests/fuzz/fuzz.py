@@ -1,6 +1,7 @@
 """fuzz.py SECONDS [TARGET...]: runs the fuzz targets, two at a time. 0 is a short, seeded run."""
 
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -30,12 +31,14 @@ def recordings(box):
     made.add(perfdata.LOST, perfdata.words(1, 2))
     yield from (made.as_file(), made.as_pipe())
     yield box.run("mprof", "inject", "-z", input=made.as_pipe(), text=False).stdout
-    # As of another kernel, or every run would read this one's symbols.
-    kernel = bytes.fromhex(box.mprof("buildid-list", "-k").stdout)
     for options in ("--call-graph raw,256", "-e {cpu-clock,page-faults}:S", "-e sched:sched_process_exec", "--off-cpu"):
         for output in ("-o perf.data", "-o - >perf.data"):
             if not box.shell(f"mprof record -N -F 4000 {options} {output} true", status=None).returncode:
-                yield (box / "perf.data").read_bytes().replace(kernel, bytes(reversed(kernel)))
+                # With other build ids, or every run would read this machine's symbols.
+                contents = (box / "perf.data").read_bytes()
+                for hex in re.findall(r"\b[0-9a-f]{40}\b", box.mprof("report", "-D").stdout):
+                    contents = contents.replace(bytes.fromhex(hex), bytes.fromhex(hex)[::-1])
+                yield contents
 
 
 def archives(box):

@@ -75,6 +75,12 @@ static inline void pointer_drop(void *variable)
 	free(*(void **)variable);
 }
 
+static inline void prefetch(const void *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_prefetch((const char *)bytes + at);
+}
+
 void fd_drop(const int *fd);
 
 /* Nanoseconds on a CLOCK_* clock. */

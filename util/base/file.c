@@ -34,10 +34,19 @@ struct error *file_open_regular(const char *path, int *fd)
 	return error_new("%s is not a regular file", path);
 }
 
+static off_t file_size(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) ? 0 : status.st_size;
+}
+
 struct error *file_read_fd(int fd, const char *name, size_t limit, struct buffer *out)
 {
-	for (size_t start = out->len; out->len - start <= limit;) {
-		vec_reserve(out, 4096);
+	off_t expected = lseek(fd, 0, SEEK_CUR) ? 0 : file_size(fd);
+
+	for (size_t start = out->len; MAX(out->len - start, (size_t)expected) <= limit;) {
+		vec_reserve(out, 4096 + (out->len == start ? expected : 0));
 		ssize_t got = read(fd, out->items + out->len, out->capacity - out->len);
 
 		if (!got)

@@ -68,13 +68,18 @@ struct binary *binary_new(struct binaries *set, const struct binary_key *key)
 	return binary;
 }
 
+void binary_close(struct binary *binary)
+{
+	jit_free(TAKE(binary->jit));
+	cfi_free(TAKE(binary->cfi));
+	symbols_free(TAKE(binary->symbols));
+	debuginfo_free(TAKE(binary->debuginfo));
+	search_free(TAKE(binary->search));
+}
+
 void binary_free(struct binary *binary)
 {
-	jit_free(binary->jit);
-	cfi_free(binary->cfi);
-	symbols_free(binary->symbols);
-	debuginfo_free(binary->debuginfo);
-	search_free(binary->search);
+	binary_close(binary);
 	arena_free(&binary->arena);
 	free(binary);
 }

@@ -69,7 +69,7 @@ struct binaries {
 	VEC(struct binary *) all;
 	struct map by_key, by_path, table_ids;
 	size_t table_entries_seen;
-	size_t held_count;
+	size_t held_count, copied_bytes;
 	bool cache_failed;
 	struct map jit_directories;
 	struct arena arena;
@@ -92,6 +92,8 @@ bool binaries_from_this_kernel(const struct binaries *set);
 /* A binary in no set's list, for a file that another refers to. The caller frees it. */
 NEVER_NULL struct binary *binary_new(struct binaries *set, const struct binary_key *key);
 void binary_free(struct binary *binary);
+/* Lets go of its files and tables, which are made again if needed. Names stay valid. */
+void binary_close(struct binary *binary);
 
 static inline bool binary_in_kernel(const struct binary *binary)
 {

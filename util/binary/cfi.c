@@ -4,7 +4,6 @@
 
 #include "util/base/text.h"
 #include "util/binary/debuginfo.h"
-#include "util/binary/elf_symbols.h"
 #include "util/binary/locate.h"
 #include "util/binary/symbols.h"
 
@@ -200,7 +199,7 @@ static bool read_stub(const struct image *image, u64 address, struct cfi_rule *r
 {
 	const struct arch *arch = image->arch;
 
-	if (!elf_in_plt(image, address))
+	if (!image_in_plt(image, address))
 		return false;
 	rule->kind = CFI_RULE;
 	rule->cfa_register = arch->sp;

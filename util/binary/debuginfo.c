@@ -10,8 +10,7 @@
 #include "util/binary/symbols.h"
 
 enum {
-	MAX_NESTING = 512,
-	COMPRESS_ZSTD = 2
+	MAX_NESTING = 512
 };
 
 /* A function, or a call inlined into one. */
@@ -84,27 +83,15 @@ static bool attach_supplement(struct binary *binary, const struct image *image)
 							      .path = path,
 							      .id = build_id_from(id, id_size) });
 
-	const struct image *shared = locate(debuginfo->supplement, NEED_DWARF);
+	struct image *shared = locate(debuginfo->supplement, NEED_DWARF);
 
 	if (shared)
 		debuginfo->supplement->debuginfo =
-			NEW(struct debuginfo,
-			    .dwarf = dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL));
+			NEW(struct debuginfo, .dwarf = image_open_dwarf(shared));
 	if (!shared || !debuginfo->supplement->debuginfo->dwarf)
 		return false;
 	dwarf_setalt(debuginfo->dwarf, debuginfo->supplement->debuginfo->dwarf);
 	return true;
-}
-
-static const char *why_unreadable(const struct image *image)
-{
-	GElf_Shdr header;
-	GElf_Chdr compression;
-	Elf_Scn *section = image_section(image, ".debug_info", &header);
-
-	if (section && gelf_getchdr(section, &compression) && compression.ch_type == COMPRESS_ZSTD)
-		return "this libelf cannot read its zstd sections; convert them with objcopy --compress-debug-sections=zlib";
-	return "its DWARF is damaged";
 }
 
 Dwarf *debuginfo_dwarf(struct binary *binary)
@@ -113,15 +100,15 @@ Dwarf *debuginfo_dwarf(struct binary *binary)
 		return binary->debuginfo->dwarf;
 
 	struct debuginfo *debuginfo = binary->debuginfo = xcalloc(1, sizeof(*debuginfo));
-	const struct image *image =
+	struct image *image =
 		(binary_in_kernel(binary) ? locate_nearby : locate)(binary, NEED_DWARF);
 
 	/* A module's DWARF is not relocated. */
 	if (!image || image->header.e_type == ET_REL)
 		return NULL;
-	debuginfo->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	debuginfo->dwarf = image_open_dwarf(image);
 	if (!debuginfo->dwarf) {
-		debuginfo->trouble = why_unreadable(image);
+		debuginfo->trouble = "its DWARF is damaged";
 	} else if (!attach_supplement(binary, image)) {
 		debuginfo->trouble =
 			"the dwz file that its DWARF refers to is missing, or of another build";

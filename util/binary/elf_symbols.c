@@ -170,27 +170,6 @@ bool elf_symbol_value(const struct image *image, const char *name, u64 *value)
 	return false;
 }
 
-static Elf_Scn *next_plt(const struct image *image, Elf_Scn *section, GElf_Shdr *header)
-{
-	const char *name;
-
-	while ((section = image_next_section(image, section, header, &name)))
-		if (header->sh_flags & SHF_EXECINSTR &&
-		    (starts_with(name, ".plt") || !strcmp(name, ".iplt")))
-			break;
-	return section;
-}
-
-bool elf_in_plt(const struct image *image, u64 address)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = next_plt(image, section, &header));)
-		if (address - header.sh_addr < header.sh_size)
-			return true;
-	return false;
-}
-
 static bool read_relocation(const struct image *image, Elf_Data *data, size_t index, GElf_Rela *out)
 {
 	GElf_Rel plain;
@@ -251,16 +230,16 @@ void elf_add_plt_stubs(const struct image *image, const struct symtab *known, st
 			  ? header.sh_addr
 			  : 0;
 
-	for (Elf_Scn *section = NULL; arch && (section = next_plt(image, section, &header));) {
-		u64 size = MIN(header.sh_size, image_code_at(image, header.sh_addr).size);
+	vec_foreach(plt, &image->plts) {
+		u64 size = arch ? MIN(plt->size, image_code_at(image, plt->address).size) : 0;
 
 		for (u64 at = 0; at < size; at += arch->plt_alignment) {
-			u64 slot = arch->plt_slot(image_code_at(image, header.sh_addr + at), got);
+			u64 slot = arch->plt_slot(image_code_at(image, plt->address + at), got);
 
 			if (!slot || map_get(&stub_by_slot, slot))
 				continue;
 			vec_push(&stubs->symbols,
-				 (struct symbol){ .start = header.sh_addr + at,
+				 (struct symbol){ .start = plt->address + at,
 						  .size = MIN(size - at, arch->plt_max_size) });
 			map_entry(&stub_by_slot, slot)->value = stubs->symbols.len;
 		}

@@ -11,7 +11,6 @@ bool elf_symbol_value(const struct image *image, const char *name, u64 *value);
 /* A module's code from an offset in that layout to the end of its section. */
 struct code elf_module_code_at(const struct image *image, u64 offset);
 
-bool elf_in_plt(const struct image *image, u64 address);
 /* Adds a symbol for each PLT stub, named by its target. `known` names ifunc targets. */
 void elf_add_plt_stubs(const struct image *image, const struct symtab *known, struct symtab *stubs);
 /* Names functions that stripping left nameless after the ifunc or vdso entry that leads there. */

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "util/base/file.h"
+#include "util/base/text.h"
 #include "util/binary/unpack.h"
 
 Elf_Scn *image_next_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header,
@@ -43,6 +44,46 @@ struct code image_code_at(const struct image *image, u64 address)
 					      address };
 	}
 	return (struct code){ .address = address };
+}
+
+bool image_in_plt(const struct image *image, u64 address)
+{
+	vec_foreach(plt, &image->plts)
+		if (address - plt->address < plt->size)
+			return true;
+	return false;
+}
+
+/* libdw would do this itself, but at a third of the speed, and in 0.188 only for zlib. */
+static void unpack_in_place(struct image *image, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	AUTO_VEC struct buffer plain = { 0 };
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Chdr packing;
+
+	if (!data || !gelf_getchdr(section, &packing) ||
+	    !unpack_section(packing.ch_type, (u8 *)data->d_buf + skipped, data->d_size - skipped,
+			    packing.ch_size, &plain))
+		return;
+	header->sh_flags &= ~(u64)SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+	data->d_type = ELF_T_BYTE;
+	data->d_size = plain.len;
+	data->d_buf = TAKE(plain.items);
+	vec_push(&image->unpacked_sections, data->d_buf);
+}
+
+Dwarf *image_open_dwarf(struct image *image)
+{
+	GElf_Shdr header;
+	const char *name;
+
+	for (Elf_Scn *section = NULL;
+	     (section = image_next_section(image, section, &header, &name));)
+		if (header.sh_flags & SHF_COMPRESSED && starts_with(name, ".debug_"))
+			unpack_in_place(image, section, &header);
+	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
 static struct build_id read_build_id(Elf *elf)
@@ -85,6 +126,10 @@ static struct error *survey(struct image *image)
 			continue;
 		}
 		solid |= header.sh_flags & SHF_EXECINSTR && header.sh_size;
+		if (header.sh_flags & SHF_EXECINSTR &&
+		    (starts_with(name, ".plt") || !strcmp(name, ".iplt")))
+			vec_push(&image->plts, (struct code){ .size = header.sh_size,
+							      .address = header.sh_addr });
 		image->has_symtab |= header.sh_type == SHT_SYMTAB;
 		image->has_dwarf |= !strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info") ||
 				    !strcmp(name, ".debug_str");
@@ -149,8 +194,12 @@ struct error *image_open(const char *path, struct image **out)
 void image_free(struct image *image)
 {
 	elf_end(image->elf);
+	vec_foreach(bytes, &image->unpacked_sections)
+		free(*bytes);
+	vec_free(&image->unpacked_sections);
 	vec_free(&image->unpacked);
 	vec_free(&image->segments);
+	vec_free(&image->plts);
 	free(image->path);
 	free(image);
 }

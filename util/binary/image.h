@@ -16,6 +16,7 @@ struct image {
 	const u8 *bytes;
 	size_t size;
 	struct buffer unpacked; /* holds the bytes, if they are not a file's own */
+	VEC(void *) unpacked_sections;
 	struct stat status;
 	u32 generation; /* of the inode; 0 if the file system has none */
 
@@ -23,6 +24,7 @@ struct image {
 	const struct arch *arch; /* may be NULL */
 	struct build_id id;
 	VEC(GElf_Phdr) segments; /* the loadable ones */
+	VEC(struct code) plts;   /* where the sections of stubs are, without their bytes */
 	bool has_code;           /* as opposed to a separate debug file */
 	bool has_symtab, has_dwarf;
 };
@@ -38,9 +40,13 @@ DEFINE_DROP(image)
 /* False once the file has been overwritten with another build. */
 bool image_is_intact(const struct image *image);
 
+/* NULL if it has none that can be read. The caller ends it before freeing the image. */
+Dwarf *image_open_dwarf(struct image *image);
+
 /* Iterates: start with NULL. */
 Elf_Scn *image_next_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header,
 			    const char **name);
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
 /* The bytes from a link-time address to the end of its segment; none if it has no such. */
 struct code image_code_at(const struct image *image, u64 address);
+bool image_in_plt(const struct image *image, u64 address);

@@ -16,6 +16,11 @@ enum {
 	MAX_VDSO_SIZE = 1 << 20
 };
 
+enum {
+	LARGEST_COPY = 16 << 20,
+	ALL_COPIES = 64 << 20
+};
+
 struct image *live_own_vdso(void)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -52,9 +57,6 @@ static struct image *open_if_same(const struct binary_key *key, char *path)
 		return NULL;
 	if (key->id.size)
 		return build_id_equal(&key->id, &image->id) ? TAKE(image) : NULL;
-	/* Unlinking a file counts as a change, though its contents stay. */
-	if (!image->status.st_nlink)
-		image->status.st_ctim = image->status.st_mtim;
 	return search_check_identity(key, image) ? NULL : TAKE(image);
 }
 
@@ -79,13 +81,27 @@ bool live_wants_image(const struct binary *binary)
 	       (!search->stages_done && (!search->held || !image_is_intact(search->held)));
 }
 
+/* A short run can end, and its file be overwritten, before its first sample comes through. */
+static struct image *out_of_harms_way(struct binaries *set, struct image *image, const char *path)
+{
+	struct image *copy = NULL;
+
+	if (path_is_packaged(path) || image->unpacked.len || image->size > LARGEST_COPY ||
+	    set->copied_bytes > ALL_COPIES)
+		return image;
+	error_free(image_from_bytes(image->path, image->bytes, image->size, &copy));
+	set->copied_bytes += image->size;
+	image_free(image);
+	return copy;
+}
+
 void live_hold(struct binary *binary, struct image *image)
 {
 	struct search *search = search_of(binary);
 
 	binary->set->held_count += !search->held;
 	image_drop(&search->held);
-	search->held = image;
+	search->held = out_of_harms_way(binary->set, image, binary->key.path);
 }
 
 void live_cache_result(struct binaries *set, struct error *err)

@@ -2,8 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <libdeflate.h>
 #include <sys/utsname.h>
-#include <zlib.h>
 
 #include "util/base/log.h"
 #include "util/base/text.h"
@@ -46,16 +46,34 @@ void search_note(struct binary *binary, const char *path, const char *verdict)
 		log_verbose("%s: using %s", binary->key.path, path);
 }
 
+bool path_is_packaged(const char *path)
+{
+	return (starts_with(path, "/usr/") && !starts_with(path, "/usr/src/")) ||
+	       starts_with(path, "/lib");
+}
+
+static u64 nanoseconds(struct timespec time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
 const char *search_check_identity(const struct binary_key *key, const struct image *image)
 {
 	const struct stat *status = &image->status;
+	/*
+	 * Only ctime shows a `cp -p` over the file, but adding or removing a link moves it too, and
+	 * perf links into its cache what has an id.
+	 */
+	bool linked = image->id.size && (status->st_nlink > 1 || path_is_packaged(key->path));
 
 	/* Devices are not compared: btrfs and overlayfs give stat another one than mmap. */
 	if ((key->inode.number && key->inode.number != status->st_ino) ||
 	    (key->inode.generation && image->generation &&
 	     (u32)key->inode.generation != image->generation))
 		return "it is not the file that ran";
-	if (status->st_ctim.tv_sec * NSEC_PER_SEC + status->st_ctim.tv_nsec > key->mapped_at)
+	if (nanoseconds((linked && key->inode.number) || !status->st_nlink
+				? status->st_mtim
+				: status->st_ctim) > key->mapped_at)
 		return "it has changed since it ran";
 	return NULL;
 }
@@ -137,6 +155,19 @@ static const char *root_of(struct binary *binary)
 				   : NULL;
 }
 
+static struct image *found(const struct binary *binary, enum need need)
+{
+	vec_foreach(attempt, &binary->search->attempts) {
+		const struct image *image = attempt->image;
+
+		if (image && (need == NEED_CODE     ? image->has_code
+			      : need == NEED_SYMTAB ? image->has_symtab
+						    : image->has_dwarf))
+			return attempt->image;
+	}
+	return NULL;
+}
+
 static void try_named(struct binary *binary)
 {
 	const struct search_options *options = &binary->set->options;
@@ -163,6 +194,8 @@ static void try_cache(struct binary *binary)
 		 cache_path(cache, &binary->key.id,
 			    binary->key.kind == BINARY_VDSO ? CACHE_VDSO : CACHE_ELF));
 	try_path(binary, BY_ID_ONLY, cache_path(cache, &binary->key.id, CACHE_DEBUG));
+	if (held && found(binary, NEED_CODE))
+		image_free(TAKE(binary->search->held));
 }
 
 static void try_held(struct binary *binary)
@@ -213,19 +246,6 @@ static void try_recorded(struct binary *binary)
 		try_path(binary, trusted ? BY_TRUST : BY_IDENTITY,
 			 xasprintf("%s%s", root, key->path));
 	}
-}
-
-static struct image *found(const struct binary *binary, enum need need)
-{
-	vec_foreach(attempt, &binary->search->attempts) {
-		const struct image *image = attempt->image;
-
-		if (image && (need == NEED_CODE     ? image->has_code
-			      : need == NEED_SYMTAB ? image->has_symtab
-						    : image->has_dwarf))
-			return attempt->image;
-	}
-	return NULL;
 }
 
 /* A file accepted on other grounds may have an id that the recording lacks. */
@@ -281,7 +301,7 @@ static void try_debuglink(struct binary *binary)
 		struct image *image = open_candidate(binary, place, false);
 
 		if (image && !binary->key.id.size &&
-		    crc32_z(0, image->bytes, image->size) != checksum) {
+		    libdeflate_crc32(0, image->bytes, image->size) != checksum) {
 			search_note(binary, place, "its checksum is not the one in .gnu_debuglink");
 			image_free(image);
 		} else if (image) {

@@ -32,6 +32,8 @@ struct image *locate_nearby(struct binary *binary, enum need need);
 NEVER_NULL struct search *search_of(struct binary *binary);
 /* Records what came of a file that is not ELF, such as kallsyms. */
 void search_note(struct binary *binary, const char *path, const char *verdict);
+/* Whether files there are replaced by renaming, as packages are, and never overwritten. */
+bool path_is_packaged(const char *path);
 /* Why a file without a build id is not the one that was mapped; NULL if it is. */
 const char *search_check_identity(const struct binary_key *key, const struct image *image);
 /* Adds the id wanted, each file found, and how to get the right one, as hints. */

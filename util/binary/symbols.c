@@ -215,7 +215,7 @@ static bool find_stub(struct binary *binary, u64 address, u64 shift, struct func
 	const struct image *code = locate(binary, NEED_CODE);
 	struct symbols *symbols = binary->symbols;
 
-	if (!code || !elf_in_plt(code, address))
+	if (!code || !image_in_plt(code, address))
 		return false;
 	if (!EXCHANGE(symbols->stubs_loaded, true)) {
 		elf_add_plt_stubs(code, &symbols->table, &symbols->stubs);

@@ -1,10 +1,13 @@
 #include "util/binary/unpack.h"
 
+#include <elf.h>
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #define MAX_UNPACKED (2ULL << 30)
+
+#define SECTION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 
 enum outcome {
 	DONE,
@@ -33,19 +36,22 @@ static enum outcome from_zstd(const void *bytes, size_t size, struct buffer *out
 	return !result ? DONE : to.pos == to.size ? NEEDS_ROOM : BROKEN;
 }
 
+static enum outcome inflate_with(__typeof__(&libdeflate_gzip_decompress) inflate, const void *bytes,
+				 size_t size, struct buffer *out)
+{
+	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+	enum libdeflate_result result =
+		inflate(state, bytes, size, out->items, out->capacity, &out->len);
+
+	libdeflate_free_decompressor(state);
+	return result == LIBDEFLATE_SUCCESS              ? DONE
+	       : result == LIBDEFLATE_INSUFFICIENT_SPACE ? NEEDS_ROOM
+							 : BROKEN;
+}
+
 static enum outcome from_gzip(const void *bytes, size_t size, struct buffer *out)
 {
-	z_stream stream = { .next_in = (u8 *)bytes,
-			    .avail_in = size,
-			    .next_out = (u8 *)out->items,
-			    .avail_out = out->capacity };
-
-	inflateInit2(&stream, MAX_WBITS + 16);
-	int result = inflate(&stream, Z_FINISH);
-
-	inflateEnd(&stream);
-	out->len = stream.total_out;
-	return result == Z_STREAM_END ? DONE : stream.avail_out ? BROKEN : NEEDS_ROOM;
+	return inflate_with(libdeflate_gzip_decompress, bytes, size, out);
 }
 
 static const struct packing {
@@ -86,4 +92,18 @@ struct error *unpack(const void *bytes, size_t size, struct buffer *out)
 	if (outcome == NEEDS_ROOM)
 		return error_new("it unpacks to more than the limit of 2 GiB");
 	return outcome == DONE ? NULL : error_new("its compressed data is damaged");
+}
+
+bool unpack_section(u32 type, const void *bytes, size_t size, u64 unpacked_size, struct buffer *out)
+{
+	enum {
+		BEST_RATIO = 1024
+	};
+
+	if (unpacked_size / BEST_RATIO > size || (type != ELFCOMPRESS_ZLIB && type != SECTION_ZSTD))
+		return false;
+	vec_reserve(out, unpacked_size);
+	return (type == SECTION_ZSTD
+			? from_zstd(bytes, size, out)
+			: inflate_with(libdeflate_zlib_decompress, bytes, size, out)) == DONE;
 }

@@ -1,4 +1,4 @@
-/* Whole files in xz, zstd or gzip: kernel modules and MiniDebugInfo. */
+/* Decompression: whole files (kernel modules, MiniDebugInfo) and ELF sections. */
 #pragma once
 
 #include "util/base/buffer.h"
@@ -6,3 +6,6 @@
 
 bool is_packed(const void *bytes, size_t size);
 MUST_USE struct error *unpack(const void *bytes, size_t size, struct buffer *out);
+/* `type` and `unpacked_size` are from the section's compression header. */
+bool unpack_section(u32 type, const void *bytes, size_t size, u64 unpacked_size,
+		    struct buffer *out);

@@ -58,7 +58,7 @@ void blocked_threads(struct buffer *out, struct event *switches, const struct ta
 		sample_write(out,
 			     &(struct sample){
 				     switches, pc, now, .id = switches->ids.items[0],
-				     .pid = proc_process_of(*tid), .tid = *tid,
+				     .pid = proc_process_of(*tid), .tid = *tid, .cpu = -1,
 				     .cpumode = PERF_RECORD_MISC_USER,
 				     .chain = { chain, event_has_stack_dumps(switches) ? 2 : 3 } });
 		if (event_has_stack_dumps(switches))

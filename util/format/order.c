@@ -84,6 +84,8 @@ static bool order_next(struct source *source, struct record *record)
 	}
 	const struct held *held = &order->queue.items[order->delivered++];
 
+	if (order->delivered + 1 < order->released)
+		prefetch(held[2].bytes, 512);
 	*record = record_at(held->bytes, held->chunk);
 	/* A mapped file can change under us; its records were checked when they were read. */
 	if (UNLIKELY(record->size < sizeof(round)))

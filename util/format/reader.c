@@ -234,6 +234,8 @@ static struct error *fetch(struct reader *reader, struct record *record, bool *f
 		TRY(reader->directory ? open_next_part(reader) : read_more(reader));
 	}
 	warn_if_incomplete(reader);
+	vec_foreach(file, &reader->mapped)
+		madvise((void *)file->at, file->left, MADV_DONTNEED);
 	return NULL;
 }
 

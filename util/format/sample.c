@@ -190,7 +190,7 @@ bool sample_parse(const struct header *header, const struct record *record, stru
 			sample->id = cursor_u64(&in);
 		return !in.overrun;
 	}
-	sample->period = attr->freq ? 1 : attr->sample_period;
+	sample->period = attr->sample_period;
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		sample->id = cursor_u64(&in);
 	read_words(&in, fields, sample);

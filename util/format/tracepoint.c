@@ -97,13 +97,35 @@ static bool fields_are_sane(const struct tep_format_field *field)
 	return true;
 }
 
+/* libtraceevent would print a probe's s16 of -1 as 65535. The caller frees the result. */
+static char *with_narrow_signs(const char *format)
+{
+	struct buffer text = { 0 };
+
+	for (const char *at; (at = strstr(format, "=%d")); format = at + strlen("=%")) {
+		buffer_add(&text, format, at + strlen("=%") - format);
+
+		const char *name = strrchr(buffer_text(&text), ' ') ?: "=%";
+		AUTO_FREE char *s16 = xasprintf("field:s16%.*s;", (int)strlen(name) - 2, name);
+		AUTO_FREE char *s8 = xasprintf("field:s8%.*s;", (int)strlen(name) - 2, name);
+
+		buffer_add_text(&text, strstr(text.items, s16)  ? "h"
+				       : strstr(text.items, s8) ? "hh"
+								: "");
+	}
+	buffer_add_text(&text, format);
+	return buffer_text(&text);
+}
+
 static struct tep_event *parsed_format(struct tracepoints *tracepoints, u64 id)
 {
 	struct format *format = map_get_pointer(&tracepoints->formats, id);
 
 	if (format && !EXCHANGE(format->tried, true)) {
-		tep_parse_format(tracepoints->tep, &format->parsed, format->text,
-				 strlen(format->text), format->system);
+		AUTO_FREE char *text = with_narrow_signs(format->text);
+
+		tep_parse_format(tracepoints->tep, &format->parsed, text, strlen(text),
+				 format->system);
 		if (format->parsed && !(fields_are_sane(format->parsed->format.common_fields) &&
 					fields_are_sane(format->parsed->format.fields)))
 			format->parsed = NULL;

@@ -4,7 +4,8 @@
 
 enum {
 	CHUNK_SIZE = 512 << 10,
-	LEAST_SPACE = 16 << 10
+	LEAST_SPACE = 16 << 10,
+	LOOKAHEAD = 6
 };
 #define MAX_PAYLOAD (4ULL << 30)
 
@@ -36,6 +37,10 @@ enum window_result window_take(struct window *window, struct record *record)
 	if (record->size > window->unread.left)
 		return WINDOW_NEEDS_MORE;
 	cursor_take(&window->unread, record->size);
+	/* Each header tells where the next is, so unaided they would be fetched one at a time. */
+	if (window->unread.left > LOOKAHEAD * record->size)
+		prefetch(window->unread.at + (LOOKAHEAD - 1) * record->size,
+			 MIN(record->size, 512));
 	window->offset += record->size;
 	return WINDOW_RECORD;
 }

@@ -24,7 +24,7 @@ const struct mapping *space_search(struct space *space, u64 address)
 				 : find_overlap(space, &(struct mapping){ address, address + 1 });
 
 	if (found)
-		space->last_found = found;
+		space->recent[space->oldest++ % ARRAY_SIZE(space->recent)] = *found;
 	return found;
 }
 
@@ -75,7 +75,7 @@ bool space_map(struct space **shared, struct mapping mapping)
 	}
 	insert(space, mapping);
 	space->top = MAX(space->top, mapping.end);
-	space->last_found = NULL;
+	memset(space->recent, 0, sizeof(space->recent));
 	return true;
 }
 

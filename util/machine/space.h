@@ -12,8 +12,9 @@ struct mapping {
 struct space {
 	void *tree;
 	size_t references;
-	u64 top; /* the highest end so far */
-	const struct mapping *last_found;
+	u64 top;                  /* the highest end so far */
+	struct mapping recent[4]; /* a stack goes back and forth among a few binaries */
+	u8 oldest;
 };
 
 static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
@@ -25,13 +26,14 @@ static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
 bool space_map(struct space **space, struct mapping mapping);
 const struct mapping *space_search(struct space *space, u64 address);
 
-/* NULL is an empty space, here and below. */
+/* The result lasts until the next call. NULL is an empty space, here and below. */
 static inline const struct mapping *space_find(struct space *space, u64 address)
 {
-	const struct mapping *last = space ? space->last_found : NULL;
-
-	return last && address >= last->start && address < last->end ? last
-								     : space_search(space, address);
+	for (size_t i = 0; space && i < ARRAY_SIZE(space->recent); i++)
+		if (address - space->recent[i].start <
+		    space->recent[i].end - space->recent[i].start)
+			return &space->recent[i];
+	return space_search(space, address);
 }
 
 struct space *space_share(struct space *space);

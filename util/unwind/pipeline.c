@@ -1,6 +1,7 @@
 #include "util/unwind/pipeline.h"
 
 #include "util/base/log.h"
+#include "util/format/deferred.h"
 #include "util/format/order.h"
 #include "util/machine/watch.h"
 
@@ -11,8 +12,8 @@ struct pipeline *pipeline_new(struct source *source, const struct pipeline_optio
 	machines->binaries->live = options->live;
 	return NEW(struct pipeline, .options = *options, .header = source->header,
 		   .machines = machines,
-		   .source =
-			   order_by_time(options->live ? watch_mappings(source, machines) : source),
+		   .source = options->live ? order_by_time(watch_mappings(source, machines))
+					   : join_deferred_chains(order_by_time(source)),
 		   .unwinder = { .force_libunwind = options->force_libunwind });
 }
 

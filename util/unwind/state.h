@@ -41,6 +41,14 @@ static inline bool snapshot_read(const struct snapshot *snapshot, u64 address, u
 	return true;
 }
 
+static inline void snapshot_prefetch(const struct snapshot *snapshot, u64 address, size_t size)
+{
+	u64 at = address - snapshot->stack_start;
+
+	if (at < snapshot->stack_size)
+		prefetch(snapshot->stack + at, MIN(size, snapshot->stack_size - at));
+}
+
 /*
  * Appends a frame to a chain and gives its rule, or NULL if no code is mapped there. Any pc
  * that is not `exact` is a return address, whose call instruction lies before it.

@@ -2,6 +2,11 @@
 
 #include "util/unwind/reference.h"
 
+/* Each frame's place comes from the one before, so its memory is asked for early. */
+enum {
+	PREFETCH_DISTANCE = 768
+};
+
 struct walk {
 	struct snapshot snapshot;
 	struct registers registers;
@@ -90,6 +95,7 @@ static enum outcome step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 
 	if (outcome != STEPPED)
 		return outcome;
+	snapshot_prefetch(&walk->snapshot, cfa + PREFETCH_DISTANCE, 128);
 	for (size_t i = 0; i < rule->saved_count; i++) {
 		outcome = restore(walk, &rule->saved[i], cfa, &restored[i]);
 		if (outcome == UNSUPPORTED)
@@ -173,6 +179,7 @@ static enum outcome walk_stack(struct walk *walk, struct chain kernels, u64_vec 
 	const struct arch *arch = walk->snapshot.arch;
 	u64 sampled_fp = walk->registers.values[arch->fp];
 
+	snapshot_prefetch(&walk->snapshot, walk->snapshot.stack_start, PREFETCH_DISTANCE);
 	while (chain->len < MAX_FRAMES) {
 		const struct cfi_rule *rule = snapshot_add_frame(
 			&walk->snapshot, walk->registers.values[arch->pc], walk->exact, chain);
