@@ -41,7 +41,7 @@ The options for reading a recording, choosing samples and finding binaries are i
 	and *Esc* to reset. It loads nothing from the network, and is a plain picture where scripts
 	do not run.
 
-	The file stays under 2 MB. A profile with more than about 80,000 frames loses its lightest,
+	The file stays under 2 MB. A profile with more than about 65,000 frames loses its lightest,
 	whose time still counts in their callers; a search then says "at least". To see all of one
 	part, export it with *--focus*.
 

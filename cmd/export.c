@@ -13,6 +13,9 @@ enum {
 	OPT_BASE
 };
 
+/* A recording is private because it may hold memory. An export holds none, and is for sharing. */
+#define ORDINARY_MODE 0666
+
 enum format {
 	FORMAT_FOLDED,
 	FORMAT_SVG,
@@ -120,14 +123,15 @@ static struct error *settle_request(struct export_request *request)
 	return NULL;
 }
 
-static struct error *write_changes(const struct export_request *request, FILE *out)
+static struct error *write_changes(const struct export_request *request, struct output *output)
 {
 	AUTO(diff_drop) struct diff *diff = NULL;
 
 	/* By function alone, since the two builds may be programs with different names. */
 	TRY(diff_load((const char *[]){ request->base, request->reading.input },
 		      &request->reading.profile, &(struct sort_keys){ { BY_SYM }, 1 }, &diff));
-	svg_write_diff(diff, out);
+	TRY(output_open(output, request->output, ORDINARY_MODE));
+	svg_write_diff(diff, output->stream);
 	return NULL;
 }
 
@@ -145,7 +149,7 @@ static void explain_choice(const channel_vec *channels, const struct channel *ch
 		log_warning(error_new("there are no samples to export"));
 }
 
-static struct error *write_profile(const struct export_request *request, FILE *out)
+static struct error *write_profile(const struct export_request *request, struct output *output)
 {
 	static const struct sort_keys keys[] = { [FORMAT_FOLDED] = { { BY_COMM, BY_SYM }, 2 },
 						 [FORMAT_SVG] = { { BY_COMM, BY_DSO, BY_SYM },
@@ -157,8 +161,9 @@ static struct error *write_profile(const struct export_request *request, FILE *o
 	const struct channel *channel = channels_default(&channels);
 
 	explain_choice(&channels, channel);
+	TRY(output_open(output, request->output, ORDINARY_MODE));
 	if (request->format == FORMAT_PPROF) {
-		pprof_write(profile, channel, out);
+		pprof_write(profile, channel, output->stream);
 		return NULL;
 	}
 
@@ -166,9 +171,9 @@ static struct error *write_profile(const struct export_request *request, FILE *o
 
 	graph_weigh(graph, &(struct selection){ .channel = channel });
 	if (request->format == FORMAT_SVG)
-		svg_write(graph, channel, out);
+		svg_write(graph, channel, output->stream);
 	else
-		folded_write(graph, out);
+		folded_write(graph, output->stream);
 	return NULL;
 }
 
@@ -177,8 +182,7 @@ static struct error *export(struct export_request *request)
 	AUTO(output_drop) struct output output = { 0 };
 
 	TRY(settle_request(request));
-	TRY(output_open(&output, request->output, 0666));
-	TRY((request->base ? write_changes : write_profile)(request, output.stream));
+	TRY((request->base ? write_changes : write_profile)(request, &output));
 	return output_commit(&output);
 }
 

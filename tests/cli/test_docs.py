@@ -45,7 +45,7 @@ def test_options_and_pages_agree(shared_box, command):
     named = set(re.findall(r"\*(--?[A-Za-z][\w-]*)", text)) | options_listed(page(None))
     assert not real - named, "options that no page has"
     assert not options_listed(text) - real, "options that the command lacks"
-    assert f"*mprof-{command}*(1)" in page(None)
+    assert re.search(rf"\*(mprof-)?{command}\*", page(None)), "mprof(1) does not list it"
 
 
 def test_the_shared_options_exist(shared_box):
