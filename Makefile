@@ -18,7 +18,7 @@ PYTHON ?= /usr/bin/python3
 comma := ,
 BUILD ?= build/$(or $(subst $(comma),-,$(SANITIZE)),release)
 
-PACKAGES := libdw libelf libunwind-generic libzstd zlib liblzma libtraceevent ncursesw jansson \
+PACKAGES := libdw libelf libunwind-generic libzstd liblzma libtraceevent ncursesw jansson \
 	libdeflate libprotobuf-c
 LOADED_ON_DEMAND := -larchive -lcapstone -ldebuginfod
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
