@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/base/file.h"
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/locate.h"
@@ -98,6 +99,39 @@ struct kernel_files kernel_files_of(const struct search_options *options, s32 ma
 				      arena_printf(arena, "%s/proc/modules", root) };
 }
 
+/* Maps the hash of each module's name to its file, from the modules.dep of the running release. */
+static void index_module_files(const char *root, struct arena *arena, struct map *files)
+{
+	AUTO_FREE char *release = file_text("%s/proc/sys/kernel/osrelease", root);
+	AUTO_VEC name_vec installed = { 0 };
+
+	if (!release)
+		file_list(arena_printf(arena, "%s/lib/modules", root), arena, &installed);
+
+	const char *directory = arena_printf(arena, "/lib/modules/%s",
+					     release
+						     ?: installed.len == 1 ? installed.items[0]
+									   : "");
+	AUTO_FREE char *dependencies = file_text("%s%s/modules.dep", root, directory);
+
+	for (char *rest = dependencies; rest;) {
+		char *line = strsep(&rest, "\n"), *path = strsep(&line, ":");
+		AUTO_FREE char *name = module_name(path);
+
+		map_entry(files, hash_bytes(name, strlen(name), 0))->pointer =
+			arena_printf(arena, "%s%s%s", *path == '/' ? "" : directory,
+				     *path == '/' ? "" : "/", path);
+	}
+}
+
+const char *kernel_module_file(const char *root, const char *module, struct arena *arena,
+			       struct map *index)
+{
+	if (!index->len)
+		index_module_files(root, arena, index);
+	return map_get_pointer(index, hash_bytes(module, strlen(module), 0));
+}
+
 struct build_id kernel_build_id(const char *root, const char *module)
 {
 	AUTO_VEC struct buffer notes = { 0 };
@@ -185,7 +219,7 @@ static const char *parse(struct binary *binary, char *text, u64 base, struct sym
 	if (!symtab->symbols.len)
 		return module ? "it does not list this module"
 			      : "it has no lines of the form 'ADDRESS TYPE NAME'";
-	if (!highest)
+	if (!highest && (!module || symtab->symbols.len > 1))
 		return HIDDEN;
 	if (anchor)
 		return arena_printf(&binary->arena, "it lacks the symbol %s", anchor);
@@ -225,12 +259,23 @@ bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, str
 	return named && try_file(binary, named, binary->key.base, symtab, text);
 }
 
+static bool is_from_this_boot(const struct binary *binary)
+{
+	u64 booted_at = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+
+	return !binary->set->header ||
+	       (binaries_from_this_kernel(binary->set) && binary->key.mapped_at >= booted_at);
+}
+
 /* Why the kernel that `files` describe is not the recorded one; NULL if it is. */
 static const char *check_running(struct binary *binary, const struct kernel_files *files,
 				 const char *module)
 {
 	struct build_id running = kernel_build_id(files->root, module);
 
+	if (binary->key.machine == HOST_PID && !module && !binary->key.base &&
+	    !is_from_this_boot(binary))
+		return "the recording is from another boot, and kernel.kptr_restrict hid where its kernel was";
 	if (running.size && binary->key.id.size)
 		return build_id_equal(&running, &binary->key.id)
 			       ? NULL
@@ -274,6 +319,21 @@ static bool try_running(struct binary *binary, struct symtab *symtab, struct buf
 	       try_file(binary, files.kallsyms, running_start(&files, module), symtab, text);
 }
 
+/* Right names from elsewhere should not hide that the file the user chose is wrong. */
+static void warn_of_vmlinux(struct binary *binary)
+{
+	const char *vmlinux = binary->set->options.vmlinux;
+
+	if (!vmlinux || binary->key.kind != BINARY_KERNEL || binary->key.machine != HOST_PID)
+		return;
+	vec_foreach(attempt, &search_of(binary)->attempts)
+		if (attempt->verdict && !strcmp(attempt->path, vmlinux))
+			log_warning(error_hint(
+				error_new("not using %s: %s", vmlinux, attempt->verdict),
+				"The recorded kernel has build id %s, and its names come from kallsyms.",
+				build_id_hex(&binary->key.id).text));
+}
+
 bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
 {
 	const char *cache = binary->set->options.cache;
@@ -281,10 +341,12 @@ bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct bu
 	/* Without an anchor, a copy from another boot cannot be moved to where the kernel was. */
 	bool movable = binary->key.anchor || binary->key.kind == BINARY_MODULE;
 
-	if (movable && cache_has(cache, &binary->key.id, CACHE_KALLSYMS) &&
-	    try_file(binary, cached, 0, symtab, text))
-		return true;
-	return try_running(binary, symtab, text);
+	if (!(movable && cache_has(cache, &binary->key.id, CACHE_KALLSYMS) &&
+	      try_file(binary, cached, 0, symtab, text)) &&
+	    !try_running(binary, symtab, text))
+		return false;
+	warn_of_vmlinux(binary);
+	return true;
 }
 
 /* A module's symbols in kallsyms form, with offsets for addresses. */

@@ -30,6 +30,9 @@ struct kernel_files {
 struct kernel_files kernel_files_of(const struct search_options *options, s32 machine,
 				    struct arena *arena);
 
+/* A module's installed file, less `root`, or NULL. Pass the same `index`, at first empty, again. */
+const char *kernel_module_file(const char *root, const char *module, struct arena *arena,
+			       struct map *index);
 /* Of the kernel under `root`, or of one of its modules. Empty if unknown. */
 struct build_id kernel_build_id(const char *root, const char *module);
 /* The symbol that starts the kernel's text, and its address: 0 if addresses are hidden. */

@@ -114,6 +114,11 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 		} else if (errno == ESRCH || (errno == ENODEV && opening->proven.items[i]) ||
 			   (errno == EACCES && opening->options->target->best_effort)) {
 			break; /* the thread has just exited, or the CPU gone offline */
+		} else if (errno == ENOENT && flags && spec->attr.type == PERF_TYPE_SOFTWARE &&
+			   spec->attr.config < PERF_COUNT_SW_DUMMY) {
+			return error_hint(
+				error_new("the cgroup does not have the perf_event controller"),
+				"It appears once any controller is on: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control");
 		} else if (!opening->options->sampling && !opening->proven.items[i] &&
 			   refusal_means_unsupported(errno) &&
 			   !(pmu_is_machine_wide(spec->pmu) && pid >= 0)) {

@@ -51,7 +51,7 @@ void existing_process(struct buffer *out, const struct header *header, u32 pid)
 		add_mapping(out, header, pid, strsep(&rest, "\n"));
 }
 
-static struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)
+struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)
 {
 	return (struct mmap_record){ machine,
 				     0,
@@ -61,6 +61,14 @@ static struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)
 				     .cpumode = machine == HOST_PID
 							? PERF_RECORD_MISC_KERNEL
 							: PERF_RECORD_MISC_GUEST_KERNEL };
+}
+
+static bool samples_kernel(const struct header *header)
+{
+	vec_foreach(event, &header->events)
+		if (!(*event)->attr.exclude_kernel)
+			return true;
+	return false;
 }
 
 void existing_kernel(struct buffer *out, const struct header *header,
@@ -79,6 +87,12 @@ void existing_kernel(struct buffer *out, const struct header *header,
 	if (vmlinux && !start)
 		elf_symbol_value(vmlinux, anchor, &start);
 
+	if (machine == HOST_PID && !start && samples_kernel(header))
+		log_warning(error_hint(
+			error_new(
+				"the kernel hides its addresses, so its functions will have no names"),
+			"Run mprof with sudo, and with kernel.kptr_restrict below 2."));
+
 	struct mmap_record mmap =
 		kernel_mapping(machine, start, start ? MIN(KERNEL_TEXT_LIMIT, ~start) : 0);
 
@@ -93,31 +107,6 @@ void existing_kernel(struct buffer *out, const struct header *header,
 	mmap_record_write(out, header, &mmap);
 }
 
-/* Maps the hash of each module's name to its file, from the modules.dep of the running release. */
-static void index_module_files(const char *root, struct arena *arena, struct map *files)
-{
-	AUTO_FREE char *release = file_text("%s/proc/sys/kernel/osrelease", root);
-	AUTO_VEC name_vec installed = { 0 };
-
-	if (!release)
-		file_list(arena_printf(arena, "%s/lib/modules", root), arena, &installed);
-
-	const char *directory = arena_printf(arena, "/lib/modules/%s",
-					     release
-						     ?: installed.len == 1 ? installed.items[0]
-									   : "");
-	AUTO_FREE char *dependencies = file_text("%s%s/modules.dep", root, directory);
-
-	for (char *rest = dependencies; rest;) {
-		char *line = strsep(&rest, "\n"), *path = strsep(&line, ":");
-		AUTO_FREE char *name = module_name(path);
-
-		map_entry(files, hash_bytes(name, strlen(name), 0))->pointer =
-			arena_printf(arena, "%s%s%s", *path == '/' ? "" : directory,
-				     *path == '/' ? "" : "/", path);
-	}
-}
-
 void existing_modules(struct buffer *out, const struct header *header,
 		      const struct search_options *search, s32 machine, struct map *announced)
 {
@@ -126,7 +115,6 @@ void existing_modules(struct buffer *out, const struct header *header,
 	struct kernel_files files = kernel_files_of(search, machine, &arena);
 	AUTO_FREE char *modules = files.modules ? file_text("%s", files.modules) : NULL;
 	struct loaded_module module;
-	bool indexed = !files.root;
 
 	for (char *rest = modules; rest && modules_next(&rest, &module);) {
 		u64 name = hash_bytes(module.name, strlen(module.name), 0);
@@ -135,13 +123,13 @@ void existing_modules(struct buffer *out, const struct header *header,
 
 		if (EXCHANGE(there->value, name | 1) == (name | 1))
 			continue;
-		if (!EXCHANGE(indexed, true))
-			index_module_files(files.root, &arena, &paths);
 
 		struct mmap_record mmap = kernel_mapping(machine, module.start, module.size);
 
 		mmap.path =
-			map_get_pointer(&paths, name) ?: arena_printf(&arena, "[%s]", module.name);
+			(files.root ? kernel_module_file(files.root, module.name, &arena, &paths)
+				    : NULL)
+				?: arena_printf(&arena, "[%s]", module.name);
 		mmap.id = kernel_build_id(files.root, module.name);
 		if (!mmap.id.size && machine != HOST_PID && *mmap.path == '/')
 			error_free(image_open(arena_printf(&arena, "%s%s", files.root, mmap.path),

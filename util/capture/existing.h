@@ -5,6 +5,8 @@
 
 /* The names of a process's threads, and its executable mappings. */
 void existing_process(struct buffer *out, const struct header *header, u32 pid);
+/* A record for some of a machine's kernel code, still without a path. */
+struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size);
 /* The text of one machine's kernel. */
 void existing_kernel(struct buffer *out, const struct header *header,
 		     const struct search_options *search, s32 machine);

@@ -64,7 +64,7 @@ static struct error *explain_denial(const struct event_spec *spec, int pid)
 		return needs_paranoid(
 			error_new("this system forbids profiling: kernel.perf_event_paranoid is %d",
 				  paranoid),
-			2);
+			pid < 0 ? 0 : 2);
 	if (pid < 0 && paranoid > 0)
 		return needs_paranoid(
 			error_new(

@@ -1,0 +1,20 @@
+/* Mapping records for kernel modules, whose coming and going the kernel does not report. */
+#pragma once
+
+#include "util/binary/binary.h"
+
+struct module_place {
+	u64 start, size, name; /* a hash */
+};
+
+/* Zeroed, it has seen nothing yet. */
+struct module_watch {
+	VEC(struct module_place) known;
+	u64 checked_at, listed_at;
+	s64 uevents;
+};
+
+/* Appends records for what has changed since the last call. It is cheap when nothing has. */
+void module_watch_check(struct module_watch *watch, const struct search_options *search,
+			s32 machine, const struct header *header, struct buffer *out);
+void module_watch_free(struct module_watch *watch);
