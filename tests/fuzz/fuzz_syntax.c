@@ -2,6 +2,7 @@
 #include "tests/fuzz/support.h"
 #include "util/base/text.h"
 #include "util/capture/events.h"
+#include "util/probe/syntax.h"
 #include "util/profile/filter.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -17,6 +18,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	if (!colon || size % 64 == 0 || starts_with(text, "mem:") ||
 	    !colon[1 + strspn(colon + 1, "ukhpPGHIDSe")])
 		error_free(event_list_parse(&events, text));
+	error_free(probe_parse(text, &filter.strings, &(struct probe_spec){ 0 }));
+	error_free(probe_parse_range(text, &filter.strings, &(struct probe_point){ 0 }));
 	error_free(filter_add_times(&filter, text));
 	text_add_shortened(&shortened, text_intern_safe(&filter.strings, text), size / 2);
 	return 0;
