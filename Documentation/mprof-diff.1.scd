@@ -63,7 +63,7 @@ most about one comparison in a hundred.
 
 In a table of 100 rows at equal rates, a function with 100 samples must grow by about 65% to be
 marked, one with 1,000 by 18%, and one with 10,000 by 6%. To see less, record for longer or with a
-higher *-F*.
+higher *-F*. A sample of *offcpu-time* is one wait, so a few long waits are rarely marked.
 
 The test does not cover noise from run to run. A busier machine, another clock speed or colder
 caches make a program truly slower, and *diff* will say so. Compare two recordings of unchanged work

@@ -131,6 +131,7 @@ def test_filters_apply_to_both(library):
 
 @pytest.mark.parametrize("argv, status, message", [
     ("old cycles", 1, "cannot compare cpu-clock in old with cycles in cycles\n.*same -e"),
+    ("old cycles -e cpu-clock", 2, "cycles: unknown event 'cpu-clock'"),
     ("old empty", 1, "empty has no samples"),
     ("old old -c nobody", 1, "filters apply to both"),
     ("old absent", 1, "absent"),

@@ -19,9 +19,11 @@ struct loading {
 static void load_side(void *context, size_t side)
 {
 	struct loading *loading = context;
+	const char *path = loading->paths[side];
+	struct error *err = profile_load(path, &loading->options, &loading->diff->profiles[side]);
 
-	loading->errors[side] = profile_load(loading->paths[side], &loading->options,
-					     &loading->diff->profiles[side]);
+	/* A filter that does not fit a recording does not say which. */
+	loading->errors[side] = err && err->usage ? error_wrap(err, "%s", path) : err;
 }
 
 struct error *diff_load(const char *const paths[SIDES], const struct profile_options *options,
