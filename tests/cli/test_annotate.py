@@ -110,7 +110,7 @@ def test_in_the_browser(recorded):
     terminal.press("s").sees("Both", r"callers.c:32 +work\(")
     terminal.press("Enter").sees("^ work ")
     terminal.press("s").is_on(r"BURN\(milliseconds\)")
-    terminal.press("Right").is_on(r" 8 +\(milliseconds\)")
+    terminal.press("Right").is_on(r" 8  BURN\(milliseconds\)")
     terminal.press("a", "Left").sees("Instructions")
     terminal.type("/jle\r" if platform.machine() == "x86_64" else "/b.\r").sees("┌", "└", "→")
     jump = terminal.selected()

@@ -153,13 +153,18 @@ def test_mouse(app, term):
     browser.quit()
 
 
-def test_any_keys_at_any_size(browser):
+def test_any_keys_at_any_size(app):
+    browser = Terminal(app).run("report", env="2>errors")
+    browser.sees("200 samples")
     keys = [*"1234hjklsafdteicnNgG?", "Enter", "Tab", "BTab", "Space", "BSpace", "NPage", "PPage"]
     chance = random.Random(1)
     for size in ((1, 1), (2, 50), (250, 70), (10, 3), (200, 1), (25, 6), (49, 9), (80, 24)):
         browser.resize(*size).press(*chance.choices(keys, k=150))
         browser.press("/", chance.choice("aex"), "Enter", *chance.choices(keys, k=50))
-    browser.press("1", "?").sees("Move by a page")
+    browser.press("1", "?")
+    wait_until(lambda: (app / "errors").read_text() or "Move by a page" in browser.screen(), "the help")
+    assert not (app / "errors").read_text()
+    browser.quit()
 
 
 @pytest.mark.parametrize("env", ["NO_COLOR=1", "TERM=screen", "TERM=vt100", "LC_ALL=C"])

@@ -138,7 +138,6 @@ static void draw(struct view *view, struct browser *browser)
 {
 	struct tree *self = (struct tree *)view;
 	struct pen pen = pen_at(BODY_TOP);
-	int least = INT32_MAX, most = 0, room = screen_width() / 3;
 
 	pen_printf(&pen, STYLE_HEADING, "%s%*s%s",
 		   self->bottom_up ? "    Self"
@@ -151,6 +150,9 @@ static void draw(struct view *view, struct browser *browser)
 		draw_nothing(browser);
 		return;
 	}
+	const struct line *current = &self->lines.items[self->list.cursor];
+	int least = (int)current->indent, most = least, room = screen_width() / 3;
+
 	scroller_foreach(i, &self->list)
 	{
 		least = MIN(least, (int)self->lines.items[i].indent);
@@ -158,7 +160,6 @@ static void draw(struct view *view, struct browser *browser)
 	}
 
 	/* The page moves sideways to follow the cursor into the depths. */
-	const struct line *current = &self->lines.items[self->list.cursor];
 	int step = (most - least) * 2 > room ? 1 : 2;
 	int shift = most * step <= room ? 0 : MAX(least * step, (int)current->indent * step - room);
 

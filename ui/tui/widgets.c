@@ -230,9 +230,9 @@ static int room_of_others(const struct columns *columns, int limit)
 }
 
 void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph,
-	     const struct columns *columns, u32 index)
+	     const struct columns *columns, u32 row)
 {
-	const struct row *row = &graph->rows.items[index];
+	const struct row *shown = &graph->rows.items[row];
 	int room = pen_room(pen), limit = WIDEST_COLUMN;
 
 	/* The name keeps most of the room. The others give way, the widest first. */
@@ -241,12 +241,12 @@ void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph
 	for (size_t i = 0; i < (limit ? columns->keys.len : 1); i++) {
 		enum sort_key key = columns->keys.items[i];
 		const char *text =
-			index ? row_text(graph, row, key, &browser->scratch) : sort_key_titles[key];
-		u32 frame = key == BY_SYM && graph == browser->graph ? row->frame : 0;
+			row ? row_text(graph, shown, key, &browser->scratch) : sort_key_titles[key];
+		u32 frame = key == BY_SYM && graph == browser->graph ? shown->frame : 0;
 
 		pen_repeat(pen, STYLE_PLAIN, " ", i ? GAP : 0);
 		pen_cell(pen,
-			 !index                                 ? STYLE_HEADING
+			 !row                                   ? STYLE_HEADING
 			 : i && !browser_matches(browser, text) ? STYLE_DIM
 								: name_style(browser, frame, text),
 			 text,

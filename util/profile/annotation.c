@@ -150,6 +150,9 @@ static void visit_stacks(struct tally *tally, const struct weights *weights, con
 	AUTO_VEC VEC(struct visit) visits = { 0 };
 
 	vec_extend_to(&visits, 1);
+	vec_reserve(&tally->places, 1);
+	vec_reserve(&tally->annotation->lines, 1);
+	vec_reserve(&tally->annotation->instructions, 1);
 	for (size_t i = count - 1; i > 0; i--) {
 		weight_add(&totals[i], stack_weight(profile, weights, i));
 		weight_add(&totals[stacks[i].parent], totals[i]);
@@ -160,7 +163,7 @@ static void visit_stacks(struct tally *tally, const struct weights *weights, con
 		if (!totals[i].samples)
 			continue;
 		nearest[i] = nearest[stacks[i].parent];
-		if (frames[caller])
+		if (nearest[i] && frames[caller])
 			add_call(tally, tally->place_of[caller] - 1,
 				 &profile->locations.items[location], totals[i].period);
 		if (!frames[location])

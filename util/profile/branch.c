@@ -44,6 +44,7 @@ static void add_to_child(const struct graph *graph, struct branch *branch, struc
 {
 	struct map_entry *entry = map_entry(by_label, graph->calls.items[call].label);
 
+	vec_reserve(&branch->children, 1);
 	if (!entry->value) {
 		vec_push(&branch->children,
 			 (struct branch){ .direction = branch->direction, .folds = branch->folds });

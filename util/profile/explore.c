@@ -94,15 +94,14 @@ u32 row_with_identity(const struct graph *graph, u64 identity)
 	return 0;
 }
 
-u64 call_identity(const struct graph *graph, u32 index)
+u64 call_identity(const struct graph *graph, u32 call)
 {
 	AUTO_VEC struct buffer scratch = { 0 };
-	const struct call *call = &graph->calls.items[index];
-	bool by_dso = call->frame && sort_keys_mask(&graph->keys) & BIT(BY_DSO);
+	u32 frame = graph->calls.items[call].frame;
+	bool by_dso = frame && sort_keys_mask(&graph->keys) & BIT(BY_DSO);
 
-	return hash_text(call_text(graph, call, &scratch),
-			 by_dso ? hash_text(profile_function(graph->profile, call->frame)->dso, 0)
-				: 0);
+	return hash_text(call_text(graph, &graph->calls.items[call], &scratch),
+			 by_dso ? hash_text(profile_function(graph->profile, frame)->dso, 0) : 0);
 }
 
 void call_path(const struct graph *graph, u32 call, u64_vec *path)

@@ -7,6 +7,11 @@ static int compare_portions(const void *left, const void *right)
 	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->index, b->index);
 }
 
+static portion_vec empty_portions(size_t count)
+{
+	return (portion_vec){ xcalloc(count, sizeof(struct portion)), count, count };
+}
+
 /* Takes portions that are indexed by what they are of, and keeps those with samples. */
 static portion_vec ranked(portion_vec portions)
 {
@@ -32,10 +37,9 @@ static bool counts(const struct profile *profile, const struct weights *weights,
 portion_vec timeline_threads(const struct profile *profile, const struct weights *weights,
 			     struct slice slice)
 {
-	portion_vec threads = { 0 };
+	portion_vec threads = empty_portions(profile->tasks.len);
 	struct weight weight;
 
-	vec_extend_to(&threads, profile->tasks.len);
 	vec_foreach(moment, &profile->moments) {
 		if (!counts(profile, weights, slice, moment, &weight))
 			continue;
@@ -48,10 +52,9 @@ portion_vec timeline_threads(const struct profile *profile, const struct weights
 portion_vec timeline_functions(const struct profile *profile, const struct weights *weights,
 			       struct slice slice, bool inlines)
 {
-	portion_vec functions = { 0 };
+	portion_vec functions = empty_portions(profile->functions.len);
 	struct weight weight;
 
-	vec_extend_to(&functions, profile->functions.len);
 	vec_foreach(moment, &profile->moments) {
 		if (!counts(profile, weights, slice, moment, &weight))
 			continue;
