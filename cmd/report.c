@@ -213,6 +213,7 @@ static struct error *show_table(struct report_request *request)
 	wanted->leaf_only = style->table.only_self && !style->trees && !json;
 	sort_keys_request(&request->keys, wanted);
 	TRY(profile_load(request->reading.input, wanted, &profile));
+	profile_close_binaries(profile);
 	if (!request->keys.len)
 		request->keys = json ? SORT_KEYS_USUAL : sort_keys_default(profile);
 

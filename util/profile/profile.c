@@ -1,6 +1,9 @@
 #include "util/profile/profile.h"
 
+#include <malloc.h>
+
 #include "util/base/log.h"
+#include "util/binary/debuginfo.h"
 #include "util/binary/symbols.h"
 #include "util/format/reader.h"
 #include "util/profile/channel.h"
@@ -168,6 +171,15 @@ struct error *profile_finish(struct profile *profile)
 	profile_settle(profile);
 	warn_of_missing_names(profile);
 	return NULL;
+}
+
+void profile_close_binaries(struct profile *profile)
+{
+	/* A binary's trouble is yet to be reported, and would be forgotten. */
+	vec_foreach(binary, &profile->pipeline->machines->binaries->all)
+		if (!debuginfo_trouble(*binary))
+			binary_close(*binary);
+	malloc_trim(0);
 }
 
 struct error *profile_load(const char *path, const struct profile_options *options,

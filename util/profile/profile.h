@@ -143,7 +143,10 @@ void profile_settle(struct profile *profile);
 /* After the pipeline's last item: settles, and warns of each binary that has no names. */
 MUST_USE struct error *profile_finish(struct profile *profile);
 
-/* All of the above, for a recording. */
+/* For a command that needs only names from here on: gives back the memory that binaries take. */
+void profile_close_binaries(struct profile *profile);
+
+/* Reads and finishes a recording. */
 MUST_USE struct error *profile_load(const char *path, const struct profile_options *options,
 				    struct profile **out);
 
