@@ -120,12 +120,19 @@ static void announce(const struct plan *plan, struct subject *subject)
 	AUTO_VEC struct buffer events = { 0 };
 
 	vec_foreach(definition, &plan->definitions) {
-		log_note("Added %s:%s on %s%s%s%s", definition->group, definition->event,
-			 definition->returns ? "return from " : "", definition->where,
+		if (!plan_starts_event(plan, definition))
+			continue;
+
+		size_t places = plan_count_places(plan, definition);
+		const char *more =
+			places > 1 ? arena_printf(&subject->arena, " and %zu more", places - 1)
+				   : "";
+
+		log_note("Added %s:%s on %s%s%s%s%s", definition->group, definition->event,
+			 definition->returns ? "return from " : "", definition->where, more,
 			 *definition->arguments ? " with" : "", definition->arguments);
-		if (plan_starts_event(plan, definition))
-			buffer_printf(&events, "%s%s:%s", events.len ? "," : "", definition->group,
-				      definition->event);
+		buffer_printf(&events, "%s%s:%s", events.len ? "," : "", definition->group,
+			      definition->event);
 	}
 	log_note("Record with:");
 	printf("mprof record -e %s %s\n", buffer_text(&events), workload(subject));

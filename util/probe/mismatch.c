@@ -102,6 +102,11 @@ struct error *mismatch_explain(struct binary *binary, const char *module)
 	struct utsname system;
 
 	uname(&system);
+	/* The id came from a file, not from what is running, so nothing can mismatch. */
+	if (bare && (binary->id_from_table || !binary->key.id.size))
+		return error_hint(error_new("%s has no debug information", bare->path),
+				  "Name the %s from the kernel's debug package with %s.", file,
+				  module ? "-m" : "-k");
 	vec_foreach(attempt, &search_of(binary)->attempts)
 		if (attempt->verdict && attempt->id.size)
 			vec_push(&strangers,

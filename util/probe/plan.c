@@ -34,13 +34,27 @@ char *definition_text(const struct definition *definition)
 			 definition->event, definition->location, definition->arguments);
 }
 
+static const struct definition *find_event(const struct plan *plan, const char *group,
+					   const char *event)
+{
+	vec_foreach(definition, &plan->definitions)
+		if (!strcmp(definition->group, group) && !strcmp(definition->event, event))
+			return definition;
+	return NULL;
+}
+
 bool plan_starts_event(const struct plan *plan, const struct definition *definition)
 {
-	for (const struct definition *other = plan->definitions.items; other < definition; other++)
-		if (!strcmp(other->group, definition->group) &&
-		    !strcmp(other->event, definition->event))
-			return false;
-	return true;
+	return find_event(plan, definition->group, definition->event) == definition;
+}
+
+size_t plan_count_places(const struct plan *plan, const struct definition *first)
+{
+	size_t count = 0;
+
+	vec_foreach(definition, &plan->definitions)
+		count += find_event(plan, definition->group, definition->event) == first;
+	return count;
 }
 
 static bool has_plain_variable(const field_vec *fields, const char *name)
@@ -145,14 +159,6 @@ static const char *event_stem(struct arena *arena, const struct probe_point *poi
 			    suffix);
 }
 
-static bool is_planned(const struct plan *plan, const char *group, const char *event)
-{
-	vec_foreach(definition, &plan->definitions)
-		if (!strcmp(definition->group, group) && !strcmp(definition->event, event))
-			return true;
-	return false;
-}
-
 /* Writing to a name that exists would add a site to someone else's event. */
 static struct error *name_event(const struct plan *plan, struct arena *arena, const char *stem,
 				struct definition *definition)
@@ -167,7 +173,7 @@ static struct error *name_event(const struct plan *plan, struct arena *arena, co
 				error_new("the event %s:%s already exists", group, event),
 				"Delete it with 'mprof probe -d %s:%s', name this one with NAME=, or add -f to number it.",
 				group, event);
-		if (!taken && !is_planned(plan, group, event))
+		if (!taken && !find_event(plan, group, event))
 			break;
 		event = arena_printf(arena, "%.*s_%u", PROBE_MAX_EVENT_NAME - NUMBER_ROOM, stem,
 				     number);

@@ -25,5 +25,6 @@ MUST_USE struct error *plan_add(struct plan *plan, struct subject *subject,
 				const struct probe_spec *spec);
 /* Whether a definition is the first of its event's. */
 bool plan_starts_event(const struct plan *plan, const struct definition *definition);
+size_t plan_count_places(const struct plan *plan, const struct definition *first);
 /* The line for tracefs, which the caller frees. */
 NEVER_NULL char *definition_text(const struct definition *definition);

@@ -57,16 +57,16 @@ static bool is_wanted(struct walk *walk, Dwarf_Die *function)
 }
 
 /* GCC splits a function into a head and a ".part" that it calls, and may inline that back. */
-static bool is_own_part(Dwarf_Die *scopes, u32 depth)
+static Dwarf_Die *head_of_part(Dwarf_Die *scopes, u32 depth)
 {
-	Dwarf_Die *call = &scopes[depth - 1];
+	Dwarf_Die *call = &scopes[depth - 1], *caller = call - 1;
 
-	if (die_number(call, DW_AT_call_line, 0) != die_number(call, DW_AT_decl_line, 1))
-		return false;
-	while (--depth)
-		if (dwarf_tag(&scopes[depth - 1]) != DW_TAG_lexical_block)
-			return die_origin(&scopes[depth - 1]).addr == die_origin(call).addr;
-	return false;
+	if (depth == 1 ||
+	    die_number(call, DW_AT_call_line, 0) != die_number(call, DW_AT_decl_line, 1))
+		return NULL;
+	while (caller > scopes && dwarf_tag(caller) == DW_TAG_lexical_block)
+		caller--;
+	return die_origin(caller).addr == die_origin(call).addr ? caller : NULL;
 }
 
 static Dwarf_Die *keep_scopes(struct subject *subject, const Dwarf_Die *scopes, u32 depth)
@@ -82,12 +82,33 @@ static void consider(struct walk *walk, Dwarf_Die *scopes, u32 depth)
 	if (!is_wanted(walk, &scopes[depth - 1]) || !die_entry(&scopes[depth - 1], &site.address))
 		return;
 	site.symbol = symtab_find(&walk->subject->by_address, site.address);
+	if (!site.symbol)
+		return; /* the linker discarded it */
+
+	Dwarf_Die *head = head_of_part(scopes, depth);
+
 	site.scopes = keep_scopes(walk->subject, scopes, depth);
-	site.at_entry = depth == 1 ? site.symbol && !strstr(site.symbol->name, ".part.")
-				   : !is_own_part(scopes, depth);
-	/* What the linker discarded has no symbol. */
-	if (site.symbol)
-		vec_push(walk->sites, site);
+	site.at_entry = !head && (depth > 1 || !strstr(site.symbol->name, ".part."));
+	/* A head with no entry of its own is only a wrapper around the part, without variables. */
+	if (head && head != scopes && !dwarf_hasattr(head, DW_AT_entry_pc) &&
+	    dwarf_hasattr(&scopes[depth - 1], DW_AT_entry_pc) && walk->sites->len &&
+	    site_function(&vec_last(walk->sites))->addr == head->addr)
+		walk->sites->len--;
+	vec_push(walk->sites, site);
+}
+
+/* Where the head has vanished, the inlined part is all that shows a call. */
+static void promote_lone_parts(site_vec *sites)
+{
+	AUTO(map_free) struct map entered = { 0 };
+
+	vec_foreach(site, sites)
+		if (site->at_entry || !site->function)
+			map_entry(&entered, (uintptr_t)site->scopes->addr)->value = true;
+	vec_foreach(site, sites)
+		if (!map_get(&entered, (uintptr_t)site->scopes->addr) &&
+		    !strstr(site->symbol->name, ".part."))
+			site->at_entry = true;
 }
 
 /* The function being walked is scopes[first], if first < depth. */
@@ -144,6 +165,8 @@ void scopes_find_instances(struct subject *subject, const struct probe_point *po
 		units_with_file(subject, point->file, &units);
 	vec_foreach(unit, &units)
 		walk_children(&walk, unit, 0, 0);
+	if (walk.name)
+		promote_lone_parts(sites);
 }
 
 void scopes_find_function(struct subject *subject, struct site *site)

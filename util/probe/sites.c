@@ -100,7 +100,9 @@ static struct error *explain_no_function(struct subject *subject, const struct p
 	AUTO_VEC name_vec names = { 0 };
 
 	if (!point->function)
-		return error_new("%s has no code from a file %s", subject->name, point->file);
+		return error_hint(
+			error_new("%s has no code from a file %s", subject->name, point->file),
+			"If that is a function with a dot in its name, write FUNC@FILE:LINE.");
 	if (point->file)
 		return error_new("%s has no function %s in a file %s", subject->name,
 				 point->function, point->file);

@@ -184,6 +184,8 @@ static struct error *load(struct subject *subject, bool may_download)
 		TRY(relocate_module(subject, debug));
 	else if (named || code)
 		elf_add_symbols(named ?: code, &subject->symbols);
+	else if (binary->id_from_table)
+		return error_new("%s has no symbols", binary->key.named_file ?: binary->key.path);
 	else
 		load_kallsyms(subject);
 	if (named && code && named != code)
