@@ -181,6 +181,7 @@ static bool constant_of(struct expression *expression, Dwarf_Op *op, u64 *value)
 		return true;
 	}
 	if (op->atom == DW_OP_implicit_value && op->number <= sizeof(*value) &&
+	    expression->attribute.cu &&
 	    !dwarf_getlocation_implicit_value(&expression->attribute, op, &block)) {
 		*value = 0;
 		memcpy(value, block.data, MIN(block.length, sizeof(*value)));
@@ -222,6 +223,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 	}
 	if (op->atom == DW_OP_addr ||
 	    ((op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index) &&
+	     expression->attribute.cu &&
 	     !dwarf_getlocation_attr(&expression->attribute, op, &indexed) &&
 	     !dwarf_formaddr(&indexed, &address))) {
 		*place = (struct place){ .offset = address, .kind = PLACE_LINKED };

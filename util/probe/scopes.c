@@ -131,7 +131,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, u32 first, u32 d
 			break;
 		case DW_TAG_inlined_subroutine:
 			consider(walk, &walk->scopes[first], depth + 1 - first);
-			/* fall through */
+			__attribute__((fallthrough));
 		case DW_TAG_lexical_block:
 			walk_children(walk, &die, first, depth + 1);
 			break;
@@ -141,7 +141,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, u32 first, u32 d
 			/* GCC keeps the code of a lambda in its class, inside a function. */
 			if (!depth && dwarf_srclang(parent) != DW_LANG_Rust)
 				break;
-			/* fall through */
+			__attribute__((fallthrough));
 		case DW_TAG_namespace:
 		case DW_TAG_module:
 			walk_children(walk, &die, depth + 1, depth + 1);

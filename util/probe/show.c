@@ -74,10 +74,10 @@ static const char *find_source(struct arena *arena, const struct site *site, con
 	const char *path = die_file(site_function(site), DW_AT_decl_file), *directory = NULL;
 	Dwarf_Die unit;
 
-	for (const char *tail = path; root && tail; tail = strchr(tail + 1, '/')) {
+	for (const char *tail = path; root && *tail; tail = strchrnul(tail + 1, '/')) {
 		const char *candidate = arena_printf(arena, "%s/%s", root, tail + (*tail == '/'));
 
-		if (!*tail || !access(candidate, R_OK))
+		if (!access(candidate, R_OK))
 			return candidate;
 	}
 	if (*path != '/' && dwarf_diecu(site->scopes, &unit, NULL, NULL))

@@ -1,6 +1,5 @@
 #include "util/probe/subject.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
@@ -59,30 +58,11 @@ static struct error *describe_program(struct subject *subject, const char *progr
 	return NULL;
 }
 
-static const char *installed_module(struct arena *arena, const char *module)
-{
-	AUTO_VEC struct buffer list = { 0 };
-	struct utsname system;
-
-	uname(&system);
-	const char *directory = arena_printf(arena, "/lib/modules/%s", system.release);
-
-	error_free(file_read(arena_printf(arena, "%s/modules.dep", directory), &list));
-	for (char *rest = buffer_text(&list), *line; (line = strsep(&rest, "\n"));) {
-		const char *path = strsep(&line, ":");
-		AUTO_FREE char *name = module_name(path);
-
-		if (!strcmp(name, module))
-			return *path == '/' ? arena_intern(arena, path)
-					    : arena_printf(arena, "%s/%s", directory, path);
-	}
-	return NULL;
-}
-
 static struct error *describe_module(struct subject *subject, const struct subject_options *options,
 				     struct binary_key *key)
 {
 	AUTO_FREE char *name = module_name(options->module);
+	AUTO(map_free) struct map installed = { 0 };
 	bool is_file = strchr(options->module, '/') || strstr(options->module, ".ko");
 
 	if (is_file && access(options->module, R_OK))
@@ -93,7 +73,7 @@ static struct error *describe_module(struct subject *subject, const struct subje
 	key->named_file = is_file ? options->module : NULL;
 	if (!is_file || options->for_running_kernel) {
 		key->id = kernel_build_id("", subject->module);
-		key->path = installed_module(&subject->arena, subject->module);
+		key->path = kernel_module_file("", subject->module, &subject->arena, &installed);
 	}
 	if (!is_file && !key->path && !key->id.size)
 		return error_hint(
@@ -197,7 +177,7 @@ static struct error *load(struct subject *subject, bool may_download)
 	}
 	if (debug && !subject->module)
 		subject->dwarf = debuginfo_dwarf(binary);
-	if (subject->dwarf) {
+	if (debug && subject->dwarf) {
 		subject->image = debug;
 		subject->arch = debug->arch;
 		subject->eh_frame = code ? dwarf_getcfi_elf(code->elf) : NULL;
