@@ -9,11 +9,10 @@
 #include "util/capture/describe.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
+#include "util/capture/modules.h"
 #include "util/capture/refusal.h"
 #include "util/capture/tracefs.h"
 #include "util/format/window.h"
-
-#define MODULE_CHECK_INTERVAL (200 * NSEC_PER_MSEC)
 
 struct capture {
 	struct source source;
@@ -28,9 +27,9 @@ struct capture {
 
 	struct window window;
 	struct buffer made; /* records of our own, to go before the kernel's next */
-	struct map modules;
-	u64 next_module_check; /* 0 if the kernel is not sampled */
-	struct map first_ids;  /* by thread, event and CPU */
+	struct module_watch modules;
+	bool samples_kernel;
+	struct map first_ids; /* by thread, event and CPU */
 };
 
 static void summarize_losses(struct capture *capture)
@@ -60,17 +59,19 @@ static void summarize_losses(struct capture *capture)
 	}
 }
 
+static void check_modules(struct capture *capture)
+{
+	if (capture->samples_kernel)
+		module_watch_check(&capture->modules, capture->options.search, HOST_PID,
+				   capture->source.header, &capture->made);
+}
+
 static struct chunk *next_chunk(struct capture *capture)
 {
 	struct buffer *made = &capture->made;
-	u64 now = clock_now(CLOCK_MONOTONIC);
 
-	/* The kernel does not report a module being loaded. */
-	if (capture->next_module_check && now >= capture->next_module_check) {
-		existing_modules(made, capture->source.header, capture->options.search, HOST_PID,
-				 &capture->modules);
-		capture->next_module_check = now + MODULE_CHECK_INTERVAL;
-	}
+	/* A chunk's samples are released only after the next chunk, so this is early enough. */
+	check_modules(capture);
 
 	struct chunk *chunk = made->len ? NULL : drain_take(capture->drain);
 
@@ -187,7 +188,7 @@ static struct error *open_counters(struct capture *capture)
 			  &(struct counters_options){ target, capture->run.workload, true }));
 	vec_foreach(spec, &events->specs) {
 		header_add_event(capture->source.header, &spec->attr, spec->name);
-		capture->next_module_check |= !spec->attr.exclude_kernel;
+		capture->samples_kernel |= !spec->attr.exclude_kernel;
 	}
 	TRY(connect_counters(capture, &capture->counters));
 	return first_sees_all ? NULL : open_trackers(capture);
@@ -237,14 +238,13 @@ static void describe_existing(struct capture *capture)
 	AUTO_VEC u32_vec guests = { 0 }, tasks = { 0 };
 	AUTO(map_free) struct map described = { 0 };
 
-	existing_kernel(&capture->made, header, options->search, HOST_PID);
 	if (options->sampling.guests)
 		existing_guests(options->search, &guests);
 	vec_foreach(guest, &guests) {
-		AUTO(map_free) struct map modules = { 0 };
+		AUTO(module_watch_free) struct module_watch modules = { 0 };
 
 		existing_kernel(&capture->made, header, options->search, *guest);
-		existing_modules(&capture->made, header, options->search, *guest, &modules);
+		module_watch_check(&modules, options->search, *guest, header, &capture->made);
 	}
 	if (target_is_machine(options->target))
 		proc_list_processes(&tasks);
@@ -265,6 +265,10 @@ struct error *capture_start(struct capture *capture)
 {
 	const struct target *target = capture->options.target;
 
+	/* Before the first sample, as the modules seen first are taken to have always been there.
+	 */
+	existing_kernel(&capture->made, capture->source.header, capture->options.search, HOST_PID);
+	check_modules(capture);
 	if (!capture->trackers.starts_at_exec)
 		counters_enable(&capture->trackers, true);
 	if (!capture->counters.starts_at_exec && !target->delay)
@@ -309,7 +313,7 @@ void capture_free(struct capture *capture)
 	event_list_free(&capture->tracking_event);
 	chunk_release(capture->window.chunk);
 	vec_free(&capture->made);
-	map_free(&capture->modules);
+	module_watch_free(&capture->modules);
 	map_free(&capture->first_ids);
 	header_free(capture->source.header);
 	free(capture);

@@ -107,39 +107,6 @@ void existing_kernel(struct buffer *out, const struct header *header,
 	mmap_record_write(out, header, &mmap);
 }
 
-void existing_modules(struct buffer *out, const struct header *header,
-		      const struct search_options *search, s32 machine, struct map *announced)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(map_free) struct map paths = { 0 };
-	struct kernel_files files = kernel_files_of(search, machine, &arena);
-	AUTO_FREE char *modules = files.modules ? file_text("%s", files.modules) : NULL;
-	struct loaded_module module;
-
-	for (char *rest = modules; rest && modules_next(&rest, &module);) {
-		u64 name = hash_bytes(module.name, strlen(module.name), 0);
-		struct map_entry *there = map_entry(announced, module.start);
-		AUTO(image_drop) struct image *file = NULL;
-
-		if (EXCHANGE(there->value, name | 1) == (name | 1))
-			continue;
-
-		struct mmap_record mmap = kernel_mapping(machine, module.start, module.size);
-
-		mmap.path =
-			(files.root ? kernel_module_file(files.root, module.name, &arena, &paths)
-				    : NULL)
-				?: arena_printf(&arena, "[%s]", module.name);
-		mmap.id = kernel_build_id(files.root, module.name);
-		if (!mmap.id.size && machine != HOST_PID && *mmap.path == '/')
-			error_free(image_open(arena_printf(&arena, "%s%s", files.root, mmap.path),
-					      &file));
-		if (file)
-			mmap.id = file->id;
-		mmap_record_write(out, header, &mmap);
-	}
-}
-
 void existing_guests(const struct search_options *search, u32_vec *machines)
 {
 	AUTO(arena_free) struct arena arena = { 0 };

@@ -10,8 +10,5 @@ struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size);
 /* The text of one machine's kernel. */
 void existing_kernel(struct buffer *out, const struct header *header,
 		     const struct search_options *search, s32 machine);
-/* Its modules, except those that `announced` shows were at their address last time too. */
-void existing_modules(struct buffer *out, const struct header *header,
-		      const struct search_options *search, s32 machine, struct map *announced);
 /* Appends the guests that the options describe. */
 void existing_guests(const struct search_options *search, u32_vec *machines);

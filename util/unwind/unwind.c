@@ -120,6 +120,32 @@ static enum outcome step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 	return registers->values[arch->pc] ? STEPPED : REACHED_ROOT;
 }
 
+/*
+ * A leaf without CFI, as in the vdso, may have made no frame record. A link register that leads
+ * to other code, and that the newest record does not hold, is then the only trace of its caller.
+ */
+static bool step_by_link_register(struct walk *walk)
+{
+	struct registers *registers = &walk->registers;
+	const struct snapshot *snapshot = &walk->snapshot;
+	const struct arch *arch = snapshot->arch;
+	u64 link = registers->values[arch->return_address] & snapshot->code_mask, saved;
+
+	if (!arch->has_link_register || !walk->exact || !is_known(registers, arch->return_address))
+		return false;
+
+	const struct mapping *own = process_find(snapshot->process, registers->values[arch->pc]);
+
+	if ((link >= own->start && link < own->end) || !process_find(snapshot->process, link) ||
+	    !snapshot_read(snapshot, registers->values[arch->fp] + arch->word_size, &saved) ||
+	    (saved & snapshot->code_mask) == link)
+		return false;
+	registers->values[arch->pc] = link;
+	registers->known &= BIT(arch->fp) | BIT(arch->pc);
+	walk->exact = false;
+	return true;
+}
+
 static enum outcome step_by_frame_pointer(struct walk *walk)
 {
 	struct registers *registers = &walk->registers;
@@ -128,6 +154,8 @@ static enum outcome step_by_frame_pointer(struct walk *walk)
 
 	if (!is_known(registers, arch->fp))
 		return STOPPED;
+	if (step_by_link_register(walk))
+		return STEPPED;
 	/* A chain of frame pointers ends in zero, but a zero alone may be any variable. */
 	if (!fp && walk->by_frame_pointer)
 		return REACHED_ROOT;
