@@ -23,7 +23,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mpro
 PROGRAMS = HERE / "programs"
 ARM64_ROOT = CACHE / "arm64" / "root"
 ARM64_CC = CACHE / "arm64" / "cc"
-BOOT_TIMEOUT = 600
+BOOT_TIMEOUT = 400
 
 QEMU = {
     "amd64": ["qemu-system-x86_64", "-cpu", "max", "-vga", "none"],
