@@ -1,6 +1,7 @@
 #include "ui/tui/screen.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <signal.h>
@@ -63,7 +64,7 @@ static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, 
 static struct {
 	SCREEN *screen;
 	bool unicode, colours;
-	struct sigaction previous[ARRAY_SIZE(fatal_signals)];
+	struct sigaction previous[ARRAY_SIZE(fatal_signals)], on_suspend;
 } terminal;
 
 bool screen_is_usable(void)
@@ -94,6 +95,15 @@ static void restore_and_die(int number)
 	raise(number);
 }
 
+/* Curses' own handler spoils errno for the code that it interrupts. */
+static void suspend(int number)
+{
+	int saved = errno;
+
+	terminal.on_suspend.sa_handler(number);
+	errno = saved;
+}
+
 static void choose_colours(void)
 {
 	const char *refusal = getenv("NO_COLOR");
@@ -122,6 +132,11 @@ void screen_open(void)
 	unsetenv("LINES");
 	unsetenv("COLUMNS");
 	terminal.screen = newterm(NULL, stdout, stdin);
+	sigaction(SIGTSTP, NULL, &terminal.on_suspend);
+	if (terminal.on_suspend.sa_handler != SIG_IGN && terminal.on_suspend.sa_handler != SIG_DFL)
+		sigaction(SIGTSTP,
+			  &(struct sigaction){ .sa_handler = suspend, .sa_flags = SA_RESTART },
+			  NULL);
 	cbreak();
 	noecho();
 	nonl();

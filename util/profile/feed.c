@@ -144,7 +144,6 @@ void feed_advance(struct feed *feed, struct selection *selection)
 		feed->compact_at = FEW_STACKS + (profile->stacks.len + profile->tasks.len) * 3 / 2;
 	}
 	selection->half_life = feed->options.half_life;
-	selection->now = feed->now;
 }
 
 void feed_span(const struct feed *feed, u64 *from, u64 *until)

@@ -52,6 +52,12 @@ static void select_stacks(const struct profile *profile, const struct selection 
 	}
 }
 
+/* Scaled up, so that periods as small as 1 can fade too. Only ratios mean anything after this. */
+static u64 decayed(u64 period, u64 age, u64 half_life)
+{
+	return (u64)ceil((double)period * exp2(10 - (double)age / (double)half_life));
+}
+
 static void weigh_moments(const struct profile *profile, const struct selection *selection,
 			  struct weights *out)
 {
@@ -64,10 +70,9 @@ static void weigh_moments(const struct profile *profile, const struct selection 
 				   &weight) ||
 		    !out->selected.items[moment->stack])
 			continue;
-		if (selection->half_life && moment->time < selection->now)
-			weight.period = (u64)ceil((double)weight.period *
-						  exp2(-(double)(selection->now - moment->time) /
-						       (double)selection->half_life));
+		if (selection->half_life)
+			weight.period = decayed(weight.period, profile->last_time - moment->time,
+						selection->half_life);
 		weight_add(&out->of_leaves.items[profile->stacks.items[moment->stack].leaf],
 			   weight);
 	}

@@ -11,7 +11,7 @@ struct selection {
 	/* These need the profile's moments. */
 	const struct task *task; /* by its pid and tid */
 	u64 from, until;
-	u64 half_life, now; /* with these, a sample weighs less as it ages */
+	u64 half_life; /* with this, a sample weighs less the older it is than the newest */
 };
 
 struct weights {
