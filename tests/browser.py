@@ -5,6 +5,7 @@ import os
 import select
 import subprocess
 
+import pytest
 from harness import TIMEOUT, need, wait_until
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -15,8 +16,9 @@ class Browser:
     def __init__(self, box):
         need("chromium")
         flags = [*FLAGS, f"--user-data-dir={box / 'chromium'}", *([] if os.geteuid() else ["--no-sandbox"])]
-        self.process = box.start("sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >/dev/null', "sh", *flags,
-                                 stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, text=False, bufsize=0)
+        self.log = box / "chromium.log"
+        self.process = box.start("sh", "-c", f'exec chromium "$@" 3<&0 4>&1 >{self.log.name} 2>&1', "sh", *flags,
+                                 stdin=subprocess.PIPE, text=False, bufsize=0)
         self.unread, self.events, self.calls, self.session = b"", [], 0, {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
@@ -27,7 +29,9 @@ class Browser:
         while b"\0" not in self.unread:
             assert select.select([self.process.stdout], [], [], TIMEOUT)[0], "Chromium does not answer"
             more = self.process.stdout.read(1 << 20)
-            assert more, "Chromium has ended"
+            if not more and "No usable sandbox" in self.log.read_text():
+                pytest.skip("Chromium has no sandbox here: it needs user namespaces, or chromium-sandbox")
+            assert more, self.log.read_text()
             self.unread += more
         message, _, self.unread = self.unread.partition(b"\0")
         return json.loads(message)
