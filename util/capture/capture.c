@@ -118,6 +118,8 @@ static bool capture_next(struct source *source, struct record *record)
 			window->unread = cursor_over(window->chunk->bytes, window->chunk->size);
 		}
 	} while (capture->counters.may_overlap && is_duplicate(capture, record));
+	if (record->type == PERF_RECORD_SAMPLE && capture->samples_kernel)
+		capture->modules.stream_time = record_time(source->header, record);
 	return true;
 }
 

@@ -77,13 +77,12 @@ static void add_arrivals(const struct module_watch *before, struct module_watch 
  * Modules reuse each other's addresses. After a single change, what is there now is all that
  * came since the last check. After more, the samples in between are better left without a name.
  */
-void module_watch_check(struct module_watch *watch, const struct search_options *search,
-			s32 machine, const struct header *header, struct buffer *out)
+static void find_changes(struct module_watch *watch, const struct search_options *search,
+			 s32 machine, const struct header *header)
 {
+	struct buffer *out = &watch->pending;
 	u64 time = clock_now(CLOCK_MONOTONIC), since = EXCHANGE(watch->checked_at, time);
-	struct module_watch now = { .checked_at = time,
-				    .listed_at = time,
-				    .uevents = file_number(UEVENT_COUNT, 0) };
+	struct module_watch now = { .uevents = file_number(UEVENT_COUNT, 0) };
 
 	if (since && now.uevents == watch->uevents && time < watch->listed_at + LISTING_INTERVAL)
 		return;
@@ -98,11 +97,32 @@ void module_watch_check(struct module_watch *watch, const struct search_options 
 		if (in_doubt && !knows(&now, place))
 			add_mapping(out, header, &blank, since);
 	}
-	module_watch_free(watch);
-	*watch = now;
+	vec_free(&watch->known);
+	watch->known = now.known;
+	watch->listed_at = time;
+	watch->uevents = now.uevents;
+}
+
+/* A recorder that lags must not put a record ahead of older samples that are still queued. */
+void module_watch_check(struct module_watch *watch, const struct search_options *search,
+			s32 machine, const struct header *header, struct buffer *out)
+{
+	find_changes(watch, search, machine, header);
+
+	AUTO_VEC struct buffer all = EXCHANGE(watch->pending, (struct buffer){ 0 });
+
+	for (size_t at = 0; at < all.len;) {
+		struct record record = record_at(all.items + at, NULL);
+
+		buffer_add(record_time(header, &record) <= watch->stream_time ? out
+									      : &watch->pending,
+			   record.bytes, record.size);
+		at += record.size;
+	}
 }
 
 void module_watch_free(struct module_watch *watch)
 {
 	vec_free(&watch->known);
+	vec_free(&watch->pending);
 }

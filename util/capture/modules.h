@@ -12,9 +12,11 @@ struct module_watch {
 	VEC(struct module_place) known;
 	u64 checked_at, listed_at;
 	s64 uevents;
+	struct buffer pending; /* records of a time that the stream has not reached */
+	u64 stream_time;       /* of the last sample passed on; the caller sets it */
 };
 
-/* Appends records for what has changed since the last call. It is cheap when nothing has. */
+/* Appends records for what has changed, up to `stream_time`. It is cheap when nothing has. */
 void module_watch_check(struct module_watch *watch, const struct search_options *search,
 			s32 machine, const struct header *header, struct buffer *out);
 void module_watch_free(struct module_watch *watch);
