@@ -23,37 +23,35 @@ from a recording or a binary are shown as *\\xNN*, in every output format.
 
 # COMMANDS
 
-Each has a page of its own, such as *mprof-record*(1).
-
-[[ *record*
+[[ *mprof-record*(1)
 :[ sample a program into perf.data
-|  *report*
+|  *mprof-report*(1)
 :  browse or print where the time went
-|  *top*
+|  *mprof-top*(1)
 :  the same browser, live
-|  *stat*
+|  *mprof-stat*(1)
 :  count events
-|  *annotate*
+|  *mprof-annotate*(1)
 :  show a function's source and instructions with their cost
-|  *diff*
+|  *mprof-diff*(1)
 :  compare two recordings
-|  *export*
+|  *mprof-export*(1)
 :  write a flame graph, a pprof profile or folded stacks
-|  *script*
+|  *mprof-script*(1)
 :  print each sample as text
-|  *list*
+|  *mprof-list*(1)
 :  list this machine's events
-|  *probe*
+|  *mprof-probe*(1)
 :  define kernel and user probes
-|  *inject*
+|  *mprof-inject*(1)
 :  copy a recording, adding build ids or call chains
-|  *archive*
+|  *mprof-archive*(1)
 :  pack a recording's binaries for another machine
-|  *buildid-list*
+|  *mprof-buildid-list*(1)
 :  list a recording's build ids
-|  *buildid-cache*
+|  *mprof-buildid-cache*(1)
 :  manage the cache of binaries
-|  *completion*
+|  *mprof-completion*(1)
 :  print the bash completion script
 
 # OPTIONS

@@ -125,7 +125,8 @@ class Sandbox:
     def perf_record(self, *argv, **options):
         """The same with perf, which would otherwise write to the pipe that is its stdout."""
         event = () if "-e" in argv else ("-e", "cpu-clock")
-        return self.perf("record", "-o", "perf.data", "--no-bpf-event", *event, *argv, **options)
+        chains = ("--user-callchains",) if os.geteuid() else ()
+        return self.perf("record", "-o", "perf.data", "--no-bpf-event", *chains, *event, *argv, **options)
 
     def events(self, *argv, **options):
         return json.loads(self.mprof("report", "--json", *argv, **options).stdout)["events"]

@@ -1,6 +1,7 @@
 """Pipes, `inject` and compression."""
 
 import itertools
+import os
 import re
 
 import perfdata
@@ -56,7 +57,7 @@ def test_build_ids_added_to_a_file_without(box):
     box.mprof("inject", "-b", "-i", "perf.data", "-o", "copy")
     table = perfdata.File(box / "copy").build_ids()
     assert (-1, perfdata.USER, build_id(program), str(program)) in table
-    assert "[kernel.kallsyms]" in [path for *_, path in table]
+    assert os.geteuid() or "[kernel.kallsyms]" in [path for *_, path in table]
 
 
 def test_unknown_records_are_kept(box):

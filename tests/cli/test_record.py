@@ -100,7 +100,7 @@ def test_call_graph_modes(box, mode, pattern):
 
 @pytest.mark.parametrize("option, period", [(("-F", 4000), 250_000), (("-c", 2_000_000), 2_000_000)])
 def test_rate_options(box, option, period):
-    box.record(*option, "-m", "8M", box.compile("chain.c"), 100)
+    box.record(*option, "-m", "256K", "--call-graph", "fp", box.compile("chain.c"), 100)
     [event] = box.events()
     assert event["period"] == event["samples"] * period > 0
 

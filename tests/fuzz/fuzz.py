@@ -1,5 +1,6 @@
 """fuzz.py SECONDS [TARGET...]: runs the fuzz targets, two at a time. 0 is a short, seeded run."""
 
+import os
 import random
 import re
 import shutil
@@ -31,11 +32,12 @@ def recordings(box):
     made.add(perfdata.LOST, perfdata.words(1, 2))
     yield from (made.as_file(), made.as_pipe())
     yield box.run("mprof", "inject", "-z", input=made.as_pipe(), text=False).stdout
-    for options in ("--call-graph raw,256", "-e {cpu-clock,page-faults}:S", "-e sched:sched_process_exec", "--off-cpu"):
+    for options in ("--call-graph raw,64", "-e {cpu-clock,page-faults}:S", "-e sched:sched_process_exec", "--off-cpu"):
         for output in ("-o perf.data", "-o - >perf.data"):
-            if not box.shell(f"mprof record -N -F 4000 {options} {output} true", status=None).returncode:
-                # With other build ids, or every run would read this machine's symbols.
-                contents = (box / "perf.data").read_bytes()
+            if not box.shell(f"mprof record -N -F 2000 {options} {output} true", status=None).returncode:
+                # As of another machine, or every run would read this one's symbols.
+                release = os.uname().release.encode()
+                contents = (box / "perf.data").read_bytes().replace(release, release[::-1])
                 for hex in re.findall(r"\b[0-9a-f]{40}\b", box.mprof("report", "-D").stdout):
                     contents = contents.replace(bytes.fromhex(hex), bytes.fromhex(hex)[::-1])
                 yield contents

@@ -15,8 +15,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	/* Each miss would search all of tracefs for the nearest name. */
 	const char *colon = strchr(text, ':');
 
-	if (!colon || size % 64 == 0 || starts_with(text, "mem:") ||
-	    !colon[1 + strspn(colon + 1, "ukhpPGHIDSe")])
+	if (!colon || starts_with(text, "mem:") || !colon[1 + strspn(colon + 1, "ukhpPGHIDSe")])
 		error_free(event_list_parse(&events, text));
 	error_free(probe_parse(text, &filter.strings, &(struct probe_spec){ 0 }));
 	error_free(probe_parse_range(text, &filter.strings, &(struct probe_point){ 0 }));

@@ -5,7 +5,7 @@
 
 struct reference;
 
-/* Only for the host's architecture. Makes `*reference` on first use. */
-enum outcome reference_walk(struct reference **reference, const struct snapshot *snapshot,
+/* Only for the host's architecture. Makes `*made` on first use. */
+enum outcome reference_walk(struct reference **made, const struct snapshot *snapshot,
 			    const struct registers *registers, u64_vec *chain);
 void reference_free(struct reference *reference);
