@@ -167,6 +167,10 @@ TEST(any_event_text_parses_or_is_refused)
 		for (u64 left = 1 + random_below(6); left; left--)
 			buffer_add_text(&text, pieces[random_below(ARRAY_SIZE(pieces))]);
 
+		/* Any other colon may mean a tracepoint, and a search of this machine's. */
+		if (!starts_with(buffer_text(&text), "mem:") && strchr(text.items, ':'))
+			*strchr(text.items, ':') = '/';
+
 		AUTO(error_drop) struct error *err = event_list_parse(&list, buffer_text(&text));
 
 		assert_true(err || (list.specs.len && !list.specs.items->is_member));
