@@ -28,6 +28,16 @@ struct instruction {
 	char text[128];
 };
 
+struct stack_effect {
+	u8 size;
+	enum instruction_flow flow;
+	bool falls_through;
+	u64 target;   /* of a direct jump, else 0 */
+	s64 growth;   /* in bytes, once any call has returned */
+	u64 pushed;   /* a bit for the register */
+	bool unknown; /* it sets the stack pointer some other way, or makes a frame pointer of it */
+};
+
 struct code {
 	const u8 *bytes;
 	size_t size;
@@ -43,6 +53,7 @@ struct arch {
 	const struct arch_register *registers;
 	u8 register_count, pc, sp, fp, return_address;
 	u64 callee_saved;
+	u8 arguments[8], argument_count; /* the registers that carry integer arguments */
 	/*
 	 * Calls leave the return address in a register, where it may be signed, and a frame
 	 * record may lie anywhere in its frame. Otherwise calls push it and the record is on top.
@@ -63,6 +74,8 @@ struct arch {
 
 	/* On failure, `out->size` is how far to skip. */
 	bool (*decode)(struct code code, bool intel_syntax, struct instruction *out);
+	/* NULL with a link register, where a leaf needs no stack to be crossed. */
+	bool (*stack_effect)(struct code code, struct stack_effect *out);
 };
 
 extern const struct arch arch_x86_64, arch_i386, arch_arm64;

@@ -151,6 +151,8 @@ const struct arch arch_arm64 = {
 	.fp = 29,
 	.return_address = 30,
 	.callee_saved = BIT(30) - BIT(19),
+	.arguments = { 0, 1, 2, 3, 4, 5, 6, 7 },
+	.argument_count = 8,
 	.has_link_register = true,
 	/* mov x8, #__NR_rt_sigreturn; svc #0 */
 	.signal_return = { "\x68\x11\x80\xd2\x01\x00\x00\xd4", 8, 312 },

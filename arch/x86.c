@@ -73,18 +73,25 @@ static void mark_indirect(struct instruction *out)
 	}
 }
 
+static bool decode_operands(bool wide, struct code code, ZydisDecodedInstruction *decoded,
+			    ZydisDecodedOperand *operands)
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+			 wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+	return ZYAN_SUCCESS(
+		ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, decoded, operands));
+}
+
 static bool decode(bool wide, struct code code, bool intel_syntax, struct instruction *out)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
 	ZydisFormatter formatter;
-	ZydisDecoder decoder;
 
 	*out = (struct instruction){ .size = 1 };
-	ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-			 wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-	if (ZYAN_FAILED(
-		    ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &decoded, operands)))
+	if (!decode_operands(wide, code, &decoded, operands))
 		return false;
 	out->size = decoded.length;
 	out->flow = flow_of(&decoded);
@@ -120,6 +127,65 @@ static bool decode(bool wide, struct code code, bool intel_syntax, struct instru
 	return true;
 }
 
+/* The DWARF number of a general register or part of one; -1 for any other operand. */
+static int register_number(const struct arch *arch, const ZydisDecodedOperand *operand)
+{
+	static const u8 by_encoding[] = {
+		0, 2, 1, 3, 7, 6, 4, 5
+	}; /* i386's numbers are the encoding */
+	int encoding = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+			       ? (int)ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
+								       operand->reg.value) -
+					 ZYDIS_REGISTER_RAX
+			       : -1;
+
+	if (encoding < 0 || encoding > ZYDIS_REGISTER_R15 - ZYDIS_REGISTER_RAX)
+		return -1;
+	return arch->word_size == 8 && encoding < (int)sizeof(by_encoding) ? by_encoding[encoding]
+									   : encoding;
+}
+
+static bool stack_effect(const struct arch *arch, struct code code, struct stack_effect *out)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT] = { 0 };
+	ZydisDecodedInstruction decoded;
+
+	if (!decode_operands(arch->word_size == 8, code, &decoded, operands))
+		return false;
+
+	ZydisMnemonic name = decoded.mnemonic;
+	int first = register_number(arch, &operands[0]);
+
+	*out = (struct stack_effect){ .size = decoded.length, .flow = flow_of(&decoded) };
+	out->falls_through = out->flow != FLOW_RETURN && name != ZYDIS_MNEMONIC_JMP;
+	if (out->flow == FLOW_JUMP && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		out->target = code.address + decoded.length + operands[0].imm.value.s;
+	if ((name == ZYDIS_MNEMONIC_PUSH || name == ZYDIS_MNEMONIC_POP) && first != arch->sp) {
+		out->growth = name == ZYDIS_MNEMONIC_PUSH ? arch->word_size : -arch->word_size;
+		out->pushed = name == ZYDIS_MNEMONIC_PUSH && first >= 0 ? BIT(first) : 0;
+	} else if ((name == ZYDIS_MNEMONIC_SUB || name == ZYDIS_MNEMONIC_ADD) &&
+		   first == arch->sp && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		out->growth = name == ZYDIS_MNEMONIC_SUB ? operands[1].imm.value.s
+							 : -operands[1].imm.value.s;
+	} else if (out->flow == FLOW_NEXT) {
+		for (size_t i = 0; i < decoded.operand_count; i++)
+			out->unknown |= register_number(arch, &operands[i]) == arch->sp &&
+					(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ||
+					 first == arch->fp);
+	}
+	return true;
+}
+
+static bool stack_effect_64(struct code code, struct stack_effect *out)
+{
+	return stack_effect(&arch_x86_64, code, out);
+}
+
+static bool stack_effect_32(struct code code, struct stack_effect *out)
+{
+	return stack_effect(&arch_i386, code, out);
+}
+
 static bool decode_64(struct code code, bool intel_syntax, struct instruction *out)
 {
 	return decode(true, code, intel_syntax, out);
@@ -148,12 +214,15 @@ const struct arch arch_x86_64 = {
 	.fp = 6,
 	.return_address = 16,
 	.callee_saved = BIT(3) | BIT(6) | BIT(12) | BIT(13) | BIT(14) | BIT(15),
+	.arguments = { 5, 4, 1, 2, 8, 9 },
+	.argument_count = 6,
 	/* mov $__NR_rt_sigreturn, %rax; syscall */
 	.signal_return = { "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9, 40 },
 	.plt_alignment = 8,
 	.plt_max_size = 16,
 	.plt_slot = plt_slot_64,
 	.decode = decode_64,
+	.stack_effect = stack_effect_64,
 };
 
 static const struct arch_register registers_32[] = {
@@ -177,4 +246,5 @@ const struct arch arch_i386 = {
 	.plt_max_size = 16,
 	.plt_slot = plt_slot_32,
 	.decode = decode_32,
+	.stack_effect = stack_effect_32,
 };

@@ -27,8 +27,7 @@ static void print_overview(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < command_count; i++)
-		if (commands[i])
-			fprintf(out, "  %-14s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-14s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'mprof help COMMAND' lists a command's options.\n", out);
 }
 
@@ -37,8 +36,6 @@ static const struct command *find_command(const char *name)
 	AUTO_VEC name_vec names = { 0 };
 
 	for (size_t i = 0; i < command_count; i++) {
-		if (!commands[i])
-			continue;
 		if (!strcmp(commands[i]->name, name))
 			return commands[i];
 		vec_push(&names, commands[i]->name);

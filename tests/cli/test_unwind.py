@@ -67,6 +67,13 @@ def test_code_without_cfi_is_crossed_by_frame_pointer(box):
     assert box.stacks().share("^chain;_start;.*;main;outer;middle;(hot|warm)") > 0.8
 
 
+def test_code_without_cfi_or_frame_pointer_keeps_its_caller(box):
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86 code is read for its stack depth")
+    box.record(box.compile("chain.c", "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"), 100)
+    assert box.stacks().share("^chain;_start;.*;main;outer;middle;(hot|warm)") > 0.8
+
+
 def test_dynamic_linker_start_is_a_root(box):
     box.record("-F", 10000, "sh", "-c", "for i in $(seq 40); do /bin/true; done")
     stacks = box.stacks()

@@ -33,7 +33,7 @@ void vec_sort_by_key_(void *items, size_t len, size_t item_size, size_t key_offs
 #define vec_extend_to(vec, count)                                              \
 	do {                                                                   \
 		size_t count_ = (count);                                       \
-		if (count_ > (vec)->len || !(vec)->items) {                                     \
+		if (count_ > (vec)->len || !(vec)->items) {                    \
 			vec_reserve(vec, count_ - (vec)->len);                 \
 			memset((void *)((vec)->items + (vec)->len), 0,         \
 			       (count_ - (vec)->len) * sizeof(*(vec)->items)); \

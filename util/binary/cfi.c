@@ -4,6 +4,7 @@
 
 #include "util/base/text.h"
 #include "util/binary/debuginfo.h"
+#include "util/binary/depth.h"
 #include "util/binary/locate.h"
 #include "util/binary/symbols.h"
 
@@ -194,21 +195,40 @@ static bool read_signal_return(const struct image *image, u64 address, struct cf
 	return true;
 }
 
-/* Only bfd and gold write CFI for stubs, but none of them makes a frame. */
-static bool read_stub(const struct image *image, u64 address, struct cfi_rule *rule)
+static void rule_from_depth(const struct arch *arch, const struct stack_depth *depth,
+			    struct cfi_rule *rule)
 {
-	const struct arch *arch = image->arch;
-
-	if (!image_in_plt(image, address))
-		return false;
 	rule->kind = CFI_RULE;
 	rule->cfa_register = arch->sp;
 	rule->return_address = arch->return_address;
-	if (!arch->has_link_register) {
-		rule->cfa_offset = arch->word_size;
-		add_saved(rule, arch->return_address, -arch->word_size, NULL);
-	}
-	return true;
+	if (arch->has_link_register)
+		return;
+	rule->cfa_offset = depth->bytes + arch->word_size;
+	add_saved(rule, arch->return_address, -arch->word_size, NULL);
+	for (u8 number = 0; number < arch->register_count; number++)
+		if (depth->saved_at[number])
+			add_saved(rule, number, -arch->word_size - depth->saved_at[number], NULL);
+}
+
+/* Only bfd and gold write CFI for stubs, but none of them makes a frame. */
+static bool read_stub(const struct image *image, u64 address, struct cfi_rule *rule)
+{
+	if (image_in_plt(image, address))
+		rule_from_depth(image->arch, &(struct stack_depth){ 0 }, rule);
+	return rule->kind == CFI_RULE;
+}
+
+/* Following the frame pointer out of a function that keeps none would skip its caller. */
+static void read_code(struct binary *binary, const struct image *image, u64 offset, u64 address,
+		      struct cfi_rule *rule)
+{
+	struct function_extent function = symbols_find(binary, offset);
+	struct code code = image_code_at(image, address - (offset - function.start));
+	struct stack_depth depth;
+
+	code.size = MIN(code.size, function.size);
+	if (stack_depth_at(image->arch, code, address, &depth))
+		rule_from_depth(image->arch, &depth, rule);
 }
 
 static Dwarf_CFI *debug_frame(struct binary *binary)
@@ -269,6 +289,8 @@ static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draf
 		if ((!found && is_loader_entry(image, address)) ||
 		    is_go_stack_base(binary, image, offset))
 			rule->kind = CFI_ROOT;
+		else if (!found && image->arch->stack_effect)
+			read_code(binary, image, offset, address, rule);
 	}
 	/* Not every signal return has CFI for the byte before it. */
 	if (rule->kind != CFI_RULE &&

@@ -104,8 +104,7 @@ static bool find_member(Dwarf_Die *type, const char *name, unsigned depth, Dwarf
 	static const int tags[] = { DW_TAG_member, DW_TAG_inheritance };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tags) && depth < DIE_MAX_DEPTH; i++) {
-		die_foreach_child(member, type)
-		{
+		die_foreach_child(member, type) {
 			Dwarf_Die inner;
 			u64 own;
 
@@ -199,8 +198,7 @@ static struct shape shape_of(struct value *value)
 
 	if (die_type(&value->type, &shape.element))
 		shape.stride = size_of(value, &shape.element);
-	die_foreach_child(range, &value->type)
-	{
+	die_foreach_child(range, &value->type) {
 		u64 count = die_number(&range, DW_AT_count,
 				       die_number(&range, DW_AT_upper_bound, -1) + 1);
 

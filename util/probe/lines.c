@@ -88,10 +88,10 @@ static void find_last_line(struct line_search *search, Dwarf_Die *scope, unsigne
 	if (line > search->own_first && line <= search->own_last && !is_closure(scope) &&
 	    !strcmp(die_file(scope, DW_AT_decl_file), search->file))
 		search->own_last = line - 1;
-	die_foreach_child(die, scope) if (depth < DIE_MAX_DEPTH &&
-					  (dwarf_tag(&die) == DW_TAG_inlined_subroutine ||
-					   dwarf_tag(&die) == DW_TAG_lexical_block))
-		find_last_line(search, &die, depth + 1);
+	die_foreach_child(die, scope)
+		if (depth < DIE_MAX_DEPTH && (dwarf_tag(&die) == DW_TAG_inlined_subroutine ||
+					      dwarf_tag(&die) == DW_TAG_lexical_block))
+			find_last_line(search, &die, depth + 1);
 }
 
 static void add_start(struct line_search *search, const char *file, struct start start)
@@ -103,8 +103,7 @@ static void add_start(struct line_search *search, const char *file, struct start
 /* A line may have no code but a call that was inlined. */
 static void add_calls(struct line_search *search, Dwarf_Die *scope, unsigned depth)
 {
-	die_foreach_child(die, scope)
-	{
+	die_foreach_child(die, scope) {
 		struct start call = { UINT64_MAX };
 
 		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine &&

@@ -116,8 +116,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, u32 first, u32 d
 {
 	if (depth == DIE_MAX_DEPTH)
 		return;
-	die_foreach_child(die, parent)
-	{
+	die_foreach_child(die, parent) {
 		int tag = dwarf_tag(&die);
 
 		walk->scopes[depth] = die;
@@ -198,8 +197,7 @@ static bool find_inner(Dwarf_Die *scope, u64 address, bool into_calls, Dwarf_Die
 {
 	bool found = false;
 
-	die_foreach_child(die, scope)
-	{
+	die_foreach_child(die, scope) {
 		bool block = dwarf_tag(&die) == DW_TAG_lexical_block;
 
 		if ((block || (into_calls && dwarf_tag(&die) == DW_TAG_inlined_subroutine)) &&

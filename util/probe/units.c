@@ -262,8 +262,7 @@ bool units_find_address(struct subject *subject, u64 address, Dwarf_Die *unit)
 static bool find_definition(Dwarf_Die *scope, int tag, const char *name, unsigned depth,
 			    Dwarf_Die *found)
 {
-	die_foreach_child(die, scope)
-	{
+	die_foreach_child(die, scope) {
 		if (dwarf_tag(&die) == tag && die_is_named(&die, name) &&
 		    (tag == DW_TAG_variable ? dwarf_hasattr_integrate(&die, DW_AT_external)
 					    : !dwarf_hasattr(&die, DW_AT_declaration))) {

@@ -15,8 +15,7 @@ static struct variable *find_by_name(variable_vec *variables, const char *name)
 /* Inner scopes are added first, and hide the names of outer ones. */
 static void add_scope(Dwarf_Die *scope, int line, variable_vec *variables)
 {
-	die_foreach_child(die, scope)
-	{
+	die_foreach_child(die, scope) {
 		bool parameter = dwarf_tag(&die) == DW_TAG_formal_parameter;
 		const char *name = parameter || dwarf_tag(&die) == DW_TAG_variable
 					   ? dwarf_diename(&die)
@@ -51,8 +50,7 @@ void variables_in_view(const struct site *site, variable_vec *variables)
 /* A definition, or failing that a declaration. */
 static void find_global(Dwarf_Die *scope, const char *name, unsigned depth, Dwarf_Die *found)
 {
-	die_foreach_child(die, scope)
-	{
+	die_foreach_child(die, scope) {
 		if (dwarf_tag(&die) == DW_TAG_variable && die_is_named(&die, name) &&
 		    (!found->addr || dwarf_hasattr(&die, DW_AT_location)))
 			*found = die;
@@ -93,16 +91,13 @@ bool variable_find(struct subject *subject, const struct site *site, const char 
 static const char *place_as_passed(struct subject *subject, const struct site *site,
 				   const struct variable *variable, struct place *place)
 {
-	static const u8 x86_64[] = { 5, 4, 1, 2, 8, 9 }, arm64[] = { 0, 1, 2, 3, 4, 5, 6, 7 };
-	bool arm = subject->arch == &arch_arm64;
-	size_t used = 0, count = arm ? sizeof(arm64) : sizeof(x86_64);
+	const struct arch *arch = subject->arch;
+	size_t used = 0;
 	Dwarf_Die type;
 
-	if ((!arm && subject->arch != &arch_x86_64) ||
-	    (die_type(site->scopes, &type) && type_is_aggregate(&type)))
+	if (!arch->argument_count || (die_type(site->scopes, &type) && type_is_aggregate(&type)))
 		return place_needs_prologue;
-	die_foreach_child(die, site->scopes)
-	{
+	die_foreach_child(die, site->scopes) {
 		if (dwarf_tag(&die) != DW_TAG_formal_parameter)
 			continue;
 		if (!die_type(&die, &type) || type_is_aggregate(&type) ||
@@ -110,8 +105,8 @@ static const char *place_as_passed(struct subject *subject, const struct site *s
 			break;
 		if (die_number(&type, DW_AT_encoding, 0) == DW_ATE_float)
 			continue;
-		if (die.addr == variable->die.addr && used < count)
-			return place_in_register(subject, (arm ? arm64 : x86_64)[used], place);
+		if (die.addr == variable->die.addr && used < arch->argument_count)
+			return place_in_register(subject, arch->arguments[used], place);
 		used++;
 	}
 	return place_needs_prologue;

@@ -119,7 +119,7 @@ void health_describe(const struct profile *profile, const struct channel *channe
 
 		if (!leaf->named)
 			tally_add(&unnamed, leaf, samples);
-		if (outermost[i] && !profile->options.leaf_only)
+		if (outermost[i])
 			tally_add(&truncated,
 				  profile_function(
 					  profile,

@@ -216,7 +216,7 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	u64 user_version =
 		item->machine->pid == HOST_PID ? item->thread->process->version : ~kernel_version;
 
-	if (sample_is_truncated(sample))
+	if (!profile->options.leaf_only && sample_is_truncated(sample))
 		stack = child_of(profile, stack, LOCATION_TRUNCATED, origin);
 
 	size_t kernel_frames = list_addresses(

@@ -35,7 +35,8 @@ static void name_batch(void *context, size_t index)
 		struct function_extent extent = symbols_find(batch->binary, location->offset);
 		size_t before = batch->frames.len;
 
-		log_progress("Reading symbols", index, naming->batches.len);
+		if ((id - batch->locations.items) % 256 == 0)
+			log_progress("Reading symbols", index, naming->batches.len);
 		sources.len = 0;
 		if (!extent.stub && (!options->no_inline || options->lines))
 			debuginfo_frames(batch->binary, location->offset, options->lines, &sources);
