@@ -275,12 +275,18 @@ struct error *capture_start(struct capture *capture)
 		counters_enable(&capture->trackers, true);
 	if (!capture->counters.starts_at_exec && !target->delay)
 		counters_enable(&capture->counters, true);
+	/* Running processes may exit as soon as a command starts, and take their maps with them. */
+	bool command_may_end_target = target->command && target_has_tasks(target);
+
+	if (command_may_end_target)
+		describe_existing(capture);
 	TRY(run_start(&capture->run));
 	TRY(drain_start(&(struct drain_options){ &capture->rings, capture->dump_size, &capture->run,
 						 &capture->counters },
 			&capture->drain));
 	/* Only now, so that whatever /proc does not show yet, the kernel reports. */
-	describe_existing(capture);
+	if (!command_may_end_target)
+		describe_existing(capture);
 	return NULL;
 }
 
