@@ -29,6 +29,7 @@ does not understand are kept. The output file appears only if all went well, and
 *--unwind*
 	Replace the stack copies of *perf record --call-graph dwarf* or *mprof record --call-graph
 	raw* by call chains. The result is far smaller and holds no stack memory. Implies *-b*.
+	If a binary is missing, the input is not overwritten.
 
 *--unwinder* _NAME_
 	*mprof*, or *libunwind* to check it against.

@@ -32,10 +32,12 @@ struct stack_effect {
 	u8 size;
 	enum instruction_flow flow;
 	bool falls_through;
-	u64 target;   /* of a direct jump, else 0 */
-	s64 growth;   /* in bytes, once any call has returned */
-	u64 pushed;   /* a bit for the register */
-	bool unknown; /* it sets the stack pointer some other way, or makes a frame pointer of it */
+	u64 target;       /* of a direct jump, else 0 */
+	s64 growth;       /* in bytes, once any call has returned */
+	u64 pushed;       /* a bit for the register */
+	bool unknown;     /* it sets the stack pointer in some other way */
+	bool makes_frame; /* it sets the frame pointer from the stack pointer */
+	bool is_padding;
 };
 
 struct code {

@@ -170,8 +170,11 @@ static bool stack_effect(const struct arch *arch, struct code code, struct stack
 	} else if (out->flow == FLOW_NEXT) {
 		for (size_t i = 0; i < decoded.operand_count; i++)
 			out->unknown |= register_number(arch, &operands[i]) == arch->sp &&
-					(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ||
-					 first == arch->fp);
+					operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+		out->makes_frame = name == ZYDIS_MNEMONIC_ENTER ||
+				   (name == ZYDIS_MNEMONIC_MOV && first == arch->fp &&
+				    register_number(arch, &operands[1]) == arch->sp);
+		out->is_padding = name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_INT3;
 	}
 	return true;
 }

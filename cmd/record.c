@@ -35,7 +35,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		state->child_inputs[2] = &request->search;
 		return 0;
 	case 'o':
-		request->output = argument;
+		request->output = strcmp(argument, "/dev/stdout") && strcmp(argument, "/dev/fd/1")
+					  ? argument
+					  : "-";
 		return 0;
 	case 'z':
 		request->zstd_level = argument ? usage_number("-z", argument, 1, 22) : 1;
@@ -77,7 +79,7 @@ static const struct argp argp = {
 };
 
 static void summarize(const struct record_request *request, const struct recorder_totals *totals,
-		      const char *name)
+		      const char *name, u64 workload_time)
 {
 	enum call_graph mode = request->how.sampling.call_graph;
 	double complete = percent(totals->samples - totals->truncated, totals->samples);
@@ -107,7 +109,18 @@ static void summarize(const struct record_request *request, const struct recorde
 					UINT16_MAX * 3 / 4
 				? "allow a larger stack copy with a higher 'ulimit -l' or -m, or a lower -F"
 				: "build with -fno-omit-frame-pointer");
-	if (!totals->samples)
+	if (totals->samples)
+		return;
+	if (!request->how.events.specs.items[0].attr.freq)
+		log_note("the event did not occur often enough to be sampled");
+	else if (geteuid() &&
+		 workload_time >
+			 10 * NSEC_PER_SEC / request->how.events.specs.items[0].attr.sample_freq &&
+		 !request->target.delay)
+		log_note(
+			"the command ran for %s unseen; if it is set-id or unreadable, only root can profile it",
+			text_duration(workload_time).text);
+	else
 		log_note("the target ran too little to be sampled; run it longer, or raise -F");
 }
 
@@ -150,7 +163,7 @@ static struct error *write_recording(struct record_request *request, struct capt
 	struct error *err = recorder_run(pipeline, &how, &totals);
 
 	if (!err)
-		summarize(request, &totals, how.output.name);
+		summarize(request, &totals, how.output.name, capture_workload_time(capture));
 	else if (!how.output.pipe_form && totals.bytes)
 		error_hint(
 			err,

@@ -64,6 +64,15 @@ def test_two_builds_at_one_path(box, replace):
     assert ids <= {hex for _, _, hex, _ in perfdata.File(box / "perf.data").build_ids()}
 
 
+def test_one_build_whose_code_was_moved_in_the_file(box):
+    need("patchelf")
+    box.record(box.compile("chain.c", "-no-pie"), 60)
+    box.shell("mv perf.data before; cp chain moved; patchelf --set-rpath /some/long/path moved")
+    box.record("./moved", 60)
+    for recording in ("before", "perf.data"):
+        assert box.stacks("-i", recording).share(";_start;.*;main;outer;middle;(hot|warm)") > 0.8
+
+
 def test_one_table_entry_does_not_speak_for_two_files(box):
     box.compile("chain.c")
     box.compile("chain.c", *OTHER_BUILD, output="other")

@@ -8,7 +8,7 @@ import perfdata
 import pytest
 from harness import NOBODY, PROGRAMS, need, need_root
 
-CROSSES = "^jit;_start;.*;main;%s;grind"
+CROSSES = "^jit;_start;.*;main;call;%s;grind"
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def jit(box):
     """The box, with the test's program, and with the maps of recorded processes removed at the end."""
     box.compile("jit.c")
     yield box
-    for pid in box.mprof("script", "-G", "-F", "pid", status=None).stdout.split():
+    for pid in set(box.mprof("script", "-G", "-F", "pid", status=None).stdout.split()):
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
 
@@ -29,6 +29,21 @@ def test_map_is_kept_with_the_recording(jit):
     path = Path(f"/tmp/perf-{jit.record('./jit', 'map').stdout.strip()}.map")
     path.write_text(path.read_text().replace("jitted", "stale"))
     assert_both_named(jit)
+
+
+def test_forked_child_has_its_own_map_and_its_parent_s(jit):
+    jit.record("./jit", "fork")
+    assert_both_named(jit)
+
+
+def test_python_trampolines(jit):
+    candidates = [*Path.home().glob(".pyenv/versions/*/bin/python3"), *Path("/usr/bin").glob("python3.1[2-9]")]
+    python = next((path for path in candidates if not jit.run(path, "-c", "import sys; sys.activate_stack_trampoline", status=None).returncode), None)
+    if not python:
+        pytest.skip("needs Python 3.12")
+    script = "import time\ndef inner(): return sum(range(9999))\ndef outer():\n while time.process_time() < .4: inner()\nouter()"
+    jit.record(python, "-X", "perf", "-c", script)
+    assert jit.stacks().share("^[^;]*;_start;.*;py::outer.*;py::inner") > 0.6
 
 
 def test_dump_tells_apart_code_at_one_address(jit):

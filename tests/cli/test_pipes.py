@@ -23,8 +23,9 @@ def test_any_tool_at_any_stage(box, recorder, injector, reporter):
         assert re.search(r"/chain: using \S+", done.stderr)
 
 
-def test_workload_output_stays_out_of_the_pipe(box):
-    done = box.shell("mprof record -o - echo noise | mprof report --stats -i -")
+@pytest.mark.parametrize("output", ["-", "/dev/stdout"])
+def test_workload_output_stays_out_of_the_pipe(box, output):
+    done = box.shell(f"mprof record -o {output} echo noise | mprof report --stats -i -")
     assert "noise" in done.stderr and "COMM events" in done.stdout
 
 

@@ -84,6 +84,13 @@ def test_ordinary_user(box):
     assert box.stacks().share(ROOTED) > 0.9
 
 
+def test_unreadable_program_is_explained(box):
+    need_root()
+    box.compile("chain.c").chmod(0o711)
+    box.become_ordinary_user()
+    assert "only root can profile it" in box.record("./chain").stderr
+
+
 def test_ordinary_user_without_locked_memory(box):
     program = box.compile("chain.c")
     box.become_ordinary_user()

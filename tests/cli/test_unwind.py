@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import PROGRAMS, need
+from harness import PROGRAMS, need, need_root
 
 ROOT = r"^stacks;_start;.*;main;"
 
@@ -127,3 +127,34 @@ def test_go(box):
     assert stacks.share(r"^spin;runtime.goexit[^;]*;runtime.main;main.main;main.caller;main.leaf") > 0.4
     assert stacks.share(r"\[truncated\]") < 0.1
     assert stacks.weight(r";runtime[^;]*;runtime\.(mcall|systemstack)[;.]") == 0
+
+
+def test_assembly_is_never_given_a_false_caller(box):
+    if platform.machine() != "x86_64":
+        pytest.skip("the assembly is x86-64's")
+    box.record(box.compile("assembly.c", "-O0"))
+    stacks = box.stacks()
+    for leaf in ("frameless", "pushing"):
+        assert stacks.share(f"^assembly;_start;.*;main;caller;{leaf}$") > 0.2
+    assert stacks.share(r"^assembly;\[truncated\];opaque$") > 0.2
+    assert stacks.weight(";main;(frameless|pushing|opaque)") == 0
+
+
+def test_coroutine_stack_is_whole(built):
+    built.record("./stacks", "switched")
+    assert built.stacks().share(r"^stacks;(?!\[truncated)[^;]*;coroutine;grind") > 0.85
+
+
+def test_time_in_exec_is_not_billed_to_the_next_program(box):
+    need_root()
+    box.record("-F", 10000, box.compile("relay.c", "-static"), 200)
+    stacks = box.stacks()
+    assert stacks.weight("load_elf_binary") > 0 == stacks.weight(r"\[truncated\].*load_elf_binary")
+
+
+def test_unwinding_in_place_keeps_dumps_that_it_cannot_use(box):
+    box.record("-N", "--call-graph", "raw", box.compile("chain.c"), 30)
+    before = (box / "perf.data").read_bytes()
+    (box / "chain").unlink()
+    assert "left as it was" in box.mprof("inject", "--unwind", "-i", "perf.data", "-o", "perf.data", status=1).stderr
+    assert (box / "perf.data").read_bytes() == before

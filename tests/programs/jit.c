@@ -1,12 +1,14 @@
 /*
- * jit map|dump: calls grind() through code made at run time, which has a frame pointer and no CFI.
- * It is called first_jitted, then second_jitted: at a new address in a map, the same in a dump.
+ * jit map|dump|fork: calls grind() through code made at run time, which has a frame pointer and no
+ * CFI. It is called first_jitted, then second_jitted: at a new address in a map, the same in a
+ * dump. With fork, a child inherits the first and makes the second.
  */
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -55,21 +57,37 @@ static void dump_load(FILE *dump, const char *name, const char *at, int index)
 	fwrite(code, sizeof(code), 1, dump);
 }
 
+FRAME static void call(const char *at)
+{
+	((void (*)(void (*)(void)))at)(grind);
+}
+
+static FILE *open_map(void)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path);
+	return fopen(path, "w");
+}
+
 FRAME int main(int argc, char **argv)
 {
 	static const char *const names[] = { "first_jitted", "second_jitted" };
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	int use_dump = argc > 1 && !strcmp(argv[1], "dump");
-	char path[64];
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	unlink(path);
-	FILE *out = use_dump ? open_dump() : fopen(path, "w");
+	const char *kind = argc > 1 ? argv[1] : "map";
+	int use_dump = !strcmp(kind, "dump"), forks = !strcmp(kind, "fork");
+	FILE *out = use_dump ? open_dump() : open_map();
 
 	for (int i = 0; i < 2; i++) {
 		char *at = page + (use_dump ? 0 : 64 * i);
 
+		if (forks && i && fork()) {
+			fprintf(out, "%lx %zx only_in_parent\n", (unsigned long)at, sizeof(code));
+			return wait(NULL) < 0;
+		}
+		out = forks && i ? open_map() : out;
 		memcpy(at, code, sizeof(code));
 		__builtin___clear_cache(at, at + sizeof(code));
 		if (use_dump)
@@ -77,8 +95,11 @@ FRAME int main(int argc, char **argv)
 		else
 			fprintf(out, "%lx %zx %s\n", (unsigned long)at, sizeof(code), names[i]);
 		fflush(out);
-		((void (*)(void (*)(void)))at)(grind);
+		if (!forks)
+			call(at);
 	}
+	for (int i = 0; forks && i < 2; i++)
+		call(page + 64 * i);
 	printf("%d\n", getpid());
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "burn.h"
@@ -85,6 +86,23 @@ FRAME static void forked(void)
 	wait(NULL);
 }
 
+FRAME static void coroutine(void)
+{
+	grind();
+}
+
+FRAME static void switched(void)
+{
+	static char stack[1 << 16];
+	ucontext_t here, there;
+
+	getcontext(&there);
+	there.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	there.uc_link = &here;
+	makecontext(&there, coroutine, 0);
+	swapcontext(&here, &there);
+}
+
 FRAME static void libc_leaf(void)
 {
 	static char text[1 << 20];
@@ -131,7 +149,7 @@ FRAME int main(int argc, char **argv)
 		{ "deep", deep },           { "bottomless", bottomless }, { "roomy", roomy },
 		{ "realigned", realigned }, { "signalled", signalled },   { "threaded", threaded },
 		{ "forked", forked },       { "libc_leaf", libc_leaf },   { "vdso", vdso },
-		{ "syscalls", syscalls },   { "unlinked", unlinked },
+		{ "syscalls", syscalls },   { "unlinked", unlinked },     { "switched", switched },
 	};
 
 	for (int i = 1; i < argc; i++)

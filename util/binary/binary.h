@@ -51,7 +51,8 @@ struct binary {
 	const char *name; /* for people: safe, and short */
 	u32 index;
 	bool id_from_table;
-	struct binary *same_path; /* the previous one at this path */
+	struct binary *same_path;         /* the previous one at this path */
+	const struct binary *forked_from; /* for a JIT map: the one that names inherited code */
 	struct arena arena;
 
 	/* Each is made on first use, by the file of that name. */

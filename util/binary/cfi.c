@@ -2,16 +2,11 @@
 
 #include <dwarf.h>
 
-#include "util/base/text.h"
 #include "util/binary/debuginfo.h"
 #include "util/binary/depth.h"
+#include "util/binary/infer.h"
 #include "util/binary/locate.h"
 #include "util/binary/symbols.h"
-
-/* How long the hand-written code at a program's entry point can be. */
-enum {
-	ENTRY_CODE_SIZE = 96
-};
 
 union rule_draft {
 	struct cfi_rule rule;
@@ -35,6 +30,9 @@ void cfi_free(struct cfi *cfi)
 	if (!cfi)
 		return;
 	dwarf_cfi_end(cfi->eh_frame);
+	map_foreach(entry, &cfi->depths)
+		depths_free(entry->pointer);
+	map_free(&cfi->depths);
 	map_free(&cfi->rules);
 	map_free(&cfi->distinct);
 	vec_free(&cfi->functions);
@@ -98,16 +96,6 @@ static const struct cfi_expression *keep_expression(struct binary *binary,
 	return kept;
 }
 
-static void add_saved(struct cfi_rule *rule, u8 number, s32 offset,
-		      const struct cfi_expression *expression)
-{
-	struct cfi_saved *saved = &rule->saved[rule->saved_count++];
-
-	saved->number = number;
-	saved->offset = offset;
-	saved->expression = expression;
-}
-
 static void read_register(struct binary *binary, Dwarf_Frame *frame, u8 number,
 			  struct cfi_rule *rule)
 {
@@ -125,9 +113,9 @@ static void read_register(struct binary *binary, Dwarf_Frame *frame, u8 number,
 			rule->kind = CFI_ROOT;
 	} else if (operations[0].atom == DW_OP_call_frame_cfa &&
 		   (len == 1 || (len == 2 && operations[1].atom == DW_OP_plus_uconst))) {
-		add_saved(rule, number, len == 2 ? (s32)operations[1].number : 0, NULL);
+		cfi_rule_add_saved(rule, number, len == 2 ? (s32)operations[1].number : 0, NULL);
 	} else {
-		add_saved(rule, number, 0, keep_expression(binary, operations, len));
+		cfi_rule_add_saved(rule, number, 0, keep_expression(binary, operations, len));
 	}
 }
 
@@ -174,63 +162,6 @@ static bool read_rule(struct binary *binary, const struct arch *arch, Dwarf_CFI 
 	return true;
 }
 
-static bool read_signal_return(const struct image *image, u64 address, struct cfi_rule *rule)
-{
-	const struct arch *arch = image->arch;
-	/* A handler returns to the first instruction, and that is looked up one byte early. */
-	struct code code = image_code_at(image, address + 1);
-	size_t size = arch->signal_return.size;
-
-	if (!size || code.size < size || memcmp(code.bytes, arch->signal_return.code, size))
-		return false;
-	rule->kind = CFI_RULE;
-	rule->signal_frame = true;
-	rule->cfa_register = arch->sp;
-	rule->return_address = arch->pc;
-	for (u8 number = 0; number < arch->register_count; number++)
-		add_saved(rule, number,
-			  arch->signal_return.registers_at +
-				  arch->registers[number].signal_slot * arch->word_size,
-			  NULL);
-	return true;
-}
-
-static void rule_from_depth(const struct arch *arch, const struct stack_depth *depth,
-			    struct cfi_rule *rule)
-{
-	rule->kind = CFI_RULE;
-	rule->cfa_register = arch->sp;
-	rule->return_address = arch->return_address;
-	if (arch->has_link_register)
-		return;
-	rule->cfa_offset = depth->bytes + arch->word_size;
-	add_saved(rule, arch->return_address, -arch->word_size, NULL);
-	for (u8 number = 0; number < arch->register_count; number++)
-		if (depth->saved_at[number])
-			add_saved(rule, number, -arch->word_size - depth->saved_at[number], NULL);
-}
-
-/* Only bfd and gold write CFI for stubs, but none of them makes a frame. */
-static bool read_stub(const struct image *image, u64 address, struct cfi_rule *rule)
-{
-	if (image_in_plt(image, address))
-		rule_from_depth(image->arch, &(struct stack_depth){ 0 }, rule);
-	return rule->kind == CFI_RULE;
-}
-
-/* Following the frame pointer out of a function that keeps none would skip its caller. */
-static void read_code(struct binary *binary, const struct image *image, u64 offset, u64 address,
-		      struct cfi_rule *rule)
-{
-	struct function_extent function = symbols_find(binary, offset);
-	struct code code = image_code_at(image, address - (offset - function.start));
-	struct stack_depth depth;
-
-	code.size = MIN(code.size, function.size);
-	if (stack_depth_at(image->arch, code, address, &depth))
-		rule_from_depth(image->arch, &depth, rule);
-}
-
 static Dwarf_CFI *debug_frame(struct binary *binary)
 {
 	const struct image *debug = locate_nearby(binary, NEED_DWARF);
@@ -241,33 +172,6 @@ static Dwarf_CFI *debug_frame(struct binary *binary)
 			image_section(debug, ".zdebug_frame", &header)))
 		return NULL;
 	return dwarf_getcfi(debuginfo_dwarf(binary));
-}
-
-/* The dynamic linker starts in hand-written code without CFI. */
-static bool is_loader_entry(const struct image *image, u64 address)
-{
-	return image->header.e_entry && address - image->header.e_entry < ENTRY_CODE_SIZE &&
-	       !image_section(image, ".interp", &(GElf_Shdr){ 0 });
-}
-
-/* Go's CFI does not tell where its runtime starts a stack or switches to another. */
-static bool is_go_stack_base(struct binary *binary, const struct image *image, u64 offset)
-{
-	static const char *const bases[] = { "goexit",    "mstart",      "rt0_go",    "mcall",
-					     "morestack", "systemstack", "asmcgocall" };
-
-	if (!image_section(image, ".go.buildinfo", &(GElf_Shdr){ 0 }))
-		return false;
-
-	const char *name = symbols_find(binary, offset).name;
-
-	if (!starts_with(name, "runtime."))
-		return false;
-	name += strlen("runtime.");
-	for (size_t i = 0; i < ARRAY_SIZE(bases); i++)
-		if (strcspn(name, ".") == strlen(bases[i]) && starts_with(name, bases[i]))
-			return true;
-	return false;
 }
 
 static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draft)
@@ -281,17 +185,12 @@ static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draf
 		rule->kind = CFI_UNKNOWN;
 		return;
 	}
-	if (!read_signal_return(image, address, rule) &&
+	if (!infer_signal_return(image, address, rule) &&
 	    !read_rule(binary, image->arch, binary->cfi->eh_frame, address, rule) &&
-	    !read_stub(image, address, rule)) {
-		bool found = read_rule(binary, image->arch, debug_frame(binary), address, rule);
-
-		if ((!found && is_loader_entry(image, address)) ||
-		    is_go_stack_base(binary, image, offset))
-			rule->kind = CFI_ROOT;
-		else if (!found && image->arch->stack_effect)
-			read_code(binary, image, offset, address, rule);
-	}
+	    !infer_stub(image, address, rule) &&
+	    !infer_go_stack_base(binary, image, offset, rule) &&
+	    !read_rule(binary, image->arch, debug_frame(binary), address, rule))
+		infer_from_code(binary, image, offset, address, rule);
 	/* Not every signal return has CFI for the byte before it. */
 	if (rule->kind != CFI_RULE &&
 	    read_rule(binary, image->arch, binary->cfi->eh_frame, address + 1, &next.rule) &&
@@ -307,6 +206,8 @@ const struct cfi_rule *cfi_learn_rule(struct binary *binary, u64 offset)
 	memset(&draft, 0, sizeof(draft));
 	if (binary->key.kind <= BINARY_VDSO)
 		draft_rule(binary, offset, &draft);
+	else if (binary->key.kind == BINARY_JIT_MAP)
+		infer_for_jit(binary, offset, &draft.rule);
 
 	/* A few hundred rules serve a whole compiler, and so stay in the CPU's cache. */
 	size_t size = sizeof(draft.rule) + draft.rule.saved_count * sizeof(struct cfi_saved);

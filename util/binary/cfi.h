@@ -7,8 +7,8 @@
 #include "util/binary/ranges.h"
 
 enum cfi_kind {
-	CFI_NONE,    /* the code has no CFI */
-	CFI_UNKNOWN, /* the file is not to be had */
+	CFI_NONE,    /* the code has no CFI; it may keep a frame pointer */
+	CFI_UNKNOWN, /* the file is not to be had, or the code keeps no frame pointer either */
 	CFI_ROOT,    /* the outermost frame of a thread */
 	CFI_RULE,
 };
@@ -30,15 +30,26 @@ struct cfi_rule {
 	u8 cfa_register;
 	u8 return_address; /* the register that holds it once the rule has been applied */
 	u8 saved_count;
-	bool signal_frame;
+	bool signal_frame; /* with CFI_ROOT: a frame that was returned to, but made no call */
 	s32 cfa_offset;
 	const struct cfi_expression *cfa_expression;
 	struct cfi_saved saved[];
 };
 
+static inline void cfi_rule_add_saved(struct cfi_rule *rule, u8 number, s32 offset,
+				      const struct cfi_expression *expression)
+{
+	struct cfi_saved *saved = &rule->saved[rule->saved_count++];
+
+	saved->number = number;
+	saved->offset = offset;
+	saved->expression = expression;
+}
+
 struct cfi {
 	struct map rules; /* by offset */
 	struct map distinct;
+	struct map depths; /* of functions without CFI, by their start */
 	Dwarf_CFI *eh_frame;
 	range_vec functions;
 	bool functions_listed;

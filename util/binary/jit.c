@@ -30,7 +30,8 @@ struct jit {
 	u64 process_start;
 
 	int fd; /* stays open while the file may grow */
-	bool opened, header_seen, timeless;
+	bool opened, header_seen, timeless, origin_known, from_python;
+	struct binary *parent;
 	struct buffer unparsed;
 	struct symtab symtab;
 	VEC(struct jit_load) loads;
@@ -49,6 +50,8 @@ void jit_free(struct jit *jit)
 {
 	if (!jit)
 		return;
+	if (jit->parent)
+		binary_free(jit->parent);
 	fd_drop(&jit->fd);
 	vec_free(&jit->unparsed);
 	symtab_free(&jit->symtab);
@@ -367,14 +370,54 @@ const struct jit_load *jit_load_at(struct binary *binary, size_t index)
 	return index < jit->loads.len ? &jit->loads.items[index] : NULL;
 }
 
+/* A copy of its own, because the parent's binary may be in use on another thread. */
+static struct binary *parent_of(struct binary *binary)
+{
+	struct jit *jit = jit_of(binary);
+
+	if (!jit->parent && binary->forked_from) {
+		jit->parent = binary_new(binary->set, &binary->forked_from->key);
+		jit->parent->forked_from = binary->forked_from->forked_from;
+	}
+	return jit->parent;
+}
+
 const struct symbol *jit_symbol(struct binary *binary, u64 offset)
 {
-	refresh(binary);
-	return symtab_find(&binary->jit->symtab, offset);
+	const struct symbol *symbol = NULL;
+
+	for (; binary && !symbol; binary = symbol ? NULL : parent_of(binary)) {
+		refresh(binary);
+		symbol = symtab_find(&binary->jit->symtab, offset);
+	}
+	return symbol;
+}
+
+static const struct symbol *first_symbol(struct binary *binary)
+{
+	for (; binary; binary = parent_of(binary)) {
+		if (!jit_of(binary)->symtab.symbols.len)
+			refresh(binary);
+		if (binary->jit->symtab.symbols.len)
+			return binary->jit->symtab.symbols.items;
+	}
+	return NULL;
 }
 
 bool jit_has_symbols(struct binary *binary)
 {
-	refresh(binary);
-	return binary->jit->symtab.symbols.len;
+	return first_symbol(binary);
+}
+
+bool jit_is_from_python(struct binary *binary)
+{
+	struct jit *jit = jit_of(binary);
+
+	/* Asked for each new address while recording, so it looks once. */
+	if (!EXCHANGE(jit->origin_known, true)) {
+		const struct symbol *first = first_symbol(binary);
+
+		jit->from_python = first && starts_with(first->name, "py::");
+	}
+	return jit->from_python;
 }

@@ -22,6 +22,7 @@ MUST_USE struct error *jit_keep(struct binary *binary);
 const struct jit_load *jit_load_at(struct binary *binary, size_t index);
 const struct symbol *jit_symbol(struct binary *binary, u64 offset);
 bool jit_has_symbols(struct binary *binary);
+bool jit_is_from_python(struct binary *binary);
 void jit_free(struct jit *jit);
 
 /* Takes in what is whole at the start of more of the file. Returns the bytes used. */

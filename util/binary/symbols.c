@@ -57,26 +57,28 @@ static bool kernel_shift(struct binary *binary, u64 *shift)
 	return symbols->anchored_in;
 }
 
-/* A debug file's segments have lost their offsets, but the recorded mapping may identify one. */
-static bool shift_from_debug_file(struct binary *binary, u64 *shift)
+/*
+ * A file of the right build may have its code at another offset: a debug file has none, and
+ * patchelf moves it. A mapping of the whole of its only code segment says where it was.
+ */
+static bool shift_from_mapping(const struct binary *binary, const struct image *image, u64 *shift)
 {
-	enum {
-		PAGE = 4096
-	};
-	const struct image *debug = locate(binary, NEED_SYMTAB);
 	const GElf_Phdr *text = NULL;
 
-	if (!debug)
+	if (!image || binary->key.kind != BINARY_FILE)
 		return false;
-	vec_foreach(segment, &debug->segments) {
+	vec_foreach(segment, &image->segments)
 		if (segment->p_flags & PF_X && EXCHANGE(text, segment))
 			return false;
+	for (u64 page = 4096; text && page <= 65536; page *= 4) {
+		if (ALIGN_UP(text->p_vaddr % page + text->p_memsz, page) ==
+			    binary->key.mapped_size &&
+		    binary->key.mapped_offset % page == 0) {
+			*shift = text->p_vaddr / page * page - binary->key.mapped_offset;
+			return true;
+		}
 	}
-	if (!text ||
-	    ALIGN_UP(text->p_vaddr % PAGE + text->p_memsz, PAGE) != binary->key.mapped_size)
-		return false;
-	*shift = text->p_vaddr / PAGE * PAGE - binary->key.mapped_offset;
-	return true;
+	return false;
 }
 
 /* What to add to an offset to get its address, given either of the two. */
@@ -90,8 +92,10 @@ static bool find_shift(struct binary *binary, u64 position, bool is_offset, u64 
 
 	const struct image *code = locate(binary, NEED_CODE);
 
+	if (shift_from_mapping(binary, code ?: locate(binary, NEED_SYMTAB), shift))
+		return true;
 	if (!code)
-		return shift_from_debug_file(binary, shift);
+		return false;
 	vec_foreach(segment, &code->segments) {
 		if (position - (is_offset ? segment->p_offset : segment->p_vaddr) <
 		    segment->p_filesz) {
@@ -304,7 +308,8 @@ struct error *symbols_explain_missing(struct binary *binary)
 	else if (binary_in_kernel(binary))
 		found = loaded_symbols(binary)->table.symbols.len;
 	else
-		found = locate(binary, NEED_CODE) || shift_from_debug_file(binary, &shift);
+		found = locate(binary, NEED_CODE) ||
+			shift_from_mapping(binary, locate(binary, NEED_SYMTAB), &shift);
 	return found ? NULL
 		     : search_explain(binary, error_new("no names for %s", binary->key.path));
 }

@@ -305,6 +305,12 @@ bool capture_interrupted(const struct capture *capture)
 	return capture->run.interrupted_by;
 }
 
+u64 capture_workload_time(const struct capture *capture)
+{
+	return capture->run.usage.ru_utime.tv_sec * NSEC_PER_SEC +
+	       capture->run.usage.ru_utime.tv_usec * 1000;
+}
+
 int capture_finish(struct capture *capture)
 {
 	if (capture->drain)

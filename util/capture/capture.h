@@ -26,6 +26,8 @@ NEVER_NULL struct source *capture_source(struct capture *capture);
 void capture_stop(struct capture *capture);
 /* Whether a signal ended the run. Only after the source has ended. */
 bool capture_interrupted(const struct capture *capture);
+/* Likewise, the nanoseconds that a workload that has exited spent outside the kernel. */
+u64 capture_workload_time(const struct capture *capture);
 /* Waits for the workload, ending it if need be, and gives the exit status to pass on. */
 int capture_finish(struct capture *capture);
 void capture_free(struct capture *capture);

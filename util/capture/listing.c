@@ -30,6 +30,9 @@ static void note_binary(struct listing *listing, struct binary *binary)
 	listing->has_news = true;
 	if (!binary_is_jit(binary))
 		live_keep(binary);
+	else if (binary->forked_from)
+		note_binary(listing,
+			    listing->machines->binaries->all.items[binary->forked_from->index]);
 }
 
 static void note_address(struct listing *listing, const struct item *item, u64 address,

@@ -1,7 +1,7 @@
 #include "util/capture/recorder.h"
 
 #include "util/base/log.h"
-#include "util/binary/symbols.h"
+#include "util/binary/locate.h"
 #include "util/capture/listing.h"
 #include "util/capture/off_cpu.h"
 #include "util/format/reader.h"
@@ -147,9 +147,16 @@ static struct error *copy_items(struct recorder *recorder)
 /* Stacks through a binary that could not be opened are cut for good, so say it now. */
 static void warn_of_missing_code(const struct recorder *recorder)
 {
-	vec_foreach(binary, &recorder->pipeline->machines->binaries->all)
-		if ((*binary)->cfi && (*binary)->key.kind == BINARY_FILE)
-			log_warning(symbols_explain_missing(*binary));
+	vec_foreach(each, &recorder->pipeline->machines->binaries->all) {
+		struct binary *binary = *each;
+
+		if (!binary->cfi || binary->key.kind != BINARY_FILE || locate(binary, NEED_CODE))
+			continue;
+		recorder->totals->lacked_code = true;
+		log_warning(search_explain(binary,
+					   error_new("stacks stop at %s, which could not be opened",
+						     binary->key.path)));
+	}
 }
 
 struct error *recorder_run(struct pipeline *pipeline, const struct recorder_options *options,

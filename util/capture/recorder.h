@@ -12,6 +12,7 @@ struct recorder_options {
 
 struct recorder_totals {
 	u64 samples, truncated, lost, throttles, bytes;
+	bool lacked_code; /* for unwinding */
 };
 
 /* Samples that the pipeline unwinds are written without their registers and stack. */

@@ -4,8 +4,10 @@
 #include <sys/mman.h>
 
 #include "util/base/text.h"
+#include "util/binary/jit.h"
 #include "util/format/feature.h"
 
+#define JIT_MAP_PATH "/tmp/perf-%d.map"
 #define DELETED " (deleted)"
 #define MISC_SYNTHESIZED_FORK PERF_RECORD_MISC_FORK_EXEC
 
@@ -97,7 +99,7 @@ static void describe_user_code(const struct machines *machines, const struct mma
 	const char *path = mmap->path;
 
 	if (is_anonymous(path) && !mmap->id.size) {
-		buffer_printf(scratch, "/tmp/perf-%d.map", mmap->pid);
+		buffer_printf(scratch, JIT_MAP_PATH, mmap->pid);
 		*key = (struct binary_key){ BINARY_JIT_MAP, key->machine, buffer_text(scratch),
 					    .mapped_at = key->mapped_at };
 	} else if (!strcmp(path, "[vdso]")) {
@@ -225,6 +227,29 @@ bool machines_update(struct machines *machines, const struct record *record, u64
 		break;
 	}
 	return true;
+}
+
+void machines_adopt_jit_code(struct machines *machines, struct process *process)
+{
+	enum {
+		MOST_GENERATIONS = 16
+	};
+	AUTO_FREE char *path = xasprintf(JIT_MAP_PATH, process->pid);
+	const struct binary *parents = process->jit_map, *ancestor = parents;
+	struct binary *own =
+		machines_binary(machines, &(struct binary_key){ BINARY_JIT_MAP, HOST_PID, path });
+
+	/* Reused pids must not make a map its own ancestor. */
+	for (int i = 0; ancestor && ancestor != own && i < MOST_GENERATIONS; i++)
+		ancestor = ancestor->forked_from;
+	if (!ancestor && !own->forked_from)
+		own->forked_from = parents;
+	if (machines->binaries->live)
+		jit_hold(own, process->pid);
+	space_replace_binary(&process->space, parents, own);
+	process->jit_map = own;
+	process->inherited_jit_map = false;
+	process->version = ++machines->tasks.last_version;
 }
 
 /* A guest that the recording does not describe is the default guest, or else a blank kernel. */

@@ -31,6 +31,9 @@ bool machines_update(struct machines *machines, const struct record *record, u64
 /* The machine that a sample was taken in. */
 NEVER_NULL struct machine *machines_find(struct machines *machines, const struct sample *sample);
 
+/* Gives a forked child a JIT map of its own, which falls back on its parent's. */
+void machines_adopt_jit_code(struct machines *machines, struct process *process);
+
 /* Says what a mapping is of. `path` may end up in `scratch`. */
 struct binary_key machines_describe(const struct machines *machines, const struct mmap_record *mmap,
 				    u64 time, struct buffer *scratch);

@@ -79,6 +79,23 @@ bool space_map(struct space **shared, struct mapping mapping)
 	return true;
 }
 
+static void replace_in_node(const void *node, VISIT visit, void *pair)
+{
+	struct mapping *mapping = *(struct mapping *const *)node;
+	struct binary **from_and_to = pair;
+
+	if (mapping->binary == from_and_to[0])
+		mapping->binary = from_and_to[1];
+}
+
+void space_replace_binary(struct space **shared, const struct binary *from, struct binary *to)
+{
+	struct space *space = *shared = unshared(*shared);
+
+	twalk_r(space->tree, replace_in_node, (const struct binary *[]){ from, to });
+	memset(space->recent, 0, sizeof(space->recent));
+}
+
 struct space *space_share(struct space *space)
 {
 	if (space)

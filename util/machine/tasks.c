@@ -7,7 +7,8 @@ static void clear_mappings(struct tasks *tasks, struct process *process)
 {
 	space_release(TAKE(process->space));
 	space_release(TAKE(process->jit_space));
-	process->jit_dump = NULL;
+	process->jit_map = process->jit_dump = NULL;
+	process->inherited_jit_map = false;
 	process->jit_loads_placed = 0;
 	process->version = ++tasks->last_version;
 }
@@ -96,6 +97,8 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_m
 	if (new_process && copy_mappings) {
 		child->process->space = space_share(parent->process->space);
 		child->process->jit_space = space_share(parent->process->jit_space);
+		child->process->jit_map = parent->process->jit_map;
+		child->process->inherited_jit_map = parent->process->jit_map;
 	}
 }
 
@@ -110,8 +113,10 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	thread->named = true;
 	/* A thread that calls exec() takes over the id of its leader, which has just exited. */
 	thread->exited = false;
-	if (comm->exec)
+	if (comm->exec) {
 		clear_mappings(tasks, thread->process);
+		thread->process->in_exec = true;
+	}
 }
 
 const char *tasks_first_name(const struct tasks *tasks, const char *comm)
@@ -136,6 +141,8 @@ void tasks_exit(struct tasks *tasks, s32 tid)
 
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping)
 {
+	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_MAP)
+		process->jit_map = process->jit_map ?: mapping.binary;
 	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_DUMP)
 		process->jit_dump = mapping.binary;
 	else if (space_map(&process->space, mapping))

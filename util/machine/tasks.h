@@ -14,6 +14,10 @@ struct process {
 	u64 version; /* unique to this process with these mappings */
 	struct space *space;
 
+	bool in_exec; /* its registers may still be the previous program's */
+
+	struct binary *jit_map; /* after a fork, the parent's until the child is sampled */
+	bool inherited_jit_map;
 	struct binary *jit_dump;
 	size_t jit_loads_placed;
 	struct space *jit_space; /* apart, so that mprotect() on the code does not erase it */

@@ -88,7 +88,7 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 		return "Unwinding needs that file: see 'mprof buildid-list --check'.";
 	if (event_has_stack_dumps(event) && event->attr.sample_stack_user < UINT16_MAX / 2)
 		return "The stack copy is small; plain 'mprof record' takes up to 64 KB.";
-	return "The stack was deeper than its copy, or the code has no unwind tables; -fno-omit-frame-pointer helps with both.";
+	return "The copy of the stack ran out, or the code has no unwind tables; -fno-omit-frame-pointer helps with both.";
 }
 
 static void describe_debug_data(const struct profile *profile, struct buffer *out)

@@ -63,6 +63,20 @@ u64 pipeline_throttles(const struct pipeline *pipeline, const struct event *even
 						   : 0;
 }
 
+/* Inside exec(), the kernel still gives the old program's pc, but has none of its stack. */
+static void disown_previous_program(struct process *process, struct sample *sample)
+{
+	struct chain *chain = &sample->chain;
+	bool has_one_user_frame =
+		chain->len >= 2 && chain->entries[chain->len - 2] == (u64)PERF_CONTEXT_USER;
+
+	process->in_exec = sample->cpumode == PERF_RECORD_MISC_KERNEL && !sample->stack_size;
+	if (!process->in_exec)
+		return;
+	sample->registers = NULL;
+	chain->len -= has_one_user_frame ? 2 : 0;
+}
+
 static void place_sample(struct pipeline *pipeline, struct item *item)
 {
 	struct tasks *tasks = &pipeline->machines->tasks;
@@ -73,6 +87,10 @@ static void place_sample(struct pipeline *pipeline, struct item *item)
 
 	struct process *process = item->thread->process;
 
+	if (UNLIKELY(process->in_exec) && sample->event->attr.type != PERF_TYPE_TRACEPOINT)
+		disown_previous_program(process, sample);
+	if (UNLIKELY(process->inherited_jit_map))
+		machines_adopt_jit_code(pipeline->machines, process);
 	if (process->jit_dump && pipeline->options.for_naming)
 		tasks_place_jit_code(tasks, process, sample->time);
 	bool unwinds = pipeline->options.unwind && event_has_stack_dumps(sample->event);
