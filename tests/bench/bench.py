@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import perfdata
+import tui
 from harness import BUILD, NOBODY, PROGRAMS, ROOT
 
 WORK = ROOT / "build" / "bench"
@@ -128,6 +129,13 @@ def rings():
     print("  256 CPUs make 255,744 a second;", shell(f"{BUILD}/replay-rings raw.data").stdout.strip())
 
 
+def browser():
+    os.environ.update(ENV)
+    first, slowest = min(tui.measure(str(BUILD / "mprof"), str(WORK / "node.data")) for _ in range(3))
+    theirs = tui.perf_first_screen(str(WORK / "node.data"), "--no-inline")
+    print(f"  first screen {first * 1000:.0f} ms, {theirs / first:.1f}x perf's (target 50x); slowest key {slowest * 1000:.0f} ms (target 50)")
+
+
 def scale():
     def samples(recording, count):
         recording.mmap(1, 0x1000, 0x100000, "/none")
@@ -176,7 +184,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (recorder_cost, loss, rings, scale):
+    for job in (browser, recorder_cost, loss, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

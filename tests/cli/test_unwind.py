@@ -149,7 +149,7 @@ def test_time_in_exec_is_not_billed_to_the_next_program(box):
     need_root()
     box.record("-F", 10000, box.compile("relay.c", "-static"), 200)
     stacks = box.stacks()
-    assert stacks.weight("load_elf_binary") > 0 == stacks.weight(r"\[truncated\].*load_elf_binary")
+    assert stacks.weight("load_elf_binary") > 0 == stacks.weight(r"\[truncated\];(?!execve;).*load_elf_binary")
 
 
 def test_unwinding_in_place_keeps_dumps_that_it_cannot_use(box):

@@ -82,7 +82,7 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 {
 	const struct event *event = profile->header->events.items[channel->events[0]];
 
-	if (!event_has_stack_dumps(event) && event->attr.sample_max_stack != MAX_FRAMES)
+	if (!event_has_stack_dumps(event) && !event_was_unwound(event))
 		return "The kernel stops following frame pointers at its limit; plain 'mprof record' does not.";
 	if (binary && binary->key.kind == BINARY_FILE && !locate(binary, NEED_CODE))
 		return "Unwinding needs that file: see 'mprof buildid-list --check'.";

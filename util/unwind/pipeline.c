@@ -87,7 +87,7 @@ static void place_sample(struct pipeline *pipeline, struct item *item)
 
 	struct process *process = item->thread->process;
 
-	if (UNLIKELY(process->in_exec) && sample->event->attr.type != PERF_TYPE_TRACEPOINT)
+	if (UNLIKELY(process->in_exec) && !event_was_unwound(sample->event))
 		disown_previous_program(process, sample);
 	if (UNLIKELY(process->inherited_jit_map))
 		machines_adopt_jit_code(pipeline->machines, process);

@@ -9,6 +9,12 @@ enum {
 	MAX_FRAMES = 8000
 };
 
+/* Whether an event's chains are ones that unwind() made, which the recorder marks by this limit. */
+static inline bool event_was_unwound(const struct event *event)
+{
+	return event->attr.sample_max_stack == MAX_FRAMES;
+}
+
 struct unwinder {
 	bool force_libunwind;
 	struct reference *reference; /* libunwind's state, made on first use */
