@@ -28,7 +28,7 @@ TEST(map_agrees_with_an_array)
 	}
 }
 
-TEST(radix_sort_is_ordered_and_stable)
+TEST(sort_by_key_is_ordered_and_stable)
 {
 	struct pair {
 		u64 position, key;
@@ -38,7 +38,7 @@ TEST(radix_sort_is_ordered_and_stable)
 		AUTO_VEC VEC(struct pair) pairs = { 0 };
 		u64 mask = random_below(~0ULL) & random_below(~0ULL) << random_below(64), sum = 0;
 
-		for (u64 i = 0, count = random_below(500); i < count; sum += i++)
+		for (u64 i = 0, count = random_below(round % 2 ? 500 : 60); i < count; sum += i++)
 			vec_push(&pairs, (struct pair){ i, random_below(~0ULL) & mask });
 		vec_sort_by_key(&pairs, key);
 		vec_foreach(pair, &pairs) {

@@ -1,8 +1,10 @@
 #include "util/base/core.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void *or_die(void *allocated)
@@ -13,6 +15,20 @@ static void *or_die(void *allocated)
 	exit(1);
 }
 
+/* A page fault for every 4 KB of the large tables would take a sixth of a report's time. */
+static void *in_huge_pages(void *allocated, size_t size)
+{
+	enum {
+		WORTHWHILE = 2 << 20
+	};
+	size_t into_page = (uintptr_t)allocated % getpagesize();
+
+	if (size >= WORTHWHILE)
+		madvise((char *)allocated - into_page, into_page + malloc_usable_size(allocated),
+			MADV_HUGEPAGE);
+	return allocated;
+}
+
 void *xmalloc(size_t size)
 {
 	return or_die(malloc(MAX(size, 1)));
@@ -20,12 +36,12 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return or_die(calloc(MAX(count, 1), MAX(size, 1)));
+	return in_huge_pages(or_die(calloc(MAX(count, 1), MAX(size, 1))), count * size);
 }
 
 void *xresize(void *old, size_t count, size_t size)
 {
-	return or_die(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+	return in_huge_pages(or_die(reallocarray(old, MAX(count, 1), MAX(size, 1))), count * size);
 }
 
 void *xcopy(const void *bytes, size_t size)

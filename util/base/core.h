@@ -75,10 +75,11 @@ static inline void pointer_drop(void *variable)
 	free(*(void **)variable);
 }
 
+/* For bytes that are read once, and so should not push tables out of the cache. */
 static inline void prefetch(const void *bytes, size_t size)
 {
 	for (size_t at = 0; at < size; at += 64)
-		__builtin_prefetch((const char *)bytes + at);
+		__builtin_prefetch((const char *)bytes + at, 0, 0);
 }
 
 void fd_drop(const int *fd);

@@ -51,7 +51,7 @@ void vec_sort_by_key_(void *items, size_t len, size_t item_size, size_t key_offs
 #define vec_sort(vec, compare) \
 	((vec)->len > 1 ? qsort((vec)->items, (vec)->len, sizeof(*(vec)->items), compare) : (void)0)
 
-/* A stable radix sort by a u64 member: several times faster than qsort on large tables. */
+/* A stable sort by a u64 member: several times faster than qsort on large tables. */
 #define vec_sort_by_key(vec, member)                                      \
 	vec_sort_by_key_((vec)->items, (vec)->len, sizeof(*(vec)->items), \
 			 offsetof(__typeof__(*(vec)->items), member))

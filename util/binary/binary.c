@@ -8,6 +8,7 @@
 #include "util/binary/debuginfo.h"
 #include "util/binary/jit.h"
 #include "util/binary/locate.h"
+#include "util/binary/preload.h"
 #include "util/binary/symbols.h"
 #include "util/format/feature.h"
 
@@ -21,6 +22,7 @@ void binaries_free(struct binaries *set)
 {
 	vec_foreach(binary, &set->all)
 		binary_free(*binary);
+	preload_free(set->preload);
 	map_foreach(entry, &set->jit_directories)
 		fd_drop(entry->pointer);
 	vec_free(&set->all);

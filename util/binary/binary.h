@@ -73,6 +73,7 @@ struct binaries {
 	size_t held_count, copied_bytes;
 	bool cache_failed;
 	struct map jit_directories;
+	struct preload *preload;
 	struct arena arena;
 };
 

@@ -13,18 +13,25 @@ enum {
 	MAX_NESTING = 512
 };
 
-/* A function, or a call inlined into one. */
+/* A call that was inlined. */
 struct scope {
 	Dwarf_Die die;
-	u32 caller; /* one past the scope that this is inlined into; 0 for a function */
+	u32 caller; /* one past the scope that this is inside; 0 if it is right in the function */
 	const char *name;
+};
+
+struct function_scopes {
+	Dwarf_Die die;
+	VEC(struct scope) scopes;
+	range_vec ranges;
+	bool searched;
 };
 
 struct unit {
 	Dwarf_Die die;
-	VEC(struct scope) scopes;
+	VEC(struct function_scopes) functions;
 	range_vec ranges;
-	bool walked;
+	u8 searches;
 };
 
 struct debuginfo {
@@ -45,7 +52,11 @@ void debuginfo_free(struct debuginfo *debuginfo)
 	map_foreach(entry, &debuginfo->units) {
 		struct unit *unit = entry->pointer;
 
-		vec_free(&unit->scopes);
+		vec_foreach(function, &unit->functions) {
+			vec_free(&function->scopes);
+			vec_free(&function->ranges);
+		}
+		vec_free(&unit->functions);
 		vec_free(&unit->ranges);
 	}
 	dwarf_end(debuginfo->dwarf);
@@ -206,49 +217,54 @@ static struct unit *unit_at(struct binary *binary, u64 address)
 	return unit->die.addr ? unit : NULL;
 }
 
-static void walk(struct unit *unit, Dwarf_Die *parent, u32 caller, unsigned depth)
+/* Adds the calls inlined below a DIE of a function, in preorder: the innermost has the last. */
+static void find_inlined(struct function_scopes *function, Dwarf_Die *parent, u32 caller,
+			 unsigned depth)
 {
 	Dwarf_Die die;
 
 	if (depth > MAX_NESTING || dwarf_child(parent, &die))
 		return;
 	do {
-		switch (dwarf_tag(&die)) {
-		case DW_TAG_subprogram:
-			if (add_ranges(&unit->ranges, &die, unit->scopes.len)) {
-				vec_push(&unit->scopes, (struct scope){ die });
-				walk(unit, &die, unit->scopes.len, depth + 1);
-			} else if (!dwarf_hasattr(&die, DW_AT_declaration)) {
-				/* The code of a lambda can sit in an abstract function. */
-				walk(unit, &die, 0, depth + 1);
-			}
-			break;
-		case DW_TAG_inlined_subroutine:
-			if (!caller)
-				break;
-			add_ranges(&unit->ranges, &die, unit->scopes.len);
-			vec_push(&unit->scopes, (struct scope){ die, caller });
-			walk(unit, &die, unit->scopes.len, depth + 1);
-			break;
-		case DW_TAG_lexical_block:
-		case DW_TAG_try_block:
-		case DW_TAG_catch_block:
-		case DW_TAG_namespace:
-		case DW_TAG_module:
-		case DW_TAG_class_type:
-		case DW_TAG_structure_type:
-		case DW_TAG_union_type:
-			walk(unit, &die, caller, depth + 1);
-			break;
-		default:
-			break;
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			add_ranges(&function->ranges, &die, function->scopes.len);
+			vec_push(&function->scopes, (struct scope){ die, caller });
+			find_inlined(function, &die, function->scopes.len, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			find_inlined(function, &die, caller, depth + 1);
 		}
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static struct scope *innermost_scope(struct binary *binary, struct unit *unit, u64 address)
+/* Few functions are defined inside types or other functions, so only a `thorough` search enters. */
+static void find_functions(struct unit *unit, Dwarf_Die *parent, bool thorough, unsigned depth)
 {
-	if (!EXCHANGE(unit->walked, true)) {
+	Dwarf_Die die;
+
+	if (depth > MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration) &&
+		    add_ranges(&unit->ranges, &die, unit->functions.len))
+			vec_push(&unit->functions, (struct function_scopes){ die });
+		if (tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		    (thorough && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+				  tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+				  tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type)))
+			find_functions(unit, &die, thorough, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static struct function_scopes *function_at(struct binary *binary, struct unit *unit, u64 address)
+{
+	const struct range *range;
+
+	while (!(range = ranges_find(&unit->ranges, address)) && unit->searches < 2) {
 		Dwarf_Die split = { 0 };
 		u8 type = 0;
 
@@ -256,13 +272,18 @@ static struct scope *innermost_scope(struct binary *binary, struct unit *unit, u
 		if (type == DW_UT_skeleton && !split.addr)
 			binary->debuginfo->trouble =
 				"its .dwo files are missing (a .dwp file is not read)";
-		walk(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0, 0);
+		find_functions(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
+			       unit->searches++, 0);
 		ranges_index(&unit->ranges);
 	}
 
-	const struct range *range = ranges_find(&unit->ranges, address);
+	struct function_scopes *function = range ? &unit->functions.items[range->item] : NULL;
 
-	return range ? &unit->scopes.items[range->item] : NULL;
+	if (function && !EXCHANGE(function->searched, true)) {
+		find_inlined(function, &function->die, 0, 0);
+		ranges_index(&function->ranges);
+	}
+	return function;
 }
 
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
@@ -346,12 +367,16 @@ void debuginfo_frames(struct binary *binary, u64 offset, bool with_lines, source
 	struct unit *unit = debuginfo_dwarf(binary) && binary_address(binary, offset, &address)
 				    ? unit_at(binary, address)
 				    : NULL;
-	struct scope *scope = unit ? innermost_scope(binary, unit, address) : NULL;
+	struct function_scopes *function = unit ? function_at(binary, unit, address) : NULL;
+	const struct range *innermost = function ? ranges_find(&function->ranges, address) : NULL;
 
 	frames->len = 0;
 	if (unit && with_lines)
 		frame = line_at(binary, unit, address);
-	for (; scope && scope->caller; scope = &unit->scopes.items[scope->caller - 1]) {
+	for (u32 next = innermost ? innermost->item + 1 : 0; next;) {
+		struct scope *scope = &function->scopes.items[next - 1];
+
+		next = scope->caller;
 		frame.function = scope_name(binary, scope);
 		vec_push(frames, frame);
 		frame = with_lines ? call_site(binary, unit, scope) : (struct source_frame){ 0 };

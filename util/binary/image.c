@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "util/base/file.h"
+#include "util/base/parallel.h"
 #include "util/base/text.h"
 #include "util/binary/unpack.h"
 
@@ -54,35 +55,53 @@ bool image_in_plt(const struct image *image, u64 address)
 	return false;
 }
 
-/* libdw would do this itself, but at a third of the speed, and in 0.188 only for zlib. */
-static void unpack_in_place(struct image *image, Elf_Scn *section, GElf_Shdr *header)
-{
-	size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	AUTO_VEC struct buffer plain = { 0 };
-	Elf_Data *data = elf_getdata(section, NULL);
+struct packed_section {
+	Elf_Scn *section;
+	Elf_Data *data;
 	GElf_Chdr packing;
+	size_t skipped;
+	struct buffer plain;
+};
 
-	if (!data || !gelf_getchdr(section, &packing) ||
-	    !unpack_section(packing.ch_type, (u8 *)data->d_buf + skipped, data->d_size - skipped,
-			    packing.ch_size, &plain))
-		return;
-	header->sh_flags &= ~(u64)SHF_COMPRESSED;
-	gelf_update_shdr(section, header);
-	data->d_type = ELF_T_BYTE;
-	data->d_size = plain.len;
-	data->d_buf = TAKE(plain.items);
-	vec_push(&image->unpacked_sections, data->d_buf);
+static void unpack_one(void *sections, size_t index)
+{
+	struct packed_section *packed = (struct packed_section *)sections + index;
+
+	if (!unpack_section(packed->packing.ch_type, (u8 *)packed->data->d_buf + packed->skipped,
+			    packed->data->d_size - packed->skipped, packed->packing.ch_size,
+			    &packed->plain))
+		vec_free(&packed->plain);
 }
 
+/* libdw would unpack sections itself, but slowly, one at a time, and in 0.188 only from zlib. */
 Dwarf *image_open_dwarf(struct image *image)
 {
+	AUTO_VEC VEC(struct packed_section) sections = { 0 };
 	GElf_Shdr header;
 	const char *name;
 
 	for (Elf_Scn *section = NULL;
-	     (section = image_next_section(image, section, &header, &name));)
-		if (header.sh_flags & SHF_COMPRESSED && starts_with(name, ".debug_"))
-			unpack_in_place(image, section, &header);
+	     (section = image_next_section(image, section, &header, &name));) {
+		struct packed_section packed = {
+			section, .skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT)
+		};
+
+		if (starts_with(name, ".debug_") && gelf_getchdr(section, &packed.packing) &&
+		    (packed.data = elf_getdata(section, NULL)))
+			vec_push(&sections, packed);
+	}
+	parallel_for(sections.len, unpack_one, sections.items);
+	vec_foreach(packed, &sections) {
+		if (!packed->plain.items)
+			continue;
+		gelf_getshdr(packed->section, &header);
+		header.sh_flags &= ~(u64)SHF_COMPRESSED;
+		gelf_update_shdr(packed->section, &header);
+		packed->data->d_type = ELF_T_BYTE;
+		packed->data->d_size = packed->plain.len;
+		packed->data->d_buf = packed->plain.items;
+		vec_push(&image->unpacked_sections, packed->plain.items);
+	}
 	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 

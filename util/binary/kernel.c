@@ -39,21 +39,48 @@ static char *next_word(char **line)
 	return word;
 }
 
-/* strtoull would take a third of the time to load the kernel's symbols. */
 static bool parse_hex(const char *word, u64 *value)
 {
-	word += word[0] == '0' && (word[1] | ' ') == 'x' ? 2 : 0;
-	const char *at = word;
+	char *end;
 
-	for (*value = 0; isxdigit((u8)*at); at++)
-		*value = *value << 4 | ((*at & 0xf) + (*at > '9') * 9);
-	return at > word && !*at;
+	*value = strtoull(word, &end, 16);
+	return isxdigit((u8)*word) && !*end;
+}
+
+/* Nearly every line: 16 digits, a type and a name, with single blanks. Digits go eight at a time.
+ */
+static bool parse_regular_line(char *text, char *end, struct kallsyms_line *line)
+{
+	enum {
+		DIGITS = 16,
+		NAME_AT = DIGITS + 3
+	};
+	const u64 ones = 0x0101010101010101;
+
+	if (end - text <= NAME_AT || strspn(text, "0123456789abcdef") != DIGITS ||
+	    text[DIGITS] != ' ' || text[NAME_AT - 1] != ' ' || (u8)text[NAME_AT] <= ' ' ||
+	    !isalnum((u8)end[-1]))
+		return false;
+	for (size_t at = 0; at < DIGITS; at += sizeof(u64)) {
+		u64 word = __builtin_bswap64(*(unaligned_u64 *)(text + at));
+
+		word = (word & 0xf * ones) + (word >> 6 & ones) * 9;
+		word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+		word = (word | word >> 8) & 0x0000ffff0000ffff;
+		line->address = (at ? line->address << 32 : 0) | (u32)(word | word >> 16);
+	}
+	*line = (struct kallsyms_line){ line->address, text[DIGITS + 1], text + NAME_AT };
+	return true;
 }
 
 bool kallsyms_next(char **text, struct kallsyms_line *line)
 {
 	while (**text) {
 		char *rest = next_line(text);
+
+		if (parse_regular_line(rest, *text - !(*text)[-1], line))
+			return true;
+
 		const char *address = next_word(&rest), *type = next_word(&rest);
 
 		line->type = *type;

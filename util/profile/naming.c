@@ -3,6 +3,7 @@
 #include "util/base/log.h"
 #include "util/base/parallel.h"
 #include "util/binary/debuginfo.h"
+#include "util/binary/preload.h"
 #include "util/binary/symbols.h"
 
 struct found_frame {
@@ -23,6 +24,23 @@ struct naming {
 	VEC(struct batch) batches;
 };
 
+void preload_new_binaries(struct profile *profile)
+{
+	struct binaries *set = profile->pipeline->machines->binaries;
+
+	if (!profile->locations_preloaded)
+		preload_start(set, !profile->options.no_inline || profile->options.lines);
+	for (size_t *i = &profile->locations_preloaded; *i < profile->locations.len; ++*i) {
+		const struct location *location = &profile->locations.items[*i];
+
+		if (!set->preload || !location->binary ||
+		    map_get(&profile->preloaded, location->binary->index))
+			continue;
+		map_entry(&profile->preloaded, location->binary->index)->value = true;
+		preload_request(set->preload, location->binary, location->offset);
+	}
+}
+
 static void name_batch(void *context, size_t index)
 {
 	const struct naming *naming = context;
@@ -30,6 +48,8 @@ static void name_batch(void *context, size_t index)
 	struct batch *batch = &naming->batches.items[index];
 	AUTO_VEC source_frame_vec sources = { 0 };
 
+	if (batch->binary->set->preload)
+		preload_claim(batch->binary->set->preload, batch->binary);
 	vec_foreach(id, &batch->locations) {
 		struct location *location = &naming->profile->locations.items[*id];
 		struct function_extent extent = symbols_find(batch->binary, location->offset);

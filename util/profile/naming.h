@@ -3,4 +3,6 @@
 
 #include "util/profile/profile.h"
 
+/* Starts early on the binaries that have been sampled. Only if they are named once, at the end. */
+void preload_new_binaries(struct profile *profile);
 void name_new_locations(struct profile *profile);

@@ -10,6 +10,10 @@
 #include "util/profile/intern.h"
 #include "util/profile/naming.h"
 
+enum {
+	PRELOAD_INTERVAL = 512
+}; /* samples */
+
 struct profile *profile_new(struct source *source, const struct profile_options *options)
 {
 	struct profile *profile = NEW(struct profile, .options = *options, .header = source->header,
@@ -50,6 +54,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->moments);
 	map_free(&profile->function_by_name);
 	map_free(&profile->interned_files);
+	map_free(&profile->preloaded);
 	arena_free(&profile->strings);
 }
 
@@ -191,8 +196,9 @@ struct error *profile_load(const char *path, const struct profile_options *optio
 	TRY(reader_open(path, &source));
 	AUTO(profile_drop) struct profile *profile = profile_new(source, options);
 
-	while (pipeline_next(profile->pipeline, &item))
-		profile_add(profile, &item);
+	for (u64 count = 0; pipeline_next(profile->pipeline, &item);)
+		if (profile_add(profile, &item) && ++count % PRELOAD_INTERVAL == 0)
+			preload_new_binaries(profile);
 	TRY(profile_finish(profile));
 	*out = TAKE(profile);
 	return NULL;

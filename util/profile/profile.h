@@ -120,8 +120,8 @@ struct profile {
 	VEC(struct moment) moments; /* from index 0, in time order but for stragglers */
 	u64 first_time, last_time;
 
-	size_t locations_named, stacks_marked;
-	struct map function_by_name, interned_files;
+	size_t locations_named, locations_preloaded, stacks_marked;
+	struct map function_by_name, interned_files, preloaded;
 	struct arena strings;
 	struct interner *interner;
 };
