@@ -55,8 +55,7 @@ static void print_tables(void)
 
 	fputs("_mprof_commands='", stdout);
 	for (size_t i = 0; i < command_count; i++)
-		if (commands[i])
-			printf("%s ", commands[i]->name);
+		printf("%s ", commands[i]->name);
 	fputs("'\n_mprof_sort_keys='", stdout);
 	for (size_t i = 0; i < SORT_KEY_COUNT; i++)
 		printf("%s ", sort_key_names[i]);
@@ -65,8 +64,6 @@ static void print_tables(void)
 		printf("%s ", event.name);
 	puts("'\n\n_mprof_options() {\n\tcase $1 in");
 	for (size_t i = 0; i < command_count; i++) {
-		if (!commands[i])
-			continue;
 		printf("\t%s)\n\t\toptions='", commands[i]->name);
 		command_visit_options(commands[i], print_option, NULL);
 		fputs("'\n\t\tvalues=' ", stdout);

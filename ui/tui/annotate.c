@@ -153,7 +153,8 @@ static void draw(struct view *view, struct browser *browser)
 	if (EXCHANGE(self->centre, false))
 		scroller_centre(&self->list);
 	scroller_place(&self->list, top, body_end());
-	scroller_foreach(i, &self->list) draw_entry(self, browser, i);
+	scroller_foreach(i, &self->list)
+		draw_entry(self, browser, i);
 	if (self->list.count)
 		self->chosen = self->excerpt.entries.items[self->list.cursor];
 	else

@@ -32,8 +32,7 @@ static void draw(struct view *view, struct browser *browser)
 		   "Old", AMOUNT_WIDTH, "New", bar_width() + 2, "");
 	pen_row(&pen, browser, browser->graph, &self->columns, 0);
 	scroller_place(&self->list, BODY_TOP + 1, body_end());
-	scroller_foreach(i, &self->list)
-	{
+	scroller_foreach(i, &self->list) {
 		const struct change *change = &diff->changes.items[i];
 		double heat = change->significant ? change_amount(change) : 0;
 

@@ -46,8 +46,7 @@ static void draw(struct view *view, struct browser *browser)
 
 	draw_titles(self, browser);
 	scroller_place(&self->list, BODY_TOP + 1, body_end());
-	scroller_foreach(i, &self->list)
-	{
+	scroller_foreach(i, &self->list) {
 		const struct row *row = &graph->rows.items[self->rows.items[i]],
 				 *first = &graph->rows.items[self->rows.items[0]];
 		struct pen pen = scroller_pen(&self->list, i);

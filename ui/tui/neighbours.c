@@ -59,8 +59,7 @@ static void draw_pane(struct neighbours *self, struct browser *browser, enum dir
 	pen_put(&pen, STYLE_DIM, " share of this function, and of all");
 	pen_rule(&pen);
 	scroller_place(pane, y + 1, end);
-	scroller_foreach(i, pane)
-	{
+	scroller_foreach(i, pane) {
 		const struct neighbour *neighbour = &self->found[side].items[i];
 
 		pen = scroller_pen(pane, i);

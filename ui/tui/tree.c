@@ -153,8 +153,7 @@ static void draw(struct view *view, struct browser *browser)
 	const struct line *current = &self->lines.items[self->list.cursor];
 	int least = (int)current->indent, most = least, room = screen_width() / 3;
 
-	scroller_foreach(i, &self->list)
-	{
+	scroller_foreach(i, &self->list) {
 		least = MIN(least, (int)self->lines.items[i].indent);
 		most = MAX(most, (int)self->lines.items[i].indent);
 	}
@@ -163,7 +162,8 @@ static void draw(struct view *view, struct browser *browser)
 	int step = (most - least) * 2 > room ? 1 : 2;
 	int shift = most * step <= room ? 0 : MAX(least * step, (int)current->indent * step - room);
 
-	scroller_foreach(i, &self->list) draw_line(self, browser, i, shift, step);
+	scroller_foreach(i, &self->list)
+		draw_line(self, browser, i, shift, step);
 	self->chosen = current->path;
 }
 

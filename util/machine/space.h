@@ -23,8 +23,8 @@ static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
 }
 
 /* Replaces what it overlaps; one without a binary leaves a hole. False if nothing changed. */
-bool space_map(struct space **space, struct mapping mapping);
-void space_replace_binary(struct space **space, const struct binary *from, struct binary *to);
+bool space_map(struct space **shared, struct mapping mapping);
+void space_replace_binary(struct space **shared, const struct binary *from, struct binary *to);
 const struct mapping *space_search(struct space *space, u64 address);
 
 /* The result lasts until the next call. NULL is an empty space, here and below. */

@@ -147,14 +147,12 @@ void name_new_locations(struct profile *profile)
 		}
 		struct map_entry *entry = map_entry(&batch_of, binary->index);
 
-		if (!entry->value) {
-			vec_push(&naming.batches,
-				 (struct batch){ .rank = ~0ULL, .binary = binary });
-			entry->value = naming.batches.len;
-		}
-		struct batch *batch = &naming.batches.items[entry->value - 1];
+entry->value = entry->value ?: batch_of.len;
+vec_extend_to(&naming.batches, entry->value);
+struct batch *batch = &naming.batches.items[entry->value - 1];
 
-		vec_push(&batch->locations, id);
+batch->binary = binary;
+vec_push(&batch->locations, id);
 		batch->rank--; /* the largest starts first */
 	}
 	vec_sort_by_key(&naming.batches, rank);
