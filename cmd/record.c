@@ -12,8 +12,9 @@ enum {
 	OPT_GUEST
 };
 
-/* Below this share of complete stacks, the closing line says what would help. */
+/* Past these percentages, the closing line says what would help. */
 #define POOR_COMPLETENESS 90.0
+#define POOR_LOSS 0.1
 
 struct record_request {
 	const char *output;
@@ -98,9 +99,10 @@ static void summarize(const struct record_request *request, const struct recorde
 		buffer_printf(&line, "; throttled %s times", text_count(totals->throttles).text);
 	log_note("%s", buffer_text(&line));
 
-	if (totals->lost)
+	if (totals->overflowed)
 		log_note("to lose less, lower -F, or raise -m (and 'ulimit -l')");
-	if (totals->throttles)
+	/* Some kernels also count as lost each tick that came while they were taking a sample. */
+	else if (totals->throttles || percent(totals->lost, totals->samples) >= POOR_LOSS)
 		log_note("the kernel found sampling too costly; lower -F");
 	if (mode == CALL_GRAPH_DWARF && totals->truncated > 10 && complete < POOR_COMPLETENESS)
 		log_note(

@@ -27,6 +27,7 @@ PATIENCE = 150
 # Recordings are perf's, so that every tool reads the same bytes. They are kept between runs.
 INPUTS = {
     "cxx": f"g++ -O2 -g {PROGRAMS}/templates.cpp -o cxx",
+    "wordfreq": f"gcc -O2 -g {PROGRAMS}/wordfreq.c -o wordfreq",
     "node.data": f"{PERF_RECORD} -o node.data -g -F 10000 -m 4096 {NODE} 29",
     "gxx.data": f"{PERF_RECORD} -o gxx.data --call-graph dwarf -F 999 g++ {COMPILE}",
     "cxx.data": f"{PERF_RECORD} -o cxx.data --call-graph dwarf -F 999 ./cxx 200",
@@ -36,6 +37,8 @@ INPUTS = {
 }
 REPORT = "perf report --stdio -i"
 HOT = "malloc"
+KERNEL_PROBE = "'vfs_read count file->f_flags'"
+VMLINUX = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "mprof-lab/amd64/debug/vmlinux"
 
 # (name, mprof's command, [(peer's command, target ratio)])
 JOBS = [
@@ -60,7 +63,8 @@ JOBS = [
     ("buildid-list -H", "buildid-list -H -i node.data", [("perf buildid-list -H -i node.data", 2)]),
     ("archive", "archive node.data", [("/usr/lib/perf-core/perf-archive node.data", 2)]),
     ("stat true", "stat true", [("perf stat true", 2)]),
-    ("probe -D, C++", "probe -x cxx -D main argc", [("perf probe -x cxx -D 'main argc'", 2)]),
+    ("probe -D, small", "probe -x ./wordfreq -D compare_words a", [("perf probe -x ./wordfreq -D 'compare_words a'", 2)]),
+    ("probe -D, kernel", f"probe -k {VMLINUX} -D {KERNEL_PROBE}", [(f"perf probe -k {VMLINUX} -D {KERNEL_PROBE}", 2)]),
 ]
 
 

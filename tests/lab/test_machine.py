@@ -121,7 +121,7 @@ def test_the_default_rate_keeps_below_the_limit(lab):
 def test_paranoia_forbids_everything(lab, command, level):
     message = lab.steps.ok(f"{command}-own-{level}", status=1).stderr
     assert f"kernel.perf_event_paranoid is {level}" in message and "perf_event_paranoid=2" in message
-    assert "perf_event_paranoid=0" in lab.steps.ok(f"stat-all-{level}", status=1).stderr
+    assert "perf_event_paranoid=0" in lab.steps.ok(f"{command}-all-{level}", status=1).stderr
 
 
 @both

@@ -208,9 +208,13 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(target_check(options->target));
 	TRY(sampling_choose_events(sampling, options->events));
 	TRY(run_prepare(&capture->run, options->target, options->streams));
-	TRY(rings_open(&capture->rings, &cpus,
-		       sampling_ring_size(sampling, options->events, cpus.len),
-		       !sampling->ring_size));
+	TRY(rings_open(&capture->rings,
+		       (struct rings_options){
+			       .cpus = &cpus,
+			       .size = sampling_ring_size(sampling, options->events, cpus.len),
+			       .may_shrink = !sampling->ring_size,
+			       .for_machine = target_is_machine(options->target),
+		       }));
 
 	size_t ring_size = capture->rings.items[0].size;
 

@@ -181,5 +181,7 @@ struct error *recorder_run(struct pipeline *pipeline, const struct recorder_opti
 		totals->lost += pipeline_lost(pipeline, *event);
 		totals->throttles += pipeline_throttles(pipeline, *event);
 	}
+	vec_foreach(losses, &pipeline->losses)
+		totals->overflowed |= losses->in_rings;
 	return NULL;
 }

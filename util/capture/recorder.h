@@ -12,6 +12,7 @@ struct recorder_options {
 
 struct recorder_totals {
 	u64 samples, truncated, lost, throttles, bytes;
+	bool overflowed;  /* a ring */
 	bool lacked_code; /* for unwinding */
 };
 

@@ -17,8 +17,10 @@ enum {
  * The ring belongs to a dummy event on mprof itself, not to one of the target's: it then outlives
  * any thread, and its size is known before the size of the stack copy must be chosen.
  */
-static struct error *ring_open(ring_vec *rings, int cpu, size_t size)
+static struct error *ring_open(ring_vec *rings, const struct rings_options *options)
 {
+	int cpu = options->cpus->items[rings->len];
+	size_t size = options->size;
 	struct event_spec owner = { .name = "a ring buffer",
 				    .attr = { .type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_DUMMY,
@@ -33,7 +35,7 @@ static struct error *ring_open(ring_vec *rings, int cpu, size_t size)
 	AUTO_CLOSE int fd = perf_event_open(&owner.attr, 0, cpu, -1, 0);
 
 	if (fd < 0)
-		return refusal_explain(&owner, 0, errno);
+		return refusal_explain(&owner, options->for_machine ? -1 : 0, errno);
 
 	u8 *pages = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
@@ -46,22 +48,23 @@ static struct error *ring_open(ring_vec *rings, int cpu, size_t size)
 	return NULL;
 }
 
-struct error *rings_open(ring_vec *rings, const u32_vec *cpus, size_t size, bool may_shrink)
+struct error *rings_open(ring_vec *rings, struct rings_options options)
 {
 	enum {
 		SMALLEST = 64 << 10
 	};
 
-	while (rings->len < cpus->len) {
-		struct error *err = ring_open(rings, cpus->items[rings->len], size);
+	while (rings->len < options.cpus->len) {
+		struct error *err = ring_open(rings, &options);
 
 		if (!err)
 			continue;
-		if (!may_shrink || size <= SMALLEST || (err->code != EPERM && err->code != ENOMEM))
+		if (!options.may_shrink || options.size <= SMALLEST ||
+		    (err->code != EPERM && err->code != ENOMEM))
 			return err;
 		error_free(err);
 		rings_close(rings);
-		size /= 2;
+		options.size /= 2;
 	}
 	return NULL;
 }

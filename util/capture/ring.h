@@ -12,9 +12,14 @@ struct ring {
 
 typedef VEC(struct ring) ring_vec;
 
-/* Maps rings of `size` bytes; if `may_shrink`, the largest that locked memory allows. */
-MUST_USE struct error *rings_open(ring_vec *rings, const u32_vec *cpus, size_t size,
-				  bool may_shrink);
+struct rings_options {
+	const u32_vec *cpus;
+	size_t size;
+	bool may_shrink;  /* to the largest that locked memory allows */
+	bool for_machine; /* a refusal then names the permission that whole CPUs will need */
+};
+
+MUST_USE struct error *rings_open(ring_vec *rings, struct rings_options options);
 void rings_close(ring_vec *rings);
 
 struct drained {

@@ -147,13 +147,13 @@ void name_new_locations(struct profile *profile)
 		}
 		struct map_entry *entry = map_entry(&batch_of, binary->index);
 
-entry->value = entry->value ?: batch_of.len;
-vec_extend_to(&naming.batches, entry->value);
-struct batch *batch = &naming.batches.items[entry->value - 1];
+		entry->value = entry->value ?: batch_of.len;
+		vec_extend_to(&naming.batches, entry->value);
+		struct batch *batch = &naming.batches.items[entry->value - 1];
 
-batch->binary = binary;
-vec_push(&batch->locations, id);
-		batch->rank--; /* the largest starts first */
+		batch->binary = binary;
+		vec_push(&batch->locations, id);
+		batch->rank = -batch->locations.len; /* the largest starts first */
 	}
 	vec_sort_by_key(&naming.batches, rank);
 	parallel_for(naming.batches.len, name_batch, &naming);
