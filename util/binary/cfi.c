@@ -13,14 +13,34 @@ union rule_draft {
 	u8 room[sizeof(struct cfi_rule) + ARCH_MAX_REGISTERS * sizeof(struct cfi_saved)];
 };
 
+/*
+ * libdw misses the search table if its section comes after .eh_frame, as with gold, and then reads
+ * every entry. If it sees no .eh_frame section, it finds both through the program headers.
+ */
+static Dwarf_CFI *open_eh_frame(const struct image *image)
+{
+	GElf_Shdr header;
+	Elf_Scn *table = image_section(image, ".eh_frame_hdr", &header);
+	Elf_Scn *entries = image_section(image, ".eh_frame", &header);
+	GElf_Shdr nameless = header;
+	Dwarf_CFI *cfi = NULL;
+
+	nameless.sh_name = 0;
+	if (entries && elf_ndxscn(table) > elf_ndxscn(entries) &&
+	    gelf_update_shdr(entries, &nameless)) {
+		cfi = dwarf_getcfi_elf(image->elf);
+		gelf_update_shdr(entries, &header);
+	}
+	return cfi ?: dwarf_getcfi_elf(image->elf);
+}
+
 static struct cfi *cfi_of(struct binary *binary)
 {
 	if (!binary->cfi) {
 		const struct image *code =
 			binary->key.kind <= BINARY_VDSO ? locate(binary, NEED_CODE) : NULL;
 
-		binary->cfi =
-			NEW(struct cfi, .eh_frame = code ? dwarf_getcfi_elf(code->elf) : NULL);
+		binary->cfi = NEW(struct cfi, .eh_frame = code ? open_eh_frame(code) : NULL);
 	}
 	return binary->cfi;
 }
@@ -119,21 +139,23 @@ static void read_register(struct binary *binary, Dwarf_Frame *frame, u8 number,
 	}
 }
 
-static bool read_rule(struct binary *binary, const struct arch *arch, Dwarf_CFI *cfi, u64 address,
-		      struct cfi_rule *rule)
+/* Returns where the rule stops holding, or 0 if there is none. */
+static u64 read_rule(struct binary *binary, const struct arch *arch, Dwarf_CFI *cfi, u64 address,
+		     struct cfi_rule *rule)
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Addr end;
 	Dwarf_Op *cfa;
 	size_t len;
 
 	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) ||
 	    dwarf_frame_cfa(frame, &cfa, &len) || !len)
-		return false;
+		return 0;
 
-	int return_address = dwarf_frame_info(frame, NULL, NULL, &rule->signal_frame);
+	int return_address = dwarf_frame_info(frame, NULL, &end, &rule->signal_frame);
 
 	if (return_address < 0 || return_address >= arch->register_count)
-		return false;
+		return 0;
 	rule->kind = CFI_RULE;
 	rule->return_address = return_address;
 	if (len == 1 && cfa->atom == DW_OP_bregx && cfa->number < arch->register_count) {
@@ -159,7 +181,7 @@ static bool read_rule(struct binary *binary, const struct arch *arch, Dwarf_CFI 
 					     how->operations[0].atom == DW_OP_call_frame_cfa;
 		}
 	}
-	return true;
+	return end;
 }
 
 static Dwarf_CFI *debug_frame(struct binary *binary)
@@ -185,11 +207,16 @@ static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draf
 		rule->kind = CFI_UNKNOWN;
 		return;
 	}
-	if (!infer_signal_return(image, address, rule) &&
-	    !read_rule(binary, image->arch, binary->cfi->eh_frame, address, rule) &&
-	    !infer_stub(image, address, rule) &&
-	    !infer_go_stack_base(binary, image, offset, rule) &&
-	    !read_rule(binary, image->arch, debug_frame(binary), address, rule))
+	u64 end = read_rule(binary, image->arch, binary->cfi->eh_frame, address, rule);
+
+	/* Within a function there is no need to look at the code, and fault its page in. */
+	if (end > address + 1 && !rule->signal_frame)
+		return;
+	if (infer_signal_return(image, address, &next.rule))
+		*draft = next;
+	else if (!end && !infer_stub(image, address, rule) &&
+		 !infer_go_stack_base(binary, image, offset, rule) &&
+		 !read_rule(binary, image->arch, debug_frame(binary), address, rule))
 		infer_from_code(binary, image, offset, address, rule);
 	/* Not every signal return has CFI for the byte before it. */
 	if (rule->kind != CFI_RULE &&

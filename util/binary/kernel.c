@@ -211,11 +211,10 @@ static struct symbol symbol_from(const struct kallsyms_line *line)
 
 	if ((line->type | ' ') != 't' && (line->type | ' ') != 'w')
 		symbol.name = NULL;
-	if (*name != '_' && *name != '$')
+	if (*name != '_' || !strstr(name, "text"))
 		return symbol;
 	/* The linker marks out sections with symbols that are no functions. */
-	if (*name == '$' || !strcmp(name, "_etext") || !strcmp(name, "_einittext") ||
-	    ends_with(name, "_text_end"))
+	if (!strcmp(name, "_etext") || !strcmp(name, "_einittext") || ends_with(name, "_text_end"))
 		symbol.name = NULL;
 	else if (ends_with(name, "text") || ends_with(name, "_text_start"))
 		symbol.rank = RANK_MARKER;

@@ -9,8 +9,9 @@
 
 /* When the queue is full the rings fill, and the kernel counts what is lost. */
 #define MAX_QUEUED_BYTES (512ULL << 20)
-#define WAKE_BYTES (1 << 20)
-#define WAKE_INTERVAL (100 * NSEC_PER_MSEC)
+/* The reader wakes to cold caches, so it is given its work in batches. */
+#define WAKE_BYTES (4 << 20)
+#define WAKE_INTERVAL (200 * NSEC_PER_MSEC)
 
 /* A quick look soon after a mapping, since more follow, and their files may not last. */
 enum {

@@ -35,33 +35,35 @@ static void note_binary(struct listing *listing, struct binary *binary)
 			    listing->machines->binaries->all.items[binary->forked_from->index]);
 }
 
-static void note_address(struct listing *listing, const struct item *item, u64 address,
-			 bool in_kernel)
+/* Returns the mapping that it lies in, or an empty one. */
+static struct mapping note_address(struct listing *listing, const struct item *item, u64 address,
+				   bool in_kernel)
 {
-	struct process *process = item->thread->process;
-	const struct mapping *mapping = in_kernel ? space_find(item->machine->kernel, address)
-					: item->machine->pid == HOST_PID
-						? process_find(process, address)
-						: NULL;
+	const struct mapping *mapping = item_find(item, address, in_kernel);
+	struct binary *jit_dump = item->thread->process->jit_dump;
 
 	if (!mapping)
-		return;
-	note_binary(listing, mapping->binary);
-	if (process->jit_dump && binary_is_jit(mapping->binary))
-		note_binary(listing, process->jit_dump);
+		return (struct mapping){ 0 };
+	if (!listing_was_sampled(listing, mapping->binary))
+		note_binary(listing, mapping->binary);
+	if (jit_dump && binary_is_jit(mapping->binary))
+		note_binary(listing, jit_dump);
+	return *mapping;
 }
 
 void listing_note_sample(struct listing *listing, const struct item *item)
 {
-	const struct chain *chain = &item->sample.chain;
+	const struct chain chain = item->sample.chain;
 	bool in_kernel = sample_in_kernel(&item->sample);
+	struct mapping noted = note_address(listing, item, item->sample.ip, in_kernel);
 
-	note_address(listing, item, item->sample.ip, in_kernel);
-	for (size_t i = 0; i < chain->len; i++) {
-		if (chain_is_marker(chain->entries[i]))
-			in_kernel = chain->entries[i] == (u64)PERF_CONTEXT_KERNEL;
-		else
-			note_address(listing, item, chain->entries[i], in_kernel);
+	for (size_t i = 0; i < chain.len; i++) {
+		u64 address = chain.entries[i];
+
+		if (chain_is_marker(address))
+			in_kernel = address == (u64)PERF_CONTEXT_KERNEL;
+		else if (!mapping_holds(&noted, address))
+			noted = note_address(listing, item, address, in_kernel);
 	}
 }
 

@@ -1,5 +1,7 @@
 #include "util/capture/modules.h"
 
+#include <unistd.h>
+
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/image.h"
@@ -73,6 +75,17 @@ static void add_arrivals(const struct module_watch *before, struct module_watch 
 	}
 }
 
+static s64 count_uevents(struct module_watch *watch)
+{
+	char digits[24] = "";
+
+	watch->uevent_count = watch->uevent_count ?: fopen(UEVENT_COUNT, "re");
+	if (!watch->uevent_count ||
+	    pread(fileno(watch->uevent_count), digits, sizeof(digits) - 1, 0) < 0)
+		return 0;
+	return strtoll(digits, NULL, 10);
+}
+
 /*
  * Modules reuse each other's addresses. After a single change, what is there now is all that
  * came since the last check. After more, the samples in between are better left without a name.
@@ -82,7 +95,7 @@ static void find_changes(struct module_watch *watch, const struct search_options
 {
 	struct buffer *out = &watch->pending;
 	u64 time = clock_now(CLOCK_MONOTONIC), since = EXCHANGE(watch->checked_at, time);
-	struct module_watch now = { .uevents = file_number(UEVENT_COUNT, 0) };
+	struct module_watch now = { .uevents = count_uevents(watch) };
 
 	if (since && now.uevents == watch->uevents && time < watch->listed_at + LISTING_INTERVAL)
 		return;
@@ -123,6 +136,8 @@ void module_watch_check(struct module_watch *watch, const struct search_options 
 
 void module_watch_free(struct module_watch *watch)
 {
+	if (watch->uevent_count)
+		fclose(watch->uevent_count);
 	vec_free(&watch->known);
 	vec_free(&watch->pending);
 }

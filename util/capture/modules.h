@@ -1,6 +1,8 @@
 /* Mapping records for kernel modules, whose coming and going the kernel does not report. */
 #pragma once
 
+#include <stdio.h>
+
 #include "util/binary/binary.h"
 
 struct module_place {
@@ -12,6 +14,7 @@ struct module_watch {
 	VEC(struct module_place) known;
 	u64 checked_at, listed_at;
 	s64 uevents;
+	FILE *uevent_count;    /* kept open, as it is read many times a second */
 	struct buffer pending; /* records of a time that the stream has not reached */
 	u64 stream_time;       /* of the last sample passed on; the caller sets it */
 };

@@ -6,7 +6,7 @@
 #include "util/capture/off_cpu.h"
 #include "util/format/reader.h"
 
-#define FLUSH_INTERVAL (400 * NSEC_PER_MSEC)
+#define FLUSH_INTERVAL (300 * NSEC_PER_MSEC)
 #define FLUSH_SIZE (1 << 20)
 
 struct recorder {

@@ -17,6 +17,11 @@ struct space {
 	u8 oldest;
 };
 
+static inline bool mapping_holds(const struct mapping *mapping, u64 address)
+{
+	return address - mapping->start < mapping->end - mapping->start;
+}
+
 static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
 {
 	return address - mapping->start + mapping->offset;
@@ -31,8 +36,7 @@ const struct mapping *space_search(struct space *space, u64 address);
 static inline const struct mapping *space_find(struct space *space, u64 address)
 {
 	for (size_t i = 0; space && i < ARRAY_SIZE(space->recent); i++)
-		if (address - space->recent[i].start <
-		    space->recent[i].end - space->recent[i].start)
+		if (mapping_holds(&space->recent[i], address))
 			return &space->recent[i];
 	return space_search(space, address);
 }

@@ -139,10 +139,7 @@ static struct map *locations_in(struct interner *interner, const struct binary *
 static u32 resolve(struct profile *profile, const struct item *item, u64 address, bool in_kernel)
 {
 	struct interner *interner = profile->interner;
-	const struct mapping *mapping = in_kernel ? space_find(item->machine->kernel, address)
-					: item->machine->pid == HOST_PID
-						? process_find(item->thread->process, address)
-						: NULL;
+	const struct mapping *mapping = item_find(item, address, in_kernel);
 
 	if (!mapping && !profile->options.keep_addresses)
 		return LOCATION_UNKNOWN;

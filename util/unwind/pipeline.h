@@ -25,6 +25,14 @@ struct item {
 	bool unwound; /* its chain is to replace its stack dump */
 };
 
+/* What was mapped at one of a sample's addresses. A guest's processes are not known. */
+static inline const struct mapping *item_find(const struct item *item, u64 address, bool in_kernel)
+{
+	if (in_kernel)
+		return space_find(item->machine->kernel, address);
+	return item->machine->pid == HOST_PID ? process_find(item->thread->process, address) : NULL;
+}
+
 struct event_losses {
 	u64 in_rings;    /* from LOST records, which blame whichever event writes next */
 	u64 summarized;  /* the same losses, as the recorder read them from each event */

@@ -136,7 +136,7 @@ static bool step_by_link_register(struct walk *walk)
 
 	const struct mapping *own = process_find(snapshot->process, registers->values[arch->pc]);
 
-	if ((link >= own->start && link < own->end) || !process_find(snapshot->process, link) ||
+	if (mapping_holds(own, link) || !process_find(snapshot->process, link) ||
 	    !snapshot_read(snapshot, registers->values[arch->fp] + arch->word_size, &saved) ||
 	    (saved & snapshot->code_mask) == link)
 		return false;
