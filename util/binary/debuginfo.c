@@ -7,7 +7,10 @@
 #include "util/binary/demangle.h"
 #include "util/binary/locate.h"
 #include "util/binary/ranges.h"
+#include "util/binary/sections.h"
 #include "util/binary/symbols.h"
+
+#define DAMAGED "its DWARF is damaged"
 
 enum {
 	MAX_NESTING = 512
@@ -36,6 +39,7 @@ struct unit {
 
 struct debuginfo {
 	Dwarf *dwarf;
+	packed_vec postponed;
 	struct binary *supplement;
 	const char *trouble;
 	u64_vec unit_offsets;
@@ -62,6 +66,7 @@ void debuginfo_free(struct debuginfo *debuginfo)
 	dwarf_end(debuginfo->dwarf);
 	if (debuginfo->supplement)
 		binary_free(debuginfo->supplement);
+	vec_free(&debuginfo->postponed);
 	vec_free(&debuginfo->unit_offsets);
 	vec_free(&debuginfo->unit_ranges);
 	map_free(&debuginfo->units);
@@ -97,15 +102,15 @@ static bool attach_supplement(struct binary *binary, const struct image *image)
 	struct image *shared = locate(debuginfo->supplement, NEED_DWARF);
 
 	if (shared)
-		debuginfo->supplement->debuginfo =
-			NEW(struct debuginfo, .dwarf = image_open_dwarf(shared));
+		debuginfo->supplement->debuginfo = NEW(
+			struct debuginfo, .dwarf = sections_open(shared, &debuginfo->postponed));
 	if (!shared || !debuginfo->supplement->debuginfo->dwarf)
 		return false;
 	dwarf_setalt(debuginfo->dwarf, debuginfo->supplement->debuginfo->dwarf);
 	return true;
 }
 
-Dwarf *debuginfo_dwarf(struct binary *binary)
+static Dwarf *open_dwarf(struct binary *binary)
 {
 	if (binary->debuginfo)
 		return binary->debuginfo->dwarf;
@@ -117,9 +122,9 @@ Dwarf *debuginfo_dwarf(struct binary *binary)
 	/* A module's DWARF is not relocated. */
 	if (!image || image->header.e_type == ET_REL)
 		return NULL;
-	debuginfo->dwarf = image_open_dwarf(image);
+	debuginfo->dwarf = sections_open(image, &debuginfo->postponed);
 	if (!debuginfo->dwarf) {
-		debuginfo->trouble = "its DWARF is damaged";
+		debuginfo->trouble = DAMAGED;
 	} else if (!attach_supplement(binary, image)) {
 		debuginfo->trouble =
 			"the dwz file that its DWARF refers to is missing, or of another build";
@@ -128,9 +133,16 @@ Dwarf *debuginfo_dwarf(struct binary *binary)
 	return debuginfo->dwarf;
 }
 
+Dwarf *debuginfo_dwarf(struct binary *binary)
+{
+	if (open_dwarf(binary) && !sections_unpack(&binary->debuginfo->postponed))
+		binary->debuginfo->trouble = DAMAGED;
+	return binary->debuginfo->dwarf;
+}
+
 struct binary *debuginfo_supplement(struct binary *binary)
 {
-	return debuginfo_dwarf(binary) ? binary->debuginfo->supplement : NULL;
+	return open_dwarf(binary) ? binary->debuginfo->supplement : NULL;
 }
 
 const char *debuginfo_trouble(const struct binary *binary)
@@ -364,9 +376,9 @@ void debuginfo_frames(struct binary *binary, u64 offset, bool with_lines, source
 {
 	struct source_frame frame = { 0 };
 	u64 address;
-	struct unit *unit = debuginfo_dwarf(binary) && binary_address(binary, offset, &address)
-				    ? unit_at(binary, address)
-				    : NULL;
+	Dwarf *dwarf = with_lines ? debuginfo_dwarf(binary) : open_dwarf(binary);
+	struct unit *unit =
+		dwarf && binary_address(binary, offset, &address) ? unit_at(binary, address) : NULL;
 	struct function_scopes *function = unit ? function_at(binary, unit, address) : NULL;
 	const struct range *innermost = function ? ranges_find(&function->ranges, address) : NULL;
 

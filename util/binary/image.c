@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 
 #include "util/base/file.h"
-#include "util/base/parallel.h"
 #include "util/base/text.h"
 #include "util/binary/unpack.h"
 
@@ -53,56 +52,6 @@ bool image_in_plt(const struct image *image, u64 address)
 		if (address - plt->address < plt->size)
 			return true;
 	return false;
-}
-
-struct packed_section {
-	Elf_Scn *section;
-	Elf_Data *data;
-	GElf_Chdr packing;
-	size_t skipped;
-	struct buffer plain;
-};
-
-static void unpack_one(void *sections, size_t index)
-{
-	struct packed_section *packed = (struct packed_section *)sections + index;
-
-	if (!unpack_section(packed->packing.ch_type, (u8 *)packed->data->d_buf + packed->skipped,
-			    packed->data->d_size - packed->skipped, packed->packing.ch_size,
-			    &packed->plain))
-		vec_free(&packed->plain);
-}
-
-/* libdw would unpack sections itself, but slowly, one at a time, and in 0.188 only from zlib. */
-Dwarf *image_open_dwarf(struct image *image)
-{
-	AUTO_VEC VEC(struct packed_section) sections = { 0 };
-	GElf_Shdr header;
-	const char *name;
-
-	for (Elf_Scn *section = NULL;
-	     (section = image_next_section(image, section, &header, &name));) {
-		struct packed_section packed = {
-			section, .skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT)
-		};
-
-		if (starts_with(name, ".debug_") && gelf_getchdr(section, &packed.packing) &&
-		    (packed.data = elf_getdata(section, NULL)))
-			vec_push(&sections, packed);
-	}
-	parallel_for(sections.len, unpack_one, sections.items);
-	vec_foreach(packed, &sections) {
-		if (!packed->plain.items)
-			continue;
-		gelf_getshdr(packed->section, &header);
-		header.sh_flags &= ~(u64)SHF_COMPRESSED;
-		gelf_update_shdr(packed->section, &header);
-		packed->data->d_type = ELF_T_BYTE;
-		packed->data->d_size = packed->plain.len;
-		packed->data->d_buf = packed->plain.items;
-		vec_push(&image->unpacked_sections, packed->plain.items);
-	}
-	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
 static struct build_id read_build_id(Elf *elf)

@@ -1,7 +1,6 @@
 /* One open ELF file. It holds no descriptor, so thousands can be open. */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
@@ -39,9 +38,6 @@ DEFINE_DROP(image)
 
 /* False once the file has been overwritten with another build. */
 bool image_is_intact(const struct image *image);
-
-/* NULL if it has none that can be read. The caller ends it before freeing the image. */
-Dwarf *image_open_dwarf(struct image *image);
 
 /* Iterates: start with NULL. */
 Elf_Scn *image_next_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header,

@@ -94,16 +94,10 @@ struct error *unpack(const void *bytes, size_t size, struct buffer *out)
 	return outcome == DONE ? NULL : error_new("its compressed data is damaged");
 }
 
-bool unpack_section(u32 type, const void *bytes, size_t size, u64 unpacked_size, struct buffer *out)
+bool unpack_section(u32 type, const void *bytes, size_t size, struct buffer *out)
 {
-	enum {
-		BEST_RATIO = 1024
-	};
-
-	if (unpacked_size / BEST_RATIO > size || (type != ELFCOMPRESS_ZLIB && type != SECTION_ZSTD))
-		return false;
-	vec_reserve(out, unpacked_size);
-	return (type == SECTION_ZSTD
-			? from_zstd(bytes, size, out)
-			: inflate_with(libdeflate_zlib_decompress, bytes, size, out)) == DONE;
+	if (type == SECTION_ZSTD)
+		return from_zstd(bytes, size, out) == DONE;
+	return type == ELFCOMPRESS_ZLIB &&
+	       inflate_with(libdeflate_zlib_decompress, bytes, size, out) == DONE;
 }

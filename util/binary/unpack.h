@@ -6,6 +6,5 @@
 
 bool is_packed(const void *bytes, size_t size);
 MUST_USE struct error *unpack(const void *bytes, size_t size, struct buffer *out);
-/* `type` and `unpacked_size` are from the section's compression header. */
-bool unpack_section(u32 type, const void *bytes, size_t size, u64 unpacked_size,
-		    struct buffer *out);
+/* Into the room that `out` has. `type` is from the section's compression header. */
+bool unpack_section(u32 type, const void *bytes, size_t size, struct buffer *out);
