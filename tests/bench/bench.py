@@ -53,7 +53,8 @@ JOBS = [
         (f"{HOTSPOT} --input gxx.data --output /dev/null", 2)]),
     ("report --children -g, C++ inlines", "report --children -g -i cxx.data", [(f"{REPORT} cxx.data", 15)]),
     ("record true", "record -q -o true.data true", [("perf record -q --no-bpf-event -o true.data true", 10)]),
-    ("report, small", "report -i small.data", [(f"{REPORT} small.data -g none", 2), (f"{SAMPLY} small.data", 2)]),
+    ("report, small", "report -i small.data", [(f"{REPORT} small.data -g none", 2)]),
+    ("report --no-inline, small", "report --no-inline -i small.data", [(f"{SAMPLY} small.data", 2)]),
     ("report, pipe", "report -i - < <(cat node.pipe)", [(f"{REPORT} - -g none --no-inline < <(cat node.pipe)", 2)]),
     ("annotate", f"annotate --stdio -i cxx.data {HOT}", [(f"perf annotate --stdio -i cxx.data {HOT}", 2)]),
     ("diff", "diff cxx.data cxx-again.data", [("perf diff cxx.data cxx-again.data", 2)]),
@@ -74,25 +75,26 @@ def shell(command, **options):
 
 def measure(command):
     """The median seconds of as many runs as fit in a few seconds, and peak megabytes; None if it fails."""
-    times, deadline = [], time.monotonic() + 3
-    while len(times) < 2 and sum(times) < 10 or len(times) < 40 and time.monotonic() < deadline:
-        # Timed inside the shell, to leave out its own start.
-        script = f"s=$EPOCHREALTIME; {command} >/dev/null 2>&1 || exit; echo $s $EPOCHREALTIME"
-        process = subprocess.Popen(["bash", "-c", f"ulimit -t {PATIENCE}; {script}"], cwd=WORK, env=ENV, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-        said, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-        process.returncode = status
-        if status:
-            return None
-        start, end = map(float, said.split())
-        times.append(end - start)
-    return statistics.median(times[1:] or times), usage.ru_maxrss / 1000
+    def run(script):
+        return shell(f"ulimit -t {PATIENCE}; {script}", stdin=subprocess.DEVNULL).stdout
+
+    try:
+        # This run warms the page cache. The rest are timed inside the shell, to leave out its own start.
+        peak = int(run(f"command time -o peak -f %M {command} >/dev/null 2>&1 && cat peak")) / 1000
+        times, deadline = [], time.monotonic() + 3
+        while not times or len(times) < 40 and time.monotonic() < deadline:
+            start, end = map(float, run(f"s=$EPOCHREALTIME; {command} >/dev/null 2>&1 && echo $s $EPOCHREALTIME").split())
+            times.append(end - start)
+    except subprocess.CalledProcessError:
+        return None
+    return statistics.median(times), peak
 
 
 def compare(name, ours, peers):
     own = measure(f"mprof {ours}")
     print(f"{name}: " + (f"{own[0] * 1000:.1f} ms, {own[1]:.0f} MB" if own else "FAILED"))
     for command, target in peers if own else []:
-        label = re.sub(r" (-i |--input |-o )?\S+\.(data|json)| --stdio| --save-only.*| --output.*|/usr\S*/", "", command)
+        label = re.sub(r" (-i |--input |-o )?\S+\.(data|json)| --stdio| --save-only.*| --output.*|/\S*/", "", command)
         theirs = shutil.which(command.split()[0], path=ENV["PATH"]) and measure(command)
         if theirs:
             print(f"  {theirs[0] / own[0]:7.1f}x (target {target:2}x)  {label}: {theirs[0] * 1000:.0f} ms, {theirs[1]:.0f} MB")
@@ -101,15 +103,19 @@ def compare(name, ours, peers):
 
 
 def recorder_cost():
-    for compiler in filter(shutil.which, ("g++", "clang++")):
-        # The second run has a warm cache. `times` gives the children's CPU; /proc, the recorder's.
-        for _ in range(2):
-            done = shell(f"mprof record -o own.data bash -c '{compiler} {COMPILE}; times; cat /proc/$PPID/task/*/schedstat'")
-        lines = done.stdout.splitlines()
-        workload = sum(60 * int(minutes) + float(seconds) for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
-        own = sum(int(line.split()[0]) for line in lines[2:]) / 1e9
+    for command in (f"g++ {COMPILE}", f"clang++ {COMPILE}", "./cxx 400", f"{NODE} 4"):
+        name = command.split()[0]
+        if not shutil.which(name) and not (WORK / name).exists():
+            continue
+        shares = []
+        for _ in range(3):
+            # `times` gives the children's CPU; /proc, the recorder's.
+            done = shell(f"mprof record -o own.data bash -c '{command} >/dev/null; times; cat /proc/$PPID/task/*/schedstat'")
+            lines = done.stdout.splitlines()
+            workload = sum(60 * int(minutes) + float(seconds) for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
+            shares.append(sum(int(line.split()[0]) for line in lines[2:]) / 1e7 / workload)
         samples = int(re.search(r"([\d,]+) samples", done.stderr)[1].replace(",", ""))
-        print(f"  {compiler}: {100 * own / workload:.2f}% of the workload's CPU (target 1%), "
+        print(f"  {name}: {statistics.median(shares):.2f}% of the workload's CPU (target 1%), "
               f"{(WORK / 'own.data').stat().st_size // samples} bytes a sample, {done.stderr.split('; ', 1)[1].strip()}")
 
 
@@ -165,11 +171,8 @@ def scale():
     for build, count in ((samples, 3_000_000), (processes, 10_000), (mappings, 50_000)):
         results = []
         for size in (count // 10, count):
-            if not (pid := os.fork()):  # so that its memory is not counted as the next command's
-                build(recording := perfdata.Recording(), size)
-                recording.save(WORK, "scale.data")
-                os._exit(0)
-            os.waitpid(pid, 0)
+            build(recording := perfdata.Recording(), size)
+            recording.save(WORK, "scale.data")
             results.append(measure("mprof report -i scale.data"))
         (small, small_peak), (large, large_peak) = results
         print(f"  {count:,} {build.__name__}: {large * 1000:.0f} ms, {large / small:.1f}x the time of a tenth; {small_peak:.0f} to {large_peak:.0f} MB")

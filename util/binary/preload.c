@@ -3,7 +3,9 @@
 #include <pthread.h>
 
 #include "util/base/parallel.h"
+#include "util/binary/cfi.h"
 #include "util/binary/debuginfo.h"
+#include "util/binary/locate.h"
 #include "util/binary/symbols.h"
 
 enum progress {
@@ -37,6 +39,9 @@ static void load(const struct preload *preload, const struct request *request)
 	AUTO_VEC source_frame_vec frames = { 0 };
 
 	symbols_find(request->twin, request->offset);
+	/* A stripped file's functions come from its CFI. */
+	if (request->twin->key.kind == BINARY_FILE && !locate_nearby(request->twin, NEED_SYMTAB))
+		cfi_function_at(request->twin, 0);
 	if (preload->with_dwarf)
 		debuginfo_frames(request->twin, request->offset, false, &frames);
 }
