@@ -73,33 +73,42 @@ def shell(command, **options):
     return subprocess.run(["bash", "-c", command], cwd=WORK, env=ENV, capture_output=True, errors="replace", check=True, **options)
 
 
-def measure(command):
-    """The median seconds of as many runs as fit in a few seconds, and peak megabytes; None if it fails."""
-    def run(script):
-        return shell(f"ulimit -t {PATIENCE}; {script}", stdin=subprocess.DEVNULL).stdout
+def run_quietly(script):
+    return shell(f"ulimit -t {PATIENCE}; {script}", stdin=subprocess.DEVNULL).stdout
 
+
+def peak_megabytes(command):
+    """None if it fails. This also warms the page cache."""
     try:
-        # This run warms the page cache. The rest are timed inside the shell, to leave out its own start.
-        peak = int(run(f"command time -o peak -f %M {command} >/dev/null 2>&1 && cat peak")) / 1000
-        times, deadline = [], time.monotonic() + 3
-        while not times or len(times) < 40 and time.monotonic() < deadline:
-            start, end = map(float, run(f"s=$EPOCHREALTIME; {command} >/dev/null 2>&1 && echo $s $EPOCHREALTIME").split())
-            times.append(end - start)
+        return int(run_quietly(f"command time -o peak -f %M {command} >/dev/null 2>&1 && cat peak")) / 1000
     except subprocess.CalledProcessError:
         return None
-    return statistics.median(times), peak
+
+
+def seconds(command):
+    """Timed inside the shell, to leave out its own start."""
+    start, end = map(float, run_quietly(f"s=$EPOCHREALTIME; {command} >/dev/null 2>&1 && echo $s $EPOCHREALTIME").split())
+    return end - start
+
+
+def race(*commands):
+    """Each one's median seconds. They take turns, so that the machine's changes of pace hit all alike."""
+    rounds, deadline = [], time.monotonic() + 5
+    while len(rounds) < 3 or len(rounds) < 41 and time.monotonic() < deadline:
+        rounds.append([seconds(command) for command in commands])
+    return map(statistics.median, zip(*rounds))
 
 
 def compare(name, ours, peers):
-    own = measure(f"mprof {ours}")
-    print(f"{name}: " + (f"{own[0] * 1000:.1f} ms, {own[1]:.0f} MB" if own else "FAILED"))
-    for command, target in peers if own else []:
+    peak = peak_megabytes(f"mprof {ours}")
+    print(f"{name}: " + (f"{peak:.0f} MB" if peak else "FAILED"))
+    for command, target in peers if peak else []:
         label = re.sub(r" (-i |--input |-o )?\S+\.(data|json)| --stdio| --save-only.*| --output.*|/\S*/", "", command)
-        theirs = shutil.which(command.split()[0], path=ENV["PATH"]) and measure(command)
-        if theirs:
-            print(f"  {theirs[0] / own[0]:7.1f}x (target {target:2}x)  {label}: {theirs[0] * 1000:.0f} ms, {theirs[1]:.0f} MB")
+        if their_peak := peak_megabytes(command):
+            own, theirs = race(f"mprof {ours}", command)
+            print(f"  {theirs / own:7.1f}x (target {target:2}x) {own * 1000:6.1f} ms; {label}: {theirs * 1000:.0f} ms, {their_peak:.0f} MB")
         else:
-            print(f"  {'absent, failed or too slow':21}  {label}")
+            print(f"  absent, failed or too slow: {label}")
 
 
 def recorder_cost():
@@ -112,7 +121,7 @@ def recorder_cost():
             # `times` gives the children's CPU; /proc, the recorder's.
             done = shell(f"mprof record -o own.data bash -c '{command} >/dev/null; times; cat /proc/$PPID/task/*/schedstat'")
             lines = done.stdout.splitlines()
-            workload = sum(60 * int(minutes) + float(seconds) for minutes, seconds in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
+            workload = sum(60 * int(minutes) + float(rest) for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
             shares.append(sum(int(line.split()[0]) for line in lines[2:]) / 1e7 / workload)
         samples = int(re.search(r"([\d,]+) samples", done.stderr)[1].replace(",", ""))
         print(f"  {name}: {statistics.median(shares):.2f}% of the workload's CPU (target 1%), "
@@ -169,14 +178,13 @@ def scale():
             recording.sample(1, index << 12)
 
     for build, count in ((samples, 3_000_000), (processes, 10_000), (mappings, 50_000)):
-        results = []
-        for size in (count // 10, count):
+        for name, size in (("tenth.data", count // 10), ("whole.data", count)):
             build(recording := perfdata.Recording(), size)
-            recording.save(WORK, "scale.data")
-            results.append(measure("mprof report -i scale.data"))
-        (small, small_peak), (large, large_peak) = results
+            recording.save(WORK, name)
+        commands = ("mprof report -i tenth.data", "mprof report -i whole.data")
+        (small_peak, large_peak), (small, large) = map(peak_megabytes, commands), race(*commands)
         print(f"  {count:,} {build.__name__}: {large * 1000:.0f} ms, {large / small:.1f}x the time of a tenth; {small_peak:.0f} to {large_peak:.0f} MB")
-    (WORK / "scale.data").unlink()
+    shell("rm tenth.data whole.data")
 
 
 def main(words):

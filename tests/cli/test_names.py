@@ -125,12 +125,13 @@ def test_gaps_aliases_and_sizeless_symbols(box):
         sizeless: .fill 16
         .type last, %function
         last: .fill 16
+        index: strchr: .fill 8
         .size last, 8
     """)
     library = box.compile(box / "odd.s", "-shared", "-nostdlib", "-g0")
     start, _ = symbols(box, library)["public"]
-    assert names_at(box, library, [start + at for at in (0, 12, 16, 31, 32, 47, 48, 56)]) == [
-        "public", "public", "[unknown]", "[unknown]", "sizeless", "sizeless", "last", "[unknown]"]
+    assert names_at(box, library, [start + at for at in (0, 12, 16, 31, 32, 47, 48, 56, 64)]) == [
+        "public", "public", "[unknown]", "[unknown]", "sizeless", "sizeless", "last", "[unknown]", "strchr"]
 
 
 def test_libc_goes_by_its_public_names(box):

@@ -1,5 +1,11 @@
 #include "util/binary/symtab.h"
 
+/* BSD's names for libc functions: shorter, and in the dynamic linker just as public. */
+static bool is_obsolete(const char *name)
+{
+	return !strcmp(name, "index") || !strcmp(name, "rindex") || !strcmp(name, "bcmp");
+}
+
 bool symbol_is_better(const struct symbol *a, const struct symbol *b)
 {
 	if (!a->name || !b->name)
@@ -9,7 +15,7 @@ bool symbol_is_better(const struct symbol *a, const struct symbol *b)
 	int order = COMPARE(a->sized, b->sized) ?:
 		    COMPARE(MIN(a->rank, RANK_WEAK), MIN(b->rank, RANK_WEAK)) ?:
 		    COMPARE(strspn(b->name, "_"), strspn(a->name, "_")) ?:
-		    COMPARE(a->rank, b->rank) ?:
+		    COMPARE(a->rank, b->rank) ?: COMPARE(is_obsolete(b->name), is_obsolete(a->name)) ?:
 		    COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@")) ?: strcmp(b->name, a->name);
 
 	return order > 0;
