@@ -69,7 +69,7 @@ class Recording:
         self.records.append(record(ROUND))
 
     def _attr(self, name):
-        kind, config = (1, 0) if name == "cpu-clock" else (0, 0)
+        kind, config = {"cpu-clock": (1, 0), "test:traced": (2, 7)}.get(name, (0, 0))
         attr = struct.pack("<IIQQQQQ", kind, self.attr_size, config, 1, self.fields, self.read_format, 1 << 18 | self.flags)
         return attr.ljust(self.attr_size, b"\0")
 
@@ -99,6 +99,19 @@ class Recording:
 
     def save(self, box, name="perf.data"):
         (box / name).write_bytes(self.as_file())
+
+
+def traced(printing, *values):
+    """A recording of a tracepoint whose one field, `n`, takes these values."""
+    field = "\tfield:{};\toffset:{};\tsize:{};\tsigned:0;\n".format
+    described = ("name: traced\nID: 7\nformat:\n" + field("unsigned short common_type", 0, 2) + "\n"
+                 + field("unsigned long n", 4, 8) + f"\nprint fmt: {printing}\n").encode()
+    made = Recording("test:traced", fields=FIELDS | RAW)
+    made.features[1] = b"".join([b"\x17\x08Dtracing0.6\0\0\x08", struct.pack("<I", 4096), b"header_page\0", words(0), b"header_event\0",
+                                 words(0), struct.pack("<II", 0, 1), b"test\0", struct.pack("<IQ", 1, len(described)), described])
+    for value in values:
+        made.sample(1, 0x1000, after=struct.pack("<IIQ", 12, 7, value))
+    return made
 
 
 class File:

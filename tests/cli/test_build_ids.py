@@ -251,3 +251,14 @@ def test_silent_debuginfod_times_out(box):
     with listener:
         said = box.mprof("report", env={"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": "1"}).stderr
     assert "debuginfod" in said and "timed out" in said
+
+
+def test_a_guests_modules_can_be_named_after_recording(box):
+    recording = perfdata.Recording()
+    for address in (0xFFFFFFFF81000004, 0xFFFFFFFFC0000004):
+        recording.sample(7, address, misc=perfdata.GUEST_KERNEL)
+    recording.save(box)
+    (box / "kallsyms").write_text("ffffffff81000000 T in_kernel\nffffffff81000200 T _etext\nffffffffc0000000 t in_module\t[extra]\n")
+    (box / "modules").write_text("extra 4096 0 - Live 0xffffffffc0000000\n")
+    (event,) = box.events("--guestkallsyms", "kallsyms", "--guestmodules", "modules")
+    assert {row["sym"]: row["dso"] for row in event["rows"]} == {"in_kernel": "[guest.kernel.kallsyms.7]", "in_module": "[extra]"}

@@ -210,3 +210,14 @@ def test_recording_that_shrinks_while_read(box):
     reader.stdout.readline()
     (box / "perf.data").write_bytes(b"")
     assert re.search("shrank|damaged", reader.communicate()[1]) and reader.returncode in (0, 1)
+
+
+@pytest.mark.parametrize("printing, expected", [
+    ('"n=%d", 6 / REC->n', ["n=3", "", "n=1"]),
+    ('"n=%d", 6 % REC->n', ["n=0", "", "n=0"]),
+])
+def test_a_tracepoint_that_cannot_be_printed_costs_only_its_fields(box, printing, expected):
+    perfdata.traced(printing, 2, 0, 6).save(box)
+    done = box.mprof("script", "-F", "trace")
+    assert [line.strip() for line in done.stdout.splitlines()] == expected
+    assert done.stderr.count("some fields of test:traced are damaged") == 1

@@ -32,6 +32,13 @@ def recordings(box):
     made.add(perfdata.LOST, perfdata.words(1, 2))
     yield from (made.as_file(), made.as_pipe())
     yield box.run("mprof", "inject", "-z", input=made.as_pipe(), text=False).stdout
+    yield perfdata.traced('"n=%d %s", 6 / REC->n, __print_flags(REC->n, "|", { 1, "a" })', 2).as_file()
+    dumps = perfdata.Recording(fields=perfdata.FIELDS | perfdata.REGS_USER | perfdata.STACK_USER)
+    dumps.sample(1, 0x1000, after=perfdata.words(2, 16, 0x1001, 0x1002, 16))
+    yield dumps.as_file()
+
+
+def real_recordings(box):
     for options in ("--call-graph raw,64", "-e {cpu-clock,page-faults}:S", "-e sched:sched_process_exec", "--off-cpu"):
         for output in ("-o perf.data", "-o - >perf.data"):
             if not box.shell(f"mprof record -N -F 2000 {options} {output} true", status=None).returncode:
@@ -76,7 +83,10 @@ def fuzz(target, seconds):
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as directory:
         box = Sandbox(Path(directory), BUILD / "mprof")
-        for number, seed in enumerate(SEEDS[target](box)):
+        seeds = [*SEEDS[target](box)]
+        if seconds and target == "recording":  # these differ from run to run
+            seeds += real_recordings(box)
+        for number, seed in enumerate(seeds):
             (corpus / f"seed-{number}").write_bytes(seed)
         length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={SHORT_RUNS.get(target, 20000)}"]
         done = subprocess.run([OUT / f"fuzz_{target}", corpus, *length, "-timeout=25", "-max_len=16384", f"-artifact_prefix={OUT}/{target}-"],

@@ -1,5 +1,6 @@
 #include "tests/fuzz/support.h"
 
+#include <sanitizer/lsan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,6 +22,12 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	log_set_level(LOG_QUIET);
 	setenv("MPROF_THREADS", "1", true);
 	return 0;
+}
+
+/* It leaks the tokens of a format that it cannot parse. */
+const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier,cert-*) */
+{
+	return "leak:libtraceevent";
 }
 
 const char *fuzz_file(const u8 *data, size_t size)

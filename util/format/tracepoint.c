@@ -3,7 +3,10 @@
 #include <traceevent/event-parse.h>
 #include <traceevent/trace-seq.h>
 
+#include "util/base/guard.h"
+#include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/format/event_names.h"
 #include "util/format/feature.h"
 
 enum {
@@ -14,7 +17,7 @@ struct format {
 	const char *system;
 	char *text;
 	struct tep_event *parsed;
-	bool tried;
+	bool tried, warned;
 };
 
 struct tracepoints {
@@ -97,10 +100,10 @@ static bool fields_are_sane(const struct tep_format_field *field)
 	return true;
 }
 
-/* libtraceevent would print a probe's s16 of -1 as 65535. The caller frees the result. */
-static char *with_narrow_signs(const char *format)
+/* libtraceevent would print a probe's s16 of -1 as 65535. */
+static char *with_narrow_signs(struct arena *arena, const char *format)
 {
-	struct buffer text = { 0 };
+	AUTO_VEC struct buffer text = { 0 };
 
 	for (const char *at; (at = strstr(format, "=%d")); format = at + strlen("=%")) {
 		buffer_add(&text, format, at + strlen("=%") - format);
@@ -114,40 +117,58 @@ static char *with_narrow_signs(const char *format)
 								: "");
 	}
 	buffer_add_text(&text, format);
-	return buffer_text(&text);
+	return arena_printf(arena, "%s", buffer_text(&text));
 }
 
-static struct tep_event *parsed_format(struct tracepoints *tracepoints, u64 id)
+struct printing {
+	struct tracepoints *tracepoints;
+	struct format *format;
+	struct tep_record record;
+};
+
+static void parse_and_print(void *context)
 {
-	struct format *format = map_get_pointer(&tracepoints->formats, id);
+	struct printing *printing = context;
+	struct tracepoints *tracepoints = printing->tracepoints;
+	struct format *format = printing->format;
+	struct tep_event *event = NULL;
 
-	if (format && !EXCHANGE(format->tried, true)) {
-		AUTO_FREE char *text = with_narrow_signs(format->text);
-
-		tep_parse_format(tracepoints->tep, &format->parsed, text, strlen(text),
+	if (!EXCHANGE(format->tried, true)) {
+		tep_parse_format(tracepoints->tep, &event, format->text, strlen(format->text),
 				 format->system);
-		if (format->parsed && !(fields_are_sane(format->parsed->format.common_fields) &&
-					fields_are_sane(format->parsed->format.fields)))
-			format->parsed = NULL;
+		if (event && fields_are_sane(event->format.common_fields) &&
+		    fields_are_sane(event->format.fields))
+			format->parsed = event;
 	}
-	return format ? format->parsed : NULL;
+	if (format->parsed)
+		tep_print_event(tracepoints->tep, &tracepoints->line, &printing->record, "%s",
+				TEP_PRINT_INFO);
 }
 
+/* A format is a small C program, which libtraceevent runs without checks. */
 void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sample,
 		       struct buffer *out)
 {
-	struct tep_event *event = parsed_format(tracepoints, sample->event->attr.config);
-	struct tep_record record = { .data = tracepoints->raw,
-				     .size = sample->raw_size,
-				     .cpu = sample->cpu };
+	struct format *format = map_get_pointer(&tracepoints->formats, sample->event->attr.config);
+	struct printing printing = {
+		tracepoints,
+		format,
+		{ .data = tracepoints->raw, .size = sample->raw_size, .cpu = sample->cpu }
+	};
 
-	if (!event || !sample->raw)
+	if (!format || !sample->raw)
 		return;
+	if (!format->tried)
+		format->text = with_narrow_signs(&tracepoints->arena, format->text);
 	memcpy(tracepoints->raw, sample->raw, sample->raw_size);
 	trace_seq_reset(&tracepoints->line);
-	tep_print_event(tracepoints->tep, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);
-	trace_seq_terminate(&tracepoints->line);
-	text_add_safe(out, tracepoints->line.buffer);
+	if (guard_call(parse_and_print, &printing) && format->parsed) {
+		trace_seq_terminate(&tracepoints->line);
+		text_add_safe(out, tracepoints->line.buffer);
+	} else if (!EXCHANGE(format->warned, true)) {
+		log_warning(error_new("some fields of %s are damaged, and left out",
+				      event_name(sample->event)));
+	}
 	memset(tracepoints->raw, 0, sample->raw_size);
 }
 

@@ -3,8 +3,10 @@
 #include <fnmatch.h>
 #include <sys/mman.h>
 
+#include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/jit.h"
+#include "util/binary/kernel.h"
 #include "util/format/feature.h"
 
 #define JIT_MAP_PATH "/tmp/perf-%d.map"
@@ -252,21 +254,40 @@ void machines_adopt_jit_code(struct machines *machines, struct process *process)
 	process->version = ++machines->tasks.last_version;
 }
 
+/* The modules that the options list for it. */
+static void map_guest_modules(struct machines *machines, s32 pid)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *list = kernel_files_of(&machines->binaries->options, pid, &arena).modules;
+	AUTO_FREE char *text = list ? file_text("%s", list) : NULL;
+	struct loaded_module module;
+
+	for (char *rest = text; rest && modules_next(&rest, &module);) {
+		struct binary_key key = { BINARY_MODULE, pid,
+					  arena_printf(&arena, "[%s]", module.name),
+					  .base = module.start };
+
+		map_in_kernel(machines, pid,
+			      (struct mapping){ module.start, module.start + module.size, 0,
+						machines_binary(machines, &key) });
+	}
+}
+
 /* A guest that the recording does not describe is the default guest, or else a blank kernel. */
 static void furnish_guest(struct machines *machines, struct machine *guest)
 {
 	const struct machine *described = map_get_pointer(&machines->by_pid, DEFAULT_GUEST_PID);
 	AUTO_FREE char *path = xasprintf(GUEST_KERNEL_PREFIX ".%d]", guest->pid);
+	struct binary_key blank = { BINARY_KERNEL, guest->pid, path };
 
-	if (described && described->kernel)
+	if (described && described->kernel) {
 		guest->kernel = space_share(described->kernel);
-	else
-		map_in_kernel(machines, guest->pid,
-			      (struct mapping){ .end = ~0ULL,
-						.binary = machines_binary(
-							machines, &(struct binary_key){
-									  BINARY_KERNEL, guest->pid,
-									  path }) });
+		return;
+	}
+	map_in_kernel(
+		machines, guest->pid,
+		(struct mapping){ .end = ~0ULL, .binary = machines_binary(machines, &blank) });
+	map_guest_modules(machines, guest->pid);
 }
 
 struct machine *machines_find(struct machines *machines, const struct sample *sample)
