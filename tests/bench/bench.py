@@ -1,6 +1,7 @@
 """bench.py [WORD...]: times mprof beside its peers. Words choose the jobs whose names hold them."""
 
 import os
+import random
 import re
 import resource
 import shutil
@@ -13,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import perfdata
 import tui
-from harness import BUILD, NOBODY, PROGRAMS, ROOT
+from harness import BUILD, NOBODY, PROGRAMS, ROOT, build_id
 
 WORK = ROOT / "build" / "bench"
 ENV = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(WORK), "PERF_PAGER": "cat", "TERM": "xterm-256color"}
@@ -143,6 +144,29 @@ def loss():
         print(f"  {name}:", re.search(r"[\d,]+ samples", said)[0] + ",", re.search(r"[\d,]+ lost \S+|$", said)[0] or "none lost")
 
 
+def churn():
+    def peak(count):
+        return peak_megabytes(f"mprof record -o churn.data sh -c 'seq {count} | xargs -n1 -P{os.cpu_count()} true'")
+
+    print(f"  the recorder's peak memory: {peak(10_000):.0f} MB for 10,000 processes, {peak(100_000):.0f} MB for 100,000")
+
+
+def top():
+    """Both watch for the same time, so what differs is the CPU that they use."""
+    def cost(command):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        with tui.terminal(*command.split(), "-F", "999", "-e", "cpu-clock", "-p", str(watched.pid)) as fd:
+            tui.watch(fd, 10)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    os.environ.update(ENV)
+    with subprocess.Popen([WORK / "cxx", "100000"], stdout=subprocess.DEVNULL) as watched:
+        own, theirs = cost("mprof top"), cost("perf top --call-graph dwarf")
+        watched.kill()
+    print(f"  {theirs / own:7.1f}x (target  2x) {own * 1000:.0f} ms of CPU in 10 s; perf top --call-graph dwarf: {theirs * 1000:.0f} ms")
+
+
 def rings():
     shell(f"mprof record --call-graph raw,32768 -o raw.data g++ -DVARIANTS=2 {COMPILE}")
     print("  256 CPUs make 255,744 a second;", shell(f"{BUILD}/replay-rings raw.data").stdout.strip())
@@ -177,11 +201,19 @@ def scale():
             recording.mmap(1, index << 12, 0x1000, f"/none/{index}")
             recording.sample(1, index << 12)
 
-    for build, count in ((samples, 3_000_000), (processes, 10_000), (mappings, 50_000)):
+    def kernel_addresses(recording, count):
+        symbols = shell(f"nm {VMLINUX} | grep -E ' _e?text$' | sort").stdout.splitlines()
+        start, end = (int(line.split()[0], 16) for line in symbols)
+        recording.mmap(-1, start, end - start, "[kernel.kallsyms]_text", start, build_id(VMLINUX), perfdata.KERNEL)
+        for address in random.Random(1).sample(range(start, end), count):
+            recording.sample(1, address, misc=perfdata.KERNEL)
+
+    jobs = [(samples, 3_000_000, ""), (processes, 10_000, ""), (mappings, 50_000, "")]
+    for build, count, options in jobs + [(kernel_addresses, 100_000, f"-k {VMLINUX}")] * VMLINUX.exists():
         for name, size in (("tenth.data", count // 10), ("whole.data", count)):
             build(recording := perfdata.Recording(), size)
             recording.save(WORK, name)
-        commands = ("mprof report -i tenth.data", "mprof report -i whole.data")
+        commands = [f"mprof report {options} -i {name}.data" for name in ("tenth", "whole")]
         (small_peak, large_peak), (small, large) = map(peak_megabytes, commands), race(*commands)
         print(f"  {count:,} {build.__name__}: {large * 1000:.0f} ms, {large / small:.1f}x the time of a tenth; {small_peak:.0f} to {large_peak:.0f} MB")
     shell("rm tenth.data whole.data")
@@ -199,7 +231,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, recorder_cost, loss, rings, scale):
+    for job in (browser, top, recorder_cost, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

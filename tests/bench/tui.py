@@ -54,6 +54,13 @@ def await_text(fd, text):
         seen = seen[-len(text) :] + os.read(fd, 1 << 16)
 
 
+def watch(fd, seconds):
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        if select.select([fd], [], [], left)[0]:
+            os.read(fd, 1 << 16)
+
+
 def last_output(fd, patience):
     """When the screen stopped changing; None if it did not change."""
     last = None
