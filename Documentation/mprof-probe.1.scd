@@ -27,7 +27,8 @@ Events go in the group *probe*, or *probe\_*_PROGRAM_ with *-x*, and are named a
 
 _FUNC_
 	The start of every copy of the function, inlined ones included. Without debug information,
-	only the copies that have a symbol. In C++, give _method_ or _ns::class::method_.
+	only the copies that have a symbol. In C++ and Rust, give _method_, _class::method_ or the
+	whole name; without template arguments, that means every instance.
 
 _FUNC_*%return*
 	Its return. An inlined copy has none.
@@ -44,14 +45,16 @@ _FUNC_*@*_FILE_ chooses among functions of one name.
 
 Each is [_NAME_=]_VALUE_[:_TYPE_]. A _VALUE_ is one of:
 
-- a parameter, local or global, with any members and indices: *a->b.c[2]*
+- a parameter, local or global, with any members and indices: *a->b.c[2]*. A global is looked up
+  from the function's class and namespace outwards, and may be qualified: *net::count*
 - *$retval* in a return probe, with members if it is a pointer
 - *$params* or *$vars*: all the parameters, or parameters and locals, that can be read
 - a fetch in the kernel's own terms, such as *%di*, *+8(%sp)* or *$comm*
 
 The _TYPE_ is the variable's own unless given: *u8* to *u64*, *s8* to *s64*, *x8* to *x64*; *u*,
 *s* or *x* to keep the size; an array such as *u8[4]*; *symbol*; *string*; or *ustring* for a
-user's string seen from the kernel. A bare *$retval* is a word in hexadecimal, so give an *int*
+user's string seen from the kernel. A type wider than the variable is narrowed to it.
+A bare *$retval* is a word in hexadecimal, so give an *int*
 the type *s32*.
 
 A value is named after its last member. Names that would clash take the whole expression:

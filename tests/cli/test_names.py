@@ -213,3 +213,10 @@ def test_counts_equal_those_of_perf(box):
     # perf bills PLT stubs to the _init before them.
     theirs = {name: int(count) for count, name in re.findall(r"(\d+) +\[\.\] (?!0x|_init)(\S+)", lines)}
     assert len(theirs) > 2 and theirs.items() <= box.self_samples("--no-inline", "-d", "wordfreq").items()
+
+
+@pytest.mark.parametrize("flags", [[], ["-flto"], ["-gsplit-dwarf"]])
+def test_inlined_functions_without_mangled_names_stay_apart(box, flags):
+    box.record(box.compile("scoped.cpp", *flags, cc="g++"), "work")
+    assert {"(anonymous namespace)::parser::run", "(anonymous namespace)::writer::run",
+            "work()::{lambda#1}::operator()", "work()::{lambda#2}::operator()"} <= set(box.self_samples())

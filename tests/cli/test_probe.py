@@ -296,3 +296,52 @@ def test_another_kernels_vmlinux_defines_nothing(box):
 @pytest.mark.parametrize("words", [[], ["-l", "-d", "x"], ["f+x"], ["f", "$retval"], ["f", "a:u7"], ["-x", "a", "-m", "b", "f"]])
 def test_bad_usage(box, words):
     assert box.mprof("probe", *words, status=2).stderr
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_names_are_looked_up_from_the_function_s_scope(box, probes, cc):
+    program = box.compile("scoped.cpp", "-O0", cc=cc)
+    lines = (PROGRAMS / "scoped.cpp").read_text().splitlines()
+    in_lambda = next(number for number, line in enumerate(lines, 1) if "tag: lambda" in line)
+    probes.add(program, near="net::get count far=disk::count top=::count", member="queue::get depth packets own=this->count",
+               closure=f"scoped.cpp:{in_lambda} y", instances="twice")
+    assert probes.record(program) == {"near": ["count=1 far=2 top=100"], "member": ["depth=20 packets=4 own=7"],
+                                      "closure": ["y=9"], "instances": ["", ""]}
+    assert "may be net::packets or disk::packets" in dry_run(box, program, "main packets", status=1).stderr
+    assert "this->count" in dry_run(box, program, "queue::get count", status=1).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["-fvisibility=hidden", "-rdynamic"], ["-flto"]])
+def test_an_extern_is_not_another_file_s_static(box, probes, flags):
+    (box / "a.c").write_text("static int n = 1; __attribute__((noipa)) int a(void) { return n++; }")
+    (box / "b.c").write_text("int n = 2;")
+    (box / "c.c").write_text("extern int n; int a(void); __attribute__((noipa)) int c(void) { return n++; } int main(void) { return !(a() + c()); }")
+    probes.add(box.compile(box / "a.c", "b.c", "c.c", *flags), a="a n", c="c n")
+    assert probes.record("./a") == {"a": ["n=1"], "c": ["n=2"]}
+
+
+def test_an_inlined_call_in_a_rotated_loop_fires_each_time(box, probes):
+    (box / "loop.c").write_text("""#include <stdio.h>
+        volatile int sum;
+        static int part(int x, int y) {
+            if (x & 1) return -1;
+            for (int i = 0; i < x; i++) { printf("%s", y > 999 ? "a" : ""); sum += i; fflush(stdout); }
+            return x + y;
+        }
+        int main(int argc, char **argv) { for (int i = 0; i < 4 * argc; i++) sum += part(i, 7 * argc); }""")
+    probes.add(box.compile(box / "loop.c", cc="clang"), part="part x")
+    assert probes.record("./loop") == {"part": ["x=0", "x=1", "x=2", "x=3"]}
+
+
+def test_included_lines_wide_casts_and_floating_results(box, probes):
+    (box / "body.inc").write_text("total += small;\n")
+    (box / "odd.c").write_text("""int total;
+        double half(signed char small, int whole, unsigned big) {
+        #include "body.inc"
+            return whole / 2.0;
+        }
+        int main(void) { return half(-1, -3, -1) > 0; }""")
+    program = box.compile(box / "odd.c", "-O0")
+    probes.add(program, included="body.inc:1 a=small:s32 b=whole:s64 c=big:s64")
+    assert probes.record(program) == {"included": ["a=-1 b=-3 c=4294967295"]}
+    assert "floating-point register" in dry_run(box, program, "half%return $retval", status=1).stderr

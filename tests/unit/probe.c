@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 #include "util/base/text.h"
-#include "util/probe/scopes.h"
+#include "util/probe/naming.h"
 #include "util/probe/syntax.h"
 
 static const char *describe_point(struct arena *arena, const struct probe_point *point)

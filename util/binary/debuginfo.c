@@ -4,8 +4,8 @@
 #include <elfutils/libdwelf.h>
 
 #include "util/base/text.h"
-#include "util/binary/demangle.h"
 #include "util/binary/locate.h"
+#include "util/binary/qualify.h"
 #include "util/binary/ranges.h"
 #include "util/binary/sections.h"
 #include "util/binary/symbols.h"
@@ -47,6 +47,7 @@ struct debuginfo {
 	bool all_units_indexed;
 	struct map units;   /* by offset */
 	struct map strings; /* from libdw's to the binary's */
+	struct qualifier qualifier;
 };
 
 void debuginfo_free(struct debuginfo *debuginfo)
@@ -71,6 +72,7 @@ void debuginfo_free(struct debuginfo *debuginfo)
 	vec_free(&debuginfo->unit_ranges);
 	map_free(&debuginfo->units);
 	map_free(&debuginfo->strings);
+	qualifier_free(&debuginfo->qualifier);
 	free(debuginfo);
 }
 
@@ -298,13 +300,6 @@ static struct function_scopes *function_at(struct binary *binary, struct unit *u
 	return function;
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static bool number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
 {
 	Dwarf_Attribute attribute;
@@ -317,15 +312,18 @@ static const char *scope_name(struct binary *binary, struct scope *scope)
 	if (scope->name)
 		return scope->name;
 
-	/* In C a linkage name is an assembler alias, such as __GI_memcpy. */
-	const char *linkage = string_attribute(&scope->die, DW_AT_linkage_name)
-				      ?: string_attribute(&scope->die, DW_AT_MIPS_linkage_name);
-	bool mangled = linkage && (starts_with(linkage, "_Z") || starts_with(linkage, "_R"));
-	const char *name = mangled ? linkage : string_attribute(&scope->die, DW_AT_name) ?: "[inlined]";
-	struct map_entry *entry = map_entry(&binary->debuginfo->strings, (uintptr_t)name);
+	const char *mangled = mangled_name(&scope->die);
+	Dwarf_Attribute link;
+	Dwarf_Die origin = scope->die;
+
+	/* All calls of a function share one of these two. */
+	dwarf_formref_die(dwarf_attr(&scope->die, DW_AT_abstract_origin, &link), &origin);
+	struct map_entry *entry = map_entry(&binary->debuginfo->strings,
+					    (uintptr_t)mangled ?: (uintptr_t)origin.addr);
 
 	if (!entry->pointer)
-		entry->pointer = (void *)demangle(&binary->arena, name);
+		entry->pointer =
+			(void *)qualify(&binary->debuginfo->qualifier, &scope->die, &binary->arena);
 	return scope->name = entry->pointer;
 }
 
@@ -335,8 +333,11 @@ static const char *full_path(struct binary *binary, struct unit *unit, const cha
 		file ? map_entry(&binary->debuginfo->strings, (uintptr_t)file) : NULL;
 
 	if (entry && !entry->pointer) {
-		const char *directory =
-			*file == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
+		Dwarf_Attribute attribute;
+		const char *directory = *file == '/'
+						? NULL
+						: dwarf_formstring(dwarf_attr_integrate(
+							  &unit->die, DW_AT_comp_dir, &attribute));
 		AUTO_FREE char *joined = directory && !starts_with(file, directory)
 						 ? xasprintf("%s/%s", directory, file)
 						 : NULL;

@@ -157,17 +157,23 @@ void elf_add_symbols(const struct image *image, struct symtab *symtab)
 bool elf_symbol_value(const struct image *image, const char *name, u64 *value)
 {
 	struct table table = open_table(image, SHT_SYMTAB);
+	bool known = false;
 
+	/* Linking makes a hidden symbol local. bfd puts it after the statics; others keep its mark.
+	 */
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym symbol;
 		const char *found = table_symbol(&table, i, &symbol);
 
-		if (found && !strcmp(found, name)) {
-			*value = symbol.st_value;
-			return true;
-		}
+		if (!found || strcmp(found, name))
+			continue;
+		known = true;
+		*value = symbol.st_value;
+		if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL ||
+		    GELF_ST_VISIBILITY(symbol.st_other))
+			break;
 	}
-	return false;
+	return known;
 }
 
 static bool read_relocation(const struct image *image, Elf_Data *data, size_t index, GElf_Rela *out)

@@ -38,6 +38,26 @@ const char *die_file(Dwarf_Die *die, unsigned attribute)
 	return dwarf_filesrc(files, index, NULL, NULL) ?: "";
 }
 
+/* GCC gives a lambda's place only to its class. */
+static Dwarf_Die *placed(Dwarf_Die *function, Dwarf_Die *class)
+{
+	bool is_lambda = !dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
+			 die_follow(function, DW_AT_object_pointer, class) &&
+			 die_type(class, class) && die_type(class, class) && !dwarf_diename(class);
+
+	return is_lambda ? class : function;
+}
+
+const char *die_source_file(Dwarf_Die *function)
+{
+	return die_file(placed(function, &(Dwarf_Die){ 0 }), DW_AT_decl_file);
+}
+
+int die_source_line(Dwarf_Die *function)
+{
+	return die_number(placed(function, &(Dwarf_Die){ 0 }), DW_AT_decl_line, 0);
+}
+
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *out)
 {
 	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){ 0 }),

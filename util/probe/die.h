@@ -22,6 +22,9 @@ u64 die_number(Dwarf_Die *die, unsigned attribute, u64 fallback);
 bool die_is_named(Dwarf_Die *die, const char *name);
 /* The path that DW_AT_decl_file or DW_AT_call_file stands for; "" if there is none. */
 NEVER_NULL const char *die_file(Dwarf_Die *die, unsigned attribute);
+/* Where a function was written. */
+NEVER_NULL const char *die_source_file(Dwarf_Die *function);
+int die_source_line(Dwarf_Die *function);
 /* The entry that an attribute refers to. `out` may be `die`. */
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *out);
 /* The abstract entry that this is an instance of, or else itself. */

@@ -1,6 +1,8 @@
 #include "util/probe/fetch.h"
 
 #include "util/base/text.h"
+#include "util/probe/globals.h"
+#include "util/probe/scopes.h"
 #include "util/probe/units.h"
 #include "util/probe/variables.h"
 
@@ -309,6 +311,12 @@ static struct error *finish(struct value *value, struct fetch *fetch)
 	fetch->type = cast;
 	if (!cast || !cast[1])
 		TRY(natural_type(value, cast ? *cast : 0, &fetch->type));
+	else if (strchr("usx", *cast) && !strchr(cast, '[') &&
+		 strtoul(cast + 1, NULL, 10) >
+			 size * 8) /* what lies beyond the variable is not its sign */
+		fetch->type = scalar_type(value, &value->type,
+					  *cast == 's' && !is_signed(&value->type) ? 'u' : *cast)
+				      ?: cast;
 	if (is_string(fetch->type) && tag != DW_TAG_pointer_type && tag != DW_TAG_array_type)
 		return wrong_type(value, "is neither a pointer nor an array, so not a string");
 
@@ -340,6 +348,16 @@ static void fetch_untyped(struct subject *subject, const struct probe_argument *
 	fetch->type = cast && !cast[1] ? arena_printf(arena, "%s64", cast) : cast;
 }
 
+static bool returns_float(struct subject *subject, const struct site *site, Dwarf_Die *type)
+{
+	struct site described = *site;
+
+	if (subject->dwarf)
+		scopes_find_function(subject, &described);
+	return described.depth && die_type(site_function(&described), type) &&
+	       die_number(type, DW_AT_encoding, 0) == DW_ATE_float;
+}
+
 struct error *fetch_build(struct subject *subject, const struct site *site,
 			  const struct probe_argument *argument, struct fetch *fetch)
 {
@@ -347,6 +365,10 @@ struct error *fetch_build(struct subject *subject, const struct site *site,
 	struct variable variable;
 
 	*fetch = (struct fetch){ 0 };
+	if (argument->kind == ARGUMENT_RETVAL && returns_float(subject, site, &value.type))
+		return wrong_type(
+			&value,
+			"is returned in a floating-point register, which probes cannot read");
 	if (argument->kind != ARGUMENT_VARIABLE && !argument->step_count) {
 		fetch_untyped(subject, argument, fetch);
 		return NULL;
@@ -357,11 +379,14 @@ struct error *fetch_build(struct subject *subject, const struct site *site,
 		if (type_is_aggregate(&value.type) && !value.place.in_memory)
 			return wrong_type(&value,
 					  "is returned by value, which probes cannot follow");
-	} else if (variable_find(subject, site, argument->variable, &variable)) {
+	} else {
+		variable = (struct variable){ .name = argument->variable, .global = true };
+		if (!variable_find_local(site, variable.name, &variable))
+			TRY(globals_find(subject, site, variable.name, &variable.die));
+		if (!variable.die.addr)
+			return NULL;
 		value.unplaced = &variable;
 		TRY(take_type(&value, &variable.die));
-	} else {
-		return NULL;
 	}
 	for (const struct probe_step *step = argument->steps;
 	     step < argument->steps + argument->step_count; step++)

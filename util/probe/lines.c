@@ -3,7 +3,9 @@
 #include <limits.h>
 
 #include "util/base/text.h"
+#include "util/probe/naming.h"
 #include "util/probe/scopes.h"
+#include "util/probe/units.h"
 
 struct table {
 	Dwarf_Lines *rows; /* sorted by address */
@@ -223,7 +225,7 @@ static void add_line(struct subject *subject, const struct line_search *search,
 void lines_find(struct subject *subject, const struct site *instance, int first, int last,
 		site_vec *sites)
 {
-	struct line_search search = { die_file(site_function(instance), DW_AT_decl_file),
+	struct line_search search = { die_source_file(site_function(instance)),
 				      site_first_line(instance), INT_MAX };
 	AUTO(map_free) struct map lines = { 0 };
 
@@ -242,6 +244,51 @@ void lines_find(struct subject *subject, const struct site *instance, int first,
 		if ((int)line->key <= search.own_last)
 			add_line(subject, &search, instance, line->key, sites);
 	vec_free(&search.starts);
+}
+
+/* The innermost function around an address, unless the file is its own. */
+static bool find_includer(struct subject *subject, const char *file, struct site *site)
+{
+	site->symbol = symtab_find(&subject->by_address, site->address);
+	if (site->symbol)
+		scopes_find_function(subject, site);
+	scopes_descend(subject, site, true);
+	while (site->depth && dwarf_tag(&site->scopes[site->depth - 1]) == DW_TAG_lexical_block)
+		site->depth--;
+	site->function = site->depth - 1;
+	return site->depth && strcmp(die_source_file(site_function(site)), file);
+}
+
+void lines_find_included(struct subject *subject, const struct probe_point *point, site_vec *sites)
+{
+	AUTO(map_free) struct map done = { 0 };
+	AUTO_VEC die_vec units = { 0 };
+
+	units_with_file(subject, point->file, &units);
+	vec_foreach(unit, &units) {
+		struct table table = table_of(&(struct site){ .scopes = unit });
+
+		for (size_t i = 0; i < table.count; i++) {
+			struct row row = row_at(&table, i);
+			struct site instance = { row.address };
+			struct line_search search = { row.file, 0, INT_MAX };
+			size_t before = sites->len;
+
+			if (!row.statement || row.line != point->line ||
+			    !source_path_matches(row.file, point->file) ||
+			    !find_includer(subject, row.file, &instance) ||
+			    map_get(&done, (uintptr_t)site_function(&instance)->addr))
+				continue;
+			map_entry(&done, (uintptr_t)site_function(&instance)->addr)->value = true;
+			collect_starts(&search, &instance);
+			mark_repeats(&search);
+			add_line(subject, &search, &instance, row.line, sites);
+			vec_free(&search.starts);
+			while (before < sites->len)
+				sites->items[before++].line =
+					0; /* it is not of the function's file */
+		}
+	}
 }
 
 u64 lines_prologue_end(const struct site *site, bool *marked)

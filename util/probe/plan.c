@@ -4,6 +4,7 @@
 #include "util/base/text.h"
 #include "util/binary/symbols.h"
 #include "util/probe/fetch.h"
+#include "util/probe/flow.h"
 #include "util/probe/unreadable.h"
 #include "util/probe/variables.h"
 
@@ -323,7 +324,7 @@ struct error *plan_add(struct plan *plan, struct subject *subject, const struct 
 	vec_foreach(site, &sites) {
 		if (reads && !spec->point.has_offset)
 			variables_settle(subject, site, spec);
-		if (site->at_entry && !site->function && site_is_loop_head(subject, site))
+		if (site->at_entry && !site->function && flow_is_loop_head(subject, site))
 			log_warning(error_new(
 				"%s is the top of a loop, so its probe fires on each pass",
 				site_name(subject, site)));

@@ -1,7 +1,8 @@
 #include "util/probe/scopes.h"
 
 #include "util/base/text.h"
-#include "util/binary/demangle.h"
+
+#include "util/probe/naming.h"
 #include "util/probe/units.h"
 
 struct walk {
@@ -13,30 +14,11 @@ struct walk {
 	site_vec *sites;
 };
 
-static bool is_path_tail(const char *path, const char *tail)
+static bool is_instance_of(Dwarf_Die *function, const char *name)
 {
-	while (starts_with(tail, "./") || starts_with(tail, "../"))
-		tail = strchr(tail, '/') + 1;
-	return ends_with(path, tail) &&
-	       (strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/');
-}
+	const char *own = dwarf_diename(function) ?: "";
 
-bool source_path_matches(const char *path, const char *typed)
-{
-	return *path && (is_path_tail(path, typed) || (*typed == '/' && is_path_tail(typed, path)));
-}
-
-const char *unqualified(const char *function)
-{
-	const char *name = function;
-	int nesting = 0;
-
-	for (const char *at = function; *at; at++) {
-		nesting += (*at == '<') - (*at == '>');
-		if (!nesting && starts_with(at, "::"))
-			name = at + 2;
-	}
-	return name;
+	return starts_with(own, name) && (!own[strlen(name)] || name_matches(own, name));
 }
 
 static bool is_wanted(struct walk *walk, Dwarf_Die *function)
@@ -46,14 +28,13 @@ static bool is_wanted(struct walk *walk, Dwarf_Die *function)
 	if (!point)
 		return dwarf_tag(function) == DW_TAG_subprogram &&
 		       dwarf_haspc(function, walk->address) > 0;
-	if (walk->name && !die_is_named(function, walk->name))
+	if (walk->name && !is_instance_of(function, walk->name))
 		return false;
 	if (walk->name != point->function &&
-	    strcmp(demangle(&walk->subject->arena, die_string(function, DW_AT_linkage_name) ?: ""),
-		   point->function))
+	    !name_matches(qualify(&walk->subject->qualifier, function, &walk->subject->arena),
+			  point->function))
 		return false;
-	return !point->file ||
-	       source_path_matches(die_file(function, DW_AT_decl_file), point->file);
+	return !point->file || source_path_matches(die_source_file(function), point->file);
 }
 
 /* GCC splits a function into a head and a ".part" that it calls, and may inline that back. */

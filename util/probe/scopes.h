@@ -10,8 +10,3 @@ void scopes_find_instances(struct subject *subject, const struct probe_point *po
 void scopes_find_function(struct subject *subject, struct site *site);
 /* Adds the blocks around the site's address to its scopes, and perhaps the inlined calls. */
 void scopes_descend(struct subject *subject, struct site *site, bool into_calls);
-
-/* Whether a path from the DWARF is the file that the user means. */
-bool source_path_matches(const char *path, const char *typed);
-/* "push" for "ns::stack<a::b>::push". */
-const char *unqualified(const char *function);

@@ -71,7 +71,7 @@ struct error *show_variables(struct subject *subject, const struct probe_point *
 /* Under a root, the longest tail of the path that exists is taken. */
 static const char *find_source(struct arena *arena, const struct site *site, const char *root)
 {
-	const char *path = die_file(site_function(site), DW_AT_decl_file), *directory = NULL;
+	const char *path = die_source_file(site_function(site)), *directory = NULL;
 	Dwarf_Die unit;
 
 	for (const char *tail = path; root && *tail; tail = strchrnul(tail + 1, '/')) {
@@ -139,8 +139,7 @@ static struct error *print_source(struct subject *subject, const struct probe_po
 static bool same_source(const struct site *a, const struct site *b, bool by_function)
 {
 	return (!by_function || site_first_line(a) == site_first_line(b)) &&
-	       !strcmp(die_file(site_function(a), DW_AT_decl_file),
-		       die_file(site_function(b), DW_AT_decl_file));
+	       !strcmp(die_source_file(site_function(a)), die_source_file(site_function(b)));
 }
 
 struct error *show_lines(struct subject *subject, const struct probe_point *range,
@@ -167,6 +166,6 @@ struct error *show_lines(struct subject *subject, const struct probe_point *rang
 		return error_new("no code starts at %s", range->text);
 	if (other)
 		log_note("There is another in %s; choose with FUNC@FILE, or a longer path.",
-			 die_file(site_function(other), DW_AT_decl_file));
+			 die_source_file(site_function(other)));
 	return print_source(subject, range, source_root, &lines, out);
 }

@@ -3,7 +3,9 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/demangle.h"
+#include "util/probe/flow.h"
 #include "util/probe/lines.h"
+#include "util/probe/naming.h"
 #include "util/probe/scopes.h"
 
 enum {
@@ -28,13 +30,9 @@ static bool symbol_is(struct subject *subject, const char *symbol, const char *f
 			return true;
 		if (*rest != '.')
 			return false;
-	} else if (!subject->user || *symbol != '_' || !strstr(symbol, stem)) {
+	} else if (!subject->user || *symbol != '_' || !strstr(symbol, stem) ||
+		   !name_matches(demangle(&subject->arena, symbol), function)) {
 		return false;
-	} else {
-		const char *plain = demangle(&subject->arena, symbol);
-
-		if (strcmp(plain, function) && strcmp(unqualified(plain), function))
-			return false;
 	}
 	return !strstr(symbol, ".cold") && !strstr(symbol, ".part.");
 }
@@ -141,6 +139,8 @@ struct error *sites_find_instances(struct subject *subject, const struct probe_p
 {
 	if (subject->dwarf)
 		scopes_find_instances(subject, point, sites);
+	vec_foreach(site, sites)
+		flow_find_entry(subject, site);
 	if (!point->file)
 		TRY(add_symbols(subject, point->function, sites));
 	/* Different functions of a file may well start together, one inlined in the other. */
@@ -199,42 +199,22 @@ static struct error *move_to_line(struct subject *subject, const struct probe_po
 			  point->function ?: point->file);
 }
 
-bool site_is_loop_head(struct subject *subject, const struct site *site)
+static struct error *find_line(struct subject *subject, const struct probe_point *point,
+			       site_vec *sites)
 {
-	const struct image *image = subject->code;
-	struct instruction instruction;
+	struct error *err = sites_find_instances(subject, point, true, sites)
+				    ?: move_to_line(subject, point, sites);
 
-	for (u64 at = site->address;
-	     image && image->arch && at - site->symbol->start < site->symbol->size &&
-	     image->arch->decode(image_code_at(image, at), false, &instruction);
-	     at += instruction.size)
-		if (instruction.flow == FLOW_JUMP && instruction.target == site->address)
-			return true;
-	return false;
-}
-
-/* The kernel checks this for its own code, but would corrupt a program's. */
-static struct error *check_boundary(struct subject *subject, const struct site *site)
-{
-	const struct image *image = subject->code;
-	struct instruction instruction = { 0 };
-	u64 at = site->symbol->start;
-
-	if (!image || !image->arch)
-		return NULL;
-	while (at < site->address &&
-	       image->arch->decode(image_code_at(image, at), false, &instruction))
-		at += instruction.size;
-	if (at == site->address)
-		return NULL;
-
-	struct error *err = error_new("no instruction starts at %s", site_name(subject, site));
-
-	at -= site->symbol->start;
-	return at < site->address - site->symbol->start
-		       ? err
-		       : error_hint(err, "The nearest are at +%llu and +%llu.",
-				    at - instruction.size, at);
+	if (!err || point->function || !subject->dwarf)
+		return err;
+	sites->len = 0;
+	lines_find_included(subject, point, sites);
+	drop_duplicates(sites);
+	keep_sites_if(sites, site, !subject_is_freed(subject, site->address));
+	if (!sites->len)
+		return err;
+	error_free(err);
+	return NULL;
 }
 
 static struct error *move_to_offset(struct subject *subject, const struct probe_point *point,
@@ -252,15 +232,15 @@ static struct error *move_to_offset(struct subject *subject, const struct probe_
 	site->address += point->offset;
 	site->at_entry = !point->offset;
 	scopes_descend(subject, site, true);
-	return check_boundary(subject, site);
+	return flow_check_boundary(subject, site);
 }
 
 struct error *sites_find(struct subject *subject, const struct probe_point *point, bool with_scopes,
 			 site_vec *sites)
 {
-	TRY(sites_find_instances(subject, point, with_scopes || point->has_line, sites));
 	if (point->has_line)
-		return move_to_line(subject, point, sites);
+		return find_line(subject, point, sites);
+	TRY(sites_find_instances(subject, point, with_scopes, sites));
 
 	const struct site first = sites->items[0];
 

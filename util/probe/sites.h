@@ -38,7 +38,5 @@ MUST_USE struct error *sites_find(struct subject *subject, const struct probe_po
 MUST_USE struct error *sites_find_instances(struct subject *subject,
 					    const struct probe_point *point, bool with_scopes,
 					    site_vec *sites);
-/* Whether the function jumps back to the site. Only a program's code is looked at. */
-bool site_is_loop_head(struct subject *subject, const struct site *site);
 /* "symbol+offset", for people. */
 NEVER_NULL const char *site_name(struct subject *subject, const struct site *site);

@@ -22,6 +22,7 @@ void subject_free(struct subject *subject)
 	symtab_free(&subject->symbols);
 	symtab_free(&subject->by_address);
 	vec_free(&subject->kallsyms);
+	qualifier_free(&subject->qualifier);
 	arena_free(&subject->arena);
 	free(subject);
 }

@@ -5,6 +5,7 @@
 
 #include "util/base/buffer.h"
 #include "util/binary/locate.h"
+#include "util/binary/qualify.h"
 #include "util/binary/symtab.h"
 
 struct subject_options {
@@ -35,6 +36,7 @@ struct subject {
 	struct buffer kallsyms;
 	u64 anchor;               /* of SUBJECT_ANCHOR; 0 if not known */
 	u64 init_start, init_end; /* what the kernel frees after booting */
+	struct qualifier qualifier;
 	struct arena arena;
 };
 

@@ -204,6 +204,11 @@ static struct error *parse_expression(struct arena *arena, struct probe_argument
 {
 	const char *text = argument->expression;
 	size_t length = (*text == '$') + identifier_length(text + (*text == '$'));
+
+	while (*text != '$' && starts_with(text + length, "::") &&
+	       identifier_length(text + length + 2))
+		length += 2 + identifier_length(text + length + 2);
+
 	const char *rest = text + length;
 
 	argument->variable = arena_strndup(arena, text, length);
@@ -240,7 +245,7 @@ static struct error *parse_argument(char *text, struct arena *arena,
 		TRY(check_name("an argument", text, PROBE_MAX_ARGUMENT_NAME));
 		argument->name = EXCHANGE(text, value);
 	}
-	char *cast = cut(text, ':');
+	char *cast = cut_at_colon(text);
 
 	for (char *letter = cast; letter && *letter; letter++)
 		*letter = tolower((u8)*letter);

@@ -54,12 +54,11 @@ static void sieve_add(struct sieve *sieve, u32 word)
 
 /* Linkers store a string as the tail of a longer one, so every such tail counts. */
 static void sieve_add_offsets(struct sieve *sieve, struct bytes strings, const char *text,
-			      bool with_prefixes)
+			      size_t size, bool with_prefixes)
 {
 	const u8 *end = strings.start + strings.size;
 
-	for (const u8 *at = strings.start;
-	     at && (at = memmem(at, end - at, text, strlen(text) + 1)); at++) {
+	for (const u8 *at = strings.start; at && (at = memmem(at, end - at, text, size)); at++) {
 		const u8 *start = at;
 
 		do
@@ -189,9 +188,15 @@ void units_with_name(struct subject *subject, int tag, const char *name, die_vec
 	}
 	if (strlen(name) + 1 >= sizeof(u32) && sifting.candidates.len &&
 	    !shares_entries(subject, sifting.candidates.items[0].die)) {
-		sieve_add_offsets(&sifting.sieve, sifting.strings, name, false);
+		AUTO_FREE char *instance = xasprintf("%s<", name);
+
+		sieve_add_offsets(&sifting.sieve, sifting.strings, name, strlen(name) + 1, false);
+		if (subject->user)
+			sieve_add_offsets(&sifting.sieve, sifting.strings, instance,
+					  strlen(instance), false);
 		/* The name itself may stand in the entry. */
 		sieve_add(&sifting.sieve, word_at(name));
+		sieve_add(&sifting.sieve, word_at(instance));
 		parallel_for(sifting.candidates.len, sift, &sifting);
 	}
 	vec_foreach(candidate, &sifting.candidates) {
@@ -233,7 +238,8 @@ void units_with_file(struct subject *subject, const char *file, die_vec *units)
 	const char *base = path_base(file);
 	Dwarf_Die unit;
 
-	sieve_add_offsets(&sieve, section_bytes(subject, ".debug_line_str"), base, true);
+	sieve_add_offsets(&sieve, section_bytes(subject, ".debug_line_str"), base, strlen(base) + 1,
+			  true);
 	for (Dwarf_CU *at = NULL;
 	     !dwarf_get_units(subject->dwarf, at, &at, NULL, NULL, &unit, NULL);) {
 		struct bytes table = unit.addr ? file_table(lines, &unit) : (struct bytes){ 0 };

@@ -7,8 +7,6 @@
 #include "util/probe/die.h"
 #include "util/probe/subject.h"
 
-typedef VEC(Dwarf_Die) die_vec;
-
 /* Each appends, in order, all the units that might qualify, and perhaps others. */
 void units_with_name(struct subject *subject, int tag, const char *name, die_vec *units);
 void units_with_file(struct subject *subject, const char *file, die_vec *units);

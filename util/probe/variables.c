@@ -1,8 +1,7 @@
 #include "util/probe/variables.h"
 
-#include "util/binary/elf_symbols.h"
+#include "util/probe/flow.h"
 #include "util/probe/lines.h"
-#include "util/probe/units.h"
 
 static struct variable *find_by_name(variable_vec *variables, const char *name)
 {
@@ -47,18 +46,6 @@ void variables_in_view(const struct site *site, variable_vec *variables)
 	vec_sort_by_key(variables, order);
 }
 
-/* A definition, or failing that a declaration. */
-static void find_global(Dwarf_Die *scope, const char *name, unsigned depth, Dwarf_Die *found)
-{
-	die_foreach_child(die, scope) {
-		if (dwarf_tag(&die) == DW_TAG_variable && die_is_named(&die, name) &&
-		    (!found->addr || dwarf_hasattr(&die, DW_AT_location)))
-			*found = die;
-		if (dwarf_tag(&die) == DW_TAG_namespace && depth < DIE_MAX_DEPTH)
-			find_global(&die, name, depth + 1, found);
-	}
-}
-
 bool variable_find_local(const struct site *site, const char *name, struct variable *variable)
 {
 	AUTO_VEC variable_vec variables = { 0 };
@@ -70,21 +57,6 @@ bool variable_find_local(const struct site *site, const char *name, struct varia
 	if (found)
 		*variable = *found;
 	return found;
-}
-
-bool variable_find(struct subject *subject, const struct site *site, const char *name,
-		   struct variable *variable)
-{
-	Dwarf_Die unit;
-
-	if (variable_find_local(site, name, variable))
-		return true;
-	*variable = (struct variable){ .name = name, .global = true };
-	if (site->depth && dwarf_diecu(site->scopes, &unit, NULL, NULL))
-		find_global(&unit, name, 0, &variable->die);
-	return variable->die.addr ||
-	       (elf_symbol_value(subject->image, name, &(u64){ 0 }) &&
-		units_find_definition(subject, DW_TAG_variable, name, &variable->die));
 }
 
 /* The register in which the C calling convention passes a parameter, in the simple cases. */
@@ -192,7 +164,7 @@ void variables_settle(struct subject *subject, struct site *site, const struct p
 		return;
 	passed.by_convention = true;
 	/* Past the prologue may be the top of a loop, where a probe would fire on each pass. */
-	*site = site_is_loop_head(subject, &later) &&
+	*site = flow_is_loop_head(subject, &later) &&
 				!count_missing(subject, &passed, wanted, place_needs_prologue)
 			? passed
 			: later;

@@ -15,9 +15,6 @@ typedef VEC(struct variable) variable_vec;
 /* Appends the parameters and locals, in the order of their declarations. */
 void variables_in_view(const struct site *site, variable_vec *variables);
 bool variable_find_local(const struct site *site, const char *name, struct variable *variable);
-/* One of those, or a global. */
-bool variable_find(struct subject *subject, const struct site *site, const char *name,
-		   struct variable *variable);
 /* As place_of_variable(), but refuses a place that holds no value yet. */
 const char *variable_locate(struct subject *subject, const struct site *site,
 			    struct variable *variable, u64 offset, u64 size, struct place *place);

@@ -1,0 +1,8 @@
+/* Which variable outside the function a name means at a site. */
+#pragma once
+
+#include "util/probe/sites.h"
+
+/* `found->addr` is NULL if there is none. It is an error if there are several. */
+MUST_USE struct error *globals_find(struct subject *subject, const struct site *site,
+				    const char *name, Dwarf_Die *found);
