@@ -24,7 +24,8 @@ pieces, such as _parse.isra.0_ and _parse.cold_, count as _parse_. Code without 
 address if both recordings have the same build of it, and else forms one row for its binary.
 
 The recordings may have different rates, but must have an event in common; the first such is
-compared, unless *-e* chooses. *cpu-clock* and *task-clock* count as the same.
+compared, unless *-e* chooses one that both have. *cpu-clock* in one can be compared with
+*task-clock* in the other.
 
 # OPTIONS
 

@@ -21,9 +21,11 @@ Each binary in a stack is copied to the cache, so the recording keeps its names 
 
 The file has mode 0600. An existing one is renamed with *.old* once the command has started. The
 file is valid throughout: after *kill -9*, a full disk or a crash it has all but the last second.
+What it then lacks are waits still open, and its own copy of JIT names: reports read the originals.
 
 The command keeps its stdin, signals and exit status. SIGINT, SIGQUIT, SIGTERM and SIGHUP finish
-the file and are passed on to the command. mprof then waits for it; a further signal ends it.
+the file and are passed on to the command and its descendants in the same process group. mprof
+then waits for it; a further signal ends it.
 
 At *kernel.perf_event_paranoid* 2, an ordinary user's recording leaves out time in the kernel.
 
@@ -65,7 +67,7 @@ At *kernel.perf_event_paranoid* 2, an ordinary user's recording leaves out time 
 
 *--off-cpu*
 	Also record where threads block, as the event *offcpu-time*, whose period is nanoseconds.
-	A wait still open at the end counts up to then. With *-p* or *-t*, one already open counts
+	A wait still open at the end counts up to then. With *-p*, *-t* or *-D*, one already open counts
 	from the start. Time spent runnable but waiting for a CPU is not counted. The default event
 	becomes *cpu-clock*, so that reports can add the two as *wall-clock*. This needs root, or
 	*kernel.perf_event_paranoid* at 1 or less.

@@ -103,7 +103,7 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 *--time* _RANGE_
 	_START_,_STOP_ in the seconds that *mprof script* prints, either of which may be left out;
 	or a share of the recording, as *25%-50%* or *10%/3* (the third tenth). Separate several
-	by spaces.
+	by spaces. A wait counts for its part inside the range.
 
 *--host*, *--guest*
 	Only samples of the host, or of its KVM guests.
@@ -115,9 +115,13 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 
 A binary is looked for in a file named here, the cache, the recorded path, _/usr/lib/debug_ and
 its *.gnu_debuglink*, and last on the servers in *DEBUGINFOD_URLS*. A file whose build id is not
-the recorded one is never used. A file without a build id is used only if it is the very file
-that ran and has not changed since. When nothing matches, a warning gives the id wanted, each
-file found, and what to do.
+the recorded one is never used. When nothing matches, a warning gives the id wanted, each file found, and what to do.
+
+Where the recording has no build id, a file is used only if it is the very one that ran and has not
+changed since. perf records no wall-clock time without *-k*, so for its recordings "since" is judged
+from the recording's own date and the machine's uptime. For a copied or piped one, a file that was
+overwritten in place within a second plus a thousandth of the uptime can go unnoticed, as can any
+after a restart.
 
 *--buildid-dir* _DIR_
 	The cache; see *mprof-buildid-cache*(1).
@@ -163,7 +167,8 @@ that it starts. With one, a command only says how long to watch.
 	Start after this many milliseconds.
 
 *--duration* _SECS_
-	Stop after this long. A command that is still running is then sent SIGTERM.
+	Stop after this long. A command that is still running is then sent SIGTERM, as are
+	its descendants in the same process group.
 
 # ENVIRONMENT
 

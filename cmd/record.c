@@ -79,6 +79,37 @@ static const struct argp argp = {
 	(const struct argp_child[]){ { &target_argp }, { &sampling_argp }, { &guest_argp }, { 0 } }
 };
 
+static void explain_few_samples(const struct record_request *request,
+				const struct recorder_totals *totals, u64 workload_time)
+{
+	enum {
+		TELLING = 40
+	}; /* samples */
+	const struct target *target = &request->target;
+	const struct perf_event_attr *attr = &request->how.events.specs.items[0].attr;
+	bool saw_all = !target->delay && !target->duration && !target_is_machine(target) &&
+		       !target_has_tasks(target) && !target->cpus.len && !totals->lost &&
+		       !totals->throttles;
+	bool keeps_time = attr->freq &&
+			  (event_is_clock(attr) || attr->type == PERF_TYPE_HARDWARE) &&
+			  !attr->exclude_user;
+	u64 expected = saw_all && keeps_time
+			       ? workload_time / NSEC_PER_MSEC * attr->sample_freq / 1000
+			       : 0;
+
+	if (expected >= TELLING && totals->samples < expected / 2)
+		log_note(
+			"most of the command's %s went unseen: a thread that ends before its first sample is due has none (raise -F)%s",
+			text_duration(workload_time).text,
+			geteuid() ? ", and only root can profile a set-id or unreadable program"
+				  : "");
+	else if (!totals->samples)
+		log_note(
+			attr->freq
+				? "the target ran too little to be sampled; run it longer, or raise -F"
+				: "the event did not occur often enough to be sampled");
+}
+
 static void summarize(const struct record_request *request, const struct recorder_totals *totals,
 		      const char *name, u64 workload_time)
 {
@@ -111,19 +142,7 @@ static void summarize(const struct record_request *request, const struct recorde
 					UINT16_MAX * 3 / 4
 				? "allow a larger stack copy with a higher 'ulimit -l' or -m, or a lower -F"
 				: "build with -fno-omit-frame-pointer");
-	if (totals->samples)
-		return;
-	if (!request->how.events.specs.items[0].attr.freq)
-		log_note("the event did not occur often enough to be sampled");
-	else if (geteuid() &&
-		 workload_time >
-			 10 * NSEC_PER_SEC / request->how.events.specs.items[0].attr.sample_freq &&
-		 !request->target.delay)
-		log_note(
-			"the command ran for %s unseen; if it is set-id or unreadable, only root can profile it",
-			text_duration(workload_time).text);
-	else
-		log_note("the target ran too little to be sampled; run it longer, or raise -F");
+	explain_few_samples(request, totals, workload_time);
 }
 
 /* Only now that the workload runs is the previous recording moved aside. */

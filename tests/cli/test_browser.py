@@ -222,3 +222,12 @@ def test_diff_colours_what_changed(app):
     assert re.search("48;5;203m[^\x1b]*▏lex", terminal.screen("-e")) and re.search("48;5;69m▏", terminal.screen("-e"))
     terminal.press("4", "j", "Enter").sees("no threads or times in common")
     terminal.quit()
+
+
+@pytest.mark.parametrize("env", ["LC_ALL=C", "LC_ALL=C.UTF-8"])
+def test_bytes_that_are_no_character_are_ignored(app, env):
+    terminal = Terminal(app).run("report", env=env)
+    terminal.sees("Self")
+    terminal.tmux("send-keys", "-H", "c3", "a9", "e9")
+    terminal.press("2").sees("Top down")
+    terminal.quit()

@@ -262,3 +262,32 @@ def test_a_guests_modules_can_be_named_after_recording(box):
     (box / "modules").write_text("extra 4096 0 - Live 0xffffffffc0000000\n")
     (event,) = box.events("--guestkallsyms", "kallsyms", "--guestmodules", "modules")
     assert {row["sym"]: row["dso"] for row in event["rows"]} == {"in_kernel": "[guest.kernel.kallsyms.7]", "in_module": "[extra]"}
+
+
+def test_a_rename_that_keeps_the_build_id(box):
+    first = build_id(box.compile("chain.c", "-g0", "-Dhot=old"))
+    box.record("-o", "old.data", "./chain", 60)
+    if build_id(box.compile("chain.c", "-g0", "-Dhot=new")) != first:
+        pytest.skip("this linker's build id covers the names")
+    box.record("-o", "new.data", "./chain", 60)
+    (box / "chain").unlink()
+    assert [box.hottest("-i", f"{name}.data") for name in ("old", "new")] == ["old", "new"]
+    box.mprof("buildid-cache", "-P")
+    assert not [path for path in (box.home / ".debug").rglob("elf*")]
+
+
+def test_perf_s_id_for_a_file_overwritten_during_the_recording(box):
+    box.compile("chain.c")
+    box.compile("chain.c", *OTHER_BUILD, output="other")
+    box.perf_record("sh", "-c", "./chain 300; sleep 1; cp other chain; ./chain 300")
+    stacks = box.stacks()
+    assert stacks.share("decoy") < 0.5 and stacks.share(r"\[chain\+0x") > 0.4
+
+
+def test_a_copied_recording_does_not_vouch_for_a_later_file(box):
+    recording = perfdata.Recording()
+    recording.features[3] = perfdata.string(socket.gethostname())
+    recording.mmap(1, 0x1000, 0x1000, box.compile("chain.c"))  # a second after this machine started
+    recording.sample(1, 0x1000)
+    recording.save(box)
+    assert "it has changed since it ran" in box.mprof("report").stderr

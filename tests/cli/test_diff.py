@@ -155,3 +155,10 @@ def test_real_recordings_at_different_rates(box):
     box.mprof("diff", "--fail-over", 40)
     box.record("./chain", 600)
     assert "hot grew by" in box.mprof("diff", "--fail-over", 40, status=1).stderr
+
+
+@pytest.mark.parametrize("option", ["-S", "-d", "--focus"])
+def test_a_filter_that_matches_nothing_does_not_pass_the_gate(library, option):
+    for name in ("old", "new"):
+        library.record(name, {"parse": 200})
+    assert "no samples to compare" in library.box.mprof("diff", "--fail-over", 1, option, "nosuch", "old", "new", status=1).stderr

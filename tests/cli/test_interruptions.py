@@ -149,3 +149,9 @@ def test_fifo_at_a_mapped_path_does_not_hang(box):
     (box / "chain").unlink()
     os.mkfifo(box / "chain")
     assert "not a readable ELF file" in box.mprof("report").stderr
+
+
+def test_a_script_s_children_end_with_it(box):
+    box.record("--duration", 0.5, "sh", "-c", "sh -c 'echo $$ >pid; exec sleep 100 >&- 2>&-'; true")
+    status = f"/proc/{(box / 'pid').read_text().strip()}/status"
+    wait_until(lambda: "State:\tS" not in box.run("cat", status, status=None).stdout, "the child to end")

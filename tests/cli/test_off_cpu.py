@@ -1,5 +1,8 @@
 """Time spent blocked."""
 
+import sys
+
+import perfdata
 import pytest
 from harness import need_root
 
@@ -38,3 +41,31 @@ def test_wait_of_an_attached_process_that_stays_blocked(box):
 def test_ordinary_user_is_told_what_is_needed(box):
     box.become_ordinary_user()
     assert "sudo sysctl kernel.perf_event_paranoid=1" in box.mprof("record", "--off-cpu", "true", status=1).stderr
+
+
+def test_every_blocked_thread_counts_from_the_start(box):
+    need_root()
+    target = box.start(sys.executable, "-c", """if True:
+        import signal, threading
+        threading.stack_size(1 << 16)
+        for _ in range(300):
+            threading.Thread(target=signal.pause).start()
+        print(flush=True)""")
+    target.stdout.readline()
+    box.mprof("record", "--off-cpu", "-p", target.pid, "--duration", 0.3)
+    waits = sorted(map(int, box.mprof("script", *OFF, "-G", "-F", "period").stdout.split()))
+    assert waits.count(waits[-1]) >= 295 and waits[-1] >= 300e6
+
+
+def test_wait_that_began_during_the_delay(box):
+    need_root()
+    box.mprof("record", "--off-cpu", "-D", 300, "--duration", 0.7, "sh", "-c", "sleep 100; true")
+    assert box.stacks(*OFF).weight("^sleep;") > 350e6
+
+
+def test_a_time_range_takes_its_part_of_a_wait(box):
+    recording = perfdata.Recording("offcpu-time")
+    recording.sample(1, 0x1000, period=10 * 10**9, time=20 * 10**9)
+    recording.save(box)
+    periods = {"12,13": 10**9, "19,25": 10**9, "5,11 14,16": 3 * 10**9, "1,30": 10 * 10**9, "21,22": 0, "1,9": 0}
+    assert {times: box.events("--time", times)[0]["period"] for times in periods} == periods

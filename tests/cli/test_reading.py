@@ -221,3 +221,9 @@ def test_a_tracepoint_that_cannot_be_printed_costs_only_its_fields(box, printing
     done = box.mprof("script", "-F", "trace")
     assert [line.strip() for line in done.stdout.splitlines()] == expected
     assert done.stderr.count("some fields of test:traced are damaged") == 1
+
+
+@pytest.mark.parametrize("recorded, asked, remedy", [([], ["-C", "0"], "--sample-cpu"), (["--no-timestamp"], ["--time", "1,2"], "-T")])
+def test_a_filter_on_what_was_not_recorded_is_an_error(box, recorded, asked, remedy):
+    box.perf_record("--per-thread", *recorded, "true")
+    assert f"perf record {remedy}" in box.mprof("report", *asked, status=1).stderr

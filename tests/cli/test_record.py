@@ -88,7 +88,7 @@ def test_unreadable_program_is_explained(box):
     need_root()
     box.compile("chain.c").chmod(0o711)
     box.become_ordinary_user()
-    assert "only root can profile it" in box.record("./chain").stderr
+    assert "only root can profile" in box.record("./chain").stderr
 
 
 def test_ordinary_user_without_locked_memory(box):
@@ -173,3 +173,9 @@ def test_memory_is_flat_under_process_churn(box):
     said = box.record("-N", "sh", "-c", f"{churn % 1500}; {peak}; {churn % 3000}; {peak}").stdout
     early, late = map(int, re.findall(r"(\d+) kB", said))
     assert late - early < 4096
+
+
+def test_work_in_threads_too_short_to_sample_is_pointed_out(box):
+    said = box.record("-F", 20, "sh", "-c", f"for i in $(seq 150); do {box.compile('chain.c')} 24; done").stderr
+    assert "went unseen" in said and "raise -F" in said
+    assert "unseen" not in box.record("./chain", 200).stderr

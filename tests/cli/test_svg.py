@@ -106,7 +106,7 @@ def test_differences_are_coloured_by_call_path(library, browser):
     browser.open(export(library, "diff.svg", new, "--base", "old.data"))
     colours = {name: [int(digit, 16) for digit in frame["fill"][1:]] for name, frame in frames(browser).items()}
     assert {name: (red > blue) - (red < blue) for name, (red, _, blue) in colours.items() if name != "lex"} == {
-        "all": 0, "main": 0, "parse": 1, "sort": -1, "emit": 0, "rare": 1}
+        "all threads": 0, "main": 0, "parse": 1, "sort": -1, "emit": 0, "rare": 1}
     assert tooltip(browser, "parse").endswith("Was 200.0 ms: +300.0%")
     assert tooltip(browser, "rare").endswith("New")
     assert text(browser, "heading") == "cpu-clock: 1.80 s before, 1.81 s now"

@@ -158,3 +158,21 @@ def test_unwinding_in_place_keeps_dumps_that_it_cannot_use(box):
     (box / "chain").unlink()
     assert "left as it was" in box.mprof("inject", "--unwind", "-i", "perf.data", "-o", "perf.data", status=1).stderr
     assert (box / "perf.data").read_bytes() == before
+
+
+def test_go_in_the_vdso(box):
+    need("go")
+    (box / "now.go").write_text('package main\nimport "time"\nfunc main() { for i := 0; i < 4000000; i++ { time.Now() } }\n')
+    box.run("go", "build", "now.go")
+    box.record("./now")
+    assert box.stacks().share(r"^now;runtime.goexit[^;]*;runtime.main;main.main;time.Now;time.now") > 0.7
+
+
+def test_the_system_call_that_returns_from_a_signal(box):
+    need_root()
+    (box / "raiser.c").write_text("""#include <signal.h>
+        #include "burn.h"
+        static void ignore(int number) {}
+        int main(void) { signal(SIGUSR1, ignore); while (cpu_milliseconds() < 400) raise(SIGUSR1); }""")
+    box.record(box.compile(box / "raiser.c"))
+    assert box.stacks().share(r"\[truncated\]") < 0.04

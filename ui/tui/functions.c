@@ -61,7 +61,7 @@ static void draw(struct view *view, struct browser *browser)
 	}
 	if (!self->rows.len)
 		draw_nothing(browser);
-	else if (self->list.cursor || !browser->feed)
+	else if (self->list.cursor)
 		self->chosen = row_identity(graph, self->rows.items[self->list.cursor]);
 	else
 		self->chosen = 0;

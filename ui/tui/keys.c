@@ -1,7 +1,9 @@
 #include "ui/tui/keys.h"
 
 #include <curses.h>
+#include <limits.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #define CONTROL(letter) ((letter)&0x1f)
 
@@ -78,19 +80,36 @@ static struct input read_mouse(void)
 			       0, event.y, event.x };
 }
 
+/* get_wch() would take every later key for the rest of a character that can never be valid. */
+static wchar_t read_character(int first)
+{
+	enum {
+		REST_MS = 50
+	};
+	mbstate_t state = { 0 };
+	wchar_t character = 0;
+	int next = first;
+
+	timeout(REST_MS);
+	while (next != ERR && mbrtowc(&character, &(char){ (char)next }, 1, &state) == (size_t)-2) {
+		next = getch();
+		if (next != ERR && (next < DELETE || next > UCHAR_MAX))
+			ungetch(EXCHANGE(next, ERR));
+	}
+	return character;
+}
+
 struct input input_read(int milliseconds)
 {
-	wint_t key;
-
 	timeout(milliseconds);
-	int kind = get_wch(&key);
+	int key = getch();
 
-	if (kind == ERR)
+	if (key == ERR)
 		return (struct input){ isatty(STDIN_FILENO) ? ACTION_NONE : ACTION_QUIT };
-	if (key == (kind == KEY_CODE_YES ? KEY_BACKSPACE : DELETE))
+	if (key == KEY_BACKSPACE || key == DELETE)
 		return (struct input){ action_of('\b'), '\b' };
-	if (kind == KEY_CODE_YES)
-		return key == KEY_MOUSE ? read_mouse() : (struct input){ action_of((int)key) };
-	/* The codes of special keys are also those of some letters. */
-	return (struct input){ key < DELETE ? action_of((int)key) : ACTION_NONE, (wchar_t)key };
+	if (key > UCHAR_MAX)
+		return key == KEY_MOUSE ? read_mouse() : (struct input){ action_of(key) };
+	return key < DELETE ? (struct input){ action_of(key), key }
+			    : (struct input){ ACTION_NONE, read_character(key) };
 }

@@ -171,7 +171,8 @@ static void draw_details(struct timeline *self, struct browser *browser, int y)
 		weight_add(&whole, function->weight);
 	pen_printf(&pen, STYLE_HEADING, " %s, %.3f-%.3f s", label_of(browser, slice.task),
 		   seconds_at(browser, slice.from), seconds_at(browser, slice.until));
-	pen_printf(&pen, STYLE_DIM, "  %s samples", text_count(whole.samples).text);
+	pen_printf(&pen, STYLE_DIM, "  %s sample%s", text_count(whole.samples).text,
+		   whole.samples == 1 ? "" : "s");
 	pen_rule(&pen);
 	for (size_t i = 0; i < functions.len && ++y < body_end(); i++) {
 		const struct portion *function = &functions.items[i];

@@ -6,10 +6,12 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "util/base/cursor.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
 
 #define LINK_PREFIX "../../"
+#define RETIRED_PREFIX CACHE_ELF "-until-"
 
 const char *const cache_kinds[] = { CACHE_ELF, CACHE_DEBUG, CACHE_VDSO, CACHE_KALLSYMS, CACHE_JIT };
 
@@ -205,6 +207,63 @@ struct error *cache_store_image(const char *chosen, const char *path, const stru
 		     image->size, image);
 }
 
+static struct cursor names_of(const struct image *image)
+{
+	Elf_Data *data = elf_rawdata(image_section(image, ".strtab", &(GElf_Shdr){ 0 }), NULL);
+
+	return data && data->d_buf && !image->has_dwarf ? cursor_over(data->d_buf, data->d_size)
+							: (struct cursor){ 0 };
+}
+
+void cache_retire_namesake(const char *chosen, const struct image *image, u64 now)
+{
+	AUTO_FREE char *existing = cache_path(chosen, &image->id, CACHE_ELF);
+	AUTO(image_drop) struct image *copy = NULL;
+	struct cursor ours = names_of(image), theirs = { 0 };
+
+	if (ours.left)
+		error_free(image_open(existing, &copy));
+	if (copy && build_id_equal(&copy->id, &image->id))
+		theirs = names_of(copy);
+	if (!theirs.left || (ours.left == theirs.left && !memcmp(ours.at, theirs.at, ours.left)))
+		return;
+
+	AUTO_FREE char *directory = cache_directory(chosen);
+	AUTO_FREE char *retired = xasprintf(RETIRED_PREFIX "%llu", now);
+	struct build_id_text hex = build_id_hex(&image->id);
+	AUTO_CLOSE int root = open_root(directory, false);
+	AUTO_CLOSE int links = open_links(root, &hex, false);
+	AUTO_FREE char *place = linked_directory(links, hex.text + 2);
+	AUTO_CLOSE int home = place ? descend(root, place, false) : -1;
+
+	renameat(home, CACHE_ELF, home, retired);
+}
+
+/* The oldest first. */
+static void list_retired(const char *chosen, const struct build_id *id, struct arena *arena,
+			 name_vec *names)
+{
+	AUTO_FREE char *directory = cache_path(chosen, id, "");
+	AUTO_VEC name_vec all = { 0 };
+
+	file_list(directory, arena, &all);
+	vec_foreach(name, &all)
+		if (starts_with(*name, RETIRED_PREFIX))
+			vec_push(names, *name);
+}
+
+char *cache_elf_as_of(const char *chosen, const struct build_id *id, u64 time)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC name_vec names = { 0 };
+
+	list_retired(chosen, id, &arena, &names);
+	vec_foreach(name, &names)
+		if (time && time < strtoull(*name + strlen(RETIRED_PREFIX), NULL, 10))
+			return cache_path(chosen, id, *name);
+	return cache_path(chosen, id, CACHE_ELF);
+}
+
 /* Removes the directories above an entry that are now empty. */
 static void prune(int root, char *place)
 {
@@ -228,6 +287,11 @@ struct error *cache_remove(const char *chosen, const struct build_id *id)
 
 	if (!place)
 		return error_new("build id %s is not in the cache %s", hex.text, directory);
+
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC name_vec retired = { 0 };
+
+	list_retired(chosen, id, &arena, &retired);
 	if (unlinkat(links, hex.text + 2, 0))
 		return error_errno("cannot remove %s from the cache %s", hex.text, directory);
 
@@ -235,6 +299,8 @@ struct error *cache_remove(const char *chosen, const struct build_id *id)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cache_kinds); i++)
 		unlinkat(home, cache_kinds[i], 0);
+	vec_foreach(name, &retired)
+		unlinkat(home, *name, 0);
 	unlinkat(home, "probes", 0); /* perf's */
 	prune(root, place);
 	return NULL;

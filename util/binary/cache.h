@@ -34,6 +34,14 @@ MUST_USE struct error *cache_store_image(const char *chosen, const char *path,
 					 const struct image *image, bool force);
 MUST_USE struct error *cache_remove(const char *chosen, const struct build_id *id);
 
+/*
+ * GNU ld leaves the symbol table out of the build id, so without -g, renaming a function can keep
+ * it. A cached file with other names than `image` is set aside, for recordings from before `now`.
+ */
+void cache_retire_namesake(const char *chosen, const struct image *image, u64 now);
+/* cache_path() of the ELF file that was current at a wall-clock time; 0 means the latest. */
+NEVER_NULL char *cache_elf_as_of(const char *chosen, const struct build_id *id, u64 time);
+
 struct arena;
 typedef VEC(struct cache_entry) cache_entry_vec;
 /* Appends every entry. */

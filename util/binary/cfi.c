@@ -212,11 +212,19 @@ static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draf
 	/* Within a function there is no need to look at the code, and fault its page in. */
 	if (end > address + 1 && !rule->signal_frame)
 		return;
-	if (infer_signal_return(image, address, &next.rule))
+	/* A handler returns to its start, looked up one byte early; the kernel is entered at its
+	 * end. */
+	if (infer_signal_return(image, address + 1, &next.rule) ||
+	    (!end &&
+	     infer_signal_return(image, address - image->arch->signal_return.size, &next.rule))) {
 		*draft = next;
-	else if (!end && !infer_stub(image, address, rule) &&
-		 !infer_go_stack_base(binary, image, offset, rule) &&
-		 !read_rule(binary, image->arch, debug_frame(binary), address, rule))
+		return;
+	}
+	if (end || infer_stub(image, address, rule))
+		return;
+	infer_for_go(binary, image, offset, rule);
+	if (rule->kind != CFI_ROOT &&
+	    !read_rule(binary, image->arch, debug_frame(binary), address, rule))
 		infer_from_code(binary, image, offset, address, rule);
 	/* Not every signal return has CFI for the byte before it. */
 	if (rule->kind != CFI_RULE &&

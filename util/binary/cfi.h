@@ -31,6 +31,8 @@ struct cfi_rule {
 	u8 return_address; /* the register that holds it once the rule has been applied */
 	u8 saved_count;
 	bool signal_frame; /* with CFI_ROOT: a frame that was returned to, but made no call */
+	bool go;           /* it has a frame record at every call, of which its CFI says nothing */
+	bool may_switch_stack; /* to Go's system stack, likewise */
 	s32 cfa_offset;
 	const struct cfi_expression *cfa_expression;
 	struct cfi_saved saved[];

@@ -10,11 +10,10 @@ enum {
 	ENTRY_CODE_SIZE = 96
 };
 
-bool infer_signal_return(const struct image *image, u64 address, struct cfi_rule *rule)
+bool infer_signal_return(const struct image *image, u64 start, struct cfi_rule *rule)
 {
 	const struct arch *arch = image->arch;
-	/* A handler returns to the first instruction, and that is looked up one byte early. */
-	struct code code = image_code_at(image, address + 1);
+	struct code code = image_code_at(image, start);
 	size_t size = arch->signal_return.size;
 
 	if (!size || code.size < size || memcmp(code.bytes, arch->signal_return.code, size))
@@ -55,25 +54,37 @@ bool infer_stub(const struct image *image, u64 address, struct cfi_rule *rule)
 	return rule->kind == CFI_RULE;
 }
 
-/* Go's CFI does not tell where its runtime starts a stack or switches to another. */
-bool infer_go_stack_base(struct binary *binary, const struct image *image, u64 offset,
-			 struct cfi_rule *rule)
+/* Assembly functions have a suffix, such as ".abi0". */
+static bool is_among(const char *name, const char *const *names)
 {
-	static const char *const bases[] = { "goexit",    "mstart",      "rt0_go",    "mcall",
-					     "morestack", "systemstack", "asmcgocall" };
+	for (; name && *names; names++)
+		if (starts_with(name, *names) && strchr(".", name[strlen(*names)]))
+			return true;
+	return false;
+}
+
+/* Go's CFI does not tell where its runtime starts a stack or switches to another. */
+void infer_for_go(struct binary *binary, const struct image *image, u64 offset,
+		  struct cfi_rule *rule)
+{
+	static const char *const bases[] = { "runtime.goexit",     "runtime.mstart",
+					     "runtime.rt0_go",     "runtime.mcall",
+					     "runtime.morestack",  "runtime.systemstack",
+					     "runtime.asmcgocall", NULL };
+	static const char *const vdso_callers[] = {
+		"time.now",          "runtime.nanotime1",   "runtime.walltime",
+		"runtime.walltime1", "runtime.vgetrandom1", NULL
+	};
 
 	if (!image_section(image, ".go.buildinfo", &(GElf_Shdr){ 0 }))
-		return false;
+		return;
 
 	const char *name = symbols_find(binary, offset).name;
 
-	if (!starts_with(name, "runtime."))
-		return false;
-	name += strlen("runtime.");
-	for (size_t i = 0; i < ARRAY_SIZE(bases); i++)
-		if (strcspn(name, ".") == strlen(bases[i]) && starts_with(name, bases[i]))
-			rule->kind = CFI_ROOT;
-	return rule->kind == CFI_ROOT;
+	rule->go = true;
+	rule->may_switch_stack = is_among(name, vdso_callers);
+	if (is_among(name, bases))
+		rule->kind = CFI_ROOT;
 }
 
 /* The dynamic linker starts in hand-written code without CFI. */

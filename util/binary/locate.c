@@ -179,21 +179,42 @@ static void try_named(struct binary *binary)
 		try_path(binary, BY_TRUST, xstrdup(named));
 }
 
+/*
+ * perf reads a table's ids from the files when the recording ends. The id of one that was
+ * overwritten meanwhile is not that of what ran.
+ */
+static void check_table_id(struct binary *binary)
+{
+	struct binary_key *key = &binary->key;
+	AUTO(image_drop) struct image *image = NULL;
+	struct stat status;
+
+	if (!binary->id_from_table || !key->inode.number || stat(key->path, &status) ||
+	    status.st_ino != key->inode.number || nanoseconds(status.st_mtim) <= key->mapped_at ||
+	    nanoseconds(status.st_mtim) > binary->set->header->written_at)
+		return;
+	error_free(image_open(key->path, &image));
+	if (image && build_id_equal(&image->id, &key->id))
+		key->id = (struct build_id){ 0 };
+}
+
 static void try_cache(struct binary *binary)
 {
+	const struct binary_key *key = &binary->key;
 	struct image *held = binary->search->held;
 	const char *cache = binary->set->options.cache;
 
 	/* A copy cannot be overwritten while in use, so it is made before the first use. */
-	if (held && held->id.size && binary->set->options.keep_in_cache && image_is_intact(held))
-		live_cache_result(binary->set,
-				  cache_store_image(cache, binary->key.path, held, false));
-	if (!binary->key.id.size)
+	if (held && held->id.size && binary->set->options.keep_in_cache && image_is_intact(held)) {
+		cache_retire_namesake(cache, held, key->mapped_at);
+		live_cache_result(binary->set, cache_store_image(cache, key->path, held, false));
+	}
+	if (!key->id.size)
 		return;
 	try_path(binary, BY_ID_ONLY,
-		 cache_path(cache, &binary->key.id,
-			    binary->key.kind == BINARY_VDSO ? CACHE_VDSO : CACHE_ELF));
-	try_path(binary, BY_ID_ONLY, cache_path(cache, &binary->key.id, CACHE_DEBUG));
+		 key->kind == BINARY_VDSO ? cache_path(cache, &key->id, CACHE_VDSO)
+					  : cache_elf_as_of(cache, &key->id, key->mapped_at));
+	try_path(binary, BY_ID_ONLY, cache_path(cache, &key->id, CACHE_DEBUG));
 	if (held && found(binary, NEED_CODE))
 		image_free(TAKE(binary->search->held));
 }
@@ -348,6 +369,7 @@ static struct image *run_stages(struct binary *binary, enum need need, bool may_
 		unsigned meets;
 		bool downloads;
 	} stages[] = {
+		{ check_table_id, ANY },
 		{ try_named, ANY },
 		{ try_cache, ANY },
 		{ try_held, ANY },

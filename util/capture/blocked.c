@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "util/base/file.h"
+#include "util/capture/target.h"
 #include "util/format/sample.h"
 
 /* The file ends in these two, unless the thread is running. It shows no other register. */
@@ -41,12 +42,9 @@ static void add_dump(struct buffer *out, const struct perf_event_attr *attr, u32
 		buffer_add_u64(out, size);
 }
 
-void blocked_threads(struct buffer *out, struct event *switches, const struct target *target)
+void blocked_threads(struct buffer *out, struct event *switches, const u32_vec *tids, u64 since)
 {
-	AUTO_VEC u32_vec tids = { 0 };
-
-	target_threads(target, &tids);
-	vec_foreach(tid, &tids) {
+	vec_foreach(tid, tids) {
 		u64 now = clock_now(CLOCK_MONOTONIC), sp, pc;
 		size_t start = out->len;
 
@@ -57,9 +55,9 @@ void blocked_threads(struct buffer *out, struct event *switches, const struct ta
 
 		sample_write(out,
 			     &(struct sample){
-				     switches, pc, now, .id = switches->ids.items[0],
-				     .pid = proc_process_of(*tid), .tid = *tid, .cpu = -1,
-				     .cpumode = PERF_RECORD_MISC_USER,
+				     switches, pc, since, .period = now - since,
+				     .id = switches->ids.items[0], .pid = proc_process_of(*tid),
+				     .tid = *tid, .cpu = -1, .cpumode = PERF_RECORD_MISC_USER,
 				     .chain = { chain, event_has_stack_dumps(switches) ? 2 : 3 } });
 		if (event_has_stack_dumps(switches))
 			add_dump(out, &switches->attr, *tid, sp, pc);

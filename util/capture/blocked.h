@@ -1,8 +1,8 @@
-/* Threads that were already blocked when recording began, and so cause no context switch. */
+/* Samples for waits that were already open when measuring began. */
 #pragma once
 
-#include "util/capture/target.h"
 #include "util/format/header.h"
 
-/* Appends a sample of `switches`, as the kernel would have made it, for each of the target's. */
-void blocked_threads(struct buffer *out, struct event *switches, const struct target *target);
+/* Appends a context switch at `since` for each that is blocked. Its period is how late we looked.
+ */
+void blocked_threads(struct buffer *out, struct event *switches, const u32_vec *tids, u64 since);

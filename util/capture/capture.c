@@ -28,7 +28,7 @@ struct capture {
 	struct window window;
 	struct buffer made; /* records of our own, to go before the kernel's next */
 	struct module_watch modules;
-	bool samples_kernel;
+	bool samples_kernel, waits_described;
 	struct map first_ids; /* by thread, event and CPU */
 };
 
@@ -66,12 +66,30 @@ static void check_modules(struct capture *capture)
 				   capture->source.header, &capture->made);
 }
 
+static void describe_open_waits(struct capture *capture)
+{
+	const struct target *target = capture->options.target;
+	u64 since = capture->run.started_at + target->delay;
+	AUTO_VEC u32_vec pids = { 0 }, tids = { 0 };
+
+	if (!capture->options.sampling.off_cpu || target_is_machine(target) ||
+	    clock_now(CLOCK_MONOTONIC) < since || EXCHANGE(capture->waits_described, true))
+		return;
+	target_threads(target, &tids);
+	if (target->delay && !target_has_tasks(target))
+		proc_list_family(capture->run.workload, &pids);
+	vec_foreach(pid, &pids)
+		proc_list_threads(*pid, &tids);
+	blocked_threads(&capture->made, vec_last(&capture->source.header->events), &tids, since);
+}
+
 static struct chunk *next_chunk(struct capture *capture)
 {
 	struct buffer *made = &capture->made;
 
 	/* A chunk's samples are released only after the next chunk, so this is early enough. */
 	check_modules(capture);
+	describe_open_waits(capture);
 
 	struct chunk *chunk = made->len ? NULL : drain_take(capture->drain);
 
@@ -263,8 +281,6 @@ static void describe_existing(struct capture *capture)
 			existing_process(&capture->made, header, *pid);
 		map_entry(&described, *pid)->value = true;
 	}
-	if (options->sampling.off_cpu && !options->target->delay)
-		blocked_threads(&capture->made, vec_last(&header->events), options->target);
 }
 
 struct error *capture_start(struct capture *capture)

@@ -79,8 +79,11 @@ static void *drain_rings(void *argument)
 		vec_push(&waits, (struct pollfd){ ring->fd, POLLIN });
 	for (enum run_state state;
 	     (state = run_poll(options->run)) != RUN_OVER && !drain->stopping;) {
-		if (state == RUN_MEASURING && !EXCHANGE(enabled, true))
+		if (state == RUN_MEASURING && !EXCHANGE(enabled, true)) {
 			counters_enable(options->counters, true);
+			woke_reader = patience =
+				0; /* it has the waits that are open now to look at */
+		}
 		poll(waits.items, waits.len, run_timeout(options->run, patience));
 
 		struct drained drained = rings_drain(options->rings, options->dump_size);
@@ -88,7 +91,8 @@ static void *drain_rings(void *argument)
 		bool wake = drained.has_mappings || now - woke_reader >= WAKE_INTERVAL;
 
 		woke_reader = wake ? now : woke_reader;
-		patience = drained.has_mappings ? BUSY_POLL_MS : MIN(patience * 2, IDLE_POLL_MS);
+		patience =
+			drained.has_mappings ? BUSY_POLL_MS : MIN(patience * 2 + 1, IDLE_POLL_MS);
 		enqueue(drain, drained.chunk, wake);
 	}
 	u64 stopped_at = clock_now(CLOCK_MONOTONIC);

@@ -3,6 +3,7 @@
 struct wait {
 	struct sample sample;
 	u64_vec chain;
+	u64 seen_after;
 	bool open;
 };
 
@@ -23,6 +24,7 @@ static void begin_wait(struct off_cpu *off_cpu, const struct sample *sample)
 	wait->sample = *sample;
 	wait->sample.event = off_cpu->written;
 	wait->sample.chain = (struct chain){ wait->chain.items, wait->chain.len };
+	wait->seen_after = sample->cpumode == PERF_RECORD_MISC_USER ? sample->period : 0;
 	wait->open = true;
 }
 
@@ -58,10 +60,15 @@ bool off_cpu_follow(struct off_cpu *off_cpu, const struct item *item, struct sam
 		return true;
 	}
 	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-		if (wait && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		if (!wait)
+			return true;
+		/* It is waiting for a CPU, not blocked; or the stack from /proc is a later wait's.
+		 */
+		if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ||
+		    sample->time < wait->sample.time + wait->seen_after)
+			wait->open = false;
+		if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
 			end_wait(wait, sample->time, ended);
-		else if (wait && record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
-			wait->open = false; /* it is waiting for a CPU, not blocked */
 		return true;
 	}
 	if (wait && record->type == PERF_RECORD_EXIT) {

@@ -80,6 +80,7 @@ static void count_sample(struct recorder *recorder, const struct sample *sample)
 static void write_wait(struct recorder *recorder, const struct sample *wait)
 {
 	count_sample(recorder, wait);
+	recorder->first_time = MIN(recorder->first_time, wait->time - wait->period);
 	sample_write(recorder->records, wait);
 }
 

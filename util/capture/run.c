@@ -144,12 +144,23 @@ struct error *run_start(struct run *run)
 		       : err;
 }
 
+/* As a terminal would: a script's children get it too, but not what has left the process group. */
 static void signal_workload(const struct run *run, int number)
 {
+	AUTO_VEC u32_vec family = { 0 };
+
 	if (!run->workload || run->exited)
 		return;
-	kill(run->workload, number);
-	kill(run->workload, SIGCONT);
+
+	pid_t group = getpgid(run->workload);
+
+	proc_list_family(run->workload, &family);
+	vec_foreach(pid, &family) {
+		if (getpgid(*pid) != group)
+			continue;
+		kill(*pid, number);
+		kill(*pid, SIGCONT);
+	}
 }
 
 /* Takes the pending signals. Returns one that asks to stop, or 0. */

@@ -34,12 +34,36 @@ void proc_list_threads(u32 pid, u32_vec *tids)
 	list_numbers(directory, tids);
 }
 
-u32 proc_process_of(u32 tid)
+static u32 status_number(u32 tid, const char *key)
 {
 	AUTO_FREE char *status = file_text("/proc/%u/status", tid);
-	const char *line = status ? strstr(status, "\nTgid:") : NULL;
+	const char *line = status ? strstr(status, key) : NULL;
 
-	return line ? strtoul(line + strlen("\nTgid:"), NULL, 10) : 0;
+	return line ? strtoul(line + strlen(key), NULL, 10) : 0;
+}
+
+u32 proc_process_of(u32 tid)
+{
+	return status_number(tid, "\nTgid:");
+}
+
+void proc_list_family(u32 ancestor, u32_vec *pids)
+{
+	AUTO_VEC u32_vec all = { 0 }, parents = { 0 };
+	size_t next = pids->len;
+
+	proc_list_processes(&all);
+	vec_foreach(pid, &all)
+		vec_push(&parents, status_number(*pid, "\nPPid:"));
+	vec_push(pids, ancestor);
+	for (; next < pids->len; next++) {
+		vec_foreach(parent, &parents) {
+			if (*parent && *parent == pids->items[next]) {
+				vec_push(pids, all.items[parent - parents.items]);
+				*parent = 0;
+			}
+		}
+	}
 }
 
 void target_threads(const struct target *target, u32_vec *tids)

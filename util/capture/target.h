@@ -38,5 +38,7 @@ void target_free(struct target *target);
 /* Appends the numbered entries of /proc, or those of a process's task directory. */
 void proc_list_processes(u32_vec *pids);
 void proc_list_threads(u32 pid, u32_vec *tids);
+/* Appends a process and its descendants, parents first. */
+void proc_list_family(u32 ancestor, u32_vec *pids);
 /* A thread's process; 0 if it is gone. */
 u32 proc_process_of(u32 tid);

@@ -120,6 +120,34 @@ static void describe_user_code(const struct machines *machines, const struct mma
 	}
 }
 
+/* perf's clock drifts from the others, by far less than this. */
+static u64 drift_over(u64 time)
+{
+	return time / 1000 + 20 * NSEC_PER_MSEC;
+}
+
+/* The wall-clock time of a record, or failing that the earliest that is surely not before it. */
+static u64 wall_time_bound(const struct machines *machines, u64 time)
+{
+	const struct header *header = machines->header;
+	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
+	u64 exact = feature_wall_time(header, time), bound = header->written_at;
+	u64 first = cursor_u64(&span), last = cursor_u64(&span);
+
+	time = time ?: first;
+	if (exact || !time)
+		return exact ?: bound;
+	if (time < last && last - time < bound)
+		bound -= last - time - MIN(drift_over(last - time), last - time);
+	/* A copy has a later date, but this machine last started no earlier than it had then. */
+	if (binaries_from_this_host(machines->binaries)) {
+		u64 started = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + NSEC_PER_SEC;
+
+		bound = MIN(bound, started + time + drift_over(time));
+	}
+	return bound;
+}
+
 struct binary_key machines_describe(const struct machines *machines, const struct mmap_record *mmap,
 				    u64 time, struct buffer *scratch)
 {
@@ -129,8 +157,7 @@ struct binary_key machines_describe(const struct machines *machines, const struc
 		.path = mmap->path,
 		.id = mmap->id,
 		.inode = mmap->inode,
-		.mapped_at =
-			feature_wall_time(machines->header, time) ?: machines->header->written_at,
+		.mapped_at = wall_time_bound(machines, time),
 		.mapped_offset = mmap->offset,
 		.mapped_size = mmap->size,
 	};

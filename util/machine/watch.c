@@ -20,6 +20,8 @@ static void hold(struct watch *watch, struct record *record, const struct mmap_r
 		watch->machines, mmap, record_time(watch->source.header, record), &scratch);
 	bool own_vdso = !strcmp(key.path, "[vdso]");
 
+	u64 mapped_at = key.mapped_at;
+
 	/* What was mapped before recording began is known to be so only as of now. */
 	if (!record_time(watch->source.header, record))
 		key.mapped_at = clock_now(CLOCK_REALTIME);
@@ -36,6 +38,8 @@ static void hold(struct watch *watch, struct record *record, const struct mmap_r
 
 	struct binary *binary = machines_binary(watch->machines, &key);
 
+	binary->key.mapped_at =
+		MIN(binary->key.mapped_at, mapped_at); /* as a report will have it */
 	if (binary_is_jit(binary))
 		jit_hold(binary, mmap->pid);
 	else if (key.kind <= BINARY_VDSO && live_wants_image(binary) &&

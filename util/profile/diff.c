@@ -42,6 +42,9 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 	likeness_settle_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	likeness_settle_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
 	diff_group(diff, keys);
+	if (!diff->graphs[BEFORE]->weights.total.samples &&
+	    !diff->graphs[AFTER]->weights.total.samples)
+		return error_new("the filters leave no samples to compare");
 	*out = TAKE(diff);
 	return NULL;
 }

@@ -303,8 +303,11 @@ static enum excerpt_mode choose_mode(struct lister *lister)
 		add_note(
 			lister->excerpt,
 			xasprintf(
-				"No source: %s has no line table here. Build it with -g, or install its debug package.",
-				annotation->function.dso));
+				"No source: %s has no line table here. %s, or install its debug package.",
+				annotation->function.dso,
+				binary_in_kernel(annotation->function.binary)
+					? "Name a vmlinux with -k"
+					: "Build it with -g"));
 	return has_text || (has_lines && lister->options->mode_chosen) ? lister->options->mode
 								       : LIST_INSTRUCTIONS;
 }

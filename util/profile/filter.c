@@ -122,24 +122,59 @@ static bool allows_number(const u32_vec *numbers, u32 number)
 	return !numbers->len || vec_contains(numbers, number);
 }
 
-static bool allows_time(const struct filter *filter, const struct header *header, u64 time)
+/* In nanoseconds, both ends included. Neighbouring shares do not both claim the moment between. */
+static struct time_range resolve_range(struct time_range range, const struct header *header)
 {
-	vec_foreach(range, &filter->times) {
-		struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
-		u64 first = cursor_u64(&span), length = cursor_u64(&span) - first;
-		u64 at = range->fractional ? (unsigned __int128)(time - first) * NSEC_PER_SEC /
-						     (length + 1 ?: 1)
-					   : time;
+	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
+	u64 first = cursor_u64(&span);
+	unsigned __int128 length = cursor_u64(&span) - first + 1;
 
-		/* Neighbouring shares must not both claim the sample between them. */
-		if (at >= range->from && (range->fractional ? at < range->to : at <= range->to))
-			return true;
-	}
-	return !filter->times.len;
+	if (!range.fractional)
+		return range;
+	return (struct time_range){ first + length * range.from / NSEC_PER_SEC,
+				    first + length * range.to / NSEC_PER_SEC - 1 };
 }
 
-struct error *filter_check_time(const struct filter *filter, const struct header *header)
+bool filter_clip_time(const struct filter *filter, const struct header *header,
+		      struct sample *sample)
 {
+	if (!filter->times.len)
+		return true;
+
+	u64 ended = sample->time, inside = 0;
+	u64 began = ended - (event_is_off_cpu(sample->event) ? MIN(sample->period, ended) : 0);
+
+	vec_foreach(each, &filter->times) {
+		struct time_range range = resolve_range(*each, header);
+
+		if (ended < range.from || began > range.to)
+			continue;
+		if (began == ended)
+			return true;
+		sample->time = MIN(ended, range.to);
+		inside += sample->time - MAX(began, range.from);
+	}
+	sample->period = MIN(inside, sample->period);
+	return inside;
+}
+
+static bool any_event_has(const struct header *header, u64 field)
+{
+	vec_foreach(event, &header->events)
+		if ((*event)->attr.sample_type & field)
+			return true;
+	return false;
+}
+
+struct error *filter_check(const struct filter *filter, const struct header *header)
+{
+	if (filter->cpus.len && !any_event_has(header, PERF_SAMPLE_CPU))
+		return error_hint(
+			error_new("the recording does not say which CPU a sample is from"),
+			"Record with mprof, or with 'perf record --sample-cpu'.");
+	if (filter->times.len && !any_event_has(header, PERF_SAMPLE_TIME))
+		return error_hint(error_new("the recording does not say when a sample was taken"),
+				  "Record with mprof, or with 'perf record -T'.");
 	vec_foreach(range, &filter->times)
 		if (range->fractional && !header->features[FEATURE_SAMPLE_TIME].len)
 			return error_hint(
@@ -149,8 +184,7 @@ struct error *filter_check_time(const struct filter *filter, const struct header
 	return NULL;
 }
 
-bool filter_passes(const struct filter *filter, const struct header *header,
-		   const struct item *item)
+bool filter_passes(const struct filter *filter, const struct item *item)
 {
 	const struct sample *sample = &item->sample;
 
@@ -160,7 +194,7 @@ bool filter_passes(const struct filter *filter, const struct header *header,
 	       allows_number(&filter->tids, sample->tid) &&
 	       allows_number(&filter->cpus, sample->cpu) &&
 	       allows_name(&filter->comms, item->thread->comm) &&
-	       allows_time(filter, header, sample->time) &&
+
 	       event_is_among(sample->event, &filter->events);
 }
 

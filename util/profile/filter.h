@@ -27,9 +27,12 @@ void filter_free(struct filter *filter);
 
 /* Whether it chooses by anything but the event. */
 bool filter_narrows(const struct filter *filter);
-bool filter_passes(const struct filter *filter, const struct header *header,
-		   const struct item *item);
+/* By everything but its time and its frames. */
+bool filter_passes(const struct filter *filter, const struct item *item);
+/* By its time. A wait is cut down to its part inside the ranges. */
+bool filter_clip_time(const struct filter *filter, const struct header *header,
+		      struct sample *sample);
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
 			const char *path);
-/* Fails if percentages were asked for and the recording does not say how long it is. */
-MUST_USE struct error *filter_check_time(const struct filter *filter, const struct header *header);
+/* Fails if it chooses by something that the recording does not say. */
+MUST_USE struct error *filter_check(const struct filter *filter, const struct header *header);

@@ -275,7 +275,7 @@ const char *call_text(const struct graph *graph, const struct call *call, struct
 	const char *name = call->frame ? profile_function(graph->profile, call->frame)->name : "";
 
 	if (!mask || !call->origin)
-		return *name ? name : "all";
+		return *name ? name : call->origin ? "all threads" : "all";
 
 	AUTO_VEC struct buffer value = { 0 };
 

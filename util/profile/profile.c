@@ -76,13 +76,14 @@ void profile_count(struct profile *profile, u32 stack, u64 period)
 	weight_add(&profile->leaves.items[*leaf].weight, (struct weight){ period, 1 });
 }
 
-u32 profile_add(struct profile *profile, const struct item *item)
+u32 profile_add(struct profile *profile, struct item *item)
 {
-	const struct sample *sample = &item->sample;
+	const struct filter *filter = profile->options.filter;
+	struct sample *sample = &item->sample;
 
 	if (item->record.type != PERF_RECORD_SAMPLE ||
-	    (profile->options.filter &&
-	     !filter_passes(profile->options.filter, profile->header, item)))
+	    (filter &&
+	     !(filter_passes(filter, item) && filter_clip_time(filter, profile->header, sample))))
 		return 0;
 
 	u32 stack = intern_stack(profile, item);
@@ -167,7 +168,7 @@ struct error *profile_finish(struct profile *profile)
 	TRY(pipeline_end(profile->pipeline));
 	if (profile->options.filter) {
 		TRY(channels_check_names(profile->header, &profile->options.filter->events));
-		TRY(filter_check_time(profile->options.filter, profile->header));
+		TRY(filter_check(profile->options.filter, profile->header));
 	}
 	interner_free(TAKE(profile->interner));
 	for (size_t i = 1; i < profile->origins.len; i++)

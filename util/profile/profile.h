@@ -135,7 +135,7 @@ DEFINE_DROP(profile)
 void profile_clear(struct profile *profile);
 
 /* Counts a sample from the profile's pipeline. Gives its stack, or 0 if it is filtered out. */
-u32 profile_add(struct profile *profile, const struct item *item);
+u32 profile_add(struct profile *profile, struct item *item);
 /* The part of that which weighs a stack. */
 void profile_count(struct profile *profile, u32 stack, u64 period);
 /* Names and marks what has been added since the last call. Queries need that done. */

@@ -173,6 +173,19 @@ static enum outcome step_by_frame_pointer(struct walk *walk)
 	return STEPPED;
 }
 
+/* Go calls the vdso on another stack. The frame pointer still leads to the goroutine's. */
+static bool has_left_its_stack(const struct walk *walk, const struct cfi_rule *rule)
+{
+	enum {
+		NEARBY = 4096
+	};
+	const struct arch *arch = walk->snapshot.arch;
+	const u64 *values = walk->registers.values;
+
+	return rule->may_switch_stack && arch->word_size == sizeof(u64) &&
+	       llabs((s64)(values[arch->fp] - values[arch->sp])) > NEARBY;
+}
+
 static bool keeps_frame_record(const struct arch *arch, const struct cfi_rule *rule)
 {
 	return rule->kind == CFI_NONE ||
@@ -189,13 +202,18 @@ static enum outcome follow_kernel_chain(const struct walk *walk, const struct cf
 	const struct arch *arch = walk->snapshot.arch;
 	size_t next = 1;
 
+	bool left_go_stack = has_left_its_stack(walk, rule);
+
 	if (!is_known(&walk->registers, arch->fp) ||
-	    walk->registers.values[arch->fp] < walk->snapshot.stack_start)
+	    (walk->registers.values[arch->fp] < walk->snapshot.stack_start && !left_go_stack))
 		return STOPPED;
 	for (u64 fp = sampled_fp; fp != walk->registers.values[arch->fp]; next++)
 		if (next >= kernels.len || !snapshot_read(&walk->snapshot, fp, &fp))
 			return STOPPED;
-	for (; next < kernels.len && rule && keeps_frame_record(arch, rule); next++)
+	for (; next < kernels.len && rule &&
+	       (keeps_frame_record(arch, rule) ||
+		(left_go_stack && rule->go && rule->kind == CFI_RULE));
+	     next++)
 		rule = snapshot_add_frame(&walk->snapshot,
 					  kernels.entries[next] & walk->snapshot.code_mask, false,
 					  chain);
@@ -217,8 +235,9 @@ static enum outcome walk_stack(struct walk *walk, struct chain kernels, u64_vec 
 		if (rule->kind == CFI_ROOT)
 			return REACHED_ROOT;
 
-		enum outcome outcome = rule->kind == CFI_RULE ? step_by_rule(walk, rule)
-							      : step_by_frame_pointer(walk);
+		enum outcome outcome = UNLIKELY(has_left_its_stack(walk, rule)) ? STOPPED
+				       : rule->kind == CFI_RULE ? step_by_rule(walk, rule)
+								: step_by_frame_pointer(walk);
 
 		if (outcome == STOPPED)
 			return follow_kernel_chain(walk, rule, sampled_fp, kernels, chain);
