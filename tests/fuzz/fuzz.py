@@ -92,7 +92,7 @@ def fuzz(target, seconds):
         done = subprocess.run([OUT / f"fuzz_{target}", corpus, *length, "-timeout=25", "-max_len=16384", f"-artifact_prefix={OUT}/{target}-"],
                               env=box.env | {"MPROF_FUZZ_SCRATCH": str(box.home)}, stderr=subprocess.PIPE, errors="replace")
     lines = done.stderr.splitlines()
-    print(f"{target}:", "\n".join(lines[-70:] if done.returncode else lines[-1:]), flush=True)
+    print(f"{target}:", "\n".join(lines[-70:] if done.returncode else [line for line in lines if line.startswith("Done")]), flush=True)
     return not done.returncode
 
 
