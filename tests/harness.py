@@ -30,6 +30,11 @@ def need_root():
         pytest.skip("needs root")
 
 
+def need_prompt_signals():
+    if BUILD.name == "thread":
+        pytest.skip("ThreadSanitizer holds signals back, and takes one for itself")
+
+
 def paranoid():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 

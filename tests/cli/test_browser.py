@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from harness import build_id, wait_until
+from harness import build_id, need_prompt_signals, wait_until
 from perfdata import Recording
 from terminal import Terminal
 
@@ -190,6 +190,7 @@ def test_the_table_is_printed_where_a_browser_will_not_do(app):
 
 
 def test_the_terminal_is_restored(app):
+    need_prompt_signals()
     terminal = Terminal(app)
     terminal.type("before=$(stty -g)\r").run("report").sees("200 samples")
     terminal.press("C-z").sees("Stopped")

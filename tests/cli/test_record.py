@@ -10,7 +10,7 @@ from pathlib import Path
 
 import perfdata
 import pytest
-from harness import SANITIZED, build_id, need, need_root, wait_until
+from harness import SANITIZED, build_id, need, need_prompt_signals, need_root, wait_until
 
 ROOTED = r";_start;.*;main;outer;middle;(hot|warm)"
 
@@ -123,6 +123,7 @@ def test_workload_keeps_stdin_and_status(box):
 
 
 def test_workload_inherits_nothing_of_ours(box):
+    need_prompt_signals()
     probe = ["sh", "-c", "grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; ls /proc/self/fd; env | sort"]
     assert box.record(*probe).stdout == box.run(*probe).stdout
 

@@ -54,7 +54,7 @@ def test_errors(box):
 def test_in_the_browser(box):
     box.compile("chain.c")
     terminal = Terminal(box).run("top", *QUICKLY, "sh", "-c", f"echo $$ >pid; echo noise; exec ./chain {FOREVER}")
-    terminal.sees("live: sh", " hot ", without="noise")
+    terminal.sees("live: sh", r"[5-9]\d\.\d+% +\S+% .* hot ", r"\d\d samples", without="noise")
     terminal.press("p").sees("PAUSED")
     paused = terminal.sees(r"\S+ samples?")[0]
     for key, text in (("2", "middle"), ("3", "▏hot"), ("4", r"chain \d+"), ("1", "▾Self"), ("a", "BURN")):
