@@ -23,7 +23,8 @@ Options act in the order given. _FILES_ is a list separated by commas.
 	kernel's is added, with a warning that gives both ids.
 
 *-u*, *--update* _FILES_
-	The same, replacing the cached copy even if that is as good.
+	The same, replacing the cached copy even if that is as good or better: a stripped file
+	replaces an unstripped copy.
 
 *-r*, *--remove* _FILES_
 	Remove the build that each file is now. A build id may stand for a file.

@@ -77,8 +77,10 @@ static struct error *pack(const struct archive_request *request)
 		xasprintf("%s.tar", strcmp(recording, "-") ? recording : "perf.data");
 	const char *path = request->output ?: usual;
 	AUTO(output_drop) struct output output = { 0 };
-	AUTO(inventory_free) struct inventory inventory;
 	size_t count = 0;
+
+	TRY(command_spare_input(path, recording));
+	AUTO(inventory_free) struct inventory inventory;
 
 	TRY(inventory_take(&inventory, recording, &request->search, true));
 	TRY(output_open(&output, path, 0600));

@@ -1,7 +1,9 @@
 #include "cmd/command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
+#include "util/base/file.h"
 #include "util/base/text.h"
 
 static const struct command *current;
@@ -73,6 +75,21 @@ char *usage_optional(struct argp_state *state, char *attached)
 	return state->argv[state->next++];
 }
 
+struct error *command_spare_input(const char *output, const char *recording)
+{
+	if (!file_would_replace(output, recording))
+		return NULL;
+	return error_hint(error_usage("%s is the recording", output), "Name another file with -o.");
+}
+
+int command_finish(int status)
+{
+	log_progress_end();
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		return log_error(error_errno("cannot write to standard output"));
+	return status;
+}
+
 static error_t parse_common(int key, char *argument, struct argp_state *state)
 {
 	switch (key) {
@@ -82,7 +99,7 @@ static error_t parse_common(int key, char *argument, struct argp_state *state)
 		return 0;
 	case 'h':
 		command_print_help(current);
-		exit(0);
+		exit(command_finish(0));
 	case ARGP_KEY_ARGS:
 		usage_fail("unexpected argument '%s'", state->argv[state->next]);
 	default:

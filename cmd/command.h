@@ -29,6 +29,11 @@ void command_visit_options(const struct command *command,
 			   void (*visit)(const struct argp_option *option, void *context),
 			   void *context);
 
+/* A usage error if -o names the recording that is being read. */
+MUST_USE struct error *command_spare_input(const char *output, const char *recording);
+/* The exit status: `status`, unless standard output could not be written. */
+int command_finish(int status);
+
 /* For parsers: exits with status 2 if there is an error. */
 void usage_check(struct error *err);
 _Noreturn void usage_fail(const char *format, ...) PRINTF(1, 2);

@@ -92,20 +92,10 @@ static enum format implied_format(const struct export_request *request)
 	return FORMAT_UNSET;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-	struct stat a, b;
-
-	return first && second && !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static struct error *settle_request(struct export_request *request)
 {
-	if (is_same_file(request->output, request->reading.input) ||
-	    is_same_file(request->output, request->base))
-		return error_hint(error_usage("%s is the recording", request->output),
-				  "Name another file with -o.");
+	TRY(command_spare_input(request->output, request->reading.input));
+	TRY(command_spare_input(request->output, request->base));
 	if (request->format == FORMAT_UNSET)
 		request->format = implied_format(request);
 	if (request->format == FORMAT_UNSET)

@@ -64,14 +64,6 @@ static const struct argp argp = { options, parse_option, NULL,
 				  "Copy a recording between file and pipe form, adding to it.",
 				  (const struct argp_child[]){ { &search_argp }, { 0 } } };
 
-static bool is_same_file(const char *input, const char *output)
-{
-	struct stat a, b;
-
-	return !(strcmp(input, "-") ? stat(input, &a) : fstat(STDIN_FILENO, &a)) &&
-	       !stat(output, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static struct error *inject(struct inject_request *request)
 {
 	struct writer_options *writer = &request->recorder.output;
@@ -87,7 +79,7 @@ static struct error *inject(struct inject_request *request)
 	writer->name = output.path ?: "to standard output";
 	writer->pipe_form = !output.temporary;
 	TRY(recorder_run(pipeline, &request->recorder, &totals));
-	if (totals.lacked_code && is_same_file(request->input, request->output))
+	if (totals.lacked_code && file_would_replace(request->output, request->input))
 		return error_hint(
 			error_new("%s is left as it was, as its stacks would be cut for good",
 				  request->output),

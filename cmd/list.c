@@ -50,6 +50,7 @@ static bool matches(const name_vec *patterns, const char *name)
 static struct error *explain_no_match(const struct list_request *request,
 				      const struct catalog *catalog)
 {
+	const unsigned needs_pmu = BIT(EVENT_HARDWARE) | BIT(EVENT_CACHE) | BIT(EVENT_PMU);
 	AUTO_VEC name_vec names = { 0 };
 
 	vec_foreach(entry, &catalog->entries)
@@ -61,7 +62,7 @@ static struct error *explain_no_match(const struct list_request *request,
 			: error_new("this machine has no events of that kind");
 
 	err->usage = false;
-	return has_hardware_counters()
+	return has_hardware_counters() || (request->kinds && !(request->kinds & needs_pmu))
 		       ? err
 		       : error_hint(
 				 err,

@@ -82,10 +82,5 @@ int main(int argc, char **argv)
 	command_line = argv;
 	file_survive_truncation();
 
-	int status = dispatch(argc - 1, argv + 1);
-
-	log_progress_end();
-	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
-		return log_error(error_errno("cannot write to standard output"));
-	return status;
+	return command_finish(dispatch(argc - 1, argv + 1));
 }

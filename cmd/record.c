@@ -103,6 +103,9 @@ static void explain_few_samples(const struct record_request *request,
 			text_duration(workload_time).text,
 			geteuid() ? ", and only root can profile a set-id or unreadable program"
 				  : "");
+	else if (!totals->samples && target->delay)
+		log_note(
+			"nothing was sampled after the delay; run the target longer, or shorten -D");
 	else if (!totals->samples)
 		log_note(
 			attr->freq

@@ -5,6 +5,7 @@ import os
 import socket
 import stat
 import tarfile
+import time
 import urllib.request
 
 import perfdata
@@ -242,6 +243,9 @@ def test_debuginfod(box):
     wait_until(serves, "debuginfod to index the program")
     assert "leaf" not in box.mprof("report").stdout
     assert box.hottest(env={"DEBUGINFOD_URLS": url}) == "leaf"
+    box.mprof("archive", env={"DEBUGINFOD_URLS": url})
+    box.mprof("archive", "--unpack")
+    assert box.hottest() == "leaf"
 
 
 def test_silent_debuginfod_times_out(box):
@@ -274,6 +278,45 @@ def test_a_rename_that_keeps_the_build_id(box):
     assert [box.hottest("-i", f"{name}.data") for name in ("old", "new")] == ["old", "new"]
     box.mprof("buildid-cache", "-P")
     assert not [path for path in (box.home / ".debug").rglob("elf*")]
+
+
+@pytest.mark.parametrize("added", [False, True])
+def test_a_rename_that_was_recorded_without_the_cache(box, added):
+    first = build_id(box.compile("chain.c", "-g0", "-Dhot=old"))
+    box.record("-o", "old.data", "./chain", 60)
+    if build_id(box.compile("chain.c", "-g0", "-Dhot=new")) != first:
+        pytest.skip("this linker's build id covers the names")
+    box.record("-N", "-o", "new.data", "./chain", 60)
+    if added:
+        box.mprof("buildid-cache", "-a", "chain")
+        (box / "chain").unlink()
+    assert [box.hottest("-i", f"{name}.data") for name in ("old", "new")] == ["old", "new"]
+
+
+def test_touching_a_program_after_perf_ran_it_costs_no_names(box):
+    box.perf_record(box.compile("chain.c"), 100)
+    later = time.time() + 3600
+    os.utime(box / "chain", (later, later))
+    os.utime(box / "perf.data", (later + 1, later + 1))  # as a copy's would be
+    assert box.hottest() == "hot"
+
+
+@pytest.mark.parametrize("command", ["archive -o perf.data", "archive -o link perf.data", "archive -o perf.data - <perf.data",
+                                     "export --format svg -o perf.data -i - <perf.data"])
+def test_no_output_replaces_the_recording(box, command):
+    box.record(box.compile("chain.c"), 30)
+    (box / "link").symlink_to("perf.data")
+    before = (box / "perf.data").read_bytes()
+    assert "is the recording" in box.shell(f"{box.binary} {command}", status=2).stderr
+    assert (box / "perf.data").read_bytes() == before
+
+
+def test_failures_to_write_name_their_cause(box):
+    box.record(box.compile("chain.c"), 30)
+    assert "No space left" in box.mprof("archive", "-o", "/dev/full", status=1).stderr
+    assert "No space left" in box.shell(f"{box.binary} archive --help >/dev/full", status=1).stderr
+    box.become_ordinary_user()
+    assert "Permission denied" in box.mprof("buildid-cache", "--buildid-dir", "/cache", "-a", "chain", status=1).stderr
 
 
 def test_perf_s_id_for_a_file_overwritten_during_the_recording(box):

@@ -220,3 +220,4 @@ def test_inlined_functions_without_mangled_names_stay_apart(box, flags):
     box.record(box.compile("scoped.cpp", *flags, cc="g++"), "work")
     assert {"(anonymous namespace)::parser::run", "(anonymous namespace)::writer::run",
             "work()::{lambda#1}::operator()", "work()::{lambda#2}::operator()"} <= set(box.self_samples())
+    assert box.hottest() == "work()::{lambda#3}::operator()"

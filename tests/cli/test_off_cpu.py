@@ -67,5 +67,6 @@ def test_a_time_range_takes_its_part_of_a_wait(box):
     recording = perfdata.Recording("offcpu-time")
     recording.sample(1, 0x1000, period=10 * 10**9, time=20 * 10**9)
     recording.save(box)
-    periods = {"12,13": 10**9, "19,25": 10**9, "5,11 14,16": 3 * 10**9, "1,30": 10 * 10**9, "21,22": 0, "1,9": 0}
+    periods = {"12,13": 10**9, "19,25": 10**9, "5,11 14,16": 3 * 10**9, "1,30": 10 * 10**9, "21,22": 0, "1,9": 0,
+               "12,14 13,15": 3 * 10**9, "13,14 12,16 12,16": 4 * 10**9}
     assert {times: box.events("--time", times)[0]["period"] for times in periods} == periods

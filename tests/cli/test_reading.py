@@ -223,6 +223,17 @@ def test_a_tracepoint_that_cannot_be_printed_costs_only_its_fields(box, printing
     assert done.stderr.count("some fields of test:traced are damaged") == 1
 
 
+def test_a_tracepoint_s_kernel_addresses_are_named(box):
+    text = 0xFFFFFFFF81000000
+    recording = perfdata.traced('"at=%pS", REC->n', text + 0x104, 0x1234)
+    traced, recording.records = recording.records, []
+    recording.mmap(-1, text, 0x1000, "[kernel.kallsyms]_text", text, misc=perfdata.KERNEL, time=1)
+    recording.records += traced
+    recording.save(box)
+    (box / "kallsyms").write_text(f"{text:x} T _text\n{text + 0x100:x} T caller\n{text + 0x200:x} T _etext\n")
+    assert box.mprof("script", "-F", "trace", "--kallsyms", "kallsyms").stdout.split() == ["at=caller+0x4", "at=0x1234"]
+
+
 @pytest.mark.parametrize("recorded, asked, remedy", [([], ["-C", "0"], "--sample-cpu"), (["--no-timestamp"], ["--time", "1,2"], "-T")])
 def test_a_filter_on_what_was_not_recorded_is_an_error(box, recorded, asked, remedy):
     box.perf_record("--per-thread", *recorded, "true")

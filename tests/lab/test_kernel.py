@@ -84,6 +84,12 @@ def test_names_from_a_modules_file(lab, name):
     assert hottest_in(rows, name) == MODULES[name][1]
 
 
+def test_a_call_that_the_loader_fills_in_is_not_named(lab):
+    listing = lab.box.mprof("annotate", "--stdio", "--show", "instructions", "--symfs", lab.root, "wp512_process_buffer").stdout
+    calls = [line for line in listing.splitlines() if " call" in line]
+    assert calls and not any("<" in line for line in calls)
+
+
 def test_a_report_is_the_same_after_a_reboot(lab):
     if lab.first.ok("text").stdout == lab.second.ok("text").stdout:
         pytest.skip("the kernel chanced on the same address")

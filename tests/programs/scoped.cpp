@@ -58,15 +58,21 @@ FRAME static void work()
 	{
 		BURN(40);
 	};
-	auto second = []() __attribute__((always_inline))
-	{
-		BURN(40);
-	};
+	struct {
+ int unnamed;
+ } volatile no_lambda = { 1 };
+
+ if (no_lambda.unnamed) {
+ auto nested = []() __attribute__((always_inline)) { BURN(40); };
+
+ nested();
+ }
+ auto third = []() __attribute__((always_inline)) { BURN(160); };
 
 	parser::run();
 	writer::run();
 	first();
-	second();
+	third();
 }
 
 int main(int argc, char **argv)

@@ -105,6 +105,16 @@ void file_list(const char *directory, struct arena *arena, name_vec *names)
 	free(entries);
 }
 
+bool file_would_replace(const char *output, const char *input)
+{
+	struct stat from, to;
+
+	if (!output || !input || !strcmp(output, "-") || stat(output, &to) || !S_ISREG(to.st_mode))
+		return false;
+	return !(strcmp(input, "-") ? stat(input, &from) : fstat(STDIN_FILENO, &from)) &&
+	       from.st_dev == to.st_dev && from.st_ino == to.st_ino;
+}
+
 bool file_write(int fd, const void *bytes, size_t size)
 {
 	for (const char *at = bytes; size;) {

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <dlfcn.h>
+#include <errno.h>
 
 #include "util/base/file.h"
 #include "util/base/log.h"
@@ -28,6 +29,11 @@ static struct error *load_library(void)
 
 static struct error *failure(struct archive *tar)
 {
+	int cause = CALL(archive_errno, tar);
+
+	/* Its own word for these is only "Write error". */
+	if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG || cause == EPIPE)
+		return error_new("%s", strerror(cause));
 	return error_new("%s", CALL(archive_error_string, tar) ?: "it is cut short");
 }
 
@@ -95,9 +101,10 @@ static struct error *add_file(struct archive_writer *writer, const struct binary
 
 static struct error *add_images(struct archive_writer *writer, struct binary *binary, bool *found)
 {
-	const struct image *code = locate_nearby(binary, NEED_CODE);
-	const struct image *debug =
-		locate_nearby(binary, NEED_DWARF) ?: locate_nearby(binary, NEED_SYMTAB);
+	struct image *(*find)(struct binary *, enum need) =
+		binary_in_kernel(binary) ? locate_nearby : locate;
+	const struct image *debug = find(binary, NEED_DWARF) ?: find(binary, NEED_SYMTAB);
+	const struct image *code = find(binary, NEED_CODE);
 
 	*found = code || debug;
 	if (code)

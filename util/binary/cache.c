@@ -63,8 +63,8 @@ static int open_root(const char *directory, bool create)
 {
 	struct stat status;
 
-	if (create)
-		mkdir(directory, 0700);
+	if (create && mkdir(directory, 0700) && errno != EEXIST)
+		return -1;
 	if (!lstat(directory, &status) && S_ISLNK(status.st_mode) &&
 	    !file_owner_is_trusted(&status)) {
 		errno = ELOOP;
@@ -87,8 +87,8 @@ static int descend(int root, const char *path, bool create)
 		errno = EINVAL;
 		if (!strcmp(step, ".."))
 			break;
-		if (create)
-			mkdirat(parent, step, 0700);
+		if (create && mkdirat(parent, step, 0700) && errno != EEXIST)
+			break;
 		fd = openat(parent, step, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	}
 	return fd;
@@ -215,17 +215,22 @@ static struct cursor names_of(const struct image *image)
 							: (struct cursor){ 0 };
 }
 
+bool images_are_namesakes(const struct image *a, const struct image *b)
+{
+	struct cursor ours = names_of(a), theirs = names_of(b);
+
+	return build_id_equal(&a->id, &b->id) && ours.left && theirs.left &&
+	       (ours.left != theirs.left || memcmp(ours.at, theirs.at, ours.left) != 0);
+}
+
 void cache_retire_namesake(const char *chosen, const struct image *image, u64 now)
 {
 	AUTO_FREE char *existing = cache_path(chosen, &image->id, CACHE_ELF);
 	AUTO(image_drop) struct image *copy = NULL;
-	struct cursor ours = names_of(image), theirs = { 0 };
 
-	if (ours.left)
+	if (names_of(image).left)
 		error_free(image_open(existing, &copy));
-	if (copy && build_id_equal(&copy->id, &image->id))
-		theirs = names_of(copy);
-	if (!theirs.left || (ours.left == theirs.left && !memcmp(ours.at, theirs.at, ours.left)))
+	if (!copy || !images_are_namesakes(copy, image))
 		return;
 
 	AUTO_FREE char *directory = cache_directory(chosen);

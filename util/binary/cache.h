@@ -35,9 +35,11 @@ MUST_USE struct error *cache_store_image(const char *chosen, const char *path,
 MUST_USE struct error *cache_remove(const char *chosen, const struct build_id *id);
 
 /*
- * GNU ld leaves the symbol table out of the build id, so without -g, renaming a function can keep
- * it. A cached file with other names than `image` is set aside, for recordings from before `now`.
+ * Whether two files have one build id but different names. GNU ld leaves the symbol table out of
+ * the id, so without -g, renaming a function can keep it.
  */
+bool images_are_namesakes(const struct image *a, const struct image *b);
+/* Sets a cached namesake of `image` aside, for recordings from before `now`. */
 void cache_retire_namesake(const char *chosen, const struct image *image, u64 now);
 /* cache_path() of the ELF file that was current at a wall-clock time; 0 means the latest. */
 NEVER_NULL char *cache_elf_as_of(const char *chosen, const struct build_id *id, u64 time);

@@ -5,6 +5,7 @@
 #include <libdeflate.h>
 #include <sys/utsname.h>
 
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
@@ -52,11 +53,6 @@ bool path_is_packaged(const char *path)
 	       starts_with(path, "/lib");
 }
 
-static u64 nanoseconds(struct timespec time)
-{
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
-
 const char *search_check_identity(const struct binary_key *key, const struct image *image)
 {
 	const struct stat *status = &image->status;
@@ -71,9 +67,9 @@ const char *search_check_identity(const struct binary_key *key, const struct ima
 	    (key->inode.generation && image->generation &&
 	     (u32)key->inode.generation != image->generation))
 		return "it is not the file that ran";
-	if (nanoseconds((linked && key->inode.number) || !status->st_nlink
-				? status->st_mtim
-				: status->st_ctim) > key->mapped_at)
+	if (wall_time_of((linked && key->inode.number) || !status->st_nlink
+				 ? status->st_mtim
+				 : status->st_ctim) > key->mapped_at)
 		return "it has changed since it ran";
 	return NULL;
 }
@@ -179,6 +175,18 @@ static void try_named(struct binary *binary)
 		try_path(binary, BY_TRUST, xstrdup(named));
 }
 
+/* Whether a wall-clock time lies between a binary's mapping and the recording's end. */
+static bool while_recording(const struct binary *binary, u64 time)
+{
+	const struct header *header = binary->set->header;
+	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
+	u64 first = cursor_u64(&span), length = cursor_u64(&span) - first;
+
+	/* The file's own date is too late if it is a copy. */
+	return first && time > binary->key.mapped_at && time <= header->written_at &&
+	       time - binary->key.mapped_at <= length + NSEC_PER_SEC / 2;
+}
+
 /*
  * perf reads a table's ids from the files when the recording ends. The id of one that was
  * overwritten meanwhile is not that of what ran.
@@ -190,12 +198,40 @@ static void check_table_id(struct binary *binary)
 	struct stat status;
 
 	if (!binary->id_from_table || !key->inode.number || stat(key->path, &status) ||
-	    status.st_ino != key->inode.number || nanoseconds(status.st_mtim) <= key->mapped_at ||
-	    nanoseconds(status.st_mtim) > binary->set->header->written_at)
+	    status.st_ino != key->inode.number ||
+	    !while_recording(binary, wall_time_of(status.st_mtim)))
 		return;
 	error_free(image_open(key->path, &image));
-	if (image && build_id_equal(&image->id, &key->id))
-		key->id = (struct build_id){ 0 };
+	if (!image || !build_id_equal(&image->id, &key->id))
+		return;
+	key->id = (struct build_id){ 0 };
+	search_note(binary, key->path, "it was written during the recording, after it had run");
+}
+
+/* The file that ran outranks a cached one that has its id but not its names. */
+static bool is_outranked(const struct binary *binary, const struct image *cached)
+{
+	const struct binary_key *key = &binary->key;
+	AUTO(image_drop) struct image *image = NULL;
+
+	if (cached->has_symtab && !cached->has_dwarf && key->kind == BINARY_FILE &&
+	    key->machine == HOST_PID && binaries_from_this_host(binary->set))
+		error_free(image_open(key->path, &image));
+	return image && images_are_namesakes(image, cached) && !search_check_identity(key, image);
+}
+
+static void try_cached_code(struct binary *binary, const char *cache)
+{
+	const struct binary_key *key = &binary->key;
+	AUTO_FREE char *path = key->kind == BINARY_VDSO
+				       ? cache_path(cache, &key->id, CACHE_VDSO)
+				       : cache_elf_as_of(cache, &key->id, key->mapped_at);
+	AUTO(image_drop) struct image *image = open_candidate(binary, path, false);
+
+	if (image && is_outranked(binary, image))
+		search_note(binary, path, "it has the build id, but not the names, of what ran");
+	else if (image)
+		consider(binary, TAKE(image), BY_ID_ONLY);
 }
 
 static void try_cache(struct binary *binary)
@@ -211,9 +247,7 @@ static void try_cache(struct binary *binary)
 	}
 	if (!key->id.size)
 		return;
-	try_path(binary, BY_ID_ONLY,
-		 key->kind == BINARY_VDSO ? cache_path(cache, &key->id, CACHE_VDSO)
-					  : cache_elf_as_of(cache, &key->id, key->mapped_at));
+	try_cached_code(binary, cache);
 	try_path(binary, BY_ID_ONLY, cache_path(cache, &key->id, CACHE_DEBUG));
 	if (held && found(binary, NEED_CODE))
 		image_free(TAKE(binary->search->held));

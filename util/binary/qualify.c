@@ -71,26 +71,53 @@ static bool find_owner(struct qualifier *qualifier, Dwarf_Die die, Dwarf_Die *ow
 	return found;
 }
 
-/* How many unnamed classes an entry holds, up to and with this one. */
-static size_t count_unnamed(struct qualifier *qualifier, Dwarf_Die *owner, const Dwarf_Die *last,
-			    unsigned depth)
+static bool is_lambda(struct qualifier *qualifier, Dwarf_Die *type)
+{
+	vec_foreach(member, children_of(qualifier, type))
+		if (starts_with(dwarf_diename(member) ?: "", "operator()"))
+			return true;
+	return false;
+}
+
+/* The compiler numbers classes in source order, which is not that of their entries. */
+static bool comes_after(Dwarf_Die *a, Dwarf_Die *b)
+{
+	int lines[2] = { 0 }, columns[2] = { 0 };
+
+	for (int i = 0; i < 2; i++) {
+		dwarf_decl_line(i ? b : a, &lines[i]);
+		dwarf_decl_column(i ? b : a, &columns[i]);
+	}
+	if (lines[0] != lines[1])
+		return lines[0] > lines[1];
+	return columns[0] != columns[1] ? columns[0] > columns[1] : a->addr > b->addr;
+}
+
+/* How many lambdas, or else other unnamed classes, an entry holds up to and with `last`. */
+static size_t count_unnamed(struct qualifier *qualifier, Dwarf_Die *owner, Dwarf_Die *last,
+			    bool lambdas, unsigned depth)
 {
 	size_t count = 0;
 
 	vec_foreach(die, children_of(qualifier, owner)) {
 		int tag = dwarf_tag(die);
 
-		if (die->addr > last->addr)
-			break;
 		if (tag == DW_TAG_lexical_block && depth < MAX_DEPTH)
-			count += count_unnamed(qualifier, die, last, depth + 1);
+			count += count_unnamed(qualifier, die, last, lambdas, depth + 1);
 		else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
-			count += !dwarf_hasattr(die, DW_AT_name);
+			count += !dwarf_hasattr(die, DW_AT_name) && !comes_after(die, last) &&
+				 is_lambda(qualifier, die) == lambdas;
 	}
 	return count;
 }
 
-static void add_name(struct qualifier *qualifier, Dwarf_Die die, const char *member, unsigned depth,
+/* What is external and yet not mangled is extern "C", or main. */
+static bool has_c_linkage(Dwarf_Die *function)
+{
+	return !mangled_name(function) && dwarf_hasattr_integrate(function, DW_AT_external);
+}
+
+static void add_name(struct qualifier *qualifier, Dwarf_Die die, unsigned depth,
 		     struct arena *arena, struct buffer *out)
 {
 	const char *mangled = mangled_name(&die), *name = dwarf_diename(&die);
@@ -102,20 +129,24 @@ static void add_name(struct qualifier *qualifier, Dwarf_Die die, const char *mem
 	}
 	die = declaration_of(die);
 	if (depth < MAX_DEPTH && find_owner(qualifier, die, &owner)) {
-		add_name(qualifier, owner, name, depth + 1, arena, out);
-		buffer_add_text(out, dwarf_tag(&owner) == DW_TAG_subprogram ? "()::" : "::");
+		add_name(qualifier, owner, depth + 1, arena, out);
+		buffer_add_text(out,
+				dwarf_tag(&owner) == DW_TAG_subprogram && !has_c_linkage(&owner)
+					? "()::"
+					: "::");
 	} else if (!dwarf_diecu(&die, &owner, NULL, NULL)) {
 		owner = die;
 	}
-	if (name)
+	if (name) {
 		buffer_add_text(out, name);
-	else if (dwarf_tag(&die) == DW_TAG_namespace)
+	} else if (dwarf_tag(&die) == DW_TAG_namespace) {
 		buffer_add_text(out, "(anonymous namespace)");
-	else
-		buffer_printf(out, "{%s#%zu}",
-			      member && starts_with(member, "operator()") ? "lambda"
-									  : "unnamed type",
-			      count_unnamed(qualifier, &owner, &die, 0));
+	} else {
+		bool lambda = is_lambda(qualifier, &die);
+
+		buffer_printf(out, "{%s#%zu}", lambda ? "lambda" : "unnamed type",
+			      count_unnamed(qualifier, &owner, &die, lambda, 0));
+	}
 }
 
 bool is_cplusplus(Dwarf_Die *die)
@@ -135,10 +166,9 @@ const char *qualify(struct qualifier *qualifier, Dwarf_Die *function, struct are
 	if (mangled)
 		return demangle(arena, mangled);
 
-	/* What is external and yet not mangled is extern "C". */
-	if (!name || !is_cplusplus(function) || dwarf_hasattr_integrate(function, DW_AT_external))
+	if (!name || !is_cplusplus(function) || has_c_linkage(function))
 		return text_intern_safe(arena, name ?: "[inlined]");
-	add_name(qualifier, *function, NULL, 0, arena, &text);
+	add_name(qualifier, *function, 0, arena, &text);
 	return text_intern_safe(arena, buffer_text(&text));
 }
 

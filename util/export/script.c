@@ -1,6 +1,7 @@
 #include "util/export/script.h"
 
 #include "util/base/text.h"
+#include "util/binary/symbols.h"
 #include "util/format/tracepoint.h"
 
 enum field {
@@ -141,6 +142,22 @@ static void add_who_and_when(struct script *script, const struct item *item, u32
 	}
 }
 
+static const char *name_in_kernel(void *machine, u64 *address)
+{
+	const struct mapping *mapping = space_find(((struct machine *)machine)->kernel, *address);
+
+	if (!mapping)
+		return NULL;
+
+	u64 offset = mapping_offset(mapping, *address);
+	struct function_extent function = symbols_find(mapping->binary, offset);
+
+	if (!function.named)
+		return NULL;
+	*address -= offset - function.start;
+	return function.name;
+}
+
 static void queue_sample(struct script *script, const struct item *item, u32 stack)
 {
 	const struct header *header = script->profile->header;
@@ -162,7 +179,7 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 		add_padded(out, event_name(sample->event), script->name_width, ": ");
 	if (fields & BIT(TRACE) && sample->raw &&
 	    (script->tracepoints = script->tracepoints ?: tracepoints_load(header)))
-		tracepoints_print(script->tracepoints, sample, out);
+		tracepoints_print(script->tracepoints, sample, name_in_kernel, item->machine, out);
 	if (fields & BIT(ADDR))
 		buffer_add_number(out, sample->address, 16, 16, ' ');
 	vec_push(&script->batch, (struct pending){ stack, fields, out->len, has_chain });

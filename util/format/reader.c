@@ -368,8 +368,7 @@ static struct error *open_input(struct reader *reader, const char *path)
 		reader->source.header->written_at = ~0ULL;
 		return NULL;
 	}
-	reader->source.header->written_at =
-		status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec;
+	reader->source.header->written_at = wall_time_of(status.st_mtim);
 	reader->source.header->owner = status.st_uid;
 	return error_wrap(map_file(reader, fd), "%s", path);
 }

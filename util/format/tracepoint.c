@@ -25,6 +25,8 @@ struct tracepoints {
 	struct map formats; /* by tracepoint id */
 	struct arena arena;
 	struct trace_seq line;
+	kernel_namer *namer;
+	void *namer_context;
 	u8 raw[2 * MAX_RAW_SIZE + 1]; /* room for any offset and length that a field can claim */
 };
 
@@ -55,6 +57,15 @@ static void read_formats(struct tracepoints *tracepoints, struct cursor *in, con
 	}
 }
 
+/* For a format's %ps and %pS. */
+static char *name_function(void *context, unsigned long long *address, char **module)
+{
+	struct tracepoints *tracepoints = context;
+
+	*module = NULL;
+	return (char *)tracepoints->namer(tracepoints->namer_context, address);
+}
+
 struct tracepoints *tracepoints_load(const struct header *header)
 {
 	struct cursor in = feature_body(header, FEATURE_TRACING_DATA);
@@ -67,6 +78,7 @@ struct tracepoints *tracepoints_load(const struct header *header)
 
 	tep_set_loglevel(TEP_LOG_NONE);
 	tracepoints->tep = tep_alloc();
+	tep_set_function_resolver(tracepoints->tep, name_function, tracepoints);
 	trace_seq_init(&tracepoints->line);
 	cursor_string(&in); /* version */
 	cursor_u8(&in);     /* byte order, the file's own */
@@ -147,7 +159,7 @@ static void parse_and_print(void *context)
 
 /* A format is a small C program, which libtraceevent runs without checks. */
 void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sample,
-		       struct buffer *out)
+		       kernel_namer *namer, void *context, struct buffer *out)
 {
 	struct format *format = map_get_pointer(&tracepoints->formats, sample->event->attr.config);
 	struct printing printing = {
@@ -160,6 +172,8 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sam
 		return;
 	if (!format->tried)
 		format->text = with_narrow_signs(&tracepoints->arena, format->text);
+	tracepoints->namer = namer;
+	tracepoints->namer_context = context;
 	memcpy(tracepoints->raw, sample->raw, sample->raw_size);
 	trace_seq_reset(&tracepoints->line);
 	if (guard_call(parse_and_print, &printing) && format->parsed) {

@@ -173,6 +173,14 @@ struct jump {
 };
 
 /* Lists the code of one symbol, and passes the sites in it. */
+/* A module's file has 0 wherever the loader fills in a distance. */
+static void forget_unrelocated(struct instruction *instruction, u64 address)
+{
+	if (instruction->target == address || instruction->target == address + instruction->size)
+		instruction->target = 0;
+	instruction->reference = 0;
+}
+
 static void disassemble(struct lister *lister, const struct site **site, const struct site *end)
 {
 	const struct location *host = location_of(lister, *site);
@@ -205,6 +213,8 @@ static void disassemble(struct lister *lister, const struct site **site, const s
 		}
 		if (EXCHANGE(skipped, false))
 			add_heading(excerpt, "...");
+		if (host->binary->key.kind == BINARY_MODULE)
+			forget_unrelocated(&decoded, entry.address);
 		entry.text = valid ? describe(lister, host, &decoded) : "(bad)";
 		add_instruction(lister, &line, entry);
 		map_entry(&entry_at, entry.address)->value = excerpt->entries.len - 1;

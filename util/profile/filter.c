@@ -135,6 +135,21 @@ static struct time_range resolve_range(struct time_range range, const struct hea
 				    first + length * range.to / NSEC_PER_SEC - 1 };
 }
 
+/* Of the ranges that reach `time`, the one that starts first; false if there is none. */
+static bool next_range(const struct filter *filter, const struct header *header, u64 time,
+		       struct time_range *next)
+{
+	bool found = false;
+
+	vec_foreach(each, &filter->times) {
+		struct time_range range = resolve_range(*each, header);
+
+		if (range.to >= time && (!EXCHANGE(found, true) || range.from < next->from))
+			*next = range;
+	}
+	return found;
+}
+
 bool filter_clip_time(const struct filter *filter, const struct header *header,
 		      struct sample *sample)
 {
@@ -143,18 +158,18 @@ bool filter_clip_time(const struct filter *filter, const struct header *header,
 
 	u64 ended = sample->time, inside = 0;
 	u64 began = ended - (event_is_off_cpu(sample->event) ? MIN(sample->period, ended) : 0);
+	struct time_range range;
 
-	vec_foreach(each, &filter->times) {
-		struct time_range range = resolve_range(*each, header);
-
-		if (ended < range.from || began > range.to)
-			continue;
-		if (began == ended)
-			return true;
+	if (began == ended)
+		return next_range(filter, header, ended, &range) && range.from <= ended;
+	/* Ranges may overlap, so each counts only from where the last one stopped. */
+	for (u64 at = began;
+	     at < ended && next_range(filter, header, at + 1, &range) && range.from < ended;
+	     at = sample->time) {
 		sample->time = MIN(ended, range.to);
-		inside += sample->time - MAX(began, range.from);
+		inside += sample->time - MIN(MAX(at, range.from), sample->time);
 	}
-	sample->period = MIN(inside, sample->period);
+	sample->period = inside;
 	return inside;
 }
 
