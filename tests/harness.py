@@ -17,6 +17,7 @@ SANITIZED = BUILD.name != "release"
 NOBODY = 65534
 TIMEOUT = 120
 SANITIZER_STATUS = 99
+MAY_LEAK = {"LSAN_OPTIONS": "detect_leaks=0"}
 
 
 def need(*tools):

@@ -10,7 +10,7 @@ import urllib.request
 
 import perfdata
 import pytest
-from harness import build_id, need, need_root, wait_until
+from harness import MAY_LEAK, build_id, need, need_root, wait_until
 
 OTHER_BUILD = ("-Dhot=decoy", "-Dwarm=decoy2")
 ZEROS = "0000" + "ab" * 18
@@ -313,7 +313,8 @@ def test_no_output_replaces_the_recording(box, command):
 
 def test_failures_to_write_name_their_cause(box):
     box.record(box.compile("chain.c"), 30)
-    assert "No space left" in box.mprof("archive", "-o", "/dev/full", status=1).stderr
+    # libarchive 3.6 leaks after a failed write.
+    assert "No space left" in box.mprof("archive", "-o", "/dev/full", status=1, env=MAY_LEAK).stderr
     assert "No space left" in box.shell(f"{box.binary} archive --help >/dev/full", status=1).stderr
     box.become_ordinary_user()
     assert "Permission denied" in box.mprof("buildid-cache", "--buildid-dir", "/cache", "-a", "chain", status=1).stderr

@@ -8,7 +8,7 @@ import struct
 
 import perfdata
 import pytest
-from harness import SANITIZED
+from harness import MAY_LEAK, SANITIZED
 from perfdata import Recording, record, words
 
 
@@ -198,7 +198,7 @@ def test_damaged_binaries_cost_only_names(box):
         for _ in range(draw.randrange(1, 200)):
             damaged[draw.randrange(len(damaged))] = draw.choice([0, 0xFF, draw.randrange(256)])
         program.write_bytes(damaged)
-        assert box.events("-s", "sym,srcline", preexec_fn=capped, env={"ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1"})[0]["samples"] == samples
+        assert box.events("-s", "sym,srcline", preexec_fn=capped, env=MAY_LEAK | {"ASAN_OPTIONS": "allocator_may_return_null=1"})[0]["samples"] == samples
 
 
 def test_recording_that_shrinks_while_read(box):
@@ -218,7 +218,7 @@ def test_recording_that_shrinks_while_read(box):
 ])
 def test_a_tracepoint_that_cannot_be_printed_costs_only_its_fields(box, printing, expected):
     perfdata.traced(printing, 2, 0, 6).save(box)
-    done = box.mprof("script", "-F", "trace")
+    done = box.mprof("script", "-F", "trace", env=MAY_LEAK)  # libtraceevent is abandoned in mid-call
     assert [line.strip() for line in done.stdout.splitlines()] == expected
     assert done.stderr.count("some fields of test:traced are damaged") == 1
 
