@@ -31,6 +31,12 @@ def need_root():
         pytest.skip("needs root")
 
 
+def need_own_mounts():
+    need("unshare")
+    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode:
+        pytest.skip("needs a mount namespace: root, outside a container or chroot")
+
+
 def need_prompt_signals():
     if BUILD.name == "thread":
         pytest.skip("ThreadSanitizer holds signals back, and takes one for itself")

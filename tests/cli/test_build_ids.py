@@ -10,7 +10,7 @@ import urllib.request
 
 import perfdata
 import pytest
-from harness import MAY_LEAK, build_id, need, need_root, wait_until
+from harness import MAY_LEAK, build_id, need, need_own_mounts, wait_until
 
 OTHER_BUILD = ("-Dhot=decoy", "-Dwarm=decoy2")
 ZEROS = "0000" + "ab" * 18
@@ -99,8 +99,7 @@ def test_libraries_that_share_an_address(box):
 
 
 def test_another_binary_at_the_path_in_a_container(box):
-    need_root()
-    need("unshare")
+    need_own_mounts()
     box.compile("chain.c", output="real")
     box.compile("chain.c", *OTHER_BUILD)
     box.record("unshare", "-m", "sh", "-c", "mount --bind real chain && exec ./chain 200")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import perfdata
 import pytest
-from harness import NOBODY, need, need_root, wait_until
+from harness import NOBODY, need_own_mounts, need_root, wait_until
 
 
 def start_recording(box, *argv, **options):
@@ -114,8 +114,7 @@ def test_file_size_limit(box):
 
 
 def test_full_disk(box):
-    need_root()
-    need("unshare")
+    need_own_mounts()
     box.compile("chain.c")
     said = box.run("unshare", "-m", "sh", "-c", """mkdir small && mount -t tmpfs -o size=96k none small
         mprof record -e cpu-clock -o small/perf.data ./chain 600000; echo status $?; cp small/perf.data .""")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import perfdata
 import pytest
-from harness import NOBODY, PROGRAMS, need, need_root
+from harness import NOBODY, PROGRAMS, need, need_own_mounts, need_root
 
 CROSSES = "^jit;_start;.*;main;call;%s;grind"
 
@@ -58,8 +58,7 @@ def test_dump_in_a_recording_of_perf(jit):
 
 
 def test_map_in_a_container(jit):
-    need_root()
-    need("unshare")
+    need_own_mounts()
     assert jit.record("unshare", "-mpf", "sh", "-c", "exec 3<jit; mount -t tmpfs none /tmp; cat <&3 >/tmp/jit; chmod +x /tmp/jit; exec /tmp/jit map").stdout == "1\n"
     assert_both_named(jit)
 

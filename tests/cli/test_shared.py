@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, need, need_root
+from harness import ROOT, need, need_own_mounts
 
 SHARED = ROOT.parent / "shared"
 EXPECTED = SHARED / "corpus" / "expected.json"
@@ -19,7 +19,7 @@ def test_case(box, case):
     script = (folder / "case.sh").read_text()
     need(*(tool for tool in ("lld", "dwz", "xz", "node") if re.search(rf"\b{tool}\b", script)))
     if "unshare" in script:
-        need_root()
+        need_own_mounts()
     box.run("sh", folder / "case.sh", "build", "built")
     box.mprof("record", *shlex.split(box.run("sh", folder / "case.sh", "cmd", "built").stdout))
     stacks = box.stacks()
