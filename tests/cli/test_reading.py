@@ -1,6 +1,7 @@
 """Recordings of every form, and ones that are not recordings."""
 
 import ctypes
+import os
 import random
 import re
 import resource
@@ -56,6 +57,14 @@ def test_forms_that_perf_writes(box, options):
     rows = [line.split() for line in box.perf("script", "-G", "-F", "period,event").stdout.splitlines()]
     assert {name + ":": (samples, period) for name, samples, period in totals(box) if samples} == {
         name: (sum(other == name for _, other in rows), sum(int(period) for period, other in rows if other == name)) for _, name in rows}
+    assert box.hottest() == "hot"
+
+
+def test_a_directory_is_dated_by_its_header(box):
+    """The directory's own date is the recording's start, which would make a fresh binary look overwritten."""
+    program = box.compile("chain.c")
+    box.perf_record("--threads", program, 200)
+    os.utime(box / "perf.data", ns=(0, program.stat().st_mtime_ns + 1))
     assert box.hottest() == "hot"
 
 

@@ -361,6 +361,9 @@ static struct error *open_input(struct reader *reader, const char *path)
 		close(TAKE_FD(fd));
 		TRY(error_wrap(file_open_regular(inner, &fd),
 			       "%s is a directory, but not a recording", path));
+		/* The directory's own date is that of the recording's start. */
+		if (fstat(fd, &status))
+			return error_errno("cannot read %s", inner);
 		reader->directory = xstrdup(path);
 	} else if (!S_ISREG(status.st_mode)) {
 		fcntl(fd, F_SETPIPE_SZ, PIPE_BUFFER);
