@@ -2,7 +2,6 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/elf_symbols.h"
@@ -99,7 +98,7 @@ static struct error *add(const char *cache, const char *file, bool replace)
 	AUTO_FREE char *path = realpath(file, NULL);
 
 	TRY(image_open(file, &image));
-	cache_retire_namesake(cache, image, wall_time_of(image->status.st_mtim));
+	cache_retire_namesake(cache, image, nanoseconds_of(image->status.st_mtim));
 	TRY(cache_store_image(cache, path ?: file, image, replace));
 	log_verbose("added %s %s", build_id_hex(&image->id).text, path ?: file);
 	compare_with_running_kernel(image);

@@ -1,5 +1,4 @@
 /* The command table, and what happens before and after any command. */
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 

@@ -92,5 +92,5 @@ u64 clock_now(int clock)
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	return nanoseconds_of(now);
 }

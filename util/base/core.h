@@ -84,5 +84,10 @@ static inline void prefetch(const void *bytes, size_t size)
 
 void fd_drop(const int *fd);
 
+static inline u64 nanoseconds_of(struct timespec time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
 /* Nanoseconds on a CLOCK_* clock. */
 u64 clock_now(int clock);

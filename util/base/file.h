@@ -19,12 +19,6 @@ char *file_text(const char *path_format, ...) PRINTF(1, 2);
 s64 file_number(const char *path, s64 fallback);
 /* Appends the names in a directory that do not start with a dot, sorted. */
 void file_list(const char *directory, struct arena *arena, name_vec *names);
-/* One of a file's dates, in wall-clock nanoseconds. */
-static inline u64 wall_time_of(struct timespec date)
-{
-	return date.tv_sec * NSEC_PER_SEC + date.tv_nsec;
-}
-
 /* Whether a file is the current user's or root's. */
 bool file_owner_is_trusted(const struct stat *status);
 /* Whether writing to `output` would replace `input`. Either may be NULL, or "-" for a stream. */

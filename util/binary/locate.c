@@ -5,7 +5,6 @@
 #include <libdeflate.h>
 #include <sys/utsname.h>
 
-#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
@@ -67,9 +66,9 @@ const char *search_check_identity(const struct binary_key *key, const struct ima
 	    (key->inode.generation && image->generation &&
 	     (u32)key->inode.generation != image->generation))
 		return "it is not the file that ran";
-	if (wall_time_of((linked && key->inode.number) || !status->st_nlink
-				 ? status->st_mtim
-				 : status->st_ctim) > key->mapped_at)
+	if (nanoseconds_of((linked && key->inode.number) || !status->st_nlink
+				   ? status->st_mtim
+				   : status->st_ctim) > key->mapped_at)
 		return "it has changed since it ran";
 	return NULL;
 }
@@ -199,7 +198,7 @@ static void check_table_id(struct binary *binary)
 
 	if (!binary->id_from_table || !key->inode.number || stat(key->path, &status) ||
 	    status.st_ino != key->inode.number ||
-	    !while_recording(binary, wall_time_of(status.st_mtim)))
+	    !while_recording(binary, nanoseconds_of(status.st_mtim)))
 		return;
 	error_free(image_open(key->path, &image));
 	if (!image || !build_id_equal(&image->id, &key->id))

@@ -371,7 +371,7 @@ static struct error *open_input(struct reader *reader, const char *path)
 		reader->source.header->written_at = ~0ULL;
 		return NULL;
 	}
-	reader->source.header->written_at = wall_time_of(status.st_mtim);
+	reader->source.header->written_at = nanoseconds_of(status.st_mtim);
 	reader->source.header->owner = status.st_uid;
 	return error_wrap(map_file(reader, fd), "%s", path);
 }

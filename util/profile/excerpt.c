@@ -172,7 +172,6 @@ struct jump {
 	u64 target;
 };
 
-/* Lists the code of one symbol, and passes the sites in it. */
 /* A module's file has 0 wherever the loader fills in a distance. */
 static void forget_unrelocated(struct instruction *instruction, u64 address)
 {
@@ -181,6 +180,7 @@ static void forget_unrelocated(struct instruction *instruction, u64 address)
 	instruction->reference = 0;
 }
 
+/* Lists the code of one symbol, and passes the sites in it. */
 static void disassemble(struct lister *lister, const struct site **site, const struct site *end)
 {
 	const struct location *host = location_of(lister, *site);
