@@ -39,7 +39,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 LIBRARY_OBJECTS := $(call objects,util/*/*.c arch/*.c ui/*/*.c) $(BUILD)/util/export/pprof.pb-c.o
 COMMAND_OBJECTS := $(call objects,cmd/*.c)
 UNIT_OBJECTS := $(call objects,tests/unit/*.c)
-C_FILES := $(shell find arch cmd tests ui util -name '*.[ch]' | sort)
+C_FILES := $(shell find arch cmd tests ui util -name '*.[ch]' -o -name '*.cpp' | sort)
 SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci tests) cmd/completion.bash
 GENERATED := $(addprefix $(BUILD)/,util/export/pprof.pb-c.h util/export/svg.js.inc cmd/completion.bash.inc)
 MANUALS := $(patsubst Documentation/%.scd,build/man/%,$(wildcard Documentation/*.scd))
@@ -172,14 +172,14 @@ fuzz: $(BUILD)/mprof
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/support.o $(BUILD)/libmprof.a
 	$(LINK) -fsanitize=fuzzer
 
-lint: $(patsubst %,build/lint/%.ok,$(filter %.c,$(C_FILES)))
+lint: $(patsubst %,build/lint/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck -x $(SCRIPTS)
 
 build/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  TIDY $<"
-	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) >$@ 2>&1 || { cat $@; false; }
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(if $(filter %.cpp,$<),-xc++ -std=c++17) >$@ 2>&1 || { cat $@; false; }
 
 format:
 	@clang-format -i $(C_FILES)

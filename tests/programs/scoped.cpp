@@ -59,15 +59,21 @@ FRAME static void work()
 		BURN(40);
 	};
 	struct {
- int unnamed;
- } volatile no_lambda = { 1 };
+		int unnamed;
+	} volatile no_lambda = { 1 };
 
- if (no_lambda.unnamed) {
- auto nested = []() __attribute__((always_inline)) { BURN(40); };
+	if (no_lambda.unnamed) {
+		auto nested = []() __attribute__((always_inline))
+		{
+			BURN(40);
+		};
 
- nested();
- }
- auto third = []() __attribute__((always_inline)) { BURN(160); };
+		nested();
+	}
+	auto third = []() __attribute__((always_inline))
+	{
+		BURN(160);
+	};
 
 	parser::run();
 	writer::run();
