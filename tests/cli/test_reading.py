@@ -103,6 +103,17 @@ def test_loss_and_throttling_are_shown_once(box):
     assert re.search(r"42 samples were lost.*throttled", box.mprof("report").stdout, re.S)
 
 
+@pytest.mark.parametrize("options", [(), ("--comms", "prog")])
+def test_the_share_lost_is_of_the_whole_recording(box, options):
+    recording = simple()
+    recording.comm(2, "other")
+    for _ in range(6):
+        recording.sample(2, 0x1100)
+    recording.add(perfdata.LOST, words(1, 1))
+    recording.save(box)
+    assert "lost (10.0%)" in box.mprof("report", *options).stdout
+
+
 def test_rounds_put_records_in_time_order(box):
     recording, draw = Recording(), random.Random(1)
     for round in range(1, 30):

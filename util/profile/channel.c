@@ -83,6 +83,7 @@ static void add_event(struct profile *profile, struct channel *channel, struct e
 	channel->events = events;
 	channel->counts_time = event_counts_time(event);
 	channel->samples += samples[event->index];
+	channel->filtered_out += map_get(&profile->filtered_out, event->index);
 	channel->lost += pipeline_lost(profile->pipeline, event);
 	channel->throttles += pipeline_throttles(profile->pipeline, event);
 }

@@ -12,6 +12,7 @@ struct channel {
 	size_t event_count;
 	bool counts_time;
 	u64 samples, lost, throttles; /* before any selection */
+	u64 filtered_out;             /* samples that the command line left out */
 };
 
 typedef VEC(struct channel) channel_vec;

@@ -131,7 +131,8 @@ void health_describe(const struct profile *profile, const struct channel *channe
 			out,
 			"%s samples were lost (%.1f%%). Record with a larger -m or a lower -F.\n",
 			text_count(channel->lost).text,
-			percent(channel->lost, channel->lost + channel->samples));
+			percent(channel->lost,
+				channel->lost + channel->samples + channel->filtered_out));
 	if (channel->throttles)
 		buffer_printf(out,
 			      "The kernel throttled sampling %s times. Record with a lower -F.\n",

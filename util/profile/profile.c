@@ -47,6 +47,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->origins);
 	vec_free(&profile->stacks);
 	vec_free(&profile->leaves);
+	map_free(&profile->filtered_out);
 	vec_free(&profile->locations);
 	vec_free(&profile->frames);
 	vec_free(&profile->functions);
@@ -81,10 +82,13 @@ u32 profile_add(struct profile *profile, struct item *item)
 	const struct filter *filter = profile->options.filter;
 	struct sample *sample = &item->sample;
 
-	if (item->record.type != PERF_RECORD_SAMPLE ||
-	    (filter &&
-	     !(filter_passes(filter, item) && filter_clip_time(filter, profile->header, sample))))
+	if (item->record.type != PERF_RECORD_SAMPLE)
 		return 0;
+	if (filter &&
+	    !(filter_passes(filter, item) && filter_clip_time(filter, profile->header, sample))) {
+		map_entry(&profile->filtered_out, sample->event->index)->value++;
+		return 0;
+	}
 
 	u32 stack = intern_stack(profile, item);
 

@@ -119,6 +119,7 @@ struct profile {
 	VEC(struct task) tasks;
 	VEC(struct moment) moments; /* from index 0, in time order but for stragglers */
 	u64 first_time, last_time;
+	struct map filtered_out; /* samples, by event index */
 
 	size_t locations_named, locations_preloaded, stacks_marked;
 	struct map function_by_name, interned_files, preloaded;
