@@ -106,7 +106,7 @@ def test_perf_kvm_agrees(lab):
     kvm = ["kvm", "--host", "--guest", f"--guestmount={lab.box / 'mounts'}"]
     report = lab.box.perf(*kvm, "report", "-i", "mount.data", "--stdio", "-n", "--no-children", "-g", "none", "-s", "sym").stdout
     listed = lab.box.perf(*kvm, "buildid-list", "-i", "mount.data").stdout
-    machines = by_machine(lab, "mount.data")
+    machines = by_machine(lab, "mount.data", "--no-inline")  # perf bills inlined code to its caller
     for name, pid in lab.pids.items():
         assert int(re.search(rf"(\d+) +\[g\] {name}_hot", report)[1]) == machines[f"guest {pid}"][f"{name}_hot"]
         assert lab.ids[name] in listed
