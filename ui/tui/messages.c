@@ -16,11 +16,11 @@ static struct {
 	size_t seen;
 } messages = { PTHREAD_MUTEX_INITIALIZER };
 
-static void keep_line(void *context, const char *text)
+static void keep_message(void *context, const char *text)
 {
 	pthread_mutex_lock(&messages.lock);
 	if (messages.text.len < MOST_KEPT)
-		buffer_printf(&messages.text, "%s\n", text);
+		buffer_add_text(&messages.text, text);
 	pthread_mutex_unlock(&messages.lock);
 }
 
@@ -38,7 +38,7 @@ static void show_progress(void *context, const char *text)
 
 void messages_capture(void)
 {
-	static const struct log_sink sink = { keep_line, show_progress };
+	static const struct log_sink sink = { keep_message, show_progress };
 
 	messages.drawer = pthread_self();
 	log_set_sink(&sink);

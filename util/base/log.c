@@ -42,27 +42,26 @@ static void show_progress(const char *text)
 	progress_shown = *text;
 }
 
-static void say(const char *prefix, const char *text)
+/* In one piece, so that no other thread's or process's lines come between it and its hint. */
+static void say(const char *prefix, const char *text, char *hint)
 {
-	AUTO_VEC struct buffer line = { 0 };
+	AUTO_VEC struct buffer message = { 0 };
 
-	buffer_add_text(&line, prefix);
-	text_add_safe(&line, text);
+	buffer_add_text(&message, prefix);
+	text_add_safe(&message, text);
+	while (hint) {
+		buffer_add_text(&message, "\n  ");
+		text_add_safe(&message, strsep(&hint, "\n"));
+	}
+	vec_push(&message, '\n');
 	pthread_mutex_lock(&lock);
 	if (progress_shown)
 		show_progress("");
 	if (current_sink)
-		current_sink->line(current_sink->context, buffer_text(&line));
+		current_sink->message(current_sink->context, buffer_text(&message));
 	else
-		fprintf(stderr, "%s\n", buffer_text(&line));
+		buffer_flush(&message, stderr);
 	pthread_mutex_unlock(&lock);
-}
-
-static void say_error(const char *prefix, const struct error *err)
-{
-	say(prefix, err->message);
-	for (char *rest = err->hint; rest;)
-		say("  ", strsep(&rest, "\n"));
 }
 
 int log_error(struct error *err)
@@ -71,7 +70,7 @@ int log_error(struct error *err)
 		return 0;
 	int status = err->usage ? 2 : 1;
 
-	say_error("mprof: ", err);
+	say("mprof: ", err->message, err->hint);
 	error_free(err);
 	return status;
 }
@@ -79,7 +78,7 @@ int log_error(struct error *err)
 void log_warning(struct error *err)
 {
 	if (err && current_level >= LOG_NORMAL)
-		say_error("mprof: warning: ", err);
+		say("mprof: warning: ", err->message, err->hint);
 	error_free(err);
 }
 
@@ -89,7 +88,7 @@ PRINTF(2, 0) static void say_at(enum log_level level, const char *format, va_lis
 		return;
 	AUTO_FREE char *text = xvasprintf(format, args);
 
-	say("mprof: ", text);
+	say("mprof: ", text, NULL);
 }
 
 void log_note(const char *format, ...)

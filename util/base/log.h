@@ -23,9 +23,9 @@ void log_verbose(const char *format, ...) PRINTF(1, 2);
 void log_progress(const char *what, u64 done, u64 total);
 void log_progress_end(void);
 
-/* While the TUI owns the terminal it takes the lines, and progress, instead. NULL restores. */
+/* While the TUI owns the terminal it takes messages and progress instead. NULL restores. */
 struct log_sink {
-	void (*line)(void *context, const char *text);
+	void (*message)(void *context, const char *text);  /* whole lines */
 	void (*progress)(void *context, const char *text); /* "" when done */
 	void *context;
 };
