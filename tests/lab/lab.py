@@ -102,7 +102,8 @@ class Lab:
         initrd = self.root.with_suffix(".cpio")
         subprocess.run(f"find . | cpio -o -H newc -R 0:0 --quiet >{initrd}", shell=True, cwd=self.root, check=True)
         command = [
-            *QEMU[self.arch], "-accel", "tcg", "-smp", str(self.cpus), "-m", "2048", "-nic", "none",
+            # With a thread for each CPU, QEMU 7.2 can freeze when the kernel patches its own code.
+            *QEMU[self.arch], "-accel", "tcg,thread=single", "-smp", str(self.cpus), "-m", "2048", "-nic", "none",
             "-display", "none", "-monitor", "none", "-serial", f"file:{self.box / 'console'}", "-no-reboot",
             "-virtfs", f"local,path={self.box.dir},mount_tag=share,security_model=none",
             "-kernel", next((self.kernel / "boot").glob("vmlinuz-*")), "-initrd", initrd, "-append",
