@@ -37,12 +37,15 @@ class Terminal:
         return self
 
     def mouse(self, x, y, button=0, until_x=None):
-        """A click, a drag to `until_x`, or with button 64 or 65 a turn of the wheel."""
+        """A click, a drag to `until_x`, or with button 64 or 65 a turn of the wheel.
+
+        The press and the release arrive together, as a touchpad's tap does, or a click over ssh.
+        """
         sgr = self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "1"
         events = [(button, x, "M")] + ([] if button else [(0 if sgr else 3, until_x or x, "m")])
-        for code, column, end in events:
-            self.type(f"\x1b[<{code};{column + 1};{y + 1}{end}" if sgr else f"\x1b[M{32 + code:c}{33 + column:c}{33 + y:c}")
-        return self
+        return self.type("".join(
+            f"\x1b[<{code};{column + 1};{y + 1}{end}" if sgr else f"\x1b[M{32 + code:c}{33 + column:c}{33 + y:c}"
+            for code, column, end in events))
 
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)

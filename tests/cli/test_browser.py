@@ -153,6 +153,14 @@ def test_mouse(app, term):
     browser.quit()
 
 
+def test_clicks_and_keys_that_arrive_together_keep_their_order(app):
+    browser = Terminal(app).run("report", env="TERM=xterm-256color")
+    browser.sees("200 samples")
+    click = "\x1b[<0;{0};{1}M\x1b[<0;{0};{1}m".format
+    browser.type(click(26, 1) + click(4, 1) + click(31, 6) + "k").is_on("lex")
+    browser.quit()
+
+
 def test_any_keys_at_any_size(app):
     browser = Terminal(app).run("report", env="2>errors")
     browser.sees("200 samples")

@@ -66,18 +66,30 @@ static enum action action_of(int key)
 	return ACTION_NONE;
 }
 
+/* Curses gives one KEY_MOUSE for all the events that arrive together, and lists the newest first.
+ */
+static struct {
+	struct input items[16];
+	size_t len;
+} unread_mouse;
+
+static enum action action_of_buttons(mmask_t state)
+{
+	return state & BUTTON1_PRESSED    ? ACTION_PRESS
+	       : state & BUTTON1_RELEASED ? ACTION_RELEASE
+	       : state & BUTTON4_PRESSED  ? ACTION_WHEEL_UP
+	       : state & BUTTON5_PRESSED  ? ACTION_WHEEL_DOWN
+					  : ACTION_NONE;
+}
+
 static struct input read_mouse(void)
 {
 	MEVENT event;
 
-	if (getmouse(&event) != OK)
-		return (struct input){ 0 };
-	return (struct input){ event.bstate & BUTTON1_PRESSED    ? ACTION_PRESS
-			       : event.bstate & BUTTON1_RELEASED ? ACTION_RELEASE
-			       : event.bstate & BUTTON4_PRESSED  ? ACTION_WHEEL_UP
-			       : event.bstate & BUTTON5_PRESSED  ? ACTION_WHEEL_DOWN
-								 : ACTION_NONE,
-			       0, event.y, event.x };
+	while (unread_mouse.len < ARRAY_SIZE(unread_mouse.items) && getmouse(&event) == OK)
+		unread_mouse.items[unread_mouse.len++] =
+			(struct input){ action_of_buttons(event.bstate), 0, event.y, event.x };
+	return unread_mouse.len ? unread_mouse.items[--unread_mouse.len] : (struct input){ 0 };
 }
 
 /* get_wch() would take every later key for the rest of a character that can never be valid. */
@@ -101,6 +113,8 @@ static wchar_t read_character(int first)
 
 struct input input_read(int milliseconds)
 {
+	if (unread_mouse.len)
+		return read_mouse();
 	timeout(milliseconds);
 	int key = getch();
 
