@@ -80,9 +80,10 @@ The options for what to watch and for finding binaries are in *mprof*(1).
 # JIT RUNTIMES
 
 mprof reads _/tmp/perf-PID.map_ and jitdump files directly, from containers too, and keeps them
-in the cache. A map must belong to the process's user and be no older than the process. It has no
-times, so where an address was reused the latest name wins; a jitdump tells the two apart. JIT
-code is crossed by frame pointer.
+in the cache. A map must belong to the process's user and be no older than the process. Without a
+cached copy, that of an attached process which has since ended need only be newer than the boot. A
+map has no times, so where an address was reused the latest name wins; a jitdump tells the two
+apart. JIT code is crossed by frame pointer.
 
 Node.js
 	*node --perf-basic-prof --interpreted-frames-native-stack*, or *--perf-prof* for a jitdump.

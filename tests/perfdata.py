@@ -43,7 +43,7 @@ class Recording:
 
     def _now(self, time=None):
         self.time += 1000
-        return time or self.time
+        return self.time if time is None else time
 
     def add(self, kind, body, misc=0, pid=0, time=None, event=0):
         trailer = struct.pack("<ii", pid, pid) + words(self._now(time), 0, event + 1)

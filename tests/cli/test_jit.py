@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 
 import perfdata
@@ -75,6 +76,30 @@ def test_map_that_is_not_the_process_s_own(jit, tamper, reason):
     jit.record("sh", "-c", f"map=/tmp/perf-$(./jit map).map; {tamper}")
     report = jit.mprof("report")
     assert "jitted" not in report.stdout and reason in report.stderr
+
+
+@pytest.mark.parametrize("running, written, named", [(True, 0, True), (True, -5, False), (False, 0, True), (False, -10**9, False)])
+def test_map_from_before_an_attach(box, running, written, named):
+    """Without a copy in the cache, as after kill -9. The recording begins a minute after the process."""
+    started = time.time_ns()
+    process = box.start("sleep", 100)
+    if not running:
+        process.kill()
+        process.wait()
+    recording = perfdata.Recording()
+    recording.features[3] = perfdata.string(os.uname().nodename)
+    recording.features[29] = perfdata.words(1 | time.CLOCK_MONOTONIC << 32, started + 60 * 10**9, 1)
+    recording.mmap(process.pid, 0x1000, 0x1000, "//anon", time=0)
+    recording.sample(process.pid, 0x1000)
+    recording.save(box)
+    path = Path(f"/tmp/perf-{process.pid}.map")
+    try:
+        path.write_text("1000 10 compiled_early\n")
+        os.utime(path, (0, path.stat().st_mtime + written))
+        report = box.mprof("report")
+    finally:
+        path.unlink()
+    assert ("compiled_early" in report.stdout, "left by an earlier process" in report.stderr) == (named, not named)
 
 
 def test_map_as_people_save_it(box):

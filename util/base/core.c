@@ -94,3 +94,8 @@ u64 clock_now(int clock)
 	clock_gettime(clock, &now);
 	return nanoseconds_of(now);
 }
+
+u64 clock_booted_at(void)
+{
+	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+}

@@ -91,3 +91,5 @@ static inline u64 nanoseconds_of(struct timespec time)
 
 /* Nanoseconds on a CLOCK_* clock. */
 u64 clock_now(int clock);
+/* The wall-clock time when this machine started. */
+u64 clock_booted_at(void);

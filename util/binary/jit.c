@@ -201,7 +201,7 @@ static u64 process_start(s32 pid)
 		field = strchr(field + 1, ' ');
 	if (!field)
 		return 0;
-	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME) +
+	return clock_booted_at() +
 	       strtoull(field, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)) - NSEC_PER_SEC;
 }
 
@@ -246,13 +246,28 @@ void jit_hold(struct binary *binary, s32 pid)
 						status_field(status, "\nNStgid:", pid));
 }
 
+/* As much as a report can know of when the process started: it was no earlier than this. */
+static u64 earliest_start(const struct binary *binary)
+{
+	const struct header *header = binary->set->header;
+	u64 began = header ? feature_wall_time(header, 0) : 0, mapped_at = binary->key.mapped_at;
+
+	if (!mapped_at || (began && mapped_at > began))
+		return began;
+
+	/* It may have run for long before the recording, and may be running still. */
+	u64 started = process_start(jit_path_pid(binary->key.path)), booted = clock_booted_at();
+
+	return started && started <= mapped_at ? started : booted <= mapped_at ? booted : 0;
+}
+
 /* Anyone can write to /tmp, so the file must be shown to be the process's own. */
 static const char *check_original(const struct binary *binary, const struct stat *status)
 {
 	const struct jit *jit = binary->jit;
 	const struct header *header = binary->set->header;
 	bool held = jit->directory >= 0;
-	u64 earliest = held ? jit->process_start : header ? feature_wall_time(header, 0) : 0;
+	u64 earliest = held ? jit->process_start : earliest_start(binary);
 
 	if (!S_ISREG(status->st_mode) || status->st_nlink > 1)
 		return "it is not a regular file of its own";

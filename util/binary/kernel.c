@@ -287,10 +287,8 @@ bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, str
 
 static bool is_from_this_boot(const struct binary *binary)
 {
-	u64 booted_at = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
-
-	return !binary->set->header ||
-	       (binaries_from_this_kernel(binary->set) && binary->key.mapped_at >= booted_at);
+	return !binary->set->header || (binaries_from_this_kernel(binary->set) &&
+					binary->key.mapped_at >= clock_booted_at());
 }
 
 /* Why the kernel that `files` describe is not the recorded one; NULL if it is. */
