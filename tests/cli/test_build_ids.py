@@ -322,7 +322,9 @@ def test_failures_to_write_name_their_cause(box):
 def test_perf_s_id_for_a_file_overwritten_during_the_recording(box):
     box.compile("chain.c")
     box.compile("chain.c", *OTHER_BUILD, output="other")
-    box.perf_record("sh", "-c", "./chain 300; sleep 1; cp other chain; ./chain 300")
+    box.perf_record("sh", "-c", "./chain 300; sleep 1; cp other chain; ./chain 300; : >ended")
+    # The file's date places its records in time, and on a busy machine perf takes long to close it.
+    os.utime(box / "perf.data", ns=(0, (box / "ended").stat().st_mtime_ns))
     stacks = box.stacks()
     assert stacks.share("decoy") < 0.5 and stacks.share(r"\[chain\+0x") > 0.4
 

@@ -37,7 +37,8 @@ def test_counts_agree_with_perf(box, tally, chain):
 @pytest.mark.parametrize("options", [[], ["-x;"], ["-x;", "-r2"], ["-I", "10000"], ["-x;", "-I", "10000"]])
 def test_layout_is_perfs(box, options):
     argv = ["stat", "-e", "task-clock,page-faults", *options, "true"]
-    assert layout(box.mprof(*argv).stderr) == layout(box.perf(*argv).stderr)
+    # With -I, perf prints nothing if the command has ended before it first looks.
+    assert layout(box.mprof(*argv).stderr) == layout(wait_until(lambda: box.perf(*argv).stderr, "perf's counts"))
 
 
 def test_usual_events(box):
