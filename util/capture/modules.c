@@ -5,7 +5,6 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/image.h"
-#include "util/binary/kernel.h"
 #include "util/capture/existing.h"
 #include "util/format/sample.h"
 
@@ -39,39 +38,17 @@ static struct build_id id_of(const char *root, const char *name, const char *pat
 	return file ? file->id : id;
 }
 
-static bool knows(const struct module_watch *watch, const struct module_place *place)
+/* Appends those of `modules` that are not among `others`. */
+static void find_missing(const module_vec *modules, const module_vec *others, module_vec *missing)
 {
-	vec_foreach(known, &watch->known)
-		if (!memcmp(known, place, sizeof(*place)))
-			return true;
-	return false;
-}
+	vec_foreach(module, modules) {
+		bool found = false;
 
-static void add_arrivals(const struct module_watch *before, struct module_watch *now,
-			 const struct search_options *search, s32 machine,
-			 const struct header *header, u64 time, struct buffer *out)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(map_free) struct map index = { 0 };
-	struct kernel_files files = kernel_files_of(search, machine, &arena);
-	AUTO_FREE char *modules = files.modules ? file_text("%s", files.modules) : NULL;
-	struct loaded_module module;
-
-	for (char *rest = modules; rest && modules_next(&rest, &module);) {
-		vec_push(&now->known,
-			 (struct module_place){ module.start, module.size,
-						hash_bytes(module.name, strlen(module.name), 0) });
-		if (knows(before, &vec_last(&now->known)))
-			continue;
-
-		struct mmap_record mmap = kernel_mapping(machine, module.start, module.size);
-		const char *path =
-			files.root ? kernel_module_file(files.root, module.name, &arena, &index)
-				   : NULL;
-
-		mmap.path = path ?: arena_printf(&arena, "[%s]", module.name);
-		mmap.id = id_of(files.root, module.name, path);
-		add_mapping(out, header, &mmap, time);
+		vec_foreach(other, others)
+			found |= other->start == module->start && other->size == module->size &&
+				 !strcmp(other->name, module->name);
+		if (!found)
+			vec_push(missing, *module);
 	}
 }
 
@@ -93,27 +70,48 @@ static s64 count_uevents(struct module_watch *watch)
 static void find_changes(struct module_watch *watch, const struct search_options *search,
 			 s32 machine, const struct header *header)
 {
-	struct buffer *out = &watch->pending;
-	u64 time = clock_now(CLOCK_MONOTONIC), since = EXCHANGE(watch->checked_at, time);
-	struct module_watch now = { .uevents = count_uevents(watch) };
+	u64 since = EXCHANGE(watch->checked_at, clock_now(CLOCK_MONOTONIC));
+	s64 uevents = EXCHANGE(watch->uevents, count_uevents(watch));
 
-	if (since && now.uevents == watch->uevents && time < watch->listed_at + LISTING_INTERVAL)
+	if (since && uevents == watch->uevents &&
+	    watch->checked_at < watch->listed_at + LISTING_INTERVAL)
 		return;
 
-	bool in_doubt = since && now.uevents > watch->uevents + 1;
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(map_free) struct map index = { 0 };
+	AUTO_VEC module_vec before = EXCHANGE(watch->known, (module_vec){ 0 });
+	AUTO_VEC module_vec gone = { 0 };
+	AUTO_VEC module_vec come = { 0 };
+	struct kernel_files files = kernel_files_of(search, machine, &arena);
+	AUTO_FREE char *names_before =
+		EXCHANGE(watch->list, files.modules ? file_text("%s", files.modules) : NULL);
+	struct loaded_module listed;
 
-	add_arrivals(watch, &now, search, machine, header, in_doubt ? time : since, out);
-	vec_foreach(place, &watch->known) {
-		struct mmap_record blank = kernel_mapping(machine, place->start, place->size);
+	for (char *rest = watch->list; rest && modules_next(&rest, &listed);)
+		vec_push(&watch->known, listed);
+	find_missing(&before, &watch->known, &gone);
+	find_missing(&watch->known, &before, &come);
+
+	/* Both are read after the list, since more can change while mprof waits for the CPU. */
+	u64 now = watch->checked_at = watch->listed_at = clock_now(CLOCK_MONOTONIC);
+	bool in_doubt = since && (count_uevents(watch) > uevents + 1 || (gone.len && come.len));
+
+	vec_foreach(module, &gone) {
+		struct mmap_record blank = kernel_mapping(machine, module->start, module->size);
 
 		blank.path = "unloaded module";
-		if (in_doubt && !knows(&now, place))
-			add_mapping(out, header, &blank, since);
+		add_mapping(&watch->pending, header, &blank, in_doubt ? since : now);
 	}
-	vec_free(&watch->known);
-	watch->known = now.known;
-	watch->listed_at = time;
-	watch->uevents = now.uevents;
+	vec_foreach(module, &come) {
+		struct mmap_record mmap = kernel_mapping(machine, module->start, module->size);
+		const char *path =
+			files.root ? kernel_module_file(files.root, module->name, &arena, &index)
+				   : NULL;
+
+		mmap.path = path ?: arena_printf(&arena, "[%s]", module->name);
+		mmap.id = id_of(files.root, module->name, path);
+		add_mapping(&watch->pending, header, &mmap, in_doubt ? now : since);
+	}
 }
 
 /* A recorder that lags must not put a record ahead of older samples that are still queued. */
@@ -138,6 +136,7 @@ void module_watch_free(struct module_watch *watch)
 {
 	if (watch->uevent_count)
 		fclose(watch->uevent_count);
+	free(watch->list);
 	vec_free(&watch->known);
 	vec_free(&watch->pending);
 }

@@ -3,15 +3,14 @@
 
 #include <stdio.h>
 
-#include "util/binary/binary.h"
+#include "util/binary/kernel.h"
 
-struct module_place {
-	u64 start, size, name; /* a hash */
-};
+typedef VEC(struct loaded_module) module_vec;
 
 /* Zeroed, it has seen nothing yet. */
 struct module_watch {
-	VEC(struct module_place) known;
+	module_vec known;
+	char *list; /* holds their names */
 	u64 checked_at, listed_at;
 	s64 uevents;
 	FILE *uevent_count;    /* kept open, as it is read many times a second */
