@@ -74,6 +74,10 @@ class Terminal:
         """Waits for the screen to match all of them, and gives the first match."""
         return self._await(self.screen, patterns, without)
 
+    def sees_styled(self, *patterns):
+        """The same, on the screen with its escape sequences."""
+        return self._await(lambda: self.screen("-e"), patterns, None)
+
     def is_on(self, pattern):
         return self._await(self.selected, [pattern], None)
 

@@ -112,7 +112,9 @@ def test_in_the_browser(recorded):
     terminal.press("s").is_on(r"BURN\(milliseconds\)")
     terminal.press("Right").is_on(r" 8  BURN\(milliseconds\)")
     terminal.press("a", "Left").sees("Instructions")
-    terminal.type("/jle\r" if platform.machine() == "x86_64" else "/b.\r").sees("┌", "└", "→")
+    mnemonic = "jle" if platform.machine() == "x86_64" else "b."
+    terminal.type(f"/{mnemonic}\r").is_on(re.escape(mnemonic))
+    terminal.sees("┌", "└", "→")
     jump = terminal.selected()
     terminal.press("Enter").is_on("›|[↑↓]")
     terminal.press("BSpace", "BSpace").is_on(re.escape(jump.strip()))

@@ -53,7 +53,7 @@ def app(shared_box):
 @pytest.fixture
 def browser(app):
     terminal = Terminal(app).run("report")
-    terminal.sees("200 samples")
+    terminal.sees("200 samples", "q quit|Press")  # the last line, so that all are drawn
     yield terminal
     terminal.quit()
 
@@ -135,8 +135,8 @@ def test_filters_and_events(browser):
 
 def test_help_names_every_key(browser):
     browser.resize(100, 40).press("?").sees("2.0% of samples are unnamed", "Quit")
-    labels = {word for line in browser.screen().splitlines() for word in line[:16].split()}
-    assert labels >= {*"1234/nNscadtfeip?q", "hjkl", "Enter", "Esc", "Tab", "Space", "Home", "PgUp", "mouse"}
+    keys = {*"1234/nNscadtfeip?q", "hjkl", "Enter", "Esc", "Tab", "Space", "Home", "PgUp", "mouse"}
+    wait_until(lambda: keys <= {word for line in browser.screen().splitlines() for word in line[:16].split()}, "every key")
     browser.press("C-l", "?").sees("▾Self")
 
 
@@ -224,11 +224,11 @@ def test_diff_colours_what_changed(app):
     write_story(app, "new.data", [(100, 300, "main parse lex"), *STORY[1:2], *STORY[3:]])
     terminal = Terminal(app).run("diff", "perf.data", "new.data")
     terminal.sees("Changes", "200.0 ms → 390.0 ms", r"\+120.00%\* +60.0 ms +300.0 ms .*lex.*\n +-25.00%\* .*hash")
-    assert re.search(r"38;5;33m.* -25.00%", terminal.screen("-e"))
+    terminal.sees_styled(r"38;5;33m.* -25.00%")
     terminal.press("f").sees(r"300 samples .*\[focus lex\]", without="hash")
     terminal.press("f", "2").sees(r"\+120.00%\* .*parse")
     terminal.press("3").sees("slower", "faster")
-    assert re.search("48;5;203m[^\x1b]*▏lex", terminal.screen("-e")) and re.search("48;5;69m▏", terminal.screen("-e"))
+    terminal.sees_styled("48;5;203m[^\x1b]*▏lex", "48;5;69m▏")
     terminal.press("4", "j", "Enter").sees("no threads or times in common")
     terminal.quit()
 
