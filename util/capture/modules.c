@@ -41,13 +41,14 @@ static struct build_id id_of(const char *root, const char *name, const char *pat
 /* Appends those of `modules` that are not among `others`. */
 static void find_missing(const module_vec *modules, const module_vec *others, module_vec *missing)
 {
-	vec_foreach(module, modules) {
-		bool found = false;
+	AUTO(map_free) struct map by_start = { 0 };
 
-		vec_foreach(other, others)
-			found |= other->start == module->start && other->size == module->size &&
-				 !strcmp(other->name, module->name);
-		if (!found)
+	vec_foreach(other, others)
+		map_entry(&by_start, other->start)->pointer = other;
+	vec_foreach(module, modules) {
+		const struct loaded_module *other = map_get_pointer(&by_start, module->start);
+
+		if (!other || other->size != module->size || strcmp(other->name, module->name))
 			vec_push(missing, *module);
 	}
 }
