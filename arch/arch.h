@@ -70,8 +70,7 @@ struct arch {
 	} signal_return;
 
 	u8 plt_alignment, plt_max_size;
-	/* The GOT slot that the PLT stub starting at `code` jumps through; 0 if none starts there.
-	 */
+	/* The GOT slot that the PLT stub starting at `code` jumps through; else 0. */
 	u64 (*plt_slot)(struct code code, u64 got);
 
 	/* On failure, `out->size` is how far to skip. */

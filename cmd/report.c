@@ -204,8 +204,7 @@ static struct error *show_table(struct report_request *request)
 	AUTO(profile_drop) struct profile *profile = NULL;
 	bool json = request->view == VIEW_JSON;
 
-	/* Below the time spent in a function itself there is nothing, so show how it was reached.
-	 */
+	/* Nothing lies below a function's own time, so show how it was reached. */
 	if (style->table.only_self ||
 	    (!request->chose_direction && style->table.order == ORDER_BY_SELF))
 		style->direction = TOWARDS_CALLERS;

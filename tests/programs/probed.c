@@ -1,5 +1,4 @@
-/* Functions that are called with known values, for probes to read. Tests find lines by their tags.
- */
+/* Functions called with known values, for probes to read. Tests find lines by their tags. */
 
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 #define INLINE static inline __attribute__((always_inline))

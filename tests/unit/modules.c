@@ -4,8 +4,7 @@
 
 #define PLACE " 4096 0 - Live 0xffffffffc0000000\n"
 
-/* Checks the paths that the watch records once the list is `listed`. Returns the last one's time.
- */
+/* Checks the paths recorded once the list is `listed`. Returns the last one's time. */
 static u64 assert_notices(struct module_watch *watch, const char *listed, const char *expected)
 {
 	struct perf_event_attr attr = { .sample_id_all = 1, .sample_type = PERF_SAMPLE_TIME };

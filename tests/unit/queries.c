@@ -66,8 +66,7 @@ static const char *name_at(const struct profile *profile, u32 stack)
 		->name;
 }
 
-/* The period of the samples where `callee` is on the stack, called by `caller` unless that is NULL.
- */
+/* The period of the samples with `callee` on the stack, called by `caller` unless it is NULL. */
 static u64 period_through(const struct profile *profile, const char *caller, const char *callee)
 {
 	u64 period = 0;

@@ -66,8 +66,7 @@ static enum action action_of(int key)
 	return ACTION_NONE;
 }
 
-/* Curses gives one KEY_MOUSE for all the events that arrive together, and lists the newest first.
- */
+/* Curses gives one KEY_MOUSE for events that arrive together, and lists the newest first. */
 static struct {
 	struct input items[16];
 	size_t len;

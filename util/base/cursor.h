@@ -1,5 +1,4 @@
-/* Reads untrusted bytes. Past the end it yields zeros and sets `overrun`: check once, at the end.
- */
+/* Reads untrusted bytes. Past the end it yields zeros and sets `overrun`: check once, last. */
 #pragma once
 
 #include "util/base/core.h"

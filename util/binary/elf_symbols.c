@@ -159,8 +159,7 @@ bool elf_symbol_value(const struct image *image, const char *name, u64 *value)
 	struct table table = open_table(image, SHT_SYMTAB);
 	bool known = false;
 
-	/* Linking makes a hidden symbol local. bfd puts it after the statics; others keep its mark.
-	 */
+	/* Linking makes a hidden symbol local. bfd puts it after the statics; others mark it. */
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym symbol;
 		const char *found = table_symbol(&table, i, &symbol);

@@ -94,8 +94,7 @@ static bool is_loader_entry(const struct image *image, u64 address)
 	       !image_section(image, ".interp", &(GElf_Shdr){ 0 });
 }
 
-/* makecontext() has a coroutine return to the start of a function, which is looked up in padding.
- */
+/* makecontext() has a coroutine return to a function's start, which is looked up in padding. */
 static bool is_padding_before_function(struct binary *binary, const struct image *image,
 				       u64 address)
 {
@@ -140,8 +139,7 @@ void infer_from_code(struct binary *binary, const struct image *image, u64 offse
 		rule->kind = CFI_UNKNOWN; /* an ancestor's frame pointer would skip the callers */
 }
 
-/* `python -X perf` names each call through "[endbr64;] sub $8,%rsp; call *%rcx; add $8,%rsp; ret".
- */
+/* `python -X perf` names each call by "[endbr64;] sub $8,%rsp; call *%rcx; add $8,%rsp; ret". */
 void infer_for_jit(struct binary *binary, u64 offset, struct cfi_rule *rule)
 {
 	enum {

@@ -47,8 +47,7 @@ static bool parse_hex(const char *word, u64 *value)
 	return isxdigit((u8)*word) && !*end;
 }
 
-/* Nearly every line: 16 digits, a type and a name, with single blanks. Digits go eight at a time.
- */
+/* Nearly every line: 16 digits, a type and a name, with single blanks. Digits go by eights. */
 static bool parse_regular_line(char *text, char *end, struct kallsyms_line *line)
 {
 	enum {

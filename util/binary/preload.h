@@ -10,7 +10,6 @@
 struct preload *preload_start(struct binaries *set, bool with_dwarf);
 /* Once for each binary, with any offset of code in it. */
 void preload_request(struct preload *preload, const struct binary *binary, u64 offset);
-/* From the thread that is to use the binary next: takes what is ready, or waits if it is under way.
- */
+/* From the thread that will use the binary next: takes what is ready, or waits if under way. */
 void preload_claim(struct preload *preload, struct binary *binary);
 void preload_free(struct preload *preload);

@@ -3,6 +3,5 @@
 
 #include "util/format/header.h"
 
-/* Appends a context switch at `since` for each that is blocked. Its period is how late we looked.
- */
+/* Appends a context switch at `since` for each blocked one. Its period is how late we looked. */
 void blocked_threads(struct buffer *out, struct event *switches, const u32_vec *tids, u64 since);

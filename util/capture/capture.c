@@ -287,8 +287,7 @@ struct error *capture_start(struct capture *capture)
 {
 	const struct target *target = capture->options.target;
 
-	/* Before the first sample, as the modules seen first are taken to have always been there.
-	 */
+	/* Before the first sample, as the modules seen first count as always there. */
 	existing_kernel(&capture->made, capture->source.header, capture->options.search, HOST_PID);
 	check_modules(capture);
 	if (!capture->trackers.starts_at_exec)

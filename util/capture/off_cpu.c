@@ -62,8 +62,7 @@ bool off_cpu_follow(struct off_cpu *off_cpu, const struct item *item, struct sam
 	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
 		if (!wait)
 			return true;
-		/* It is waiting for a CPU, not blocked; or the stack from /proc is a later wait's.
-		 */
+		/* It waits for a CPU, not blocked; or /proc's stack is a later wait's. */
 		if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ||
 		    sample->time < wait->sample.time + wait->seen_after)
 			wait->open = false;

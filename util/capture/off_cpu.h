@@ -1,5 +1,4 @@
-/* Time off the CPU: the stack from when a thread blocks, weighed by how long until it runs again.
- */
+/* Time off the CPU: the stack from when a thread blocks, weighed by how long until it runs. */
 #pragma once
 
 #include "util/unwind/pipeline.h"

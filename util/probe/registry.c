@@ -77,8 +77,7 @@ static struct error *delete_event(int fd, const char *group, const char *event)
 				  : err;
 }
 
-/* What the kernel last logged about this line, or NULL. The log is shared, so it is left as it is.
- */
+/* What the kernel last logged about this line, or NULL. The log is shared, so it is not cleared. */
 static char *logged_reason(const char *line)
 {
 	const char *root;

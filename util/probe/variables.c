@@ -39,8 +39,7 @@ void variables_in_view(const struct site *site, variable_vec *variables)
 		Dwarf_Die origin = die_origin(&site->scopes[i]);
 
 		add_scope(&site->scopes[i], site->line, variables);
-		/* An instance leaves out its statics, and may leave out what it has no place for.
-		 */
+		/* An instance leaves out its statics, and perhaps what it has no place for. */
 		add_scope(&origin, site->line, variables);
 	}
 	vec_sort_by_key(variables, order);

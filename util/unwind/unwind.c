@@ -31,8 +31,7 @@ static s32 frame_record_offset(const struct arch *arch, const struct cfi_rule *r
 	}
 	if (rule->signal_frame || rule->cfa_expression || (s64)return_at - fp_at != arch->word_size)
 		return 0;
-	/* On x86 any function may push that register first; only a CFA based on it shows its use.
-	 */
+	/* On x86 any function may push that register first; only a CFA based on it shows use. */
 	return arch->has_link_register ||
 			       (rule->cfa_register == arch->fp && rule->cfa_offset == -(s64)fp_at)
 		       ? fp_at

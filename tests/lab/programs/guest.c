@@ -1,5 +1,4 @@
-/* A kernel for vmm.c. It spends 3/4 of its time in HOT, which the build names, and 1/4 in a module.
- */
+/* A kernel for vmm.c: 3/4 of its time is in HOT, which the build names, and 1/4 in a module. */
 #include "../../programs/burn.h"
 
 #define SPIN(turns) for (volatile int turn = 0; turn < (turns); turn = turn + 1)
