@@ -17,7 +17,9 @@ void map_grow_(struct map *map)
 	struct map old = *map;
 
 	map->capacity = MAX(old.capacity * 2, 16);
-	map->entries = xcalloc(map->capacity, sizeof(*map->entries));
+	/* Not calloc(): a probe would map the shared zero page, and the write then fault again. */
+	map->entries = xresize(NULL, map->capacity, sizeof(*map->entries));
+	memset(map->entries, 0, map->capacity * sizeof(*map->entries));
 	map_foreach(entry, &old)
 		*map_probe_(map, entry->key) = *entry;
 	free(old.entries);
