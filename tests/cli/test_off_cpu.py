@@ -54,7 +54,7 @@ def test_every_blocked_thread_counts_from_the_start(box):
     target.stdout.readline()
     box.mprof("record", "--off-cpu", "-p", target.pid, "--duration", 0.3)
     waits = sorted(map(int, box.mprof("script", *OFF, "-G", "-F", "period").stdout.split()))
-    assert waits.count(waits[-1]) >= 295 and waits[-1] > 200e6
+    assert waits.count(waits[-1]) >= 295 and waits[-1] >= 300e6
 
 
 def test_wait_that_began_during_the_delay(box):

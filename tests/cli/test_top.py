@@ -22,7 +22,7 @@ def is_running(pid):
 def test_old_samples_fade(box):
     program = box.compile("chain.c")
     decayed = tables(box.mprof("top", *QUICKLY, "--half-life", 0.02, program, 600).stdout)
-    assert decayed[-1]["warm"] > 60
+    assert decayed[-1]["warm"] > 80
     plain = tables(box.mprof("top", *QUICKLY, "--half-life", 0, "-E", 2, "-s", "sym", program, 400).stdout)
     assert plain[-1] == {"hot": pytest.approx(75, abs=12), "warm": pytest.approx(25, abs=12)}
 
