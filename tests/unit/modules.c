@@ -8,7 +8,7 @@
 static u64 assert_notices(struct module_watch *watch, const char *listed, const char *expected)
 {
 	struct perf_event_attr attr = { .sample_id_all = 1, .sample_type = PERF_SAMPLE_TIME };
-	struct header *header = header_new();
+	AUTO(header_drop) struct header *header = header_new();
 	AUTO_VEC struct buffer out = { 0 };
 	AUTO_VEC struct buffer paths = { 0 };
 	u64 time = 0;
@@ -29,7 +29,6 @@ static u64 assert_notices(struct module_watch *watch, const char *listed, const 
 		buffer_printf(&paths, "%s;", mmap.path);
 		time = record_time(header, &record);
 	}
-	header_free(header);
 	assert_string_equal(buffer_text(&paths), expected);
 	return time;
 }

@@ -8,7 +8,7 @@
 struct site {
 	u64 address;
 	const struct symbol *symbol;
-	/* From the compiled function inwards, through inlined calls and blocks. Needs DWARF. */
+	/* From the compiled function in, through inlined calls and blocks. None without DWARF. */
 	Dwarf_Die *scopes;
 	u32 depth;
 	u32 function; /* which of them the user meant: the variables from there on are in view */
