@@ -46,7 +46,12 @@ Any event but a breakpoint takes the terms *period=*_N_, *freq=*_HZ_ and *name=*
 *page-faults/period=100/*. They override *-c* and *-F*.
 
 On a hybrid CPU, an event or group that names no type of core is opened on each type that has it:
-*cycles* becomes *cpu_atom/cycles/* and *cpu_core/cycles/*.
+*cycles* becomes *cpu_atom/cycles/* and *cpu_core/cycles/*. A type whose CPUs are all offline is left
+out. On arm64 before Linux 6.6, cache events cannot be opened this way: name the PMU's own, as in
+*armv8_cortex_a55/l1d_cache_refill/*.
+
+Where no PMU can sample *cycles*, as in most virtual machines, *record* and *top* say so and
+sample *cpu-clock* with the same terms and modifiers.
 
 # MODIFIERS
 

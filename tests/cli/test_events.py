@@ -115,7 +115,7 @@ def test_mistyped_events(box, command, event, message):
 def test_no_pmu(box):
     if box.mprof("list", "hw", status=None).stdout:
         pytest.skip("this machine has a PMU")
-    assert re.search("no PMU.*VM.*-e cpu-clock", box.record("-e", "cycles", "true", status=1).stderr, re.S)
+    assert re.search("no PMU.*VM.*-e cpu-clock", box.record("-e", "instructions", "true", status=1).stderr, re.S)
     box.mprof("record", "true")
     assert box.events()[0]["name"].startswith("cpu-clock")
 

@@ -24,6 +24,7 @@ static const char *const plain_cpu[][2] = {
 };
 
 static const char *const hybrid_cpu[][2] = {
+	{ "../../../devices/system/cpu/online", "0-7" },
 	{ "cpu_atom/type", "10" },
 	{ "cpu_atom/cpus", "4-7" },
 	{ "cpu_atom/events/mem-loads", "config=0xd0" },

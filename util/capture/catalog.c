@@ -41,6 +41,8 @@ static void list_pmu_events(struct arena *arena, name_vec *names)
 	vec_foreach(pmu, &pmus) {
 		size_t first = names->len;
 
+		if (pmu->is_offline)
+			continue;
 		pmu_list_names(pmu, "events", arena, names);
 		for (size_t i = first; i < names->len; i++)
 			names->items[i] = arena_printf(arena, "%s/%s/", pmu->name, names->items[i]);

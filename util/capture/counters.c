@@ -5,8 +5,8 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/capture/fallback.h"
 #include "util/capture/refusal.h"
-#include "util/format/sample.h"
 
 /* An attach that threads keep disturbing is given up on after both of these. */
 #define ATTACH_PASSES 8
@@ -32,56 +32,14 @@ static void opening_free(struct opening *opening)
 	map_free(&opening->attached);
 }
 
-/* Gives up the next thing that an older kernel or a simpler PMU may lack. False if none is left. */
-static bool ask_for_less(struct event_spec *spec, unsigned *step)
+static int open_first(struct counters *counters, struct event_spec *spec, struct event_scope scope)
 {
-	struct perf_event_attr *attr = &spec->attr;
+	int fd = event_open_with_fallbacks(spec, scope);
 
-	if (spec->max_precise && attr->precise_ip) {
-		attr->precise_ip--;
-		return true;
-	}
-	/* Some PMUs reject exclude_guest and others require it, so each step is tried both ways. */
-	attr->exclude_guest ^= !spec->chose_guest;
-	if (++*step == 2)
-		attr->read_format &= ~FORMAT_LOST;
-	if (*step == 4)
-		attr->build_id = 0;
-	return *step < 6;
-}
-
-static bool leave_out_kernel(struct counters *counters, struct event_spec *spec)
-{
-	if (spec->chose_privilege || spec->attr.exclude_kernel)
-		return false;
-	spec->attr.exclude_kernel = spec->attr.exclude_hv = spec->attr.exclude_callchain_kernel = 1;
-	spec->name = arena_printf(&counters->events->arena, "%s%su", spec->name,
-				  spec->has_modifiers || ends_with(spec->name, "/") ? "" : ":");
-	return counters->user_only = true;
-}
-
-static int open_adapting(struct counters *counters, struct event_spec *spec, int pid, int cpu,
-			 int group, unsigned long flags)
-{
-	const struct event_spec asked = *spec;
-	unsigned step = 0;
-	int fd;
-
-	if (spec->max_precise)
-		spec->attr.precise_ip = 3;
-	while ((fd = perf_event_open(&spec->attr, pid, cpu, group, flags)) < 0) {
-		int cause = errno;
-
-		if (!(cause == EACCES ? leave_out_kernel(counters, spec)
-				      : (cause == EINVAL || cause == EOPNOTSUPP) &&
-						ask_for_less(spec, &step))) {
-			if (cause != EACCES)
-				*spec = asked;
-			errno = cause;
-			break;
-		}
-	}
-	return fd;
+	if (fd >= 0 || errno != EACCES || !event_leave_out_kernel(counters->events, spec))
+		return fd;
+	counters->user_only = true;
+	return event_open_with_fallbacks(spec, scope);
 }
 
 static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsigned long flags)
@@ -100,9 +58,9 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 		spec->attr.disabled = leader < 0;
 		spec->attr.enable_on_exec = leader < 0 && counters->starts_at_exec;
 
-		int fd = opening->proven.items[i]
-				 ? perf_event_open(&spec->attr, pid, cpu, leader, flags)
-				 : open_adapting(counters, spec, pid, cpu, leader, flags);
+		struct event_scope scope = { pid, cpu, leader, flags };
+		int fd = opening->proven.items[i] ? event_open(spec, scope)
+						  : open_first(counters, spec, scope);
 
 		if (fd >= 0) {
 			opening->proven.items[i] = true;

@@ -49,7 +49,7 @@ static struct error *apply_modifiers(struct event_spec *spec, const char *modifi
 		attr->exclude_host = !strchr(modifiers, 'H');
 	}
 	for (const char *at = modifiers; (at = strchr(at, 'p')); at++) {
-		if (attr->precise_ip == 3)
+		if (attr->precise_ip == MAX_PRECISION)
 			return error_usage("'p' can be given at most three times");
 		attr->precise_ip++;
 	}
@@ -124,6 +124,7 @@ static struct error *apply_term(struct parser *parser, struct event_spec *spec, 
 
 	if (starts_with(term, "name=")) {
 		term += strlen("name=");
+		spec->chose_name = true;
 		spec->name = arena_strndup(&list->arena, term + (*term == '\''),
 					   strcspn(term + (*term == '\''), "'"));
 	} else if (is_frequency || starts_with(term, "period=")) {
@@ -224,6 +225,11 @@ static struct error *add_from_pmus(struct parser *parser, const char *name, bool
 			if (pmu != parser->core)
 				continue;
 		}
+		if (pmu->is_offline)
+			return error_hint(
+				error_new("cannot use %s: all CPUs of %s are offline", whole,
+					  pmu->name),
+				"Name no type of core, or bring one online with chcpu -e.");
 		if (definition)
 			TRY(apply_pmu_term(list, &spec, name));
 		vec_push(&list->specs, spec);
@@ -368,7 +374,7 @@ static struct error *parse_for_each_core(struct event_list *list, const char *it
 	vec_foreach(pmu, &list->pmus) {
 		struct parser parser = { list, pmu };
 
-		if (!pmu->is_core)
+		if (!pmu->is_core || pmu->is_offline)
 			continue;
 		TRY(parse_item(&parser, item));
 		if (!parser.needs_core)

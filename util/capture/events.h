@@ -3,6 +3,10 @@
 
 #include "util/capture/pmu.h"
 
+enum {
+	MAX_PRECISION = 3 /* of precise_ip */
+};
+
 struct event_spec {
 	struct perf_event_attr attr;
 	const char *name;
@@ -13,9 +17,12 @@ struct event_spec {
 	bool is_member;        /* of the group that the nearest earlier non-member leads */
 	bool chose_privilege;  /* with u, k or h, so it is not to be narrowed */
 	bool chose_guest;      /* with G or H */
+	bool chose_name;       /* with name= */
 	bool max_precise;      /* P: as precise as the PMU allows */
 	bool leader_samples;   /* S: only the leader interrupts, and reads the rest */
 	bool unsupported;      /* found when opening it */
+	bool opens_raw;        /* the kernel refused the generic event in `attr`, */
+	u64 raw_config;        /* and is asked for this one of `pmu` instead */
 };
 
 struct event_list {

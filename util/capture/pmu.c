@@ -4,6 +4,7 @@
 
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/format/event_names.h"
 
 #define DEVICES "%s/bus/event_source/devices"
 
@@ -23,6 +24,18 @@ u32_vec online_cpus(void)
 	return cpus;
 }
 
+/* Intel takes an offline CPU out of its PMU's list, and Arm leaves it in. */
+static bool any_is_online(const char *list)
+{
+	AUTO_VEC u32_vec online = online_cpus(), cpus = { 0 };
+
+	text_to_numbers(list, &cpus);
+	vec_foreach(cpu, &cpus)
+		if (vec_contains(&online, *cpu))
+			return true;
+	return false;
+}
+
 pmu_vec pmus_list(struct arena *arena)
 {
 	AUTO_FREE char *directory = xasprintf(DEVICES, sysfs());
@@ -40,6 +53,7 @@ pmu_vec pmus_list(struct arena *arena)
 			continue;
 		pmu.type = strtoul(type, NULL, 10);
 		pmu.is_core = cores;
+		pmu.is_offline = cores && !any_is_online(cores);
 		pmu.cpus = cores || mask ? arena_intern(arena, cores ?: mask) : NULL;
 		vec_push(&pmus, pmu);
 	}
@@ -138,4 +152,38 @@ struct error *pmu_apply_term(const struct pmu *pmu, const char *term, struct per
 		if (!definition || !ends_with(*each, "=?")) /* the user supplies those */
 			TRY(apply_field(pmu, *each, attr));
 	return NULL;
+}
+
+bool pmu_find_arm_event(const struct pmu *pmu, const struct perf_event_attr *generic, u64 *config)
+{
+	/* As the kernel's driver maps them. A PMU lists only the events that it has. */
+	static const struct {
+		const char *generic, *own;
+	} names[] = {
+		{ "cycles", "cpu_cycles" },
+		{ "instructions", "inst_retired" },
+		{ "cache-references", "l1d_cache" },
+		{ "cache-misses", "l1d_cache_refill" },
+		{ "branches", "pc_write_retired" },
+		{ "branches", "br_retired" },
+		{ "branch-misses", "br_mis_pred" },
+		{ "bus-cycles", "bus_cycles" },
+		{ "stalled-cycles-frontend", "stall_frontend" },
+		{ "stalled-cycles-backend", "stall_backend" },
+	};
+	AUTO_FREE char *name = event_name_from_attr(
+		&(struct perf_event_attr){ .type = generic->type, .config = generic->config });
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(name, names[i].generic) != 0)
+			continue;
+
+		struct perf_event_attr raw = { 0 };
+		AUTO(error_drop) struct error *lacks_it = pmu_apply_term(pmu, names[i].own, &raw);
+
+		*config = raw.config;
+		if (!lacks_it)
+			return true;
+	}
+	return false;
 }

@@ -11,6 +11,7 @@ struct pmu {
 	u32 type;
 	const char *cpus; /* a list of those that it works on; NULL for all */
 	bool is_core;     /* of one type of core, which `cpus` lists */
+	bool is_offline;  /* it is of a type of core, and none of those is online */
 };
 
 typedef VEC(struct pmu) pmu_vec;
@@ -32,6 +33,8 @@ void pmu_list_names(const struct pmu *pmu, const char *directory, struct arena *
 char *pmu_read(const struct pmu *pmu, const char *directory, const char *name);
 /* Whether `name` is the PMU's, or stands for all of its kind, as "imc" does for "uncore_imc_0". */
 bool pmu_answers_to(const struct pmu *pmu, const char *name);
+/* Finds the raw config that stands for a generic event on an arm64 PMU. False on any other. */
+bool pmu_find_arm_event(const struct pmu *pmu, const struct perf_event_attr *generic, u64 *config);
 /* Applies "term=value", "term" or the name of one of the PMU's events. */
 MUST_USE struct error *pmu_apply_term(const struct pmu *pmu, const char *term,
 				      struct perf_event_attr *attr);

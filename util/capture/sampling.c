@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "util/base/log.h"
+#include "util/capture/fallback.h"
 #include "util/capture/refusal.h"
 #include "util/format/sample.h"
 
@@ -23,25 +24,12 @@ enum {
 	UNKNOWN_RATE = 8000
 };
 
-static bool can_sample(struct event_spec spec)
-{
-	spec.attr.sample_period = NSEC_PER_MSEC;
-	spec.attr.exclude_kernel = spec.attr.exclude_hv = spec.attr.disabled = 1;
-	for (int tries = 0; tries < 2; tries++, spec.attr.exclude_guest = 1) {
-		AUTO_CLOSE int fd = perf_event_open(&spec.attr, 0, -1, -1, 0);
-
-		if (fd >= 0)
-			return true;
-	}
-	return false;
-}
-
 static struct error *add_default_event(const struct sampling *sampling, struct event_list *events)
 {
 	/* Only a clock can be added to time off the CPU. */
 	if (!sampling->off_cpu) {
 		TRY(event_list_parse(events, "cycles"));
-		if (can_sample(events->specs.items[0]))
+		if (event_can_be_sampled(events->specs.items[0]))
 			return NULL;
 		log_verbose("cycles cannot be sampled here, so the event is cpu-clock");
 		events->specs.len = 0;
@@ -51,6 +39,7 @@ static struct error *add_default_event(const struct sampling *sampling, struct e
 
 struct error *sampling_choose_events(const struct sampling *sampling, struct event_list *events)
 {
+	event_list_fall_back_to_clock(events);
 	if (!events->specs.len)
 		TRY(add_default_event(sampling, events));
 	if (!sampling->off_cpu)
