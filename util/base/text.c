@@ -122,6 +122,13 @@ static void load_utf8_locale(void)
 	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 }
 
+/* Unicode's Bidi_Control characters, which are unseen but reorder the text around them. */
+static bool is_direction_control(wchar_t wide)
+{
+	return wide == 0x061c || wide == 0x200e || wide == 0x200f ||
+	       (wide >= 0x202a && wide <= 0x202e) || (wide >= 0x2066 && wide <= 0x2069);
+}
+
 /* The bytes in the next character, and its columns: negative if it must not be printed. */
 static size_t next_character(const char *text, int *columns)
 {
@@ -138,7 +145,7 @@ static size_t next_character(const char *text, int *columns)
 	locale_t users = uselocale(utf8_locale);
 	size_t length = mbrtowc(&wide, text, strnlen(text, 4), &state);
 
-	*columns = length <= 4 ? wcwidth(wide) : -1;
+	*columns = length <= 4 && !is_direction_control(wide) ? wcwidth(wide) : -1;
 	uselocale(users);
 	return *columns < 0 ? 1 : length;
 }

@@ -21,7 +21,7 @@ bool text_to_numbers(const char *list, u32_vec *numbers);
 /* The choice that `typed` is a likely slip for, or NULL. */
 const char *text_nearest(const char *typed, const char *const *choices, size_t count);
 
-/* Appends text as valid UTF-8 without control characters, which become \xNN. */
+/* Appends text as valid UTF-8. Control characters, those of direction too, become \xNN. */
 void text_add_safe(struct buffer *out, const char *text);
 /* The same as an interned string. */
 NEVER_NULL const char *text_intern_safe(struct arena *arena, const char *text);
