@@ -26,7 +26,7 @@ thread's root ends in a frame named *[truncated]*. A frame without a name is *[u
 	those that the event has, without *pid*, *addr* and *srcline*.
 
 *-G*, *--hide-call-graph*
-	Print one line a sample.
+	Print one line a sample. *--focus* and *--ignore* still look at the whole stack.
 
 *--max-stack* _N_
 	Print at most _N_ calls of each stack, from the leaf. By default there is no limit.

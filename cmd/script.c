@@ -13,7 +13,6 @@ enum {
 struct script_request {
 	struct reading reading;
 	struct script_options script;
-	bool header;
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -28,7 +27,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		usage_check(script_fields_parse(argument, &request->script.fields));
 		return 0;
 	case 'G':
-		request->reading.profile.leaf_only = true;
+		request->script.hide_call_graph = true;
 		return 0;
 	case OPT_NS:
 		request->script.nanoseconds = true;
@@ -37,7 +36,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		request->script.max_frames = usage_number("--max-stack", argument, 1, INT32_MAX);
 		return 0;
 	case OPT_HEADER:
-		request->header = true;
+		request->script.write_header = stdio_header;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -62,12 +61,10 @@ static struct error *print_samples(struct script_request *request)
 {
 	struct source *source;
 
-	script_fields_request(&request->script.fields, &request->reading.profile);
+	script_options_request(&request->script, &request->reading.profile);
 	TRY(reader_open(request->reading.input, &source));
 	AUTO(profile_drop) struct profile *profile = profile_new(source, &request->reading.profile);
 
-	if (request->header)
-		stdio_header(profile->header, stdout);
 	return script_write(profile, &request->script, stdout);
 }
 

@@ -22,6 +22,8 @@ enum field {
 	FIELD_COUNT
 };
 
+#define FRAME_FIELDS (BIT(IP) | BIT(SYM) | BIT(DSO))
+
 static const char *const field_names[FIELD_COUNT] = { "comm",   "pid",    "tid",   "cpu",    "time",
 						      "period", "event",  "trace", "addr",   "ip",
 						      "sym",    "symoff", "dso",   "srcline" };
@@ -33,6 +35,7 @@ enum {
 };
 
 struct pending {
+	u64 ip;
 	u32 stack, fields;
 	u32 heading_end; /* in `headings` */
 	bool has_chain;
@@ -49,6 +52,7 @@ struct script {
 	FILE *out;
 	struct tracepoints *tracepoints;
 	size_t name_width, events_measured;
+	bool started;
 	VEC(struct pending) batch;
 	struct buffer headings, text;
 	VEC(struct span) lines; /* by location: its frames in a chain */
@@ -78,12 +82,18 @@ struct error *script_fields_parse(const char *list, struct script_fields *fields
 	return NULL;
 }
 
-void script_fields_request(const struct script_fields *fields, struct profile_options *options)
+/* The profile may have callers even if they are not shown, for a filter to look at. */
+static bool shows_callers(const struct script_options *options)
+{
+	return !options->hide_call_graph &&
+	       (!options->fields.only_added || options->fields.added & FRAME_FIELDS);
+}
+
+void script_options_request(const struct script_options *script, struct profile_options *options)
 {
 	options->keep_addresses = true;
-	options->lines = fields->added & BIT(SRCLINE);
-	options->leaf_only |=
-		fields->only_added && !(fields->added & (BIT(IP) | BIT(SYM) | BIT(DSO)));
+	options->lines = script->fields.added & BIT(SRCLINE);
+	options->leaf_only = !shows_callers(script);
 }
 
 static u32 fields_for(const struct script_fields *fields, const struct perf_event_attr *attr,
@@ -164,7 +174,7 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 	const struct sample *sample = &item->sample;
 	struct buffer *out = &script->headings;
 	bool has_chain = sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-			 !script->profile->options.leaf_only;
+			 shows_callers(script->options);
 	u32 fields = fields_for(&script->options->fields, &sample->event->attr, has_chain);
 
 	for (size_t *i = &script->events_measured; *i < header->events.len; ++*i)
@@ -182,7 +192,8 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 		tracepoints_print(script->tracepoints, sample, name_in_kernel, item->machine, out);
 	if (fields & BIT(ADDR))
 		buffer_add_number(out, sample->address, 16, 16, ' ');
-	vec_push(&script->batch, (struct pending){ stack, fields, out->len, has_chain });
+	vec_push(&script->batch,
+		 (struct pending){ sample->ip, stack, fields, out->len, has_chain });
 }
 
 static void add_frame(const struct profile *profile, const struct location *location, u32 index,
@@ -244,9 +255,11 @@ static void add_stack(struct script *script, const struct pending *sample)
 	struct buffer *out = &script->text;
 
 	if (!sample->has_chain) {
-		const struct location *leaf = &profile->locations.items[stack->location];
+		struct location leaf = profile->locations.items[stack->location];
 
-		add_frame(profile, leaf, location_outer_frame(leaf), sample->fields, false, out);
+		/* Each process may have the same code at another address. */
+		leaf.address = sample->ip;
+		add_frame(profile, &leaf, location_outer_frame(&leaf), sample->fields, false, out);
 		return;
 	}
 	vec_push(out, '\n');
@@ -263,6 +276,8 @@ static void write_batch(struct script *script)
 	struct profile *profile = script->profile;
 	size_t heading_start = 0;
 
+	if (!EXCHANGE(script->started, true) && script->options->write_header)
+		script->options->write_header(profile->header, script->out);
 	vec_extend_to(&script->lines, profile->locations.len);
 	vec_foreach(sample, &script->batch) {
 		size_t start = EXCHANGE(heading_start, sample->heading_end);
@@ -271,7 +286,7 @@ static void write_batch(struct script *script)
 			continue;
 		buffer_add(&script->text, buffer_text(&script->headings) + start,
 			   sample->heading_end - start);
-		if (sample->fields & (BIT(IP) | BIT(SYM) | BIT(DSO)))
+		if (sample->fields & FRAME_FIELDS)
 			add_stack(script, sample);
 		vec_push(&script->text, '\n');
 		if (script->text.len >= FLUSH_SIZE)

@@ -11,14 +11,17 @@ struct script_fields {
 
 /* "comm,tid,ip", or "+pid,-period" to change the default. */
 MUST_USE struct error *script_fields_parse(const char *list, struct script_fields *fields);
-/* Turns on what a profile must keep for these fields, and off what it need not. */
-void script_fields_request(const struct script_fields *fields, struct profile_options *options);
 
 struct script_options {
 	struct script_fields fields;
-	bool nanoseconds;
+	bool hide_call_graph, nanoseconds;
 	u64 max_frames; /* from the leaf; 0 for all */
+	/* If not NULL, it is called before the first sample, by when a pipe's header has come. */
+	void (*write_header)(const struct header *header, FILE *out);
 };
+
+/* Turns on what a profile must keep for these options, and off what it need not. */
+void script_options_request(const struct script_options *script, struct profile_options *options);
 
 /* Reads the profile's pipeline to its end. */
 MUST_USE struct error *script_write(struct profile *profile, const struct script_options *options,
