@@ -154,7 +154,8 @@ static void emit_mappings(struct encoder *encoder)
 static u64 function_id(struct encoder *encoder, u32 frame)
 {
 	s64 name = text_index(encoder, profile_function(encoder->profile, frame)->name);
-	s64 file = text_index(encoder, encoder->profile->frames.items[frame].file);
+	const struct source_file *source = encoder->profile->frames.items[frame].file;
+	s64 file = text_index(encoder, source ? source->path : NULL);
 	struct map_entry *entry = map_entry(&encoder->function_ids, pair_key(name, file));
 
 	if (!entry->value) {

@@ -224,7 +224,7 @@ static void add_frame(const struct profile *profile, const struct location *loca
 		vec_push(out, ')');
 	}
 	if (fields & BIT(SRCLINE))
-		buffer_printf(out, "\n  %s:%u", frame->file ? path_base(frame->file) : "??",
+		buffer_printf(out, "\n  %s:%u", frame->file ? path_base(frame->file->path) : "??",
 			      frame->line);
 	if (in_chain)
 		vec_push(out, '\n');

@@ -5,6 +5,7 @@
 #include "util/base/parallel.h"
 #include "util/profile/likeness.h"
 #include "util/profile/noise.h"
+#include "util/profile/source_match.h"
 
 #define FALSE_ALARM_RATE 0.01 /* for a whole table */
 #define WORTH_COLOURING 0.01  /* for one frame */
@@ -41,6 +42,7 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 	TRY(likeness_choose_channels(diff, paths));
 	likeness_settle_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	likeness_settle_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
+	source_match(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	diff_group(diff, keys);
 	if (!diff->graphs[BEFORE]->weights.total.samples &&
 	    !diff->graphs[AFTER]->weights.total.samples)

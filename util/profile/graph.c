@@ -17,7 +17,6 @@ struct builder {
 	struct map children, pairs;
 	u32_vec origin_groups;              /* by origin */
 	u32_vec frame_groups, frame_labels; /* by frame */
-	struct arena file_names;
 };
 
 /* Numbers each distinct pair; folding a tuple through it numbers each distinct tuple. */
@@ -73,10 +72,8 @@ static void group_frames(struct builder *builder)
 		    label = functions[frame->function].name;
 
 		if (mask & (BIT(BY_SRCLINE) | BIT(BY_SRCFILE))) {
-			const char *file = arena_intern(&builder->file_names,
-							frame->file ? path_base(frame->file) : "");
 			u32 place = number_tuple(builder, mask & BIT(BY_SRCLINE) ? frame->line : 0,
-						 (uintptr_t)file);
+						 (uintptr_t)frame->file);
 
 			group = number_pair(builder, group, place);
 			label = number_pair(builder, label, place);
@@ -229,7 +226,6 @@ struct graph *graph_new(const struct profile *profile, const struct sort_keys *k
 	vec_free(&builder.origin_groups);
 	vec_free(&builder.frame_groups);
 	vec_free(&builder.frame_labels);
-	arena_free(&builder.file_names);
 	return builder.graph;
 }
 

@@ -72,10 +72,9 @@ const char *sort_key_text(const struct profile *profile, enum sort_key key, u32 
 	case BY_SYM:
 		return profile_function(profile, frame_id)->name;
 	case BY_SRCFILE:
-		return frame->file ? path_base(frame->file) : "??";
+		return source_file_name(frame->file);
 	case BY_SRCLINE:
-		buffer_printf(scratch, "%s:%u", frame->file ? path_base(frame->file) : "??",
-			      frame->line);
+		buffer_printf(scratch, "%s:%u", source_file_name(frame->file), frame->line);
 		break;
 	case BY_MACHINE:
 		if (origin->machine == HOST_PID)

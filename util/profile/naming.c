@@ -91,11 +91,18 @@ static u32 function_of(struct profile *profile, struct binary *binary, const cha
 	return entry->value;
 }
 
-static const char *file_of(struct profile *profile, const char *file)
+static struct frame frame_of(struct profile *profile, struct binary *binary,
+			     const struct found_frame *found, bool inlined)
 {
-	struct map_entry *entry = map_entry(&profile->interned_files, (uintptr_t)file);
+	const struct source_frame *source = &found->source;
 
-	return entry->pointer = entry->pointer ?: (void *)arena_intern(&profile->strings, file);
+	return (struct frame){
+		.function = function_of(profile, binary, source->function, found->named),
+		.line = source->line,
+		.file = source->file ? source_files_intern(&profile->files, binary, source->file)
+				     : NULL,
+		.inlined = inlined,
+	};
 }
 
 static void merge_batch(struct profile *profile, const struct batch *batch)
@@ -108,16 +115,7 @@ static void merge_batch(struct profile *profile, const struct batch *batch)
 		location->first_frame = profile->frames.len;
 		for (size_t left = location->frame_count; left; left--, found++)
 			vec_push(&profile->frames,
-				 (struct frame){
-					 .function =
-						 function_of(profile, batch->binary,
-							     found->source.function, found->named),
-					 .line = found->source.line,
-					 .file = found->source.file
-							 ? file_of(profile, found->source.file)
-							 : NULL,
-					 .inlined = left > 1,
-				 });
+				 frame_of(profile, batch->binary, found, left > 1));
 	}
 }
 
@@ -137,6 +135,7 @@ void name_new_locations(struct profile *profile)
 {
 	AUTO(map_free) struct map batch_of = { 0 };
 	struct naming naming = { profile };
+	size_t files_named = profile->files.all.len;
 
 	for (size_t id = profile->locations_named; id < profile->locations.len; id++) {
 		struct binary *binary = profile->locations.items[id].binary;
@@ -164,4 +163,6 @@ void name_new_locations(struct profile *profile)
 		vec_free(&batch->frames);
 	}
 	vec_free(&naming.batches);
+	if (profile->files.all.len > files_named)
+		source_files_name(&profile->files.all);
 }

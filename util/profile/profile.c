@@ -54,7 +54,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->tasks);
 	vec_free(&profile->moments);
 	map_free(&profile->function_by_name);
-	map_free(&profile->interned_files);
+	source_files_free(&profile->files);
 	map_free(&profile->preloaded);
 	arena_free(&profile->strings);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "util/profile/filter.h"
+#include "util/profile/source_files.h"
 #include "util/unwind/pipeline.h"
 
 struct weight {
@@ -47,7 +48,8 @@ struct location {
 struct frame {
 	u32 function;
 	u32 line;
-	const char *file; /* NULL if unknown, or if the options did not ask for lines */
+	const struct source_file
+		*file; /* NULL if unknown, or if the options did not ask for lines */
 	bool inlined;
 };
 
@@ -116,13 +118,14 @@ struct profile {
 	VEC(struct location) locations;
 	VEC(struct frame) frames;
 	VEC(struct function) functions;
+	struct source_files files;
 	VEC(struct task) tasks;
 	VEC(struct moment) moments; /* from index 0, in time order but for stragglers */
 	u64 first_time, last_time;
 	struct map filtered_out; /* samples, by event index */
 
 	size_t locations_named, locations_preloaded, stacks_marked;
-	struct map function_by_name, interned_files, preloaded;
+	struct map function_by_name, preloaded;
 	struct arena strings;
 	struct interner *interner;
 };
