@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import socket
 import stat
 import tarfile
@@ -223,37 +224,65 @@ def listening_socket():
     return listener, f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
-def test_debuginfod(box):
+def requests_made(listener):
+    """The distinct request lines of the connections that wait on it."""
+    lines = set()
+    while select.select([listener], [], [], 0)[0]:
+        with listener.accept()[0] as connection:
+            lines.update(connection.recv(4096).splitlines()[:1])
+    return lines
+
+
+def start_debuginfod(box, *programs):
+    """Moves the programs to a server, and returns its URL."""
     need("debuginfod")
     (box / "served").mkdir()
-    hex = build_id(box.compile("inlines.c"))
-    box.record("-N", "./inlines")
-    (box / "inlines").rename(box / "served" / "inlines")
+    ids = [build_id(program) for program in programs]
+    for program in programs:
+        program.rename(box / "served" / program.name)
     listener, url = listening_socket()
     listener.close()
     box.start("debuginfod", "-d", ":memory:", "-p", url.rpartition(":")[2], "-F", "served")
 
     def serves():
         try:
-            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/buildid/{hex}/debuginfo")
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            return [opener.open(f"{url}/buildid/{hex}/debuginfo") for hex in ids]
         except OSError:
             return None
 
-    wait_until(serves, "debuginfod to index the program")
-    assert "leaf" not in box.mprof("report").stdout
+    wait_until(serves, "debuginfod to index the programs")
+    return url
+
+
+def test_debuginfod(box):
+    program = box.compile("inlines.c")
+    box.record("-N", program)
+    url = start_debuginfod(box, program)
+    without = box.mprof("report")
+    assert "leaf" not in without.stdout and "set DEBUGINFOD_URLS" in without.stderr
     assert box.hottest(env={"DEBUGINFOD_URLS": url}) == "leaf"
     box.mprof("archive", env={"DEBUGINFOD_URLS": url})
     box.mprof("archive", "--unpack")
     assert box.hottest() == "leaf"
 
 
-def test_silent_debuginfod_times_out(box):
-    box.record("-N", box.compile("chain.c"), 30)
-    (box / "chain").unlink()
+def test_silent_debuginfod_costs_one_wait_and_hides_nothing(box):
+    lost, cached, later = (box.compile("chain.c", f"-Dhot={name}", output=name) for name in ("lost", "cached", "later"))
+    box.record("-N", "-o", "first.data", cached, 30)
+    box.record("-N", "sh", "-c", "./lost 120; ./cached 30; ./later 30")
+    lost.unlink()
+    working = {"DEBUGINFOD_URLS": start_debuginfod(box, cached, later)}
+    assert box.hottest("-i", "first.data", env=working) == "cached"
+
     listener, url = listening_socket()
     with listener:
-        said = box.mprof("report", env={"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": "1"}).stderr
-    assert "debuginfod" in said and "timed out" in said
+        done = box.mprof("export", env={"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": "1", "MPROF_THREADS": "1"})
+        assert len(requests_made(listener)) == 1
+    assert ";middle;cached " in done.stdout
+    assert "timed out" in done.stderr and "DEBUGINFOD_URLS" not in done.stderr
+    # A file that the silent server was not asked for is not remembered as missing.
+    assert "later" in box.self_samples(env=working)
 
 
 def test_a_guests_modules_can_be_named_after_recording(box):

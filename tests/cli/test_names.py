@@ -1,10 +1,12 @@
 """Names, inlined frames and lines, wherever the debug data is."""
 
+import ctypes
 import json
 import os
 import platform
 import random
 import re
+import struct
 
 import perfdata
 import pytest
@@ -61,6 +63,7 @@ DEBUG_DATA = {
     "clang": ("clang", [], ""),
     "compressed": ("gcc", ["-gz"], ""),
     "zstd": ("gcc", [], "objcopy --compress-debug-sections=zstd inlines"),
+    "compressed the old way": ("gcc", ["-gz=zlib-gnu"], ""),
     "dwo": ("gcc", ["-gsplit-dwarf"], ""),
     "dwo4": ("gcc", ["-gsplit-dwarf", "-gdwarf-4"], ""),
     "lto": ("gcc", ["-flto"], ""),
@@ -68,6 +71,8 @@ DEBUG_DATA = {
     "debuglink without id": ("gcc", ["-Wl,--build-id=none"],
                              f"{SPLIT}; objcopy --add-gnu-debuglink=whole.debug inlines; mkdir .debug; mv whole.debug .debug"),
     "dwz": ("gcc", [], f"cp inlines twin; dwz -m common -M common inlines twin; {SPLIT}; objcopy --add-gnu-debuglink=whole.debug inlines"),
+    "compressed dwz": ("gcc", [], "cp inlines twin; dwz -m common -M common inlines twin; "
+                       "for file in common inlines; do objcopy --compress-debug-sections $file; done"),
     "cache": ("gcc", [], f"{SPLIT}; mprof buildid-cache -a whole.debug; rm whole.debug"),
 }
 
@@ -103,6 +108,66 @@ def test_missing_dwo_is_explained(box):
     box.shell("rm *.dwo")
     assert ".dwo files are missing" in box.mprof("report").stdout
     assert box.hottest() == "outer"
+
+
+def libdw_version():
+    version = ctypes.CDLL("libdw.so.1").dwfl_version
+    version.restype = ctypes.c_char_p
+    return version(None).decode()
+
+
+@pytest.mark.parametrize("cc, flags, packer", [
+    ("gcc", ["-gdwarf-4"], "dwp"), ("gcc", ["-gdwarf-4", "-Wl,--compress-debug-sections=zlib"], "dwp"), ("clang", [], "llvm-dwp")])
+def test_dwp(box, cc, flags, packer):
+    need(packer)
+    box.compile("inlines.c", "-c", "-gsplit-dwarf", *flags, cc=cc, output="inlines.o")
+    box.run(cc, "inlines.o", "-o", "inlines", *flags)
+    box.shell(f"{packer} -o inlines.dwp inlines.dwo; rm inlines.dwo")
+    box.record("./inlines")
+    assert box.hottest(key="srcline") == f"inlines.c:{line_of('the hot line')}"
+    if libdw_version() < "0.191":
+        assert f"its .dwp file needs libdw 0.191 or later, and this is {libdw_version()}" in box.mprof("report").stderr
+        assert box.hottest() == "outer"
+    else:
+        assert box.stacks().share(INLINED + "$") > 0.8
+        box.compile("chain.c", "-c", "-gsplit-dwarf", *flags, cc=cc, output="chain.o")
+        box.run(packer, "-o", "inlines.dwp", "chain.dwo")
+        assert "its .dwp file is damaged, or of another build" in box.mprof("report").stderr
+        assert box.hottest() == "outer"
+
+
+def section_span(box, path, name):
+    """(offset, size)"""
+    row = re.search(rf" {name} +\S+ +\S+ +(\S+) +(\S+)", box.run("readelf", "-SW", path).stdout)
+    return [int(field, 16) for field in row.groups()]
+
+
+def test_zstd_section_of_several_frames(box):
+    need("mold")
+    (box / "large.c").write_text("".join(f"int variable_{'x' * 1000}{number};" for number in range(3000)))
+    program = box.compile(box / "large.c", PROGRAMS / "inlines.c", "-fuse-ld=mold", "-Wl,--compress-debug-sections=zstd")
+    offset, size = section_span(box, program, ".debug_str")
+    assert program.read_bytes()[offset : offset + size].count(b"\x28\xb5\x2f\xfd") > 2
+    box.record(program)
+    assert box.stacks().share(INLINED + "$") > 0.8
+    assert box.hottest(key="srcline") == f"inlines.c:{line_of('the hot line')}"
+
+
+@pytest.mark.parametrize("compression", ["zlib", "zstd"])
+@pytest.mark.parametrize("section", [".debug_info", ".debug_line"])
+@pytest.mark.parametrize("at, damage", [
+    (24, bytes(8)), (8, struct.pack("Q", 1)), (8, struct.pack("Q", 1 << 20)), (8, struct.pack("Q", 2**64 - 1)), (0, b"\x09")],
+    ids=["stream", "smaller", "larger", "absurd", "method"])
+def test_damaged_compressed_section_is_reported(box, compression, section, at, damage):
+    program = box.compile("inlines.c")
+    address, _ = symbols(box, program)["outer"]
+    box.run("objcopy", f"--compress-debug-sections={compression}", program)
+    with program.open("r+b") as file:
+        file.seek(section_span(box, program, section)[0] + at)
+        file.write(damage)
+    assert frames_at(box, program, [address], "ip,sym,srcline")
+    assert "its DWARF is damaged" in box.mprof("report", "-s", "srcline").stdout
+    assert "its DWARF is damaged" in box.mprof("script", "-F", "ip,sym,srcline").stderr
 
 
 def test_stripped_code_is_grouped_by_function(box):

@@ -13,25 +13,68 @@ union rule_draft {
 	u8 room[sizeof(struct cfi_rule) + ARCH_MAX_REGISTERS * sizeof(struct cfi_saved)];
 };
 
+bool cfi_search_table(const struct image *image, struct cfi_search_table *table)
+{
+	GElf_Shdr section;
+	struct {
+		u8 version, frame_encoding, count_encoding, table_encoding;
+		u32 frame, count;
+	} head;
+
+	if (!image_section(image, ".eh_frame_hdr", &section))
+		return false;
+
+	struct code bytes = image_code_at(image, section.sh_addr);
+	struct cursor in = cursor_over(bytes.bytes, bytes.size);
+
+	cursor_copy(&in, &head, sizeof(head));
+	*table = (struct cfi_search_table){
+		.base = section.sh_addr,
+		.address = section.sh_addr + sizeof(head),
+		.size = head.count * 2ULL * sizeof(u32),
+		.first_function = section.sh_addr + (s32)cursor_u32(&in),
+	};
+	return !in.overrun && head.count && head.count_encoding == DW_EH_PE_udata4 &&
+	       head.table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+}
+
+static bool has_frame_at(Dwarf_CFI *cfi, u64 address)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+
+	return cfi && !dwarf_cfi_addrframe(cfi, address, &frame);
+}
+
 /*
  * libdw misses the search table if its section comes after .eh_frame, as with gold, and then reads
- * every entry. If it sees no .eh_frame section, it finds both through the program headers.
+ * every entry. If it sees no .eh_frame section, it finds both through the program headers. Nothing
+ * promises that, so the result is used only if it knows the table's first function.
  */
-static Dwarf_CFI *open_eh_frame(const struct image *image)
+static Dwarf_CFI *open_by_program_headers(const struct image *image)
 {
 	GElf_Shdr header;
-	Elf_Scn *table = image_section(image, ".eh_frame_hdr", &header);
+	Elf_Scn *index = image_section(image, ".eh_frame_hdr", &header);
 	Elf_Scn *entries = image_section(image, ".eh_frame", &header);
 	GElf_Shdr nameless = header;
-	Dwarf_CFI *cfi = NULL;
+	struct cfi_search_table table;
 
 	nameless.sh_name = 0;
-	if (entries && elf_ndxscn(table) > elf_ndxscn(entries) &&
-	    gelf_update_shdr(entries, &nameless)) {
-		cfi = dwarf_getcfi_elf(image->elf);
-		gelf_update_shdr(entries, &header);
-	}
-	return cfi ?: dwarf_getcfi_elf(image->elf);
+	if (!entries || elf_ndxscn(index) < elf_ndxscn(entries) ||
+	    !cfi_search_table(image, &table) || !gelf_update_shdr(entries, &nameless))
+		return NULL;
+
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(image->elf);
+
+	gelf_update_shdr(entries, &header);
+	if (has_frame_at(cfi, table.first_function))
+		return cfi;
+	dwarf_cfi_end(cfi);
+	return NULL;
+}
+
+static Dwarf_CFI *open_eh_frame(const struct image *image)
+{
+	return open_by_program_headers(image) ?: dwarf_getcfi_elf(image->elf);
 }
 
 static struct cfi *cfi_of(struct binary *binary)
@@ -189,11 +232,11 @@ static Dwarf_CFI *debug_frame(struct binary *binary)
 	const struct image *debug = locate_nearby(binary, NEED_DWARF);
 	GElf_Shdr header;
 
-	/* Opening DWARF unpacks all of it, so look first. */
+	/* Opening DWARF unpacks most of it, so look first. */
 	if (!debug || !(image_section(debug, ".debug_frame", &header) ||
 			image_section(debug, ".zdebug_frame", &header)))
 		return NULL;
-	return dwarf_getcfi(debuginfo_dwarf(binary));
+	return debuginfo_cfi(binary);
 }
 
 static void draft_rule(struct binary *binary, u64 offset, union rule_draft *draft)

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "util/binary/binary.h"
+#include "util/binary/image.h"
 #include "util/binary/ranges.h"
 
 enum cfi_kind {
@@ -66,6 +67,15 @@ static inline const struct cfi_rule *cfi_rule_at(struct binary *binary, u64 offs
 
 	return rule ?: cfi_learn_rule(binary, offset);
 }
+
+/* The sorted table in .eh_frame_hdr. Its entries are pairs of 32-bit offsets from `base`. */
+struct cfi_search_table {
+	u64 base, address, size;
+	u64 first_function;
+};
+
+/* False if the image has none, or not in the encoding that all linkers use. */
+bool cfi_search_table(const struct image *image, struct cfi_search_table *table);
 
 /* The function around an ELF address, according to .eh_frame; NULL if there is none. */
 const struct range *cfi_function_at(struct binary *binary, u64 address);

@@ -2,7 +2,9 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/locate.h"
 #include "util/binary/qualify.h"
@@ -10,7 +12,7 @@
 #include "util/binary/sections.h"
 #include "util/binary/symbols.h"
 
-#define DAMAGED "its DWARF is damaged"
+#define FIRST_LIBDW_WITH_DWP "0.191"
 
 enum {
 	MAX_NESTING = 512
@@ -32,14 +34,16 @@ struct function_scopes {
 
 struct unit {
 	Dwarf_Die die;
+	Dwarf_Die die_with_lines; /* the same entry in the whole DWARF, once lines are asked for */
 	VEC(struct function_scopes) functions;
 	range_vec ranges;
 	u8 searches;
 };
 
 struct debuginfo {
-	Dwarf *dwarf;
-	packed_vec postponed;
+	struct sections *sections;
+	Dwarf *dwarf; /* its scopes, at least; NULL if it cannot be used */
+	bool has_dwp;
 	struct binary *supplement;
 	const char *trouble;
 	u64_vec unit_offsets;
@@ -64,10 +68,9 @@ void debuginfo_free(struct debuginfo *debuginfo)
 		vec_free(&unit->functions);
 		vec_free(&unit->ranges);
 	}
-	dwarf_end(debuginfo->dwarf);
+	sections_free(debuginfo->sections);
 	if (debuginfo->supplement)
 		binary_free(debuginfo->supplement);
-	vec_free(&debuginfo->postponed);
 	vec_free(&debuginfo->unit_offsets);
 	vec_free(&debuginfo->unit_ranges);
 	map_free(&debuginfo->units);
@@ -76,13 +79,22 @@ void debuginfo_free(struct debuginfo *debuginfo)
 	free(debuginfo);
 }
 
+/* It is also said at once, as not every command has a summary to show it in. */
+static void note_trouble(struct binary *binary, const char *trouble)
+{
+	if (binary->debuginfo->trouble)
+		return;
+	binary->debuginfo->trouble = trouble;
+	log_warning(error_new("%s: %s", binary->key.path, trouble));
+}
+
 /* Left alone, libdw would open the dwz file itself, without checking its id. */
-static bool attach_supplement(struct binary *binary, const struct image *image)
+static bool find_supplement(struct binary *binary, const struct image *image, Dwarf *dwarf)
 {
 	struct debuginfo *debuginfo = binary->debuginfo;
 	const char *name;
 	const void *id;
-	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(debuginfo->dwarf, &name, &id);
+	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
 
 	if (id_size <= 0)
 		return !id_size;
@@ -104,12 +116,33 @@ static bool attach_supplement(struct binary *binary, const struct image *image)
 	struct image *shared = locate(debuginfo->supplement, NEED_DWARF);
 
 	if (shared)
-		debuginfo->supplement->debuginfo = NEW(
-			struct debuginfo, .dwarf = sections_open(shared, &debuginfo->postponed));
-	if (!shared || !debuginfo->supplement->debuginfo->dwarf)
-		return false;
-	dwarf_setalt(debuginfo->dwarf, debuginfo->supplement->debuginfo->dwarf);
-	return true;
+		debuginfo->supplement->debuginfo =
+			NEW(struct debuginfo, .sections = sections_new(shared));
+	return shared;
+}
+
+/* The DWARF with its dwz file attached; NULL if either is damaged. */
+static Dwarf *open_extent(struct binary *binary, enum dwarf_extent extent)
+{
+	struct debuginfo *debuginfo = binary->debuginfo;
+	Dwarf *dwarf = sections_dwarf(debuginfo->sections, extent);
+
+	if (dwarf && debuginfo->supplement) {
+		Dwarf *shared = sections_dwarf(debuginfo->supplement->debuginfo->sections, extent);
+
+		if (shared)
+			dwarf_setalt(dwarf, shared);
+		else
+			dwarf = NULL;
+	}
+	if (!dwarf)
+		note_trouble(binary, "its DWARF is damaged");
+	return dwarf;
+}
+
+static bool libdw_reads_dwp(void)
+{
+	return strverscmp(dwfl_version(NULL), FIRST_LIBDW_WITH_DWP) >= 0;
 }
 
 static Dwarf *open_dwarf(struct binary *binary)
@@ -118,28 +151,38 @@ static Dwarf *open_dwarf(struct binary *binary)
 		return binary->debuginfo->dwarf;
 
 	struct debuginfo *debuginfo = binary->debuginfo = xcalloc(1, sizeof(*debuginfo));
-	struct image *image =
+	const struct image *image =
 		(binary_in_kernel(binary) ? locate_nearby : locate)(binary, NEED_DWARF);
 
 	/* A module's DWARF is not relocated. */
 	if (!image || image->header.e_type == ET_REL)
 		return NULL;
-	debuginfo->dwarf = sections_open(image, &debuginfo->postponed);
-	if (!debuginfo->dwarf) {
-		debuginfo->trouble = DAMAGED;
-	} else if (!attach_supplement(binary, image)) {
-		debuginfo->trouble =
-			"the dwz file that its DWARF refers to is missing, or of another build";
-		dwarf_end(TAKE(debuginfo->dwarf));
-	}
+
+	const struct image *beside_dwp = locate_beside_dwp(binary);
+
+	debuginfo->has_dwp = beside_dwp;
+	debuginfo->sections = beside_dwp && libdw_reads_dwp() ? sections_new_by_path(beside_dwp)
+							      : sections_new(image);
+
+	Dwarf *dwarf = sections_dwarf(debuginfo->sections, DWARF_SCOPES);
+
+	if (dwarf && !find_supplement(binary, image, dwarf))
+		note_trouble(
+			binary,
+			"the dwz file that its DWARF refers to is missing, or of another build");
+	else
+		debuginfo->dwarf = open_extent(binary, DWARF_SCOPES);
 	return debuginfo->dwarf;
 }
 
 Dwarf *debuginfo_dwarf(struct binary *binary)
 {
-	if (open_dwarf(binary) && !sections_unpack(&binary->debuginfo->postponed))
-		binary->debuginfo->trouble = DAMAGED;
-	return binary->debuginfo->dwarf;
+	return open_dwarf(binary) ? open_extent(binary, DWARF_WHOLE) : NULL;
+}
+
+Dwarf_CFI *debuginfo_cfi(struct binary *binary)
+{
+	return dwarf_getcfi(open_dwarf(binary));
 }
 
 struct binary *debuginfo_supplement(struct binary *binary)
@@ -274,6 +317,18 @@ static void find_functions(struct unit *unit, Dwarf_Die *parent, bool thorough, 
 	} while (!dwarf_siblingof(&die, &die));
 }
 
+static const char *why_split_unit_is_missing(struct binary *binary)
+{
+	if (!binary->debuginfo->has_dwp)
+		return "its .dwo files are missing, and no .dwp file is beside its DWARF";
+	if (libdw_reads_dwp())
+		return "its .dwp file is damaged, or of another build";
+	return arena_printf(&binary->arena,
+			    "its .dwp file needs libdw " FIRST_LIBDW_WITH_DWP
+			    " or later, and this is %s",
+			    dwfl_version(NULL));
+}
+
 static struct function_scopes *function_at(struct binary *binary, struct unit *unit, u64 address)
 {
 	const struct range *range;
@@ -284,8 +339,7 @@ static struct function_scopes *function_at(struct binary *binary, struct unit *u
 
 		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
 		if (type == DW_UT_skeleton && !split.addr)
-			binary->debuginfo->trouble =
-				"its .dwo files are missing (a .dwp file is not read)";
+			note_trouble(binary, why_split_unit_is_missing(binary));
 		find_functions(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die,
 			       unit->searches++, 0);
 		ranges_index(&unit->ranges);
@@ -347,9 +401,16 @@ static const char *full_path(struct binary *binary, struct unit *unit, const cha
 	return entry ? entry->pointer : NULL;
 }
 
+static bool open_lines(struct binary *binary, struct unit *unit)
+{
+	return unit->die_with_lines.addr ||
+	       dwarf_offdie(debuginfo_dwarf(binary), dwarf_dieoffset(&unit->die),
+			    &unit->die_with_lines);
+}
+
 static struct source_frame line_at(struct binary *binary, struct unit *unit, u64 address)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die_with_lines, address);
 	int line = 0;
 
 	dwarf_lineno(row, &line);
@@ -365,7 +426,7 @@ static struct source_frame call_site(struct binary *binary, struct unit *unit, s
 	size_t count;
 
 	if (!number_attribute(&scope->die, DW_AT_call_file, &file) ||
-	    dwarf_getsrcfiles(&unit->die, &files, &count))
+	    dwarf_getsrcfiles(&unit->die_with_lines, &files, &count))
 		return (struct source_frame){ 0 };
 	number_attribute(&scope->die, DW_AT_call_line, &line);
 	return (struct source_frame){ .file = full_path(binary, unit,
@@ -377,14 +438,15 @@ void debuginfo_frames(struct binary *binary, u64 offset, bool with_lines, source
 {
 	struct source_frame frame = { 0 };
 	u64 address;
-	Dwarf *dwarf = with_lines ? debuginfo_dwarf(binary) : open_dwarf(binary);
+	Dwarf *dwarf = open_dwarf(binary);
 	struct unit *unit =
 		dwarf && binary_address(binary, offset, &address) ? unit_at(binary, address) : NULL;
 	struct function_scopes *function = unit ? function_at(binary, unit, address) : NULL;
 	const struct range *innermost = function ? ranges_find(&function->ranges, address) : NULL;
 
 	frames->len = 0;
-	if (unit && with_lines)
+	with_lines = with_lines && unit && open_lines(binary, unit);
+	if (with_lines)
 		frame = line_at(binary, unit, address);
 	for (u32 next = innermost ? innermost->item + 1 : 0; next;) {
 		struct scope *scope = &function->scopes.items[next - 1];

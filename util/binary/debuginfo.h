@@ -13,8 +13,10 @@ struct source_frame {
 
 typedef VEC(struct source_frame) source_frame_vec;
 
-/* The binary's DWARF with its dwz file attached, or NULL. The binary owns it. */
+/* The binary's whole DWARF with its dwz file attached, or NULL. The binary owns it. */
 Dwarf *debuginfo_dwarf(struct binary *binary);
+/* Its .debug_frame, or NULL. */
+Dwarf_CFI *debuginfo_cfi(struct binary *binary);
 /* The dwz file that the DWARF depends on, or NULL. */
 struct binary *debuginfo_supplement(struct binary *binary);
 /* Why DWARF that exists cannot be used in full; NULL if it can. */

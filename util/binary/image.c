@@ -162,9 +162,6 @@ struct error *image_open(const char *path, struct image **out)
 void image_free(struct image *image)
 {
 	elf_end(image->elf);
-	vec_foreach(bytes, &image->unpacked_sections)
-		free(*bytes);
-	vec_free(&image->unpacked_sections);
 	vec_free(&image->unpacked);
 	vec_free(&image->segments);
 	vec_free(&image->plts);

@@ -15,7 +15,6 @@ struct image {
 	const u8 *bytes;
 	size_t size;
 	struct buffer unpacked; /* holds the bytes, if they are not a file's own */
-	VEC(void *) unpacked_sections;
 	struct stat status;
 	u32 generation; /* of the inode; 0 if the file system has none */
 

@@ -13,6 +13,7 @@
 #include "util/format/feature.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define DEBUG_DOWNLOAD "debuginfod (debug file)"
 
 struct search *search_of(struct binary *binary)
 {
@@ -375,7 +376,7 @@ static void try_download(struct binary *binary, bool debug)
 	struct error *err = debuginfod_fetch(&binary->key.id, binary->name, debug, &path);
 
 	if (err)
-		search_note(binary, debug ? "debuginfod (debug file)" : "debuginfod (executable)",
+		search_note(binary, debug ? DEBUG_DOWNLOAD : "debuginfod (executable)",
 			    err->message);
 	else
 		try_path(binary, BY_ID_ONLY, path);
@@ -437,7 +438,40 @@ struct image *locate_nearby(struct binary *binary, enum need need)
 	return run_stages(binary, need, false);
 }
 
-static const char *remedy(const struct binary *binary)
+static bool has_dwp(const char *root, const char *path)
+{
+	AUTO_FREE char *dwp = xasprintf("%s%s.dwp", root, path);
+	struct stat status;
+
+	return !stat(dwp, &status) && S_ISREG(status.st_mode);
+}
+
+struct image *locate_beside_dwp(struct binary *binary)
+{
+	const char *root = root_of(binary);
+
+	/* A cached copy ends the search before the original is tried, but has no .dwp file. */
+	if (root && has_dwp(root, binary->key.path))
+		try_recorded(binary);
+	vec_foreach(attempt, &binary->search->attempts)
+		if (attempt->image && attempt->image->has_dwarf && has_dwp("", attempt->path))
+			return attempt->image;
+	return NULL;
+}
+
+const char *search_advice_for_stripped(struct binary *binary)
+{
+	vec_foreach(attempt, &search_of(binary)->attempts)
+		if (!strcmp(attempt->path, DEBUG_DOWNLOAD))
+			return arena_printf(
+				&binary->arena,
+				"It is stripped: install its debug package (debuginfod: %s).",
+				attempt->verdict);
+	return arena_printf(&binary->arena, "It is stripped: install its debug package%s.",
+			    debuginfod_advice());
+}
+
+static const char *remedy(struct binary *binary)
 {
 	if (binary->key.kind == BINARY_JIT_MAP)
 		return "Have the runtime write that file: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf.";
@@ -446,10 +480,15 @@ static const char *remedy(const struct binary *binary)
 	if (binary->key.machine != HOST_PID)
 		return "Name the guest's symbols with --guestmount, --guestkallsyms or --guestvmlinux.";
 	if (binary->key.kind == BINARY_KERNEL)
-		return "Name that kernel's symbols with --kallsyms or -k VMLINUX, or set DEBUGINFOD_URLS.";
+		return arena_printf(&binary->arena,
+				    "Name that kernel's symbols with --kallsyms or -k VMLINUX%s.",
+				    debuginfod_advice());
 	if (!binary->key.id.size)
 		return "Record again; link with -Wl,--build-id so that mprof can keep a copy. --symfs DIR takes the files under DIR on trust.";
-	return "Add the right file with 'mprof buildid-cache -a FILE', unpack an 'mprof archive' from the recording's machine, or set DEBUGINFOD_URLS.";
+	return arena_printf(
+		&binary->arena,
+		"Add the right file with 'mprof buildid-cache -a FILE', or unpack an 'mprof archive' from the recording's machine%s.",
+		debuginfod_advice());
 }
 
 struct error *search_explain(struct binary *binary, struct error *err)

@@ -28,6 +28,8 @@ struct search {
 struct image *locate(struct binary *binary, enum need need);
 /* The same without debuginfod. */
 struct image *locate_nearby(struct binary *binary, enum need need);
+/* After a search for DWARF: a right file that has it, and has a .dwp file of its name; or NULL. */
+struct image *locate_beside_dwp(struct binary *binary);
 
 NEVER_NULL struct search *search_of(struct binary *binary);
 /* Records what came of a file that is not ELF, such as kallsyms. */
@@ -38,4 +40,6 @@ bool path_is_packaged(const char *path);
 const char *search_check_identity(const struct binary_key *key, const struct image *image);
 /* Adds the id wanted, each file found, and how to get the right one, as hints. */
 NEVER_NULL struct error *search_explain(struct binary *binary, struct error *err);
+/* What to do about a binary whose code was found, but not its names. A whole sentence. */
+NEVER_NULL const char *search_advice_for_stripped(struct binary *binary);
 void search_free(struct search *search);

@@ -5,21 +5,22 @@
 
 #include "util/binary/image.h"
 
-/* Both sides are the image's. */
-struct packed_section {
-	u32 type;
-	const u8 *bytes;
-	size_t size;
-	struct buffer plain;
-	bool damaged;
+enum dwarf_extent {
+	DWARF_SCOPES, /* may lack lines and the places of variables, a third of the bytes */
+	DWARF_WHOLE,
+	DWARF_EXTENTS
 };
 
-typedef VEC(struct packed_section) packed_vec;
+struct sections;
+
+/* The image must outlive the result. */
+NEVER_NULL struct sections *sections_new(const struct image *image);
+/* The same through the file at the image's path, so that libdw looks for a .dwp file beside it. */
+NEVER_NULL struct sections *sections_new_by_path(const struct image *image);
+void sections_free(struct sections *sections);
 
 /*
- * NULL if it has none that can be read. The caller ends it before freeing the image. Lines and
- * the places of variables, a third of the bytes, may be left in `postponed` and read as zeros.
+ * NULL if it cannot be read, or a section that it needs is damaged. The two extents may be
+ * different handles; an entry has the same offset in both.
  */
-Dwarf *sections_open(struct image *image, packed_vec *postponed);
-/* Fills them in, and empties the list. False if one is damaged. */
-bool sections_unpack(packed_vec *sections);
+Dwarf *sections_dwarf(struct sections *sections, enum dwarf_extent extent);

@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define MAX_UNPACKED (2ULL << 30)
 
@@ -25,15 +26,16 @@ static enum outcome from_xz(const void *bytes, size_t size, struct buffer *out)
 	return result == LZMA_OK ? DONE : result == LZMA_BUF_ERROR ? NEEDS_ROOM : BROKEN;
 }
 
+/* There may be many frames: mold and lld write one for each MiB. */
 static enum outcome from_zstd(const void *bytes, size_t size, struct buffer *out)
 {
-	ZSTD_DStream *stream = ZSTD_createDStream();
-	ZSTD_outBuffer to = { out->items, out->capacity, 0 };
-	size_t result = ZSTD_decompressStream(stream, &to, &(ZSTD_inBuffer){ bytes, size, 0 });
+	size_t result = ZSTD_decompress(out->items, out->capacity, bytes, size);
 
-	ZSTD_freeDStream(stream);
-	out->len = to.pos;
-	return !result ? DONE : to.pos == to.size ? NEEDS_ROOM : BROKEN;
+	if (ZSTD_isError(result))
+		return ZSTD_getErrorCode(result) == ZSTD_error_dstSize_tooSmall ? NEEDS_ROOM
+										: BROKEN;
+	out->len = result;
+	return DONE;
 }
 
 static enum outcome inflate_with(__typeof__(&libdeflate_gzip_decompress) inflate, const void *bytes,
@@ -94,10 +96,14 @@ struct error *unpack(const void *bytes, size_t size, struct buffer *out)
 	return outcome == DONE ? NULL : error_new("its compressed data is damaged");
 }
 
-bool unpack_section(u32 type, const void *bytes, size_t size, struct buffer *out)
+bool unpack_section(u32 type, const void *bytes, size_t size, void *plain, size_t plain_size)
 {
+	struct buffer out = { plain, .capacity = plain_size };
+	enum outcome outcome = BROKEN;
+
 	if (type == SECTION_ZSTD)
-		return from_zstd(bytes, size, out) == DONE;
-	return type == ELFCOMPRESS_ZLIB &&
-	       inflate_with(libdeflate_zlib_decompress, bytes, size, out) == DONE;
+		outcome = from_zstd(bytes, size, &out);
+	else if (type == ELFCOMPRESS_ZLIB)
+		outcome = inflate_with(libdeflate_zlib_decompress, bytes, size, &out);
+	return outcome == DONE && out.len == plain_size;
 }

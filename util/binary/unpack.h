@@ -6,5 +6,5 @@
 
 bool is_packed(const void *bytes, size_t size);
 MUST_USE struct error *unpack(const void *bytes, size_t size, struct buffer *out);
-/* Into the room that `out` has. `type` is from the section's compression header. */
-bool unpack_section(u32 type, const void *bytes, size_t size, struct buffer *out);
+/* Decodes a section, by its ELFCOMPRESS_* type. False unless that fills `plain` exactly. */
+bool unpack_section(u32 type, const void *bytes, size_t size, void *plain, size_t plain_size);

@@ -4,6 +4,7 @@
 
 #include "util/base/text.h"
 #include "util/binary/cache.h"
+#include "util/binary/debuginfod.h"
 #include "util/binary/elf_symbols.h"
 #include "util/binary/locate.h"
 
@@ -86,10 +87,9 @@ static struct error *add_remedy(struct error *err, const struct utsname *system,
 		error_hint(err, "Install the package kernel-debuginfo-%s,", release);
 	else
 		error_hint(err, "Install the debug package of Linux %s,", release);
-	return error_hint(
-		err,
-		"set DEBUGINFOD_URLS to your distribution's debuginfod server, or name the right file with %s.",
-		module ? "-m" : "-k");
+	if (!debuginfod_is_configured())
+		error_hint(err, "set DEBUGINFOD_URLS to your distribution's debuginfod server,");
+	return error_hint(err, "or name the right file with %s.", module ? "-m" : "-k");
 }
 
 struct error *mismatch_explain(struct binary *binary, const char *module)

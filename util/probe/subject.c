@@ -6,6 +6,7 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/debuginfo.h"
+#include "util/binary/debuginfod.h"
 #include "util/binary/elf_symbols.h"
 #include "util/binary/kernel.h"
 #include "util/probe/mismatch.h"
@@ -206,8 +207,8 @@ struct error *subject_explain_no_dwarf(struct subject *subject)
 		if (attempt->verdict)
 			error_hint(err, "%s: %s", text_intern_safe(&subject->arena, attempt->path),
 				   attempt->verdict);
-	return error_hint(err,
-			  "Build it with -g, install its debug package, or set DEBUGINFOD_URLS.");
+	return error_hint(err, "Build it with -g, or install its debug package%s.",
+			  debuginfod_advice());
 }
 
 /* A file that the user named is never passed over in silence. */

@@ -1,13 +1,15 @@
 #include "util/unwind/reference.h"
 
-#include <dwarf.h>
 #include <libunwind.h>
 
 #include "util/binary/locate.h"
 #include "util/binary/symbols.h"
 #include "util/unwind/unwind.h"
 
-/* Exported for ptrace and core-dump clients, but in no public header. */
+/*
+ * libunwind has no public way to read another process's DWARF. It exports this one for its ptrace
+ * and core-dump libraries, so each answer is checked to be a function around the address.
+ */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 			unw_proc_info_t *info, int need_unwind_info, void *context);
@@ -40,35 +42,24 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 			  int need_unwind_info, void *context)
 {
 	struct reference *reference = context;
-	GElf_Shdr section;
-	struct {
-		u8 version, frame_encoding, count_encoding, table_encoding;
-		u32 frame, count;
-	} head;
+	struct cfi_search_table found;
 
-	if (!reference->image || !image_section(reference->image, ".eh_frame_hdr", &section))
-		return -UNW_EINVAL;
-
-	struct code bytes = image_code_at(reference->image, section.sh_addr);
-	struct cursor in = cursor_over(bytes.bytes, bytes.size);
-
-	cursor_copy(&in, &head, sizeof(head));
-	if (head.count_encoding != DW_EH_PE_udata4 ||
-	    head.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	if (!reference->image || !cfi_search_table(reference->image, &found))
 		return -UNW_EINVAL;
 
 	unw_dyn_info_t table = {
 		.start_ip = ip,
 		.end_ip = ip + 1,
 		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-		.u.rti = { .segbase = reference->bias + section.sh_addr,
-			   .table_data = reference->bias + section.sh_addr + sizeof(head),
-			   .table_len = head.count * 2UL * sizeof(u32) / sizeof(unw_word_t) },
+		.u.rti = { .segbase = reference->bias + found.base,
+			   .table_data = reference->bias + found.address,
+			   .table_len = found.size / sizeof(unw_word_t) },
 	};
 
 	/* For "no information" libunwind would go on by guessing. */
-	return search_unwind_table(space, ip, &table, info, need_unwind_info, context) ? -UNW_EINVAL
-										       : 0;
+	if (search_unwind_table(space, ip, &table, info, need_unwind_info, context))
+		return -UNW_EINVAL;
+	return info->start_ip <= ip && ip < info->end_ip ? 0 : -UNW_EINVAL;
 }
 
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
