@@ -3,8 +3,10 @@
 # make demo                 records and reports a bundled program
 # make install, uninstall   under PREFIX (default /usr/local), staged in DESTDIR
 # make deb                  builds a Debian package in build/
+# make bundle               builds an archive in build/ that runs on any Linux, with no packages
 # make test                 runs the tests; SANITIZE=address,undefined or thread adds sanitizers
-# make test-install         tries the package, `make install` and a fresh clone
+# make test-install         tries the package, the bundle, `make install` and a fresh clone
+# make test-debian          runs `make setup test` in a bare root of Debian 13, or of SUITE
 # make test-lab             runs the tests that need a kernel of their own, under QEMU
 # make bench, make fuzz     see Documentation/performance.md and testing.md
 # make lint, make format    check and fix the style
@@ -40,12 +42,12 @@ LIBRARY_OBJECTS := $(call objects,util/*/*.c arch/*.c ui/*/*.c) $(BUILD)/util/ex
 COMMAND_OBJECTS := $(call objects,cmd/*.c)
 UNIT_OBJECTS := $(call objects,tests/unit/*.c)
 C_FILES := $(shell find arch cmd tests ui util -name '*.[ch]' -o -name '*.cpp' | sort)
-SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci tests) cmd/completion.bash
+SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci cmd tests) cmd/completion.bash
 GENERATED := $(addprefix $(BUILD)/,util/export/pprof.pb-c.h util/export/svg.js.inc cmd/completion.bash.inc)
 MANUALS := $(patsubst Documentation/%.scd,build/man/%,$(wildcard Documentation/*.scd))
 GUIDES := $(wildcard README.md Documentation/*.md)
 
-.PHONY: all setup demo man install uninstall deb test test-install test-lab bench fuzz lint format clean FORCE
+.PHONY: all setup demo man install uninstall deb bundle test test-install test-debian test-lab bench fuzz lint format clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 ifneq ($(filter setup clean,$(MAKECMDGOALS)),)
@@ -76,7 +78,7 @@ $(BUILD)/%.pb-c.o: $(BUILD)/%.pb-c.c $(BUILD)/flags
 
 $(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
-	@protoc-c --c_out=$(BUILD) $<
+	@protoc --c_out=$(BUILD) $<
 
 # A file's text as a C string.
 $(BUILD)/%.inc: %
@@ -90,8 +92,8 @@ $(BUILD)/flags: FORCE
 
 # The goals after it must wait, so this make runs one job at a time. Another builds for them.
 setup:
-	@tests/setup $(if $(filter-out setup demo all install deb,$(MAKECMDGOALS)),,$(if $(word 2,$(MAKECMDGOALS)),build))
-ifneq ($(filter all demo install deb test% bench,$(MAKECMDGOALS)),)
+	@tests/setup $(if $(filter-out setup demo all install deb bundle,$(MAKECMDGOALS)),,$(if $(word 2,$(MAKECMDGOALS)),build))
+ifneq ($(filter all demo install deb bundle test test-install test-lab bench,$(MAKECMDGOALS)),)
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) \
 		$(BUILD)/mprof $(if $(filter test,$(MAKECMDGOALS)),$(BUILD)/unit-tests)
 endif
@@ -124,16 +126,18 @@ uninstall:
 	@$(EACH_INSTALLED); do $(RM) $(ROOT)/$$to || exit; done
 	@[ ! -d $(ROOT)/share/doc/mprof ] || find $(ROOT)/share/doc/mprof -type d -empty -delete
 
-# dpkg-shlibdeps sees only what is linked, so it is also shown a stub that links the rest.
+# ldd and dpkg-shlibdeps see only what is linked, so they are also shown a stub that links the rest.
+$(BUILD)/links-on-demand: Makefile $(BUILD)/flags
+	@echo 'int main(void) { return 0; }' | $(CC) -x c - -o $@ -Wl,--no-as-needed $(LOADED_ON_DEMAND)
+
 deb: STAGE := $(BUILD)/deb/debian/mprof
-deb: $(BUILD)/mprof $(BUILD)/completion.bash $(MANUALS)
+deb: $(BUILD)/mprof $(BUILD)/links-on-demand $(BUILD)/completion.bash $(MANUALS)
 	@$(RM) -r $(BUILD)/deb
 	@$(MAKE) -s install DESTDIR=$(STAGE) PREFIX=/usr >/dev/null
 	@strip --strip-debug $(STAGE)/usr/bin/mprof
 	@gzip -9n $(STAGE)/usr/share/man/*/*
 	@install -d $(STAGE)/DEBIAN
-	@echo 'int main(void) { return 0; }' | \
-		$(CC) -x c - -o $(STAGE)/stub -Wl,--no-as-needed $(LOADED_ON_DEMAND)
+	@cp $(BUILD)/links-on-demand $(STAGE)/stub
 	@printf '%s\n' 'Source: mprof' 'Section: devel' 'Priority: optional' \
 		'Maintainer: The mprof project <mprof@project.invalid>' '' \
 		'Package: mprof' 'Architecture: any' 'Depends: $${shlibs:Depends}' \
@@ -147,11 +151,26 @@ deb: $(BUILD)/mprof $(BUILD)/completion.bash $(MANUALS)
 		$(RM) debian/mprof/stub && dpkg-gencontrol -Pdebian/mprof
 	@dpkg-deb --root-owner-group --build $(STAGE) build
 
+bundle: ARCHIVE = build/mprof-$(VERSION)-$(shell uname -m).tar.gz
+bundle: $(BUILD)/bundled-mprof $(BUILD)/launch $(BUILD)/links-on-demand $(MANUALS)
+	@echo "  PACK $(ARCHIVE)"
+	@cmd/bundle/pack $(BUILD) mprof-$(VERSION) $(ARCHIVE)
+
+$(BUILD)/bundled-mprof: $(BUILD)/cmd/bundle/environment.o $(COMMAND_OBJECTS) $(BUILD)/libmprof.a
+	$(LINK)
+
+$(BUILD)/launch: LIBS = -static
+$(BUILD)/launch: $(BUILD)/cmd/bundle/launch.o
+	$(LINK)
+
 test: $(BUILD)/mprof $(BUILD)/unit-tests
 	@$(PYTEST) $(or $(TESTS),tests/unit tests/cli)
 
-test-install: $(BUILD)/mprof deb
+test-install: $(BUILD)/mprof deb bundle
 	@$(PYTEST) $(or $(TESTS),tests/install)
+
+test-debian:
+	@tests/in-debian $(or $(SUITE),trixie) make setup test WERROR=$(WERROR) TESTS="$(TESTS)"
 
 test-lab: $(BUILD)/mprof
 	@tests/lab/setup

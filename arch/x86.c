@@ -5,6 +5,8 @@
 
 #include "util/base/cursor.h"
 
+_Static_assert(ZYDIS_VERSION_MAJOR(ZYDIS_VERSION) >= 4, "mprof needs Zydis 4 or later");
+
 static bool skip(struct cursor *in, const char *bytes)
 {
 	size_t size = strlen(bytes);

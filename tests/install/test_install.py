@@ -115,6 +115,25 @@ def test_completion(shared_box, package, words, expected):
     assert (set(done.stdout.split()), done.stderr) == (set(expected.split()), "")
 
 
+@pytest.mark.parametrize("version, installed, stops", [
+    ("3.2.1-1", False, True), ("3.2.1-1", True, True), ("(none)", False, True), ("4.0.0-1", False, False)])
+def test_setup_stops_early_without_zydis_4(box, version, installed, stops):
+    need("dpkg")
+    (box / "bin").mkdir()
+    for name, script in {
+        "apt-cache": f"echo '  Candidate: {version}'",
+        "apt-get": 'echo "$1" >>apt.log',
+        "dpkg-query": "echo installed" if installed else "exit 1",
+        "sudo": 'exec "$@"',
+    }.items():
+        (box / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (box / "bin" / name).chmod(0o755)
+    (box / "apt.log").touch()
+    said = box.run(ROOT / "tests/setup", "build", env={"PATH": f"{box / 'bin'}:/usr/bin:/bin"}, status=int(stops)).stderr
+    assert ("needs Zydis 4" in said and "make setup bundle" in said) == stops
+    assert ("install" in (box / "apt.log").read_text()) != stops
+
+
 def test_the_top_level_is_fixed():
     tops = {"Makefile", "README.md", "Documentation", "arch", "cmd", "tests", "ui", "util", "build", "mprof"}
     assert {path.name for path in ROOT.glob("[!.]*") if not path.name.startswith("perf.data")} <= tops

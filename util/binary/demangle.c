@@ -1,6 +1,10 @@
 #include "util/binary/demangle.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Red Hat's place for it */
+#endif
 
 #include "util/base/text.h"
 
