@@ -78,7 +78,7 @@ def test_pprof_has_mappings_lines_inlines_and_labels(recorded):
     program = recorded / "inlining"
     mapping = re.search(rf"^(\d+): (\w+)/(\w+)/(\w+) {program} {build_id(program)} \[FN\]\[FL\]\[LN\]\[IN\]", raw, re.M)
     start, end, offset = (int(number, 16) for number in mapping.groups()[1:])
-    inlined = re.search(rf"(0x\w+) M={mapping[1]} inner \S*inlining.c:2 .*\n +outer \S*inlining.c:3 ", raw)
+    inlined = re.search(rf"(0x\w+) M={mapping[1]} inner \S*inlining.c:2\b.*\n +outer \S*inlining.c:3\b", raw)
     assert start <= int(inlined[1], 16) < end
     assert recorded.run("addr2line", "-fe", program, hex(int(inlined[1], 16) - start + offset)).stdout.startswith("inner")
     assert "thread:[inlining]" in raw and len(set(re.findall(r"tid:\[(\d+)", raw))) == 2

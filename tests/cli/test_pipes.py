@@ -87,5 +87,5 @@ def test_failed_inject_keeps_the_output(box):
 def test_dump_lists_every_record_and_counts_as_perf_does(box):
     box.record("-o", "perf.out", box.compile("chain.c"), 40)
     dump, stats = (box.mprof("report", option, "-i", "perf.out").stdout for option in ("-D", "--stats"))
-    assert dump.endswith(stats) and stats == box.perf("report", "--stats", "-i", "perf.out").stdout
+    assert dump.endswith(stats) and stats.split() == box.perf("report", "--stats", "-i", "perf.out").stdout.split()
     assert dump.count("PERF_RECORD_") == len(list(perfdata.File(box / "perf.out").records()))

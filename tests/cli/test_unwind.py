@@ -165,7 +165,8 @@ def test_go_in_the_vdso(box):
     (box / "now.go").write_text('package main\nimport "time"\nfunc main() { for i := 0; i < 4000000; i++ { time.Now() } }\n')
     box.run("go", "build", "now.go")
     box.record("./now")
-    assert box.stacks().share(r"^now;runtime.goexit[^;]*;runtime.main;main.main;time.Now;time.now") > 0.7
+    # Go 1.24 has one more function on the way.
+    assert box.stacks().share(r"^now;runtime.goexit[^;]*;runtime.main;main.main;time.Now;(time.runtimeNow;)?time.now") > 0.7
 
 
 def test_the_system_call_that_returns_from_a_signal(box):
