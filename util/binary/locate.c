@@ -461,6 +461,8 @@ struct image *locate_beside_dwp(struct binary *binary)
 
 const char *search_advice_for_stripped(struct binary *binary)
 {
+	/* Closing a binary forgets its search. */
+	locate(binary, NEED_SYMTAB);
 	vec_foreach(attempt, &search_of(binary)->attempts)
 		if (!strcmp(attempt->path, DEBUG_DOWNLOAD))
 			return arena_printf(
