@@ -15,14 +15,14 @@
 struct binaries *binaries_new(const struct search_options *options, const struct header *header)
 {
 	elf_version(EV_CURRENT);
-	return NEW(struct binaries, .options = *options, .header = header);
+	return NEW(struct binaries, .options = *options, .source_header = header, .header = header);
 }
 
 void binaries_free(struct binaries *set)
 {
+	preload_stop(set);
 	vec_foreach(binary, &set->all)
 		binary_free(*binary);
-	preload_free(set->preload);
 	map_foreach(entry, &set->jit_directories)
 		fd_drop(entry->pointer);
 	vec_free(&set->all);
@@ -62,7 +62,7 @@ static const char *display_name(struct binary *binary)
 
 struct binary *binary_new(struct binaries *set, const struct binary_key *key)
 {
-	struct binary *binary = NEW(struct binary, .key = *key, .set = set);
+	struct binary *binary = NEW(struct binary, .key = *key, .set = set, .mapped_id = key->id);
 
 	binary->name = binary->key.path = arena_intern(&binary->arena, key->path);
 	if (key->anchor)
@@ -100,8 +100,8 @@ static bool has_key(const struct binary *binary, const struct binary_key *key)
 	    strcmp(own->path, key->path))
 		return false;
 	if (key->id.size)
-		return !binary->id_from_table && build_id_equal(&own->id, &key->id);
-	return (binary->id_from_table || !own->id.size) && own->inode.number == key->inode.number &&
+		return build_id_equal(&binary->mapped_id, &key->id);
+	return !binary->mapped_id.size && own->inode.number == key->inode.number &&
 	       own->inode.major == key->inode.major && own->inode.minor == key->inode.minor &&
 	       /* Records made from /proc have no generation. */
 	       (own->inode.generation == key->inode.generation || !own->inode.generation ||
@@ -117,15 +117,22 @@ static void apply_table_id(struct binaries *set, u64 path)
 	if (!newest || !entry)
 		return;
 
-	struct binary *older = newest->same_path;
-	bool ambiguous = older && newest->key.kind == BINARY_FILE;
+	bool ambiguous = newest->same_path && newest->key.kind == BINARY_FILE;
+	struct binary *binary = ambiguous ? newest->same_path : newest;
 
-	if (ambiguous && older->id_from_table) {
-		older->key.id = (struct build_id){ 0 };
-		older->id_from_table = false;
-	} else if (!ambiguous && !newest->key.id.size) {
-		newest->key.id = set->header->build_ids.items[entry - 1].id;
-		newest->id_from_table = true;
+	if (binary->mapped_id.size)
+		return;
+	if (set->preload)
+		preload_withdraw(set->preload, binary);
+	if (ambiguous) {
+		/* The unwinder may have opened the other file by that id. */
+		if (!set->live)
+			binary_close(binary);
+		binary->key.id = (struct build_id){ 0 };
+		binary->id_from_table = false;
+	} else if (!binary->key.id.size) {
+		binary->key.id = set->source_header->build_ids.items[entry - 1].id;
+		binary->id_from_table = true;
 	}
 }
 
@@ -142,9 +149,11 @@ static const char *table_path(const struct build_id_entry *entry)
 
 void binaries_take_table_ids(struct binaries *set)
 {
-	while (set->header && set->table_entries_seen < set->header->build_ids.len) {
+	const struct header *header = set->source_header;
+
+	while (header && set->table_entries_seen < header->build_ids.len) {
 		const struct build_id_entry *entry =
-			&set->header->build_ids.items[set->table_entries_seen++];
+			&header->build_ids.items[set->table_entries_seen++];
 		bool guest = entry->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
 			     entry->cpumode == PERF_RECORD_MISC_GUEST_USER;
 		u64 path = path_hash(guest ? entry->machine : HOST_PID, table_path(entry));

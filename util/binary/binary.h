@@ -50,6 +50,7 @@ struct binary {
 	struct binaries *set;
 	const char *name; /* for people: safe, and short */
 	u32 index;
+	struct build_id mapped_id; /* what its mapping carried; `key.id` may be found later */
 	bool id_from_table;
 	struct binary *same_path;         /* the previous one at this path */
 	const struct binary *forked_from; /* for a JIT map: the one that names inherited code */
@@ -65,7 +66,8 @@ struct binary {
 
 struct binaries {
 	struct search_options options;
-	const struct header *header; /* may be NULL */
+	const struct header *source_header; /* may be NULL; the reader may add to it */
+	const struct header *header; /* the same, or the preloader's copy without build ids */
 	bool live;                   /* the processes are running now */
 	VEC(struct binary *) all;
 	struct map by_key, by_path, table_ids;

@@ -342,8 +342,7 @@ static int open_file(struct binary *binary)
 	return err ? open_original(binary) : fd;
 }
 
-/* Parses what the file has gained. Only a live process's is read more than once. */
-static void refresh(struct binary *binary)
+void jit_read(struct binary *binary)
 {
 	struct jit *jit = jit_of(binary);
 	struct buffer *bytes = &jit->unparsed;
@@ -381,7 +380,7 @@ const struct jit_load *jit_load_at(struct binary *binary, size_t index)
 	struct jit *jit = jit_of(binary);
 
 	if (index >= jit->loads.len)
-		refresh(binary);
+		jit_read(binary);
 	return index < jit->loads.len ? &jit->loads.items[index] : NULL;
 }
 
@@ -402,7 +401,7 @@ const struct symbol *jit_symbol(struct binary *binary, u64 offset)
 	const struct symbol *symbol = NULL;
 
 	for (; binary && !symbol; binary = symbol ? NULL : parent_of(binary)) {
-		refresh(binary);
+		jit_read(binary);
 		symbol = symtab_find(&binary->jit->symtab, offset);
 	}
 	return symbol;
@@ -412,7 +411,7 @@ static const struct symbol *first_symbol(struct binary *binary)
 {
 	for (; binary; binary = parent_of(binary)) {
 		if (!jit_of(binary)->symtab.symbols.len)
-			refresh(binary);
+			jit_read(binary);
 		if (binary->jit->symtab.symbols.len)
 			return binary->jit->symtab.symbols.items;
 	}

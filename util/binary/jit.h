@@ -18,6 +18,8 @@ void jit_hold(struct binary *binary, s32 pid);
 /* When recording ends: caches the file, and gives the binary an id made from its contents. */
 MUST_USE struct error *jit_keep(struct binary *binary);
 
+/* Parses what the file has gained, as lookups do. Only a live process's is read more than once. */
+void jit_read(struct binary *binary);
 /* NULL past the last. */
 const struct jit_load *jit_load_at(struct binary *binary, size_t index);
 const struct symbol *jit_symbol(struct binary *binary, u64 offset);

@@ -5,6 +5,7 @@
 #include "util/base/parallel.h"
 #include "util/binary/cfi.h"
 #include "util/binary/debuginfo.h"
+#include "util/binary/jit.h"
 #include "util/binary/locate.h"
 #include "util/binary/symbols.h"
 
@@ -12,38 +13,47 @@ enum progress {
 	WAITING,
 	LOADING,
 	LOADED,
-	CLAIMED
+	TAKEN_BACK
 };
 
 struct request {
-	struct binary *twin;
-	struct build_id id; /* as it was then; a build-id table can take one back */
+	struct binary *binary;
 	u64 offset;
 	enum progress progress;
+
+	/* As they were at first. The search for a binary's files may give or take an id. */
+	struct build_id id;
+	bool id_from_table;
 };
 
 struct preload {
-	struct header *header; /* the twins' own, as the reader may add to its header */
-	struct binaries *set;
-	bool with_dwarf, stopping;
-
+	struct header *header; /* a copy for the set to go by, as the reader may add to its own */
+	bool with_dwarf;
+	struct map by_binary;
 	pthread_t thread;
-	pthread_mutex_t lock;
+
+	pthread_mutex_t lock; /* over what follows, and each request's progress */
 	pthread_cond_t changed;
 	VEC(struct request *) queue;
-	struct map by_binary;
+	bool stopping;
 };
 
 static void load(const struct preload *preload, const struct request *request)
 {
+	struct binary *binary = request->binary;
 	AUTO_VEC source_frame_vec frames = { 0 };
 
-	symbols_find(request->twin, request->offset);
+	/* A lookup would follow `forked_from`, which the reader may yet set. */
+	if (binary_is_jit(binary)) {
+		jit_read(binary);
+		return;
+	}
+	symbols_find(binary, request->offset);
 	/* A stripped file's functions come from its CFI. */
-	if (request->twin->key.kind == BINARY_FILE && !locate_nearby(request->twin, NEED_SYMTAB))
-		cfi_function_at(request->twin, 0);
+	if (binary->key.kind == BINARY_FILE && !locate_nearby(binary, NEED_SYMTAB))
+		cfi_function_at(binary, 0);
 	if (preload->with_dwarf)
-		debuginfo_frames(request->twin, request->offset, false, &frames);
+		debuginfo_frames(binary, request->offset, false, &frames);
 }
 
 static void *serve(void *argument)
@@ -70,68 +80,72 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-struct preload *preload_start(struct binaries *set, bool with_dwarf)
+void preload_start(struct binaries *set, bool with_dwarf)
 {
 	AUTO_FREE struct preload *preload =
 		NEW(struct preload, .with_dwarf = with_dwarf, .lock = PTHREAD_MUTEX_INITIALIZER,
 		    .changed = PTHREAD_COND_INITIALIZER);
 
 	if (parallel_width() < 2 || pthread_create(&preload->thread, NULL, serve, preload))
-		return NULL;
+		return;
 	preload->header = header_clone(set->header);
+	preload->header->written_at = set->header->written_at;
 	preload->header->owner = set->header->owner;
-	preload->set = binaries_new(&set->options, preload->header);
-	return set->preload = TAKE(preload);
+	set->header = preload->header;
+	set->preload = TAKE(preload);
 }
 
-void preload_request(struct preload *preload, const struct binary *binary, u64 offset)
+void preload_request(struct preload *preload, struct binary *binary, u64 offset)
 {
-	if (binary->key.kind == BINARY_JIT_DUMP || binary->forked_from)
+	struct map_entry *entry = map_entry(&preload->by_binary, binary->index);
+
+	if (entry->pointer)
 		return;
-
-	struct request *request =
-		NEW(struct request, binary_new(preload->set, &binary->key), binary->key.id, offset);
-
-	request->twin->name = binary->name;
+	entry->pointer =
+		NEW(struct request, binary, offset, WAITING, binary->key.id, binary->id_from_table);
 	pthread_mutex_lock(&preload->lock);
-	vec_push(&preload->queue, request);
-	map_entry(&preload->by_binary, binary->index)->pointer = request;
+	vec_push(&preload->queue, entry->pointer);
 	pthread_cond_broadcast(&preload->changed);
 	pthread_mutex_unlock(&preload->lock);
 }
 
-void preload_claim(struct preload *preload, struct binary *binary)
+/* Gives the binary's request if the preloader has opened it since, and else NULL. */
+static const struct request *take_back(struct preload *preload, const struct binary *binary)
 {
-	pthread_mutex_lock(&preload->lock);
 	struct request *request = map_get_pointer(&preload->by_binary, binary->index);
 
-	while (request && request->progress == LOADING)
+	if (!request)
+		return NULL;
+	pthread_mutex_lock(&preload->lock);
+	while (request->progress == LOADING)
 		pthread_cond_wait(&preload->changed, &preload->lock);
 
-	bool loaded = request && EXCHANGE(request->progress, CLAIMED) == LOADED;
+	bool loaded = EXCHANGE(request->progress, TAKEN_BACK) == LOADED;
 
 	pthread_mutex_unlock(&preload->lock);
-	if (!loaded)
-		return;
-
-	struct binary *twin = request->twin;
-
-	/* The twin's arena lives on, for the names and tables that are in it. */
-	if (!memcmp(&request->id, &binary->key.id, sizeof(request->id)) ||
-	    build_id_equal(&twin->key.id, &binary->key.id)) {
-		binary_close(binary);
-		binary->key.id = twin->key.id;
-		binary->search = TAKE(twin->search);
-		binary->symbols = TAKE(twin->symbols);
-		binary->debuginfo = TAKE(twin->debuginfo);
-		binary->cfi = TAKE(twin->cfi);
-		binary->jit = TAKE(twin->jit);
-	}
-	binary_close(twin);
+	return loaded ? request : NULL;
 }
 
-void preload_free(struct preload *preload)
+void preload_claim(struct preload *preload, const struct binary *binary)
 {
+	take_back(preload, binary);
+}
+
+void preload_withdraw(struct preload *preload, struct binary *binary)
+{
+	const struct request *request = take_back(preload, binary);
+
+	if (!request)
+		return;
+	binary_close(binary);
+	binary->key.id = request->id;
+	binary->id_from_table = request->id_from_table;
+}
+
+void preload_stop(struct binaries *set)
+{
+	AUTO_FREE struct preload *preload = TAKE(set->preload);
+
 	if (!preload)
 		return;
 	pthread_mutex_lock(&preload->lock);
@@ -140,12 +154,11 @@ void preload_free(struct preload *preload)
 	pthread_mutex_unlock(&preload->lock);
 	pthread_join(preload->thread, NULL);
 	vec_foreach(request, &preload->queue) {
-		binary_free((*request)->twin);
+		preload_withdraw(preload, (*request)->binary);
 		free(*request);
 	}
 	vec_free(&preload->queue);
 	map_free(&preload->by_binary);
-	binaries_free(preload->set);
+	set->header = set->source_header;
 	header_free(preload->header);
-	free(preload);
 }

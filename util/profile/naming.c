@@ -24,21 +24,36 @@ struct naming {
 	VEC(struct batch) batches;
 };
 
+static bool unwinds_stack_dumps(const struct pipeline *pipeline)
+{
+	vec_foreach(event, &pipeline->header->events)
+		if (event_has_stack_dumps(*event))
+			return pipeline->options.unwind;
+	return false;
+}
+
 void preload_new_binaries(struct profile *profile)
 {
 	struct binaries *set = profile->pipeline->machines->binaries;
+	bool unwinds = unwinds_stack_dumps(profile->pipeline);
 
 	if (!profile->locations_preloaded)
 		preload_start(set, !profile->options.no_inline || profile->options.lines);
 	for (size_t *i = &profile->locations_preloaded; *i < profile->locations.len; ++*i) {
 		const struct location *location = &profile->locations.items[*i];
+		struct binary *binary = location->binary;
 
-		if (!set->preload || !location->binary ||
-		    map_get(&profile->preloaded, location->binary->index))
-			continue;
-		map_entry(&profile->preloaded, location->binary->index)->value = true;
-		preload_request(set->preload, location->binary, location->offset);
+		/* The reader needs jitdumps to place code, and all user code if it unwinds. */
+		if (set->preload && binary && binary->key.kind != BINARY_JIT_DUMP &&
+		    (!unwinds || binary_in_kernel(binary)))
+			preload_request(set->preload, binary, location->offset);
 	}
+}
+
+void preload_check_record(struct profile *profile, const struct record *record)
+{
+	if (record->type == RECORD_ATTR || record->type == RECORD_FEATURE)
+		preload_stop(profile->pipeline->machines->binaries);
 }
 
 static void name_batch(void *context, size_t index)

@@ -55,7 +55,6 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->moments);
 	map_free(&profile->function_by_name);
 	source_files_free(&profile->files);
-	map_free(&profile->preloaded);
 	arena_free(&profile->strings);
 }
 
@@ -201,9 +200,11 @@ struct error *profile_load(const char *path, const struct profile_options *optio
 	TRY(reader_open(path, &source));
 	AUTO(profile_drop) struct profile *profile = profile_new(source, options);
 
-	for (u64 count = 0; pipeline_next(profile->pipeline, &item);)
+	for (u64 count = 0; pipeline_next(profile->pipeline, &item);) {
+		preload_check_record(profile, &item.record);
 		if (profile_add(profile, &item) && ++count % PRELOAD_INTERVAL == 0)
 			preload_new_binaries(profile);
+	}
 	TRY(profile_finish(profile));
 	*out = TAKE(profile);
 	return NULL;

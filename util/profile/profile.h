@@ -125,7 +125,7 @@ struct profile {
 	struct map filtered_out; /* samples, by event index */
 
 	size_t locations_named, locations_preloaded, stacks_marked;
-	struct map function_by_name, preloaded;
+	struct map function_by_name;
 	struct arena strings;
 	struct interner *interner;
 };
