@@ -120,8 +120,12 @@ arm64.
 # LIMITS
 
 The kernel cannot fetch floating-point registers, thread-local or per-CPU variables, or values that
-the compiler recomputes instead of storing. It reads bit fields, and the upper members of a
-structure held in one register, as unsigned.
+the compiler recomputes instead of storing.
+
+The kernel reads bit fields, and the upper members of a structure held in one register, as unsigned.
+A signed bit field keeps its sign only if it is 8, 16, 32 or 64 bits wide, and starts at a byte in
+memory or at the bottom of a register. For any other signed value of these kinds, mprof warns and
+says how to convert it. The type *u* asks for the unsigned value, with no warning.
 
 In code from optimizing GCC, a line that was duplicated, as by unrolling, is probed in each copy.
 With clang, or if the line is a macro, only its first copy in each instance of the function is.

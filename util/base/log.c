@@ -82,6 +82,22 @@ void log_warning(struct error *err)
 	error_free(err);
 }
 
+void log_warning_once(struct error *err)
+{
+	static struct map shown;
+	u64 hash = hash_bytes(err->message, strlen(err->message), 0);
+
+	pthread_mutex_lock(&lock);
+	struct map_entry *entry = map_entry(&shown, hash);
+	bool is_repeat = EXCHANGE(entry->value, true);
+
+	pthread_mutex_unlock(&lock);
+	if (is_repeat)
+		error_free(err);
+	else
+		log_warning(err);
+}
+
 PRINTF(2, 0) static void say_at(enum log_level level, const char *format, va_list args)
 {
 	if (current_level < level)

@@ -16,6 +16,8 @@ enum log_level log_level(void);
 int log_error(struct error *err);
 /* Shows and frees an error that the command survives. NULL is fine. */
 void log_warning(struct error *err);
+/* The same, unless one with that message has been shown this way. */
+void log_warning_once(struct error *err);
 void log_note(const char *format, ...) PRINTF(1, 2);
 void log_verbose(const char *format, ...) PRINTF(1, 2);
 

@@ -1,5 +1,6 @@
 #include "util/probe/fetch.h"
 
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/probe/globals.h"
 #include "util/probe/scopes.h"
@@ -291,12 +292,42 @@ static bool is_string(const char *type)
 	return type && (!strcmp(type, "string") || !strcmp(type, "ustring"));
 }
 
-/* Bit fields, and members that share a register, are cut out of a larger number. */
+/* Whether the value has a sign, and no cast asks for its bare bits. */
+static bool wants_sign(struct value *value)
+{
+	const char *cast = value->argument->cast;
+
+	return is_signed(&value->type) && (!cast || *cast == 's');
+}
+
+static void warn_of_lost_sign(const char *expression, u64 bits)
+{
+	struct error *err =
+		error_new("'%s' is signed, but the kernel can read its %llu bit%s only as unsigned",
+			  expression, bits, bits == 1 ? "" : "s");
+
+	error_hint(err, "From a value of %llu or more, subtract %llu: -1 shows as %llu.",
+		   BIT(bits - 1), BIT(bits), BIT(bits) - 1);
+	log_warning_once(error_hint(err, "Write '%s:u' to ask for that.", expression));
+}
+
+/*
+ * Bit fields, and members that share a register, are cut out of a larger number. The kernel's
+ * type for that is always unsigned, so a signed one is read as a number of its own if it can be.
+ */
 static const char *bit_field_type(struct value *value, u64 size)
 {
 	u64 offset = value->bit_offset + value->place.shift, bits = value->bit_size ?: size * 8;
+	bool is_whole_number = bits == 8 || bits == 16 || bits == 32 || bits == 64;
+	bool is_addressable = value->place.in_memory ? offset % 8 == 0 : offset == 0;
 	u64 container = size * 8;
 
+	if (wants_sign(value) && is_whole_number && is_addressable) {
+		value->place.offset += offset / 8;
+		return arena_printf(&value->subject->arena, "s%llu", bits);
+	}
+	if (wants_sign(value) && bits && bits < 64 && !value->why)
+		warn_of_lost_sign(value->argument->expression, bits);
 	while (container && container < offset + bits)
 		container *= 2;
 	return arena_printf(&value->subject->arena, "b%llu@%llu/%llu", bits, offset, container);
