@@ -12,6 +12,10 @@ enum {
 	PIPE_HEADER_SIZE = 16
 };
 
+enum {
+	EVENT_UPDATE_NAME = 2 /* what an EVENT_UPDATE record sets */
+};
+
 struct section {
 	u64 offset, size;
 };

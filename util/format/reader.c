@@ -53,11 +53,17 @@ static struct error *absorb_attr(struct header *header, struct cursor in)
 
 	if (in.overrun || size < PERF_ATTR_SIZE_VER0)
 		return error_new("an event's description is cut short");
-	if (header->events.len == MAX_EVENTS)
-		return error_new("it has more than the limit of %d events", MAX_EVENTS);
 
-	struct event *event = header_add_event(header, &attr, NULL);
+	/* More ids than fit a record come in several, each of which starts with the same id. */
+	peek = in;
+	u64 first_id = cursor_u64(&peek);
+	struct event *event = first_id ? map_get_pointer(&header->event_by_id, first_id) : NULL;
 
+	if (!event || memcmp(&event->attr, &attr, sizeof(attr))) {
+		if (header->events.len == MAX_EVENTS)
+			return error_new("it has more than the limit of %d events", MAX_EVENTS);
+		event = header_add_event(header, &attr, NULL);
+	}
 	while (in.left >= sizeof(u64))
 		header_add_id(header, event, cursor_u64(&in));
 	return NULL;
@@ -65,14 +71,11 @@ static struct error *absorb_attr(struct header *header, struct cursor in)
 
 static void absorb_update(struct header *header, struct cursor in)
 {
-	enum {
-		UPDATE_NAME = 2
-	};
 	u64 what = cursor_u64(&in);
 	struct event *event = map_get_pointer(&header->event_by_id, cursor_u64(&in));
 	const char *name = cursor_string(&in);
 
-	if (event && what == UPDATE_NAME && *name)
+	if (event && what == EVENT_UPDATE_NAME && *name)
 		free(EXCHANGE(event->name, xstrdup(name)));
 }
 

@@ -132,6 +132,29 @@ static char *with_narrow_signs(struct arena *arena, const char *format)
 	return arena_printf(arena, "%s", buffer_text(&text));
 }
 
+/* Older releases of libtraceevent lack this macro of the kernel's, but have those it stands for. */
+static char *with_dynamic_arrays_expanded(struct arena *arena, const char *format)
+{
+	AUTO_VEC struct buffer text = { 0 };
+
+	for (const char *at; (at = strstr(format, "__print_dynamic_array("));) {
+		char field[64], size[16];
+		int length = 0;
+
+		sscanf(at, "__print_dynamic_array(%63[^,], %15[0-9])%n", field, size, &length);
+		if (!length)
+			break;
+		buffer_add(&text, format, at - format);
+		buffer_printf(
+			&text,
+			"__print_array(__get_dynamic_array(%s), __get_dynamic_array_len(%s) / %s, %s)",
+			field, field, size, size);
+		format = at + length;
+	}
+	buffer_add_text(&text, format);
+	return arena_printf(arena, "%s", buffer_text(&text));
+}
+
 struct printing {
 	struct tracepoints *tracepoints;
 	struct format *format;
@@ -152,7 +175,13 @@ static void parse_and_print(void *context)
 		    fields_are_sane(event->format.fields))
 			format->parsed = event;
 	}
-	if (format->parsed)
+	if (!format->parsed)
+		return;
+	/* Each kernel may bring helpers that the library lacks. The fields need none. */
+	if (format->parsed->flags & TEP_EVENT_FL_FAILED)
+		tep_print_fields(&tracepoints->line, printing->record.data, printing->record.size,
+				 format->parsed);
+	else
 		tep_print_event(tracepoints->tep, &tracepoints->line, &printing->record, "%s",
 				TEP_PRINT_INFO);
 }
@@ -170,15 +199,22 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct sample *sam
 
 	if (!format || !sample->raw)
 		return;
-	if (!format->tried)
+	if (!format->tried) {
 		format->text = with_narrow_signs(&tracepoints->arena, format->text);
+		format->text = with_dynamic_arrays_expanded(&tracepoints->arena, format->text);
+	}
 	tracepoints->namer = namer;
 	tracepoints->namer_context = context;
 	memcpy(tracepoints->raw, sample->raw, sample->raw_size);
 	trace_seq_reset(&tracepoints->line);
 	if (guard_call(parse_and_print, &printing) && format->parsed) {
 		trace_seq_terminate(&tracepoints->line);
-		text_add_safe(out, tracepoints->line.buffer);
+
+		const char *line = tracepoints->line.buffer;
+
+		/* A list of bare fields starts with a blank. */
+		text_add_safe(out,
+			      line + (format->parsed->flags & TEP_EVENT_FL_FAILED && *line == ' '));
 	} else if (!EXCHANGE(format->warned, true)) {
 		log_warning(error_new("some fields of %s are damaged, and left out",
 				      event_name(sample->event)));

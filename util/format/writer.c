@@ -15,7 +15,9 @@ enum {
 	DECLARED_RING_SIZE = 528384
 };
 enum {
-	MAX_RECORD_BODY = UINT16_MAX - 32
+	MAX_RECORD_BODY = UINT16_MAX - 32,
+	FURTHER_IDS = (MAX_RECORD_BODY - WRITTEN_ATTR_SIZE) / sizeof(u64) - 1, /* than the first */
+	LONGEST_EVENT_NAME = 4096
 };
 
 struct writer {
@@ -69,14 +71,47 @@ static struct buffer *pack(struct writer *writer)
 	return &writer->packed;
 }
 
-static void add_pipe_event(struct buffer *out, const struct event *event)
+static void add_pipe_name(struct buffer *out, u64 id, const char *name)
 {
+	size_t start = record_begin(out, RECORD_EVENT_UPDATE, 0);
+
+	buffer_add_u64(out, EVENT_UPDATE_NAME);
+	buffer_add_u64(out, id);
+	buffer_add(out, name, strnlen(name, LONGEST_EVENT_NAME));
+	buffer_fill(out, 0, 1);
+	record_end(out, start, NULL);
+}
+
+/* An event's attr, with its first id and as many from `rest` on as fit; and a record to name it. */
+static void add_pipe_event(struct buffer *out, struct buffer *names, struct event *event,
+			   size_t rest)
+{
+	const u64 *ids = event->ids.items;
+	size_t end = MIN(event->ids.len, rest + FURTHER_IDS);
 	size_t start = record_begin(out, RECORD_ATTR, 0);
-	size_t fit = MIN(event->ids.len, (MAX_RECORD_BODY - WRITTEN_ATTR_SIZE) / sizeof(u64));
 
 	attr_write(out, &event->attr);
-	buffer_add(out, event->ids.items, fit * sizeof(u64));
+	if (end) {
+		buffer_add_u64(out, ids[0]);
+		buffer_add(out, ids + rest, (end - rest) * sizeof(u64));
+		add_pipe_name(names, ids[end - 1], event_name(event));
+	}
 	record_end(out, start, NULL);
+}
+
+/*
+ * Ids that do not fit follow in further attr records, after those of all events. mprof knows them
+ * by the repeated first id; perf takes each for one more event of the same name.
+ */
+static void add_pipe_events(struct buffer *out, struct buffer *names, const struct header *header)
+{
+	vec_foreach(event, &header->events)
+		add_pipe_event(out, names, *event, 1);
+	if (header->events.len == 1)
+		return; /* every sample is its own, whatever the id */
+	vec_foreach(event, &header->events)
+		for (size_t rest = 1 + FURTHER_IDS; rest < (*event)->ids.len; rest += FURTHER_IDS)
+			add_pipe_event(out, names, *event, rest);
 }
 
 static void add_pipe_feature(struct buffer *out, u64 feature, const struct buffer *body)
@@ -91,16 +126,16 @@ static void add_pipe_feature(struct buffer *out, u64 feature, const struct buffe
 static void start_pipe(const struct header *header, struct buffer *out)
 {
 	const struct buffer *tracing = &header->features[FEATURE_TRACING_DATA];
+	AUTO_VEC struct buffer names = { 0 };
 
 	buffer_add(out, PERF_MAGIC, MAGIC_SIZE);
 	buffer_add_u64(out, PIPE_HEADER_SIZE);
-	vec_foreach(event, &header->events)
-		add_pipe_event(out, *event);
+	add_pipe_events(out, &names, header);
+	/* No end marker follows: its number is the count of features, which differs among perfs. */
 	for (size_t feature = FEATURE_HOSTNAME; feature < FEATURE_PIPE_END; feature++)
 		if (header->features[feature].len &&
 		    header->features[feature].len <= MAX_RECORD_BODY)
 			add_pipe_feature(out, feature, &header->features[feature]);
-	add_pipe_feature(out, FEATURE_PIPE_END, &(struct buffer){ 0 });
 	if (tracing->len) {
 		size_t start = record_begin(out, RECORD_TRACING_DATA, 0);
 		size_t padded = ALIGN_UP(tracing->len, sizeof(u64));
@@ -110,6 +145,9 @@ static void start_pipe(const struct header *header, struct buffer *out)
 		buffer_add(out, tracing->items, tracing->len);
 		buffer_fill(out, 0, padded - tracing->len);
 	}
+	/* The feature that names the events was left out, as too large for a record. */
+	if (header->features[FEATURE_EVENTS].len > MAX_RECORD_BODY)
+		buffer_add(out, names.items, names.len);
 }
 
 /*
