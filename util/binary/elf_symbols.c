@@ -88,6 +88,20 @@ static section_vec code_sections(const struct image *image)
 	return sections;
 }
 
+bool elf_layout_is_known(const struct image *image)
+{
+	GElf_Shdr header;
+	const char *name;
+
+	if (image->header.e_type != ET_REL)
+		return true;
+	for (Elf_Scn *section = NULL;
+	     (section = image_next_section(image, section, &header, &name));)
+		if (!strcmp(name, ".plt"))
+			return false;
+	return true;
+}
+
 struct code elf_module_code_at(const struct image *image, u64 offset)
 {
 	AUTO_VEC section_vec sections = code_sections(image);

@@ -6,6 +6,11 @@
 
 /* Adds the code symbols of .symtab and .dynsym. A module's are laid out as the kernel does. */
 void elf_add_symbols(const struct image *image, struct symtab *symtab);
+/*
+ * False for a module whose functions may lie elsewhere than that. On arm64 the kernel puts a PLT
+ * before them, whose size depends on the kernel's version and on the CPU's errata.
+ */
+bool elf_layout_is_known(const struct image *image);
 /* The value of any symbol in .symtab. */
 bool elf_symbol_value(const struct image *image, const char *name, u64 *value);
 /* A module's code from an offset in that layout to the end of its section. */

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
@@ -9,12 +11,18 @@
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/locate.h"
+#include "util/format/feature.h"
 
 #define HIDDEN "its addresses are hidden; read it as root, or lower kernel.kptr_restrict"
+#define NO_SYMBOLS "it has no lines of the form 'ADDRESS TYPE NAME'"
+#define MODULE_ABSENT "it does not list this module"
+#define MODULE_MOVED "it has the module at another address"
 
 enum {
 	LAST_SYMBOL_SIZE = 4096,
-	LONGEST_SYMBOL = 1 << 20
+	LONGEST_SYMBOL = 1 << 20,
+	SMALLEST_PAGE = 4096,
+	LARGEST_MODULE_PLT = 256 << 10
 };
 
 static char *next_line(char **text)
@@ -220,18 +228,15 @@ static struct symbol symbol_from(const struct kallsyms_line *line)
 	return symbol;
 }
 
-/* Adds the binary's symbols, less `base`; the kernel's anchor gives its own. Says why not. */
-static const char *parse(struct binary *binary, char *text, u64 base, struct symtab *symtab)
+/* Adds the kernel's symbols, less `base` or the address of its anchor. Says why not. */
+static const char *parse_kernel(struct binary *binary, char *text, u64 base, struct symtab *symtab)
 {
-	AUTO_FREE char *module =
-		binary->key.kind == BINARY_MODULE ? module_name(binary->key.path) : NULL;
 	const char *anchor = binary->key.anchor;
 	struct kallsyms_line line;
 	u64 highest = 0;
 
-	symtab->symbols.len = 0;
 	while (kallsyms_next(&text, &line)) {
-		if (module ? !line.module || strcmp(line.module, module) : !!line.module)
+		if (line.module)
 			continue;
 		if (anchor && !strcmp(line.name, anchor)) {
 			base = line.address;
@@ -242,46 +247,126 @@ static const char *parse(struct binary *binary, char *text, u64 base, struct sym
 		highest = MAX(highest, line.address);
 	}
 	if (!symtab->symbols.len)
-		return module ? "it does not list this module"
-			      : "it has no lines of the form 'ADDRESS TYPE NAME'";
-	if (!highest && (!module || symtab->symbols.len > 1))
+		return NO_SYMBOLS;
+	if (!highest)
 		return HIDDEN;
 	if (anchor)
 		return arena_printf(&binary->arena, "it lacks the symbol %s", anchor);
-
-	u64 lowest = ~0ULL;
-
 	vec_foreach(symbol, &symtab->symbols) {
 		symbol->size = symbol->start == highest ? LAST_SYMBOL_SIZE : symbol->size;
 		symbol->start -= base;
-		lowest = symbol->name ? MIN(lowest, symbol->start) : lowest;
 	}
-	return module && lowest >= LAST_SYMBOL_SIZE ? "it has the module at another address" : NULL;
+	return NULL;
 }
 
-static bool try_file(struct binary *binary, const char *path, u64 base, struct symtab *symtab,
-		     struct buffer *text)
+/* How far into a module its first function may be. On arm64 a table of stubs precedes it. */
+static u64 first_function_limit(const struct binary *binary)
 {
-	text->len = 0;
-	AUTO(error_drop) struct error *err = file_read(path, text);
-	const char *verdict = err ? err->code ? strerror(err->code) : err->message
-				  : parse(binary, buffer_text(text), base, symtab);
+	const struct header *header = binary->set->header;
+	const char *machine = header ? feature_text(header, FEATURE_ARCH) : "";
+	const struct arch *arch = *machine ? arch_by_uname(machine) : arch_host();
 
+	return arch == &arch_arm64 ? LARGEST_MODULE_PLT : SMALLEST_PAGE;
+}
+
+/* Adds the symbols of a module that should start at `base`, by offset. Says why not. */
+static const char *parse_module(struct binary *binary, char *text, u64 base, struct symtab *symtab)
+{
+	AUTO_FREE char *module = module_name(binary->key.path);
+	AUTO_VEC u64_vec others = { 0 }; /* the offsets of other modules' symbols, and BPF's */
+	u64 first = ~0ULL, last = 0, end = ~0ULL, highest = 0;
+	struct kallsyms_line line;
+	size_t lines = 0;
+
+	for (; kallsyms_next(&text, &line); lines++) {
+		highest = MAX(highest, line.address);
+		line.address -= base;
+		if (!line.module || *line.name == '$')
+			continue;
+		if (strcmp(line.module, module)) {
+			vec_push(&others, line.address);
+			continue;
+		}
+		vec_push(&symtab->symbols, symbol_from(&line));
+		if (vec_last(&symtab->symbols).name) {
+			first = MIN(first, line.address);
+			last = MAX(last, line.address);
+		}
+	}
+	if (!lines)
+		return NO_SYMBOLS;
+	/* In the cache, a module's only function is at 0. */
+	if (!highest && lines > 1)
+		return HIDDEN;
+	if (!symtab->symbols.len)
+		return MODULE_ABSENT;
+
+	bool is_elsewhere = first >= first_function_limit(binary);
+
+	vec_foreach(other, &others) {
+		is_elsewhere |= *other < first;
+		if (*other > last)
+			end = MIN(end, *other);
+	}
+	/* Since Linux 6.4 what follows a module's last function is not its own data. */
+	vec_push(&symtab->symbols, (struct symbol){ .start = end });
+	return is_elsewhere ? MODULE_MOVED : NULL;
+}
+
+/* Fills `symtab` from the text of `path`, or says why not. Frees the error from reading it. */
+static const char *load_text(struct binary *binary, const char *path, struct error *unread,
+			     u64 base, struct symtab *symtab, struct buffer *text)
+{
+	const char *verdict;
+
+	if (unread)
+		verdict = arena_intern(&binary->arena,
+				       unread->code ? strerror(unread->code) : unread->message);
+	else if (binary->key.kind == BINARY_MODULE)
+		verdict = parse_module(binary, buffer_text(text), base, symtab);
+	else
+		verdict = parse_kernel(binary, buffer_text(text), base, symtab);
+	error_free(unread);
 	search_note(binary, path, verdict);
 	if (verdict)
-		symtab->symbols.len = 0;
-	return !verdict;
+		symtab->symbols.len = text->len = 0;
+	return verdict;
+}
+
+static const char *load_file(struct binary *binary, const char *path, u64 base,
+			     struct symtab *symtab, struct buffer *text)
+{
+	return load_text(binary, path, file_read(path, text), base, symtab, text);
+}
+
+/* Right names from elsewhere should not hide that the file the user chose is of no use. */
+static void warn_of_kallsyms(const char *path, const char *verdict)
+{
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
+
+	if (!atomic_flag_test_and_set(&warned))
+		log_warning(error_hint(
+			error_new("not using %s: %s", path, verdict),
+			"Make the copy on the recorded machine, with: sudo cat /proc/kallsyms >FILE"));
 }
 
 bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
 {
 	const struct search_options *options = &binary->set->options;
 	struct kernel_files files = kernel_files_of(options, binary->key.machine, &binary->arena);
-	const char *named = binary->key.machine == HOST_PID ? options->kallsyms
-			    : files.root                    ? NULL
-							    : files.kallsyms;
+	const char *named = files.root ? NULL : files.kallsyms;
 
-	return named && try_file(binary, named, binary->key.base, symtab, text);
+	if (binary->key.machine == HOST_PID)
+		named = options->kallsyms;
+	if (!named)
+		return false;
+
+	const char *verdict = load_file(binary, named, binary->key.base, symtab, text);
+
+	/* A good copy from another boot has the modules elsewhere, or lacks them. */
+	if (verdict && strcmp(verdict, MODULE_ABSENT) && strcmp(verdict, MODULE_MOVED))
+		warn_of_kallsyms(named, verdict);
+	return !verdict;
 }
 
 static bool is_from_this_boot(const struct binary *binary)
@@ -317,15 +402,55 @@ static const char *check_running(struct binary *binary, const struct kernel_file
 		       : "the machine has restarted, and there is no build id to check";
 }
 
-static u64 running_start(const struct kernel_files *files, const char *name)
+struct module_place {
+	u64 start;     /* 0 if it is not loaded, or addresses are hidden */
+	u64 list_hash; /* changes when any module comes or goes */
+};
+
+static struct module_place find_running(const struct kernel_files *files, const char *name)
 {
-	AUTO_FREE char *text = name && files->modules ? file_text("%s", files->modules) : NULL;
+	AUTO_FREE char *text = file_text("%s", files->modules);
+	struct module_place place = { 0, hash_bytes(files->modules, strlen(files->modules), 0) };
 	struct loaded_module module;
 
-	for (char *rest = text; rest && modules_next(&rest, &module);)
+	for (char *rest = text; rest && modules_next(&rest, &module);) {
+		place.list_hash =
+			hash_bytes(module.name, strlen(module.name),
+				   hash_u64(place.list_hash + module.start) + module.size);
 		if (!strcmp(module.name, name))
-			return module.start;
-	return 0;
+			place.start = module.start;
+	}
+	return place;
+}
+
+/*
+ * Appends the lines of kallsyms that name a module. The kernel takes 50 ms to list all its
+ * symbols, so those lines are kept for the next module, for as long as the same ones are loaded.
+ */
+static struct error *read_module_lines(const char *path, u64 list_hash, struct buffer *out)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct buffer lines;
+	static u64 lines_hash;
+	struct error *err = NULL;
+
+	pthread_mutex_lock(&lock);
+	if (!lines.len || lines_hash != list_hash) {
+		AUTO_VEC struct buffer all = { 0 };
+
+		err = file_read(path, &all);
+		lines.len = 0;
+		lines_hash = list_hash;
+		for (char *rest = buffer_text(&all); *rest;) {
+			const char *line = next_line(&rest);
+
+			if (strchr(line, '['))
+				buffer_printf(&lines, "%s\n", line);
+		}
+	}
+	buffer_add(out, lines.items, lines.len);
+	pthread_mutex_unlock(&lock);
+	return err;
 }
 
 static bool try_running(struct binary *binary, struct symtab *symtab, struct buffer *text)
@@ -334,12 +459,24 @@ static bool try_running(struct binary *binary, struct symtab *symtab, struct buf
 		kernel_files_of(&binary->set->options, binary->key.machine, &binary->arena);
 	AUTO_FREE char *module =
 		binary->key.kind == BINARY_MODULE ? module_name(binary->key.path) : NULL;
-	const char *verdict = files.root ? check_running(binary, &files, module) : NULL;
 
-	if (verdict)
+	if (!files.root)
+		return false;
+
+	const char *verdict = check_running(binary, &files, module);
+
+	if (verdict) {
 		search_note(binary, files.kallsyms, verdict);
-	return files.root && !verdict &&
-	       try_file(binary, files.kallsyms, running_start(&files, module), symtab, text);
+		return false;
+	}
+
+	struct module_place place =
+		module ? find_running(&files, module) : (struct module_place){ 0 };
+	struct error *unread = place.start
+				       ? read_module_lines(files.kallsyms, place.list_hash, text)
+				       : file_read(files.kallsyms, text);
+
+	return !load_text(binary, files.kallsyms, unread, place.start, symtab, text);
 }
 
 /* Right names from elsewhere should not hide that the file the user chose is wrong. */
@@ -365,7 +502,7 @@ bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct bu
 	bool movable = binary->key.anchor || binary->key.kind == BINARY_MODULE;
 
 	if (!(movable && cache_has(cache, &binary->key.id, CACHE_KALLSYMS) &&
-	      try_file(binary, cached, 0, symtab, text)) &&
+	      !load_file(binary, cached, 0, symtab, text)) &&
 	    !try_running(binary, symtab, text))
 		return false;
 	warn_of_vmlinux(binary);

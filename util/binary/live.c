@@ -7,6 +7,7 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
+#include "util/binary/elf_symbols.h"
 #include "util/binary/kernel.h"
 #include "util/binary/locate.h"
 
@@ -127,7 +128,7 @@ void live_keep(struct binary *binary)
 	if (code)
 		live_cache_result(
 			set, cache_store_image(set->options.cache, binary->key.path, code, false));
-	else if (binary_in_kernel(binary))
+	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)))
 		live_cache_result(set, kernel_keep_symbols(binary));
 
 	/* A debug file beside the binary goes with the next build; a package's stays. */

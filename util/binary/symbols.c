@@ -124,18 +124,6 @@ bool binary_offset(struct binary *binary, u64 address, u64 *offset)
 	return known;
 }
 
-struct code binary_code_at(struct binary *binary, u64 offset, const struct arch **arch)
-{
-	const struct image *image = locate(binary, NEED_CODE);
-	u64 address;
-
-	*arch = image ? image->arch : NULL;
-	if (!image || !binary_address(binary, offset, &address))
-		return (struct code){ .address = offset };
-	return binary->key.kind == BINARY_MODULE ? elf_module_code_at(image, offset)
-						 : image_code_at(image, address);
-}
-
 static void load_elf(struct binary *binary, struct symbols *symbols)
 {
 	const struct image *code = locate(binary, NEED_CODE), *full = locate(binary, NEED_SYMTAB);
@@ -160,16 +148,24 @@ static void load_elf(struct binary *binary, struct symbols *symbols)
 
 static void load_kernel(struct binary *binary, struct symbols *symbols)
 {
+	symbols->by_offset = kernel_load_named_symbols(binary, &symbols->table, &symbols->kallsyms);
+	if (symbols->by_offset)
+		return;
+
+	const struct image *image = locate_nearby(binary, NEED_SYMTAB);
+
+	if (!image || !elf_layout_is_known(image))
+		symbols->by_offset =
+			kernel_load_symbols(binary, &symbols->table, &symbols->kallsyms);
+	if (symbols->by_offset)
+		return;
 	/* A kernel's debug file is a large download, so that comes last. */
-	symbols->by_offset =
-		kernel_load_named_symbols(binary, &symbols->table, &symbols->kallsyms) ||
-		(!locate_nearby(binary, NEED_SYMTAB) &&
-		 kernel_load_symbols(binary, &symbols->table, &symbols->kallsyms));
-
-	const struct image *image = symbols->by_offset ? NULL : locate(binary, NEED_SYMTAB);
-
-	if (image)
+	image = locate(binary, NEED_SYMTAB);
+	if (image && elf_layout_is_known(image))
 		elf_add_symbols(image, &symbols->table);
+	else if (image)
+		search_note(binary, image->path,
+			    "only kallsyms tells where the kernel put its functions");
 }
 
 static struct symbols *loaded_symbols(struct binary *binary)
@@ -184,6 +180,49 @@ static struct symbols *loaded_symbols(struct binary *binary)
 		load_elf(binary, symbols);
 	symtab_index(&symbols->table);
 	return symbols;
+}
+
+/* Where the file has the code that was loaded at `offset`: in the one function of that name. */
+static bool find_in_module_file(struct binary *binary, const struct image *image, u64 offset,
+				u64 *in_file)
+{
+	const struct symbol *loaded = symtab_find(&loaded_symbols(binary)->table, offset);
+	AUTO(symtab_free) struct symtab functions = { 0 };
+	size_t matches = 0;
+
+	if (!loaded)
+		return false;
+	elf_add_symbols(image, &functions);
+	vec_foreach(function, &functions.symbols) {
+		if (!strcmp(function->name, loaded->name)) {
+			*in_file = function->start + offset - loaded->start;
+			matches++;
+		}
+	}
+	return matches == 1;
+}
+
+static struct code module_code_at(struct binary *binary, const struct image *image, u64 offset)
+{
+	struct code code = { 0 };
+	u64 in_file = offset;
+
+	if (elf_layout_is_known(image) || find_in_module_file(binary, image, offset, &in_file))
+		code = elf_module_code_at(image, in_file);
+	code.address = offset;
+	return code;
+}
+
+struct code binary_code_at(struct binary *binary, u64 offset, const struct arch **arch)
+{
+	const struct image *image = locate(binary, NEED_CODE);
+	u64 address;
+
+	*arch = image ? image->arch : NULL;
+	if (!image || !binary_address(binary, offset, &address))
+		return (struct code){ .address = offset };
+	return binary->key.kind == BINARY_MODULE ? module_code_at(binary, image, offset)
+						 : image_code_at(image, address);
 }
 
 static const char *shown_name(struct binary *binary, const struct symbol *symbol)

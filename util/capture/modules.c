@@ -53,6 +53,21 @@ static void find_missing(const module_vec *modules, const module_vec *others, mo
 	}
 }
 
+/*
+ * Since Linux 6.4 a module's data lies apart from its text, but /proc/modules gives the text's
+ * start with the size of both. The text ends, at the latest, where the next module's starts.
+ */
+static struct mmap_record module_mapping(s32 machine, const struct loaded_module *module,
+					 const module_vec *neighbours)
+{
+	u64 size = module->size;
+
+	vec_foreach(other, neighbours)
+		if (other->start > module->start)
+			size = MIN(size, other->start - module->start);
+	return kernel_mapping(machine, module->start, size);
+}
+
 static s64 count_uevents(struct module_watch *watch)
 {
 	char digits[24] = "";
@@ -98,13 +113,13 @@ static void find_changes(struct module_watch *watch, const struct search_options
 	bool in_doubt = since && (count_uevents(watch) > uevents + 1 || (gone.len && come.len));
 
 	vec_foreach(module, &gone) {
-		struct mmap_record blank = kernel_mapping(machine, module->start, module->size);
+		struct mmap_record blank = module_mapping(machine, module, &before);
 
 		blank.path = "unloaded module";
 		add_mapping(&watch->pending, header, &blank, in_doubt ? since : now);
 	}
 	vec_foreach(module, &come) {
-		struct mmap_record mmap = kernel_mapping(machine, module->start, module->size);
+		struct mmap_record mmap = module_mapping(machine, module, &watch->known);
 		const char *path =
 			files.root ? kernel_module_file(files.root, module->name, &arena, &index)
 				   : NULL;

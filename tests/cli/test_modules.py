@@ -1,0 +1,60 @@
+"""Kernel and module names from copies of kallsyms. tests/lab checks them on real kernels."""
+
+import pytest
+from harness import need_root
+from perfdata import KERNEL, Recording, string
+
+TEXT, MODULES = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
+KERNEL_LINES = f"{TEXT:x} T _text\n{TEXT:x} T start\n{TEXT + 0x100:x} T _etext\n"
+
+
+def recording_of(arch="x86_64"):
+    made = Recording()
+    made.features[6] = string(arch)
+    made.mmap(-1, TEXT, 0x1000, "[kernel.kallsyms]_text", TEXT, misc=KERNEL)
+    return made
+
+
+def names(box, made, symbols, offsets):
+    """The (module, function) of a sample at each offset, given (offset, function, module) for kallsyms."""
+    for offset in offsets:
+        made.sample(1, MODULES + offset, misc=KERNEL)
+    made.save(box)
+    lines = (f"{MODULES + offset:x} t {name}\t[{module}]\n" for offset, name, module in symbols)
+    (box / "kallsyms").write_text(KERNEL_LINES + "".join(lines))
+    done = box.mprof("script", "-G", "-F", "ip,sym,dso", "--kallsyms", "kallsyms")
+    assert "not using" not in done.stderr
+    return [(module.strip("([])"), name) for _, name, module in map(str.split, done.stdout.splitlines())]
+
+
+@pytest.mark.parametrize("arch, name", [("aarch64", "first"), ("x86_64", "[unknown]")])
+def test_only_on_arm64_may_functions_start_pages_into_a_module(box, arch, name):
+    made = recording_of(arch)
+    made.mmap(-1, MODULES, 0x9000, "[big]", misc=KERNEL)
+    assert names(box, made, [(0x12E0, "first", "big")], [0x12E4]) == [("big", name)]
+
+
+def test_a_module_that_was_elsewhere_in_another_boot_is_not_named(box):
+    made = recording_of("aarch64")
+    made.mmap(-1, MODULES, 0x9000, "[big]", misc=KERNEL)
+    assert names(box, made, [(0x20, "early", "small"), (0x2020, "first", "big")], [0x2024]) == [("big", "[unknown]")]
+
+
+def test_a_modules_last_function_reaches_up_to_other_code(box):
+    made = recording_of()
+    made.mmap(-1, MODULES, 0x9000, "[big]", misc=KERNEL)
+    found = names(box, made, [(0, "last", "big"), (0x3000, "bpf_prog_1", "bpf")], [0x2000, 0x3004])
+    assert found == [("big", "last"), ("big", "[unknown]")]
+
+
+@pytest.mark.parametrize("text, reason", [
+    ("", "no lines of the form"), ("0000000000000000 T _text\n0000000000000000 t start\n", "addresses are hidden"),
+    (f"{TEXT:x} T start\n", "lacks the symbol _"), (None, "No such file"),
+])
+def test_a_useless_kallsyms_is_not_passed_over_in_silence(box, text, reason):
+    need_root()
+    box.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000")
+    if text is not None:
+        (box / "copy").write_text(text)
+    said = box.mprof("report", "--kallsyms", "copy", status=None).stderr
+    assert said.count("copy:") == 1 and reason in said
