@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from fnmatch import fnmatch
 from pathlib import Path
 
 from harness import BUILD, ROOT
@@ -39,6 +40,11 @@ def debug_files(*modules):
     return CACHE / "amd64" / "debug"
 
 
+def fetch_kernel(arch, suite):
+    subprocess.run([HERE / "setup", "kernel", arch, suite], check=True)
+    return CACHE / arch / suite / "kernel"
+
+
 def cross_build():
     build = ROOT / "build" / "arm64"
     search = f"{ARM64_ROOT}/usr/lib/aarch64-linux-gnu/pkgconfig:{ARM64_ROOT}/usr/share/pkgconfig"
@@ -47,6 +53,10 @@ def cross_build():
                     f"PKG_CONFIG=PKG_CONFIG_SYSROOT_DIR={ARM64_ROOT} PKG_CONFIG_LIBDIR={search} pkg-config"],
                    env=os.environ | {"MAKEFLAGS": ""}, check=True)
     return build / "mprof"
+
+
+def module_name(path):
+    return Path(path).name.split(".")[0].replace("-", "_")
 
 
 class Steps:
@@ -70,11 +80,14 @@ class Steps:
 
 
 class Lab:
-    """`programs` are paths, or names on PATH; they and mprof land in /bin, with their libraries."""
+    """`programs` are paths, or names on PATH; they and mprof land in /bin, with their libraries.
 
-    def __init__(self, box, arch="amd64", cpus=1, modules=(), programs=()):
+    `suite` is the release of Debian whose kernel boots, if not this machine's. `modules` may be shell patterns.
+    """
+
+    def __init__(self, box, arch="amd64", cpus=1, modules=(), programs=(), suite=None):
         self.box, self.arch, self.cpus = box, arch, cpus
-        self.kernel = CACHE / arch / "kernel"
+        self.kernel = fetch_kernel(arch, suite) if suite else CACHE / arch / "kernel"
         self.userland = ARM64_ROOT if arch == "arm64" else Path("/")
         self.modules = next((self.kernel / "lib/modules").iterdir())
         self.root = Path(tempfile.mkdtemp(prefix="root-", dir=box.dir))
@@ -106,7 +119,7 @@ class Lab:
             *QEMU[self.arch], "-accel", "tcg,thread=single", "-smp", str(self.cpus), "-m", "2048", "-nic", "none",
             "-display", "none", "-monitor", "none", "-serial", f"file:{self.box / 'console'}", "-no-reboot",
             "-virtfs", f"local,path={self.box.dir},mount_tag=share,security_model=none",
-            "-kernel", next((self.kernel / "boot").glob("vmlinuz-*")), "-initrd", initrd, "-append",
+            "-kernel", next(self.kernel.rglob("vmlinuz*")), "-initrd", initrd, "-append",
             f"console={CONSOLE[self.arch]} quiet panic=-1 mitigations=off cryptomgr.notests {kernel_options}"]
         try:
             subprocess.run(command, stdin=subprocess.DEVNULL, timeout=BOOT_TIMEOUT, check=True)
@@ -129,8 +142,9 @@ class Lab:
 
     def _add_modules(self, names):
         lines = {line.partition(":")[0]: line for line in (self.modules / "modules.dep").read_text().splitlines()}
-        files = {file for path, line in lines.items() if Path(path).name.split(".")[0].replace("-", "_") in names
-                 for file in line.replace(":", "").split()}
+        wanted = [path for path in lines if any(fnmatch(module_name(path), name) for name in names)]
+        files = {file for path in wanted for file in lines[path].replace(":", "").split()}
+        self.module_names = sorted(map(module_name, files))
         target = self.root / "lib/modules" / self.modules.name
         for file in (*files, "modules.builtin"):
             (target / file).parent.mkdir(parents=True, exist_ok=True)
