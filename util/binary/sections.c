@@ -13,6 +13,7 @@
 #include "util/binary/sections.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "util/base/cursor.h"
 #include "util/base/file.h"
@@ -91,7 +92,7 @@ static bool describe(const struct image *image, Elf_Scn *source, struct section 
 
 static size_t headers_size(const struct image *image)
 {
-	return ALIGN_UP(image->size, ALIGNMENT);
+	return ALIGN_UP(image->size, getpagesize());
 }
 
 /* Gives each section that libdw needs its place in memory. False if one is damaged. */
@@ -129,21 +130,27 @@ static bool has_compressed(const struct sections *sections)
 	return false;
 }
 
+/* Unlike xcalloc, this survives a size that is too large. */
+static bool reserve_memory(struct sections *sections)
+{
+	size_t headers = DWARF_EXTENTS * headers_size(sections->image);
+	u8 *memory = mmap(NULL, sections->size, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	/* Faulting small pages in would add a tenth to the time. */
+	madvise(memory + headers, sections->size - headers, MADV_HUGEPAGE);
+	sections->memory = memory;
+	return true;
+}
+
 struct sections *sections_new(const struct image *image)
 {
 	struct sections *sections = NEW(struct sections, .image = image);
 
-	sections->damaged = !lay_out(sections);
-	if (sections->damaged || !has_compressed(sections))
-		return sections;
-
-	void *memory = mmap(NULL, sections->size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (memory == MAP_FAILED)
-		sections->damaged = true;
-	else
-		sections->memory = memory;
+	sections->damaged =
+		!lay_out(sections) || (has_compressed(sections) && !reserve_memory(sections));
 	return sections;
 }
 
