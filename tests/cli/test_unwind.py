@@ -81,7 +81,7 @@ def test_dynamic_linker_start_is_a_root(box):
 
 
 def test_32_bit_process(box):
-    if platform.machine() != "x86_64" or box.shell("echo 'main(){}' | gcc -m32 -w -xc - && ./a.out", status=None).returncode:
+    if platform.machine() != "x86_64" or box.shell("echo 'int main(){}' | gcc -m32 -xc - && ./a.out", status=None).returncode:
         pytest.skip("cannot build or run 32-bit x86 programs")
     box.record(box.compile("stacks.c", "-m32"), "signalled", "vdso", "realigned")
     stacks = box.stacks()
