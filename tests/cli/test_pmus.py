@@ -85,7 +85,7 @@ def test_counting_on_big_little_before_6_6(box, chain):
                      env=pretend(box, "big-little", "6.1"))
     assert sorted((event["pmu"], event["config"]) for event in accepted(box)) == sorted(
         (pmu, ARM_EVENTS[name]) for pmu in (ARM_BIG, LITTLE) for name in ("cpu_cycles", "inst_retired", "br_retired"))
-    assert done.stderr.count("<not supported>") == 2
+    assert done.stderr.count("insn per cycle") == 2 and done.stderr.count("<not supported>") == 2
 
 
 @pytest.mark.parametrize("event", ["cycles", "mem-loads", "{cycles,instructions}"])

@@ -86,7 +86,7 @@ static double count_of_sibling(const struct tally *tally, const struct perf_even
 		const struct perf_event_attr *other = &row->spec->attr;
 
 		if (other->type == attr->type &&
-		    other->config == ((attr->config & ~PERF_HW_EVENT_MASK) | config) &&
+		    other->config == ((attr->config & ~(u64)PERF_HW_EVENT_MASK) | config) &&
 		    other->exclude_user == attr->exclude_user &&
 		    other->exclude_kernel == attr->exclude_kernel)
 			return row->count.value;
