@@ -4,7 +4,7 @@ import struct
 
 import pytest
 from counting import need_event
-from perfdata import FEATURE, Recording, traced, words
+from perfdata import FEATURE, Recording, padded, record, traced, words
 
 
 def pipe_records(stream):
@@ -47,6 +47,17 @@ def test_a_pipe_keeps_every_id(box, count):
     for name in ("stream", "copy"):
         assert [(event["name"], event["samples"]) for event in box.events("-i", name)] == [("first", samples), ("second", samples)]
     assert box.shell("perf script -G -F event -i - <stream").stdout.split() == ["first:"] * samples + ["second:"] * samples
+
+
+@pytest.mark.parametrize("recorder", ["perf", "older perf", "simpleperf"])
+def test_each_form_of_a_tracing_data_record(box, recorder):
+    made = traced('"n=%lu", REC->n', 1, 2)
+    data = padded(made.features.pop(1))
+    length = struct.pack("<I", len(data))
+    made.records.insert(0, {"perf": record(66, padded(length)) + data, "older perf": record(66, length) + data,
+                            "simpleperf": record(66, length + data + bytes(4))}[recorder])
+    made.save(box)
+    assert box.mprof("script", "-F", "trace").stdout.split() == ["n=1", "n=2"]
 
 
 def test_a_format_with_an_unknown_helper_shows_the_fields(box):

@@ -95,6 +95,18 @@ static struct error *start_inflating(struct reader *reader, const struct record 
 	return NULL;
 }
 
+static struct cursor tracing_data_of(const struct record *record)
+{
+	struct cursor in = cursor_over(record->bytes, record->size);
+	size_t declared = record_at(record->bytes, NULL).size;
+
+	if (declared <= BARE_TRACING_RECORD)
+		cursor_take(&in, declared);
+	else
+		cursor_take(&in, sizeof(struct perf_event_header) + sizeof(u32)); /* the length */
+	return in;
+}
+
 static struct error *absorb(struct reader *reader, const struct record *record)
 {
 	struct header *header = reader->source.header;
@@ -114,8 +126,7 @@ static struct error *absorb(struct reader *reader, const struct record *record)
 		return feature_load(header, feature, in);
 	}
 	case RECORD_TRACING_DATA:
-		cursor_take(&whole, record_at(record->bytes, NULL).size);
-		TRY(feature_load(header, FEATURE_TRACING_DATA, whole));
+		TRY(feature_load(header, FEATURE_TRACING_DATA, tracing_data_of(record)));
 		tracepoints_name_events(header);
 		return NULL;
 	case RECORD_COMPRESSED:

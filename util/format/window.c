@@ -15,7 +15,7 @@ static u64 payload_size(const struct record *record)
 	struct cursor body = record_body(record);
 
 	if (record->type == RECORD_TRACING_DATA)
-		return cursor_u32(&body);
+		return record->size <= BARE_TRACING_RECORD ? cursor_u32(&body) : 0;
 	return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
 }
 

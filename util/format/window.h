@@ -10,6 +10,12 @@ struct window {
 	u64 offset;          /* of `unread` in its file or stream */
 };
 
+/* perf's own TRACING_DATA record, with its padding; the data follows. simpleperf's holds the data.
+ */
+enum {
+	BARE_TRACING_RECORD = 16
+};
+
 enum window_result {
 	WINDOW_RECORD,
 	WINDOW_NEEDS_MORE,
