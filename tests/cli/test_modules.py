@@ -1,5 +1,7 @@
 """Kernel and module names from copies of kallsyms. tests/lab checks them on real kernels."""
 
+from itertools import permutations
+
 import pytest
 from harness import need_root
 from perfdata import KERNEL, Recording, string
@@ -25,6 +27,22 @@ def names(box, made, symbols, offsets):
     done = box.mprof("script", "-G", "-F", "ip,sym,dso", "--kallsyms", "kallsyms")
     assert "not using" not in done.stderr
     return [(module.strip("([])"), name) for _, name, module in map(str.split, done.stdout.splitlines())]
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)
+def test_modules_whose_sizes_overlap(box, order):
+    made, starts = recording_of(), [0, 0x2000, 0x4000]
+    for index in order:
+        made.mmap(-1, MODULES + starts[index], 0x9000, f"[m{index}]", misc=KERNEL)
+    symbols = [(start, f"f{index}", f"m{index}") for index, start in enumerate(starts)]
+    assert names(box, made, symbols, [start + 8 for start in starts]) == [("m0", "f0"), ("m1", "f1"), ("m2", "f2")]
+
+
+def test_an_unloaded_module_leaves_its_neighbour_alone(box):
+    made = recording_of()
+    for start, path in [(0, "[gone]"), (0x2000, "[kept]"), (0, "unloaded module")]:
+        made.mmap(-1, MODULES + start, 0x9000, path, misc=KERNEL)
+    assert names(box, made, [(0x2000, "still", "kept")], [0x2008]) == [("kept", "still")]
 
 
 @pytest.mark.parametrize("arch, name", [("aarch64", "first"), ("x86_64", "[unknown]")])

@@ -37,6 +37,10 @@ step busy mprof record -e cpu-clock -c 200000 -o busy.data sh -c 'for _ in $(seq
 step probe mprof probe -m 9p v9fs_vfs_unlink
 step probed mprof record -e probe:v9fs_vfs_unlink -o probed.data sh -c 'echo >file; rm file'
 """
+PERF_JOB = """
+step perf perf record --no-bpf-event -e cpu-clock -c 10000000 --sample-cpu -o - true
+cat /steps/perf.out /tmp/samples >perfs.data
+"""
 
 
 def as_each_user(commands):
@@ -52,9 +56,12 @@ def kernel(request, scratch):
         cc = ARM64_CC if arch == "arm64" else "gcc"
         sources = SOURCES | {PROGRAMS / "scatter.c": []}
         programs = [box.compile(source, *flags, cc=cc) for source, flags in sources.items()]
+        job = as_each_user(ON_ALL) + MODULES_JOB
+        if arch == "amd64":
+            programs.append("perf")
+            job = as_each_user(ON_X86) + MODULES_JOB + PERF_JOB
         lab = Lab(box, arch, suite=suite, modules=MODULES, programs=programs)
-        job = as_each_user(ON_X86 if arch == "amd64" else ON_ALL) + f"modules='{' '.join(lab.module_names)}'" + MODULES_JOB
-        steps = lab.boot(job)
+        steps = lab.boot(f"modules='{' '.join(lab.module_names)}'\n{job}")
         yield SimpleNamespace(box=box, arch=arch, root=lab.root, steps=steps, symbols=Kallsyms(box / "kallsyms"))
 
 
@@ -106,6 +113,12 @@ def test_modules_are_named_where_they_run(kernel):
 
 def test_modules_are_named_from_a_copy_of_kallsyms(kernel):
     kernel.symbols.check_all_are_named(script(kernel, "-i", "scattered.data", "--buildid-dir", "empty", "--kallsyms", "kallsyms"))
+
+
+@x86_only
+def test_modules_are_named_in_perfs_recording(kernel):
+    kernel.steps.ok("perf")
+    kernel.symbols.check_all_are_named(script(kernel, "-i", "perfs.data", "--kallsyms", "kallsyms"))
 
 
 def test_modules_are_named_from_their_files_only_if_the_layout_is_known(kernel):

@@ -170,10 +170,33 @@ struct binary_key machines_describe(const struct machines *machines, const struc
 	return key;
 }
 
+/*
+ * Since Linux 6.4 the size in /proc/modules includes data that lies apart from the module's text,
+ * and most recorders pass it on. The text ends where the next module or the kernel starts.
+ */
+static u64 module_end(struct space *kernel, const struct mapping *module)
+{
+	const struct mapping *other;
+
+	for (u64 from = module->start; (other = space_first_in(kernel, from, module->end));
+	     from = other->end) {
+		enum binary_kind kind = other->binary->key.kind;
+
+		if (other->start > module->start && !other->offset &&
+		    (kind == BINARY_MODULE || kind == BINARY_KERNEL))
+			return other->start;
+	}
+	return module->end;
+}
+
 static void map_in_kernel(struct machines *machines, s32 pid, struct mapping mapping)
 {
 	struct machine *machine = machine_with(machines, pid);
 
+	/* The opaque one blanks out a module that was unloaded. */
+	if (mapping.binary && (mapping.binary->key.kind == BINARY_MODULE ||
+			       mapping.binary->key.kind == BINARY_OPAQUE))
+		mapping.end = module_end(machine->kernel, &mapping);
 	if (space_map(&machine->kernel, mapping))
 		machine->version = ++machines->tasks.last_version;
 }

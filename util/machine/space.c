@@ -28,6 +28,17 @@ const struct mapping *space_search(struct space *space, u64 address)
 	return found;
 }
 
+const struct mapping *space_first_in(struct space *space, u64 start, u64 end)
+{
+	const struct mapping *first = NULL, *found;
+
+	while (start < end && (found = find_overlap(space, &(struct mapping){ start, end }))) {
+		first = found;
+		end = found->start;
+	}
+	return first;
+}
+
 static void insert(struct space *space, struct mapping mapping)
 {
 	if (mapping.binary && mapping.start < mapping.end)

@@ -31,6 +31,8 @@ static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
 bool space_map(struct space **shared, struct mapping mapping);
 void space_replace_binary(struct space **shared, const struct binary *from, struct binary *to);
 const struct mapping *space_search(struct space *space, u64 address);
+/* The lowest mapping that overlaps the range, or NULL. */
+const struct mapping *space_first_in(struct space *space, u64 start, u64 end);
 
 /* The result lasts until the next call. NULL is an empty space, here and below. */
 static inline const struct mapping *space_find(struct space *space, u64 address)

@@ -1,6 +1,6 @@
 /*
  * scatter <KALLSYMS: writes samples at and after the start of each function of each module.
- * They can follow a recording in pipe form whose samples have IP, TID, TIME and CPU.
+ * They can follow a recording in pipe form whose samples have IP, TID, TIME, and ID or CPU.
  */
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@ struct sample {
 	struct perf_event_header header;
 	__u64 ip;
 	__u32 pid, tid;
-	__u64 time, cpu;
+	__u64 time, id_and_cpu[2];
 };
 
 int main(void)
