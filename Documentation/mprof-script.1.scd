@@ -17,6 +17,10 @@ frame from the leaf up, then a blank line. A recording without stacks has one li
 An inlined frame shows *(inlined)* in place of its binary. A stack that did not reach its
 thread's root ends in a frame named *[truncated]*. A frame without a name is *[unknown]*.
 
+*srcline* gives a file's base name, and as many directories as tell it from the other files in
+the samples. From a pipe, or past a million samples, only the samples so far count, so a file's
+name may grow.
+
 # OPTIONS
 
 *-F*, *--fields* _LIST_

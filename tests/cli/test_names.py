@@ -266,7 +266,7 @@ def test_frames_agree_with_llvm_symbolizer(box, compiler):
     for address, lines, frames in zip(addresses, frames_at(box, box / "program", addresses, "ip,sym,srcline"), theirs, strict=True):
         if not frames[-1]["Line"]:
             continue
-        assert [line.strip() for line in lines[1::2]] == [f"{os.path.basename(f['FileName'])}:{f['Line']}" for f in frames], hex(address)
+        assert [os.path.basename(line.strip()) for line in lines[1::2]] == [f"{os.path.basename(f['FileName'])}:{f['Line']}" for f in frames], hex(address)
         assert [line.split(None, 1)[1] for line in lines[:-2:2]] == [plain[f["FunctionName"]] for f in frames[:-1]], hex(address)
         compared += len(frames) > 1
     assert compared > 1000

@@ -64,6 +64,11 @@ def test_a_file_without_a_sampled_namesake_keeps_its_base_name(box, program):
     assert box.self_samples(key="srcfile") == {"mod.c": 1, "amod.c": 2}
 
 
+def test_script_names_a_file_one_way_though_its_namesake_comes_late(box, program):
+    record(box, program, {"lex": 20000, "parse": 1})
+    assert set(box.mprof("script", "-G", "-F", "sym,srcline").stdout.split()) == {"lex", "lexer/mod.c:7", "parse", "parser/mod.c:7"}
+
+
 def test_pprof_has_one_path_for_each_file(box, program):
     record(box, program, {"lex": 1, "parse": 1, "one_way": 1, "other_way": 1})
     box.mprof("export", "--format", "pprof", "-o", "out.pb.gz")

@@ -28,9 +28,13 @@ static const char *const field_names[FIELD_COUNT] = { "comm",   "pid",    "tid",
 						      "period", "event",  "trace", "addr",   "ip",
 						      "sym",    "symoff", "dso",   "srcline" };
 
-/* Samples wait in batches, so that their new locations can be named in parallel. */
+/*
+ * Samples wait in batches, so that their new locations can be named in parallel. A source file's
+ * name depends on which other files there are, so for those a batch is most recordings' whole.
+ */
 enum {
 	BATCH_SIZE = 16384,
+	BATCH_SIZE_WITH_LINES = 1 << 20,
 	FLUSH_SIZE = 256 << 10
 };
 
@@ -224,8 +228,7 @@ static void add_frame(const struct profile *profile, const struct location *loca
 		vec_push(out, ')');
 	}
 	if (fields & BIT(SRCLINE))
-		buffer_printf(out, "\n  %s:%u", frame->file ? path_base(frame->file->path) : "??",
-			      frame->line);
+		buffer_printf(out, "\n  %s:%u", source_file_name(frame->file), frame->line);
 	if (in_chain)
 		vec_push(out, '\n');
 }
@@ -300,6 +303,7 @@ struct error *script_write(struct profile *profile, const struct script_options 
 {
 	struct script script = { profile, options, out };
 	bool is_stream = profile->header->written_at == ~0ULL;
+	size_t batch_size = profile->options.lines ? BATCH_SIZE_WITH_LINES : BATCH_SIZE;
 	struct item item;
 
 	while (!ferror(out) && pipeline_next(profile->pipeline, &item)) {
@@ -307,7 +311,7 @@ struct error *script_write(struct profile *profile, const struct script_options 
 
 		if (stack)
 			queue_sample(&script, &item, stack);
-		if (script.batch.len == BATCH_SIZE ||
+		if (script.batch.len == batch_size ||
 		    (is_stream && item.record.type == RECORD_FINISHED_ROUND)) {
 			profile_settle(profile);
 			write_batch(&script);
