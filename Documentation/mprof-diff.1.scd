@@ -21,7 +21,10 @@ the differences coloured. In the table, *Overall* is a change as a share of the 
 
 Functions are matched by name, whatever their binary, path or address. A compiler's copies and
 pieces, such as _parse.isra.0_ and _parse.cold_, count as _parse_. Code without names is matched by
-address if both recordings have the same build of it, and else forms one row for its binary.
+address if both recordings have the same build of it, and else forms one row for its binary. Source
+files are matched by the ends of their paths and by the functions in them, so the two builds may be
+in different directories. *[unsampled]* time counts as the samples that it stands for, if both
+recordings have it.
 
 The recordings may have different rates, but must have an event in common; the first such is
 compared, unless *-e* chooses one that both have. *cpu-clock* in one can be compared with

@@ -74,7 +74,8 @@ Modifiers follow an event or a group after a colon, or straight after the closin
 
 *S*
 	On a group: only the leader takes samples, and each carries the counts of all. With a
-	command, *-p* or *-t*, threads and children that start later are not followed.
+	command, *-p* or *-t*, threads and children that start later are followed only from Linux 6.12
+	on; before that, *record* and the report say that they were missed.
 
 # ENVIRONMENT
 

@@ -12,22 +12,38 @@ mprof-record - sample a program, with complete stacks
 
 # DESCRIPTION
 
-Samples at 999 Hz on *cycles*, or on *cpu-clock* where there is no PMU. For each sample the
-kernel copies the top of the stack; mprof unwinds that at once and writes only the call chain.
-No stack memory reaches the file. A stack that did not reach its thread's root is marked, and
-reports show it under *[truncated]*.
+Samples *cpu-clock* at 999 Hz. Recordings of whole CPUs or of guests sample *cycles* instead, where
+there is a PMU. For each sample the kernel copies the top of the stack; mprof unwinds that at once
+and writes only the call chain. No stack memory reaches the file. A stack that did not reach its
+thread's root is marked, and reports show it under *[truncated]*.
 
 Each binary in a stack is copied to the cache, so the recording keeps its names after a rebuild.
 
-The file has mode 0600. An existing one is renamed with *.old* once the command has started. The
-file is valid throughout: after *kill -9*, a full disk or a crash it has all but the last second.
-What it then lacks are waits still open, and its own copy of JIT names: reports read the originals.
+The file has mode 0600. An existing one is renamed with *.old* once the command has started, unless
+another mprof is still recording to it: then *record* fails without running the command. If two
+start at the same instant, one may instead add its pid to the name, and says so.
 
-The command keeps its stdin, signals and exit status. SIGINT, SIGQUIT, SIGTERM and SIGHUP finish
-the file and are passed on to the command and its descendants in the same process group. mprof
-then waits for it; a further signal ends it.
+The file is valid throughout: after *kill -9*, a full disk or a crash it has all but the last
+second. It then lacks the waits that were still open, the unsampled time of threads that were still
+alive, and its own copy of JIT names; for those, reports read the originals.
 
-At *kernel.perf_event_paranoid* 2, an ordinary user's recording leaves out time in the kernel.
+## Short threads and unsampled time
+
+A thread that lives for less than a period gets no sample. So unless a rate was chosen, mprof raises
+it to 4,000 Hz while threads that use under 4 ms are at least 15% of the CPU time, and lowers it
+within 100 ms after. A thread keeps the rate that it was born with. Each sample is weighed by its own
+period, so shares stay true. Small rings, or the kernel's limit, can hold the rate lower.
+
+mprof also records each thread's CPU time, and reports show the part that no sample saw as
+*[unsampled]*, under the thread's name. At *kernel.perf_event_paranoid* 2 that includes all of an
+ordinary user's time in the kernel. The kernel does not tell how long each thread's exit took, so
+the total for a command is shared among its exits, a process counting as four threads.
+
+That needs the first event to be a clock, with no *u* or *k* modifier, and a target other than
+CPUs. For other events, a report's header gives the share of the count that went unsampled.
+
+The kernel stops recording a process that runs a set-id or unreadable program, and a recording ends
+with its command even if a daemon lives on. In both cases *record* and the report name the program.
 
 # OPTIONS
 
@@ -46,7 +62,8 @@ At *kernel.perf_event_paranoid* 2, an ordinary user's recording leaves out time 
 
 *-g*, *--call-graph* _MODE_
 	*dwarf*[,_SIZE_] is the default, and what *-g* means. *fp* has the kernel follow frame
-	pointers, for at most 127 frames. *raw*[,_SIZE_] stores the stack copies, to unwind later;
+	pointers, for at most 127 frames; the chain is cut at the first address that is not in code.
+	*raw*[,_SIZE_] stores the stack copies, to unwind later;
 	they hold whatever was on the stack, the environment included. *none* records no stacks.
 
 	_SIZE_ is the copy in bytes, at most 65528. The default is 62 KiB, or less if the rings are
@@ -69,13 +86,14 @@ At *kernel.perf_event_paranoid* 2, an ordinary user's recording leaves out time 
 	Also record where threads block, as the event *offcpu-time*, whose period is nanoseconds.
 	A wait still open at the end counts up to then. With *-p*, *-t* or *-D*, one already open counts
 	from the start. Time spent runnable but waiting for a CPU is not counted. The default event
-	becomes *cpu-clock*, so that reports can add the two as *wall-clock*. This needs root, or
+	is always *cpu-clock*, so that reports can add the two as *wall-clock*. This needs root, or
 	*kernel.perf_event_paranoid* at 1 or less.
 
 *--guest*
 	Also sample KVM guests. Any of the *--guest*... options of *mprof*(1) implies it.
 
-The options for what to watch and for finding binaries are in *mprof*(1).
+The options for what to watch and for finding binaries, and how signals reach the command, are in
+*mprof*(1).
 
 # JIT RUNTIMES
 

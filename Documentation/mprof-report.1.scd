@@ -16,7 +16,10 @@ when *TERM* cannot move the cursor, and with *-i -*, *--stdio*, *-g*, *-t* or *-
 *Self* is the share of samples taken in a function. *Total* adds those taken in what it called,
 and counts each sample once however deep the recursion. Both are weighted by period, and are
 shares of the samples that pass the filters. Comment lines above the table tell of lost samples,
-unnamed code and truncated stacks, and what would help.
+missed programs, unnamed code and truncated stacks, and what would help.
+
+*[unsampled]* is CPU time that no sample saw, under its thread's name: see *mprof-record*(1). It has
+a period but no samples, and is left out while it is under 2% of the total.
 
 # OPTIONS
 
@@ -29,7 +32,8 @@ unnamed code and truncated stacks, and what would help.
 
 *-s*, *--sort* _KEYS_
 	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *dso*, *sym*, *srcline* or *srcfile*. The
-	default is *comm,dso,sym*, with *machine* first if there are guests.
+	default is *comm,dso,sym*, with *machine* first if there are guests. A source file is shown
+	by its base name, with as many directories as tell it from the other sampled files.
 
 *--children*
 	Order by Total.

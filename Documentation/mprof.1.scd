@@ -19,7 +19,7 @@ where the time went. Neither frame pointers nor root are needed. The files are p
 perf and Hotspot read mprof's, and mprof reads perf's.
 
 Results go to stdout, and notes, warnings and errors to stderr. Control characters in a name
-from a recording or a binary are shown as *\\xNN*, in every output format.
+from a recording or a binary, Unicode's direction controls included, are shown as *\\xNN*, in every output format.
 
 # COMMANDS
 
@@ -83,7 +83,7 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 
 *-e*, *--event* _LIST_
 	Only these events. Modifiers may be left out, and *cycles* means every core type's.
-	*wall-clock* is time on and off the CPU together, in an *--off-cpu* recording.
+	*wall-clock* is time on and off the CPU together, in an *--off-cpu* recording of a clock.
 
 *-c*, *--comms* _LIST_
 	Only threads that had one of these names when sampled.
@@ -103,7 +103,8 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 *--time* _RANGE_
 	_START_,_STOP_ in the seconds that *mprof script* prints, either of which may be left out;
 	or a share of the recording, as *25%-50%* or *10%/3* (the third tenth). Separate several
-	by spaces. A wait counts for its part inside the range.
+	by spaces. A wait counts for its part inside the range. Unsampled time is spread evenly
+	over its thread's life.
 
 *--host*, *--guest*
 	Only samples of the host, or of its KVM guests.
@@ -133,7 +134,9 @@ after a restart.
 	The host's kernel image, for its inlined frames, lines and instructions.
 
 *--kallsyms* _FILE_
-	A copy of the host's _/proc/kallsyms_, from any boot of that kernel. It is trusted.
+	A copy of the host's _/proc/kallsyms_, from any boot of that kernel. It is trusted, but
+	names modules only if it is from the recorded boot. A file that is empty, or whose addresses
+	are hidden, is not used, and mprof says so.
 
 *--guestmount* _DIR_
 	Each guest's files under _DIR/PID_, where _PID_ is its VMM's: _proc/kallsyms_,
@@ -149,7 +152,9 @@ For *record*, *stat* and *top*. With none of the first five, the target is the c
 that it starts. With one, a command only says how long to watch.
 
 *-p*, *--pid* _LIST_
-	Running processes, with all their threads and later children.
+	Running processes, with all their threads and descendants, existing and later. mprof itself
+	is never among them. Commas or any white space separate the pids, so *-p $(pgrep nginx)*
+	works. The recording ends when the named processes have.
 
 *-t*, *--tid* _LIST_
 	Running threads, with their later children.
@@ -163,12 +168,32 @@ that it starts. With one, a command only says how long to watch.
 *-G*, *--cgroup* _LIST_
 	Whatever runs in these cgroups.
 
+*--no-inherit*
+	Leave out child processes: only the command or the named processes, and their threads.
+	Before Linux 5.13, *stat* then misses later threads too.
+
 *-D*, *--delay* _MS_
 	Start after this many milliseconds.
 
 *--duration* _SECS_
 	Stop after this long. A command that is still running is then sent SIGTERM, as are
 	its descendants in the same process group.
+
+# SIGNALS
+
+A command keeps its stdin, its signals and its exit status. It gets each signal once, whether that
+was sent to the process group, as Ctrl-C is, or to mprof alone. Measuring goes on until the command
+exits. To tell the two cases apart, mprof keeps an idle child called _signal-witness_.
+
+There are two exceptions, both for a signal to mprof alone that asks it to end. A stopped command is
+also continued. And where both inherited SIGINT or SIGQUIT as ignored, as a script's background jobs
+do, the command gets SIGTERM instead.
+
+With no command, any signal that would end mprof ends the measurement, and the results are written.
+
+If the output fails, as on a full disk or a closed pipe, measuring stops but the command runs on, and
+mprof waits for it. If mprof is told to end while nothing reads its output, it gives up after two
+seconds.
 
 # ENVIRONMENT
 
@@ -177,7 +202,8 @@ that it starts. With one, a command only says how long to watch.
 
 *DEBUGINFOD_URLS*, *DEBUGINFOD_TIMEOUT*
 	Servers to download binaries and debug data from, and the seconds to wait for a silent one
-	(default 10). Without the first, mprof uses no network. *record* never does.
+	(default 10; 0 for no limit). After one timeout, only files that were downloaded earlier are
+	used. Without the first, mprof uses no network. *record* never does.
 
 *MPROF_THREADS*
 	How many threads to work with. The output does not depend on it.
@@ -189,7 +215,7 @@ that it starts. With one, a command only says how long to watch.
 
 0 for success, 1 for failure and 2 for bad usage. *record* and *stat* exit with the command's
 status: 128 plus the number of a signal that ended it, 127 if it was not found, and 126 if it
-could not be run.
+could not be run. If SIGINT ended it, they die of SIGINT too, so that a shell stops its loop.
 
 # EXAMPLES
 

@@ -6,6 +6,7 @@
 #include "cmd/commands.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/capture/run.h"
 
 const struct command *const commands[] = {
 	&record_command,       &report_command,        &top_command,        &stat_command,
@@ -81,5 +82,5 @@ int main(int argc, char **argv)
 	command_line = argv;
 	file_survive_truncation();
 
-	return command_finish(dispatch(argc - 1, argv + 1));
+	return run_exit_status(command_finish(dispatch(argc - 1, argv + 1)));
 }

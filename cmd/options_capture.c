@@ -9,6 +9,7 @@
 
 enum {
 	OPT_DURATION = LONG_ONLY,
+	OPT_NO_INHERIT,
 	OPT_CALL_GRAPH,
 	OPT_UNWINDER
 };
@@ -17,16 +18,27 @@ enum {
 	GROUP_SAMPLING
 };
 
+/* pgrep and pidof separate them with white space. */
+static void parse_task_ids(const char *option, const char *text, u32_vec *ids)
+{
+	AUTO_FREE char *list = xstrdup(text);
+
+	for (char *at = list; *at; at++)
+		if (isspace((u8)*at))
+			*at = ',';
+	usage_numbers(option, list, ids);
+}
+
 static error_t parse_target(int key, char *argument, struct argp_state *state)
 {
 	struct target *target = state->input;
 
 	switch (key) {
 	case 'p':
-		usage_numbers("-p", argument, &target->pids);
+		parse_task_ids("-p", argument, &target->pids);
 		return 0;
 	case 't':
-		usage_numbers("-t", argument, &target->tids);
+		parse_task_ids("-t", argument, &target->tids);
 		return 0;
 	case 'C':
 		usage_numbers("-C", argument, &target->cpus);
@@ -44,7 +56,17 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
 		target->duration =
 			(u64)(usage_decimal("--duration", argument, 0.001, 1e9) * NSEC_PER_SEC);
 		return 0;
+	case OPT_NO_INHERIT:
+		target->no_inherit = true;
+		return 0;
 	case ARGP_KEY_ARG:
+		/* As from -p $(pgrep nginx), where the shell has split the list into words. */
+		if (target_has_tasks(target) && !state->quoted &&
+		    !argument[strspn(argument, "0123456789")]) {
+			parse_task_ids("-p", argument,
+				       target->pids.len ? &target->pids : &target->tids);
+			return 0;
+		}
 		target->command = state->argv + state->next - 1;
 		state->next = state->argc;
 		return 0;
@@ -55,8 +77,9 @@ static error_t parse_target(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option target_options[] = {
 	{ NULL, 0, NULL, 0, "What to watch:", GROUP_TARGET },
-	{ "pid", 'p', "LIST", 0, "Running processes, with their threads and later children" },
+	{ "pid", 'p', "LIST", 0, "Running processes, with their threads and descendants" },
 	{ "tid", 't', "LIST", 0, "Running threads" },
+	{ "no-inherit", OPT_NO_INHERIT, NULL, 0, "Leave out child processes" },
 	{ "all-cpus", 'a', NULL, 0, "The whole machine" },
 	{ "cpu", 'C', "LIST", 0, "These CPUs" },
 	{ "cgroup", 'G', "LIST", 0, "Whatever runs in these cgroups" },
@@ -138,7 +161,7 @@ static error_t parse_sampling(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option sampling_options[] = {
 	{ NULL, 0, NULL, 0, "How to sample:", GROUP_SAMPLING },
-	{ "event", 'e', "LIST", 0, "Events (default cycles, else cpu-clock)" },
+	{ "event", 'e', "LIST", 0, "Events (default cpu-clock; cycles for whole CPUs)" },
 	{ "freq", 'F', "HZ", 0, "Samples a second, or max (default 999)" },
 	{ "count", 'c', "N", 0, "Sample every Nth event instead" },
 	{ "mmap-pages", 'm', "SIZE", 0, "Each CPU's ring, in pages or with K or M" },

@@ -5,6 +5,7 @@
 #include "cmd/options.h"
 #include "ui/stdio/stat.h"
 #include "util/base/file.h"
+#include "util/capture/signals.h"
 
 #define USUAL_EVENTS \
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
@@ -167,7 +168,7 @@ static void count_until_over(struct measurement *job)
 
 		if (job->write_error)
 			return;
-		poll(&(struct pollfd){ job->run.signals, POLLIN }, 1,
+		poll(&(struct pollfd){ signals_wakeup_fd(), POLLIN }, 1,
 		     run_timeout(&job->run, (int)MIN(next, job->began_at ? most : EXIT_CHECK_MS)));
 	}
 	if (job->began_at)
@@ -215,10 +216,12 @@ static int count(struct measurement *job)
 	if (err)
 		return log_error(err);
 	job->out = request->output ? job->output.stream : stderr;
-	for (u64 i = 0; i < request->runs && !job->run.interrupted_by; i++) {
+	for (u64 i = 0; i < request->runs && !signals_interrupted(); i++) {
 		int failure = log_error(count_one_run(job)), cannot_run = job->run.status;
 
 		counters_close(&job->counters);
+		if (job->write_error)
+			run_wait_out(&job->run);
 		int ended_with = run_finish(&job->run);
 
 		if (failure)

@@ -1,4 +1,6 @@
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +10,7 @@
 #include "ui/stdio/report.h"
 #include "ui/tui/browser.h"
 #include "util/base/text.h"
+#include "util/capture/proc.h"
 #include "util/capture/refusal.h"
 
 enum {
@@ -155,7 +158,8 @@ static int watch(struct top_request *request)
 	struct error *err = capture_open(
 		&(struct capture_options){ &request->target, &request->how.events,
 					   request->how.sampling, &request->feed.profile.search,
-					   .streams = { nowhere, nowhere, nowhere } },
+					   .streams = { nowhere, nowhere, nowhere },
+					   .cpu_time_interval = request->feed.interval },
 		&capture);
 
 	if (err)
@@ -178,7 +182,12 @@ static int watch(struct top_request *request)
 		browse_feed(feed, &request->browser);
 	else
 		print_tables(feed, request);
-	return log_error(feed_finish(feed));
+	int cause = errno, status = log_error(feed_finish(feed));
+
+	if (ferror(stdout))
+		capture_wait_out(capture);
+	errno = cause; /* of a failed write, which is reported last */
+	return status;
 }
 
 static int run(const struct command *command, int argc, char **argv)

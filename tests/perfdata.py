@@ -9,6 +9,7 @@ MMAP, LOST, COMM, EXIT, THROTTLE, FORK, SAMPLE, MMAP2 = 1, 2, 3, 4, 5, 7, 9, 10
 ATTR, BUILD_ID, ROUND, AUXTRACE, FEATURE, COMPRESSED, COMPRESSED2 = 64, 67, 68, 71, 80, 81, 83
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
+READ_RECORD, EXCLUDE_KERNEL = 8, 1 << 5
 FIELDS = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 
 
@@ -35,9 +36,10 @@ def record(kind, body=b"", misc=0):
 class Recording:
     """A recording under construction. Each record is a microsecond after the one before."""
 
-    def __init__(self, *names, attr_size=128, fields=FIELDS, read_format=0, flags=0):
+    def __init__(self, *names, attr_size=128, fields=FIELDS, read_format=0, flags=0, period=1):
         self.names = names or ("cpu-clock",)
         self.attr_size, self.fields, self.read_format, self.flags = attr_size, fields, read_format, flags
+        self.period = period
         self.records, self.time = [], 10**9
         self.features = {6: string("x86_64")}
 
@@ -65,12 +67,15 @@ class Recording:
         context = CONTEXT_USER if misc == USER else CONTEXT_KERNEL
         self.records.append(record(SAMPLE, head + counts + words(len(chain) + 1, context, *chain) + after, misc))
 
+    def read(self, pid, count, time=None):
+        self.add(READ_RECORD, struct.pack("<iiQ", pid, pid, count), pid=pid, time=time)
+
     def round(self):
         self.records.append(record(ROUND))
 
     def _attr(self, name):
         kind, config = {"cpu-clock": (1, 0), "offcpu-time": (1, 10), "test:traced": (2, 7)}.get(name, (0, 0))
-        attr = struct.pack("<IIQQQQQ", kind, self.attr_size, config, 1, self.fields, self.read_format, 1 << 18 | self.flags)
+        attr = struct.pack("<IIQQQQQ", kind, self.attr_size, config, self.period, self.fields, self.read_format, 1 << 18 | self.flags)
         return attr.ljust(self.attr_size, b"\0")
 
     def _all_features(self):

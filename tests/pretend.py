@@ -47,6 +47,7 @@ def pretend(box, pmu="intel", linux=None, online=None):
     } | ({"PRETEND_LINUX": linux} if linux else {})
 
 
-def accepted(box):
-    """The hardware events that the stand-in has accepted, in order."""
-    return [json.loads(line) for line in (box / "accepted").read_text().splitlines()]
+def accepted(box, hardware=True):
+    """The hardware events that the stand-in has accepted, in order; or else those that track mappings."""
+    events = map(json.loads, (box / "accepted").read_text().splitlines())
+    return [event for event in events if event["hardware"] == hardware]

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import known_times
 import perfdata
 import tui
 from harness import BUILD, NOBODY, PROGRAMS, ROOT, build_id
@@ -23,6 +24,7 @@ SAMPLY = "samply import --save-only --unstable-presymbolicate -o samply.json"
 PERF_RECORD = "perf record -q --no-bpf-event -e cpu-clock"
 COMPILE = f"-std=c++17 -O2 -c {PROGRAMS}/templates.cpp -o /dev/null"
 NODE = f"node --perf-basic-prof --no-logfile-per-isolate --logfile=v8.log {ROOT}/tests/bench/workload.js"
+AS_NOBODY = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
 PATIENCE = 150
 
 # Recordings are perf's, so that every tool reads the same bytes. They are kept between runs.
@@ -132,7 +134,7 @@ def recorder_cost():
 def loss():
     shell(f"gcc -O2 {PROGRAMS}/chain.c -o chain")
     busy = lambda count: f"sh -c 'for i in $(seq {count * os.cpu_count()}); do ./chain 1500 & done; wait'"
-    ordinary = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups" if not os.geteuid() else ""
+    ordinary = AS_NOBODY if not os.geteuid() else ""
     shutil.copy(BUILD / "mprof", WORK)
     for name, command in {
         "ordinary user, 3 processes a core": f"{ordinary} ./mprof record -N -o - {busy(3)}",
@@ -142,6 +144,33 @@ def loss():
     }.items():
         said = shell(f"{command} >/dev/null").stderr
         print(f"  {name}:", re.search(r"[\d,]+ samples", said)[0] + ",", re.search(r"[\d,]+ lost \S+|$", said)[0] or "none lost")
+
+
+def accuracy():
+    """The largest error in any thread name's share, as the median of three runs."""
+    def perf_folded():
+        lines = shell("perf script -i - -G -F comm,period <known.data").stdout.splitlines()
+        return "\n".join(" ".join(line.split()) for line in lines)
+
+    shell(f"gcc -O2 -D_GNU_SOURCE -pthread {PROGRAMS}/known_times.c -o known_times")
+    shutil.copy(BUILD / "mprof", WORK)
+    tools = {
+        "mprof": ("./mprof record -N -o -", lambda: shell("mprof export --format folded -i known.data").stdout),
+        "perf": (f"{PERF_RECORD} -N -o -", perf_folded),
+        "perf -F 999": (f"{PERF_RECORD} -N -F 999 -o -", perf_folded),
+    }
+    users = {"this user": ""} if os.geteuid() else {"root": "", "an ordinary user": AS_NOBODY}
+    for user, prefix in users.items():
+        for order in ("in turn", "together"):
+            worst = {}
+            for name, (record, folded) in tools.items():
+                def error():
+                    said = shell(f"{prefix} {record} ./known_times 400 '{order}' >known.data").stderr
+                    truth = "\n".join(re.findall(r"^\w+ \d+$", said, re.M))
+                    return max(map(abs, known_times.errors(truth, folded()).values()))
+
+                worst[name] = statistics.median(error() for _ in range(3))
+            print(f"  {user}, {order} (target 3 points):", ", ".join(f"{name} {points:.1f}" for name, points in worst.items()))
 
 
 def churn():
@@ -231,7 +260,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, top, recorder_cost, loss, churn, rings, scale):
+    for job in (browser, top, recorder_cost, accuracy, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

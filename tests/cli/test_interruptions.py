@@ -32,7 +32,7 @@ def assert_whole(box):
 def test_signals_end_the_workload_and_finish_the_file(box, number, send):
     recorder, workload = start_recording(box, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     send(recorder.pid, number)
-    assert recorder.wait() == 128 + number
+    assert recorder.wait() == (-number if number == signal.SIGINT else 128 + number)
     assert not os.path.exists(f"/proc/{workload}")
     assert_whole(box)
 
@@ -107,7 +107,9 @@ def test_unfinished_file_of_perf(box):
 
 def test_file_size_limit(box):
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))
-    said = box.record("-N", box.compile("chain.c"), 600_000, preexec_fn=limit, status=1).stderr
+    done = box.record("-N", "sh", "-c", f"{box.compile('chain.c')} 2500 && echo finished", preexec_fn=limit, status=1)
+    said = done.stderr
+    assert done.stdout == "finished\n"
     assert "cannot write perf.data: File too large" in said and "is readable" in said
     assert box.hottest() == "hot"
     assert "hot" in box.perf("script").stdout
@@ -117,15 +119,15 @@ def test_full_disk(box):
     need_own_mounts()
     box.compile("chain.c")
     said = box.run("unshare", "-m", "sh", "-c", """mkdir small && mount -t tmpfs -o size=96k none small
-        mprof record -e cpu-clock -o small/perf.data ./chain 600000; echo status $?; cp small/perf.data .""")
-    assert "status 1" in said.stdout and "No space left on device" in said.stderr
+        mprof record -e cpu-clock -o small/perf.data sh -c './chain 2500 && echo finished'; echo status $?; cp small/perf.data .""")
+    assert said.stdout == "finished\nstatus 1\n" and "No space left on device" in said.stderr
     assert box.hottest() == "hot"
 
 
 def test_closed_pipe(box):
     box.compile("chain.c")
-    said = box.shell("mprof record -o - ./chain 600000 | head -c 100 >/dev/null", status=1).stderr
-    assert "Broken pipe" in said
+    said = box.shell("mprof record -o - sh -c './chain 1500 && echo finished' | head -c 100 >/dev/null", status=1).stderr
+    assert re.search(r"Broken pipe.*\nfinished\n$", said, re.S)
 
 
 def test_root_follows_no_planted_link(box):

@@ -29,7 +29,8 @@ def assert_named(box):
 def test_only_what_the_kernel_lacks_is_given_up(box, chain, linux, lost, build_id, ksymbol):
     box.record("-e", "cycles:P", *chain, env=pretend(box, "intel", linux))
     assert last_accepted(box, "precise_ip", "exclude_guest") == (2, 1)
-    assert last_accepted(box, "lost", "build_id", "ksymbol") == (lost, build_id, ksymbol)
+    tracker = accepted(box, hardware=False)[-1]
+    assert (*last_accepted(box, "lost"), tracker["build_id"], tracker["ksymbol"]) == (lost, build_id, ksymbol)
     assert_named(box)
 
 

@@ -24,7 +24,7 @@ def recorded(shared_box):
 
 def test_default_event_and_rate(box):
     box.mprof("record", box.compile("chain.c"))
-    assert re.search(r"event : .*(cycles|cpu-clock).*, frequency 999", box.mprof("report", "--header-only").stdout)
+    assert re.search(r"event : .*cpu-clock.*, frequency 999", box.mprof("report", "--header-only").stdout)
 
 
 def test_time_goes_where_it_was_spent(recorded):
@@ -109,7 +109,7 @@ def test_call_graph_modes(box, mode, pattern):
 def test_rate_options(box, option, period):
     box.record(*option, "-m", "256K", "--call-graph", "fp", box.compile("chain.c"), 100)
     [event] = box.events()
-    assert event["period"] == event["samples"] * period > 0
+    assert sum(row["period"] for row in event["rows"] if row["samples"]) == event["samples"] * period > 0
 
 
 def test_fixed_period_is_not_every_occurrence(box):

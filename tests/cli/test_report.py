@@ -82,12 +82,27 @@ def test_filters_agree_across_commands(known, options, samples):
 
 
 @pytest.mark.parametrize("options", [(), ("-G",), ("-F", "comm,pid,tid,time,event,ip,sym,dso"), ("-F", "+pid", "--ns")])
-def test_script_is_perf_s_to_the_byte(box, options):
-    box.perf_record("-e", "cpu-clock:u", "-g", box.compile("chain.c", "-O0", "-g0", "-static"), 60)
-    samples = lambda tool: [text for text in re.split(r"\n\n" if "-G" not in options else "\n", tool("script", *options).stdout) if re.search(r" hot\b", text)]
-    # Above main, the two choose differently among aliases.
-    ours, theirs = ([text.partition(" main")[0] for text in samples(tool)] for tool in (box.mprof, box.perf))
-    assert ours == theirs != []
+def test_script_says_what_perf_s_does(box, options):
+    program = box.compile("chain.c", "-O0", "-g0", "-static")
+    box.perf_record("-e", "cpu-clock:u", "-g", program, 60)
+    base = int(re.search(r"LOAD +0x0+ +(\w+)", box.run("readelf", "-lW", program).stdout)[1], 16)
+
+    def samples(script):
+        texts = script.split("\n" if "-G" in options else "\n\n")
+        # Above main, the two choose differently among aliases. perf's padding depends on its version.
+        return [re.sub(" +", " ", text.partition(" main")[0]) for text in texts if re.search(r" hot\b", text)]
+
+    # In a call chain, perf 6.1 prints offsets into the file, as mprof does; 6.12 prints addresses.
+    theirs = re.sub(r"(?m)^\t +(\w+)", lambda frame: f"\t {int(frame[1], 16) % base:x}", box.perf("script", *options).stdout)
+    assert samples(box.mprof("script", *options).stdout) == samples(theirs) != []
+
+
+def test_the_advice_for_a_stripped_program_knows_of_debuginfod(box):
+    box.run("strip", box.compile("chain.c"))
+    box.record("./chain", 50)
+    assert "DEBUGINFOD_URLS" in box.mprof("report").stdout
+    said = box.mprof("report", env={"DEBUGINFOD_URLS": f"file://{box.home}"}).stdout.replace("\n#", "")
+    assert "DEBUGINFOD_URLS" not in said and "no server has it" in " ".join(said.split())
 
 
 def test_output_is_the_same_at_any_thread_count(box):

@@ -96,8 +96,11 @@ def test_intervals_can_be_read_as_they_come(box):
     wait_until(lambda: (box / "counts").exists() and "page-faults" in (box / "counts").read_text(), "an interval")
 
 
-def test_a_closed_pipe_ends_the_intervals(box):
-    assert box.shell("mprof stat -I 10 -o - sleep 1000 | head -1").stderr == ""
+def test_a_closed_pipe_ends_the_intervals_but_not_the_command(box):
+    assert box.shell("mprof stat -q -I 10 -o - sh -c 'sleep 0.5; touch finished' | head -1").stderr == ""
+    assert (box / "finished").exists()
+    sleeper = box.start("sleep", 1000)
+    assert box.shell(f"mprof stat -I 10 -o - -p {sleeper.pid} | head -1").stderr == ""
 
 
 def test_names_stay_text(box):

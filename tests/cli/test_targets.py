@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 from counting import address, need_event, stat
 from harness import wait_until
+from pretend import pretend
 
 both = pytest.mark.parametrize("command", ["record", "stat"])
 
@@ -198,3 +199,44 @@ def test_too_few_descriptors(box, crowd, command):
     process, _ = start_crowd(box, crowd, 100)
     done = box.shell(f"ulimit -n 64; mprof {command} -p {process.pid} true", status=1)
     assert "the limit is 64" in done.stderr and "ulimit -Hn" in done.stderr
+
+
+def start_server(box, chain):
+    """An idle parent, whose grandchild does the work."""
+    server = box.start("sh", "-c", f"sh -c '{chain} 600000 & echo $!; wait'; true")
+    worker = int(server.stdout.readline())
+    wait_until(lambda: "chain" in open(f"/proc/{worker}/maps").read(), "the worker to start")
+    return server, worker
+
+
+def test_attaching_takes_existing_descendants(box, chain):
+    server, _ = start_server(box, chain)
+    watch = ["-p", server.pid, "--duration", 0.3]
+    box.record(*watch)
+    assert box.stacks().share("^chain;.*;main;outer;middle;hot") > 0.8
+    assert stat(box, "-e", "task-clock", *watch)["task-clock"] > 10
+    assert " hot\n" in box.mprof("top", *watch).stdout
+    box.record("--no-inherit", *watch)
+    assert box.events()[0]["samples"] == 0
+    assert stat(box, "-e", "task-clock", "--no-inherit", *watch)["task-clock"] == 0
+
+
+def test_mprof_is_not_among_the_descendants(box, chain):
+    box.shell(f"{chain} 600000 & mprof record -p $$ {chain} 300; kill $!; echo $! >pid")
+    assert set(box.self_samples(key="pid")) == {int((box / "pid").read_text())}
+
+
+@pytest.mark.parametrize("linux", [None, "5.10"])
+def test_no_inherit_keeps_later_threads_but_not_children(box, linux):
+    program = box.compile("known_times.c", "-pthread")
+    said = box.record("--no-inherit", program, 100, env=pretend(box, linux=linux)).stderr
+    names = {row["comm"] for row in box.events("-s", "comm")[0]["rows"]}
+    assert {"long", "short"} <= names and "true" not in names and "Still running" not in said
+
+
+@pytest.mark.parametrize("words", ["{} {}".format, "{}\n{}\n".format, " {},\t{}\r\n".format, lambda *pids: pids])
+def test_any_white_space_separates_pids(box, chain, words):
+    pids = [start_chain(box, chain).pid for _ in range(2)]
+    typed = words(*pids)
+    box.record("--duration", 0.3, "-p", *([typed] if isinstance(typed, str) else typed))
+    assert set(box.self_samples(key="pid")) == set(pids)

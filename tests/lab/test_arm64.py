@@ -14,8 +14,9 @@ each_build = pytest.mark.parametrize("build", BUILDS)
 
 JOB = """
 many=$(for index in $(seq 14); do echo instructions/name=n$index/; done | xargs | tr " " ,)
-step default mprof record -o default.data chain 60
-step report mprof report --json -s sym -i default.data
+step default mprof record -a -o default.data chain 60
+step command mprof record -o command.data chain 20
+step report mprof report --json -s sym --comms chain -i default.data
 step list mprof list hw pmu
 step stat mprof stat --json chain 20
 step multiplexed mprof stat --json -e $many chain 100
@@ -42,10 +43,11 @@ def lab(shared_box):
     return SimpleNamespace(box=box, steps=Lab(box, "arm64", programs=[*programs, box.compile("chain.c", cc=ARM64_CC)]).boot(JOB))
 
 
-def test_cycles_is_the_default_event(lab):
+def test_cycles_is_the_default_event_only_for_the_whole_machine(lab):
+    assert lab.box.events("-i", "command.data")[0]["name"] == "cpu-clock"
     (event,) = json.loads(lab.steps.ok("report").stdout)["events"]
     assert event["name"] == "cycles" and event["period"] == pytest.approx(60e6, rel=0.15)
-    assert lab.box.stacks("-i", "default.data").share("^chain;_start;.*;main;outer;middle;hot") == pytest.approx(0.75, abs=0.1)
+    assert lab.box.stacks("-i", "default.data", "--comms", "chain").share("^chain;_start;.*;main;outer;middle;hot") == pytest.approx(0.75, abs=0.1)
 
 
 def test_list(lab):

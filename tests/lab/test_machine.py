@@ -36,6 +36,12 @@ both absent -G nowhere true
 both unplugged -a sh -c 'echo 0 >/sys/devices/system/cpu/cpu2/online; sleep 0.2'
 step top mprof top --stdio -e cpu-clock -F 100 --duration 1
 kill $(pidof first penned)
+cp /bin/chain /bin/setid
+chown 65534 /bin/setid
+chmod u+s /bin/setid
+step setid mprof record -o setid.data sh -c 'setid 300; true'
+step setid-all mprof record -a -F 100 -o setid-all.data sh -c 'setid 300; true'
+step setid-report mprof report -i setid-all.data --comms setid
 step tracepoint mprof stat --json -a -e syscalls:sys_enter_getppid tally 77
 echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
 step slow mprof record -o slow.data chain 100
@@ -113,7 +119,7 @@ def test_tracepoints_on_all_cpus(lab):
 def test_the_default_rate_keeps_below_the_limit(lab):
     lab.steps.ok("slow")
     (event,) = lab.box.events("-i", "slow.data")
-    assert event["period"] == event["samples"] * 10**7 > 0
+    assert sum(row["period"] for row in event["rows"] if row["samples"]) == event["samples"] * 10**7 > 0
 
 
 @both
@@ -141,3 +147,9 @@ def test_the_kernel_needs_level_one(lab):
 def test_list_says_what_it_cannot_try(lab):
     done = lab.steps.ok("list")
     assert "cpu-clock" in done.stdout and "perf_event_paranoid is 3" in done.stderr
+
+
+def test_the_remedy_for_a_set_id_program_works(lab):
+    assert "Not sampled: setid." in lab.steps.ok("setid").stderr
+    assert "Not sampled" not in lab.steps.ok("setid-all").stderr + lab.steps.ok("setid-report").stdout
+    assert " hot\n" in lab.steps.ok("setid-report").stdout

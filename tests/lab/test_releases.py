@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from types import SimpleNamespace
 
+import known_times
 import pytest
 from conftest import make_sandbox
 from harness import Stacks
@@ -18,9 +19,13 @@ MODULES = ["xfs", "fuse", "overlay", "vfat", "isofs", "nf_nat", "bridge", "tcp_*
 # Shell commands that run on each x86-64 kernel, once as each user, in a directory of that user's.
 # A test finds what one printed in `kernel.steps.ok(f"{user}-{name}")`. Those in ON_ALL run on arm64 too.
 ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded"}
-ON_X86 = ON_ALL | {}
+ON_X86 = ON_ALL | {
+    "known": "mprof record known_times 1500 && echo && mprof export --format folded",
+    "group": "mprof record -e '{cpu-clock,page-faults}:S' known_times 50",
+    "alone": "mprof record --no-inherit known_times 100 >/dev/null && mprof export --format folded",
+}
 # What they need from tests/programs, with the compiler's flags.
-SOURCES = {"chain.c": []}
+SOURCES = {"chain.c": [], "known_times.c": ["-pthread"]}
 
 each_user = pytest.mark.parametrize("user", ["root", "nobody"])
 x86_only = pytest.mark.parametrize("kernel", [name for name in KERNELS if KERNELS[name][0] == "amd64"], indirect=True)
@@ -62,7 +67,7 @@ def kernel(request, scratch):
             job = as_each_user(ON_X86) + MODULES_JOB + PERF_JOB
         lab = Lab(box, arch, suite=suite, modules=MODULES, programs=programs)
         steps = lab.boot(f"modules='{' '.join(lab.module_names)}'\n{job}")
-        yield SimpleNamespace(box=box, arch=arch, root=lab.root, steps=steps, symbols=Kallsyms(box / "kallsyms"))
+        yield SimpleNamespace(name=request.param, box=box, arch=arch, root=lab.root, steps=steps, symbols=Kallsyms(box / "kallsyms"))
 
 
 class Kallsyms:
@@ -105,6 +110,26 @@ def test_recording(kernel, user):
     lines = kernel.steps.ok(f"{user}-chain").stdout.splitlines()
     stacks = Stacks((line.rpartition(" ")[0], int(line.rpartition(" ")[2])) for line in lines)
     assert stacks.share("^chain;_start;.*;main;outer;middle;hot") > 0.5
+
+
+@x86_only
+@each_user
+def test_shares_are_true(kernel, user):
+    printed, folded = kernel.steps.ok(f"{user}-known").stdout.split("\n\n")
+    errors = known_times.errors(printed, folded)
+    assert max(map(abs, errors.values())) < 3, errors
+    assert re.search("^spawner;.*;spawner_work", folded, re.M)
+
+
+@x86_only
+def test_a_group_follows_later_threads_on_the_newest_kernel(kernel):
+    assert ("started later were not sampled" in kernel.steps.ok("root-group").stderr) == (kernel.name != "newest")
+
+
+@x86_only
+def test_no_inherit(kernel):
+    names = {line.partition(";")[0] for line in kernel.steps.ok("nobody-alone").stdout.splitlines()}
+    assert "spawner" in names and "true" not in names
 
 
 def test_modules_are_named_where_they_run(kernel):

@@ -58,7 +58,9 @@ static unsigned pmu_type(const struct perf_event_attr *attr)
 
 static bool is_too_new(const struct perf_event_attr *attr)
 {
-	return (attr->read_format & FORMAT_LOST && is_before("6.0")) ||
+	return (attr->inherit && attr->sample_type & PERF_SAMPLE_READ && is_before("6.12")) ||
+	       (attr->read_format & FORMAT_LOST && is_before("6.0")) ||
+	       (attr->inherit_thread && is_before("5.13")) ||
 	       (attr->build_id && is_before("5.12")) ||
 	       ((attr->ksymbol || attr->bpf_event) && is_before("5.1"));
 }
@@ -109,9 +111,11 @@ static void log_accepted(const struct perf_event_attr *attr, int cpu)
 		return;
 	fprintf(log,
 		"{\"pmu\": %u, \"config\": %u, \"cpu\": %d, \"precise_ip\": %d, "
-		"\"exclude_guest\": %d, \"lost\": %d, \"build_id\": %d, \"ksymbol\": %d}\n",
+		"\"exclude_guest\": %d, \"lost\": %d, \"build_id\": %d, \"ksymbol\": %d, "
+		"\"hardware\": %d}\n",
 		pmu_type(attr), (unsigned)attr->config, cpu, attr->precise_ip, attr->exclude_guest,
-		!!(attr->read_format & FORMAT_LOST), attr->build_id, attr->ksymbol);
+		!!(attr->read_format & FORMAT_LOST), attr->build_id, attr->ksymbol,
+		is_hardware(attr));
 	fclose(log);
 }
 
@@ -150,7 +154,7 @@ long syscall(long number, ...)
 
 	long fd = real(number, &attr, args[1], args[2], args[3], args[4]);
 
-	if (fd >= 0 && is_hardware(asked))
+	if (fd >= 0 && (is_hardware(asked) || asked->mmap))
 		log_accepted(asked, cpu);
 	return fd;
 }

@@ -52,7 +52,7 @@ static struct profile random_profile(void)
 			moment.stack = stack_under(
 				&profile, moment.stack,
 				FIRST_LOCATION + random_below(FUNCTIONS - FIRST_LOCATION));
-		profile_count(&profile, moment.stack, moment.period);
+		profile_weigh(&profile, moment.stack, (struct weight){ moment.period, 1 });
 		vec_push(&profile.moments, moment);
 	}
 	return profile;

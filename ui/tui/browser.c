@@ -1,5 +1,6 @@
 #include "ui/tui/view.h"
 
+#include <signal.h>
 #include <stdarg.h>
 
 #include "util/base/log.h"

@@ -82,7 +82,7 @@ static void draw(struct view *view, struct browser *browser)
 			  MAX(room / 2, room - (int)self->found[TOWARDS_CALLEES].len));
 	struct pen pen = pen_at(BODY_TOP);
 
-	if (!self->row || !row->total.samples) {
+	if (!self->row || !weight_exists(row->total)) {
 		draw_nothing(browser);
 		return;
 	}

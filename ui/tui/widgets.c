@@ -185,7 +185,7 @@ static size_t measure(const struct graph *graph, enum sort_key key)
 		bool matters = graph_percent(graph, row->self) >= 0.05 ||
 			       graph_percent(graph, row->total) >= 1;
 
-		if (!row->total.samples || row->is_marker || (varies && !matters))
+		if (!weight_exists(row->total) || row->is_marker || (varies && !matters))
 			continue;
 
 		const char *text = row_text(graph, row, key, &scratch);

@@ -117,11 +117,14 @@ bool file_would_replace(const char *output, const char *input)
 
 bool file_write(int fd, const void *bytes, size_t size)
 {
+	bool stalled = false;
+
 	for (const char *at = bytes; size;) {
 		ssize_t written = write(fd, at, size);
 
-		if (written < 0 && errno != EINTR)
+		if (written < 0 && (errno != EINTR || stalled))
 			return false;
+		stalled = written < 0;
 		at += MAX(written, 0);
 		size -= MAX(written, 0);
 	}
@@ -173,8 +176,8 @@ struct error *output_open(struct output *output, const char *path, unsigned mode
 		return NULL;
 
 	/* Someone else's link or FIFO is replaced like any file, never written through. */
-	bool special =
-		!lstat(path, &status) && !S_ISREG(status.st_mode) && file_owner_is_trusted(&status);
+	bool special = !lstat(path, &status) && !S_ISREG(status.st_mode) &&
+		       (S_ISDIR(status.st_mode) || file_owner_is_trusted(&status));
 	bool is_descriptor = starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
 			     starts_with(path, "/proc/");
 

@@ -23,7 +23,7 @@ void file_list(const char *directory, struct arena *arena, name_vec *names);
 bool file_owner_is_trusted(const struct stat *status);
 /* Whether writing to `output` would replace `input`. Either may be NULL, or "-" for a stream. */
 bool file_would_replace(const char *output, const char *input);
-/* Writes everything, or returns false with errno set. */
+/* Writes everything, or returns false with errno set: EINTR if two signals saw no progress. */
 MUST_USE bool file_write(int fd, const void *bytes, size_t size);
 
 /*

@@ -1,16 +1,14 @@
 #include "util/capture/capture.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "util/base/log.h"
-#include "util/base/text.h"
 #include "util/capture/blocked.h"
 #include "util/capture/describe.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
 #include "util/capture/modules.h"
+#include "util/capture/proc.h"
 #include "util/capture/refusal.h"
+#include "util/capture/sieve.h"
 #include "util/capture/tracefs.h"
 #include "util/format/window.h"
 
@@ -18,44 +16,47 @@ struct capture {
 	struct source source;
 	struct capture_options options;
 	struct run run;
-	ring_vec rings;
-	u32 dump_size;
-	struct counters counters;
-	struct event_list tracking_event; /* reports mappings while the counters cannot */
-	struct counters trackers;
+	struct instruments instruments;
+	bool may_raise_rate;
 	struct drain *drain;
 
 	struct window window;
 	struct buffer made; /* records of our own, to go before the kernel's next */
+	struct sieve sieve;
 	struct module_watch modules;
 	bool samples_kernel, waits_described;
-	struct map first_ids; /* by thread, event and CPU */
 };
 
-static void summarize_losses(struct capture *capture)
+/* What an event counted in all the recorded threads; 0 if that is not known. */
+static u64 total_count(const struct capture *capture, const struct event *event)
+{
+	const struct target *target = capture->options.target;
+	const struct instruments *instruments = &capture->instruments;
+
+	if (target_is_machine(target) || target->no_inherit || instruments->counters.may_overlap)
+		return 0;
+	if (!event_is_clock(&event->attr))
+		return counters_read(&instruments->counters, event->index).count;
+	/* Unlike the counter, this includes the last of each exit, and any set-id program. */
+	if (event == instruments->times.event && capture->run.exited &&
+	    instruments->counters.starts_at_exec)
+		return run_cpu_time(&capture->run);
+	return 0;
+}
+
+static void write_totals(struct capture *capture)
 {
 	const struct header *header = capture->source.header;
-	AUTO_FREE u64 *lost = xcalloc(header->events.len, sizeof(*lost));
 
-	/* A LOST record comes only with the next one that fits, so the last loss has none. */
-	vec_foreach(counter, &capture->counters.all) {
-		struct {
-			u64 value, id, lost;
-		} counts;
-
-		if (header->events.items[counter->spec]->attr.read_format ==
-			    (PERF_FORMAT_ID | FORMAT_LOST) &&
-		    read(counter->fd, &counts, sizeof(counts)) == sizeof(counts))
-			lost[counter->spec] += counts.lost;
-	}
+	instruments_write_losses(&capture->instruments, header, &capture->made);
 	vec_foreach(event, &header->events) {
-		if (!lost[(*event)->index])
-			continue;
-		size_t start = record_begin(&capture->made, PERF_RECORD_LOST_SAMPLES, 0);
+		struct read_record total = { ALL_THREADS, ALL_THREADS,
+					     total_count(capture, *event) };
 
-		buffer_add_u64(&capture->made, lost[(*event)->index]);
-		record_end(&capture->made, start,
-			   &(struct sample){ .event = *event, .id = (*event)->ids.items[0] });
+		/* Switches are recorded as waits, which their count says nothing about. */
+		if (total.count && !event_is_off_cpu(*event))
+			read_record_write(&capture->made, *event, &total,
+					  clock_now(CLOCK_MONOTONIC));
 	}
 }
 
@@ -76,8 +77,10 @@ static void describe_open_waits(struct capture *capture)
 	    clock_now(CLOCK_MONOTONIC) < since || EXCHANGE(capture->waits_described, true))
 		return;
 	target_threads(target, &tids);
-	if (target->delay && !target_has_tasks(target))
-		proc_list_family(capture->run.workload, &pids);
+	if (target->delay && !target_has_tasks(target)) {
+		vec_push(&pids, capture->run.workload);
+		proc_add_descendants(&pids);
+	}
 	vec_foreach(pid, &pids)
 		proc_list_threads(*pid, &tids);
 	blocked_threads(&capture->made, vec_last(&capture->source.header->events), &tids, since);
@@ -95,31 +98,9 @@ static struct chunk *next_chunk(struct capture *capture)
 
 	if (!chunk && !made->len && !capture->source.header->ended_at) {
 		capture->source.header->ended_at = drain_ended_at(capture->drain);
-		summarize_losses(capture);
+		write_totals(capture);
 	}
-	if (made->len) {
-		chunk = chunk_new(made->len);
-		chunk->size = EXCHANGE(made->len, 0);
-		memcpy(chunk->bytes, made->items, chunk->size);
-	}
-	return chunk;
-}
-
-/* A thread that has two counters for an event keeps to the one that fired first. */
-static bool is_duplicate(struct capture *capture, const struct record *record)
-{
-	struct sample sample;
-
-	if (record->type != PERF_RECORD_SAMPLE ||
-	    !sample_parse(capture->source.header, record, &sample) || !sample.event)
-		return false;
-
-	struct map_entry *first =
-		map_entry(&capture->first_ids,
-			  pair_key(sample.tid, sample.cpu * MAX_EVENTS + sample.event->index));
-
-	first->value = first->value ?: sample.id;
-	return first->value != sample.id;
+	return made->len ? chunk_from(made) : chunk;
 }
 
 static bool capture_next(struct source *source, struct record *record)
@@ -135,7 +116,7 @@ static bool capture_next(struct source *source, struct record *record)
 				return false;
 			window->unread = cursor_over(window->chunk->bytes, window->chunk->size);
 		}
-	} while (capture->counters.may_overlap && is_duplicate(capture, record));
+	} while (!sieve_keeps(&capture->sieve, source->header, record));
 	if (record->type == PERF_RECORD_SAMPLE && capture->samples_kernel)
 		capture->modules.stream_time = record_time(source->header, record);
 	return true;
@@ -145,109 +126,59 @@ static void leave_open(struct source *source)
 {
 }
 
-/* Sends each counter's records to its CPU's ring, under the id of an event in the header. */
-static struct error *connect_counters(struct capture *capture, const struct counters *counters)
+/* The processes of the target's threads, which may be listed twice. */
+static u32_vec attached_processes(const struct target *target)
 {
-	struct header *header = capture->source.header;
+	u32_vec pids = target_processes(target);
 
-	vec_foreach(counter, &counters->all) {
-		const struct ring *ring =
-			&capture->rings
-				 .items[vec_count_upto(&capture->rings, cpu, counter->cpu) - 1];
-		u64 id;
-
-		if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-		    ioctl(counter->fd, PERF_EVENT_IOC_ID, &id))
-			return error_errno("cannot connect %s to its ring",
-					   counters->events->specs.items[counter->spec].name);
-		header_add_id(header, header->events.items[counter->spec], id);
-	}
-	return NULL;
+	vec_foreach(pid, &pids)
+		*pid = proc_process_of(*pid);
+	vec_foreach(tid, &target->tids)
+		vec_push(&pids, proc_process_of(*tid));
+	return pids;
 }
 
-/* A dummy event that is on from the start, on every CPU. Its records pass for the first event's. */
-static struct error *open_trackers(struct capture *capture)
+static void set_up_sieve(struct capture *capture)
 {
-	const struct perf_event_attr *first = &capture->options.events->specs.items[0].attr;
-	struct target everywhere = *capture->options.target;
-	struct event_spec spec = { .name = "dummy",
-				   .attr = { .type = PERF_TYPE_SOFTWARE,
-					     .config = PERF_COUNT_SW_DUMMY,
-					     .sample_id_all = 1,
-					     .sample_type =
-						     first->sample_type &
-						     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-						      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER),
-					     .exclude_kernel = 1,
-					     .exclude_hv = 1,
-					     .use_clockid = 1,
-					     .clockid = first->clockid } };
+	const struct target *target = capture->options.target;
+	struct sieve *sieve = &capture->sieve;
 
-	everywhere.all_cpus = target_is_machine(&everywhere);
-	everywhere.cpus.len = everywhere.cgroups.len = everywhere.delay = 0;
-	sampling_track_tasks(&spec.attr);
-	vec_push(&capture->tracking_event.specs, spec);
-	TRY(counters_open(&capture->trackers, &capture->tracking_event,
-			  &(struct counters_options){ &everywhere, capture->run.workload, true }));
-	return connect_counters(capture, &capture->trackers);
-}
+	sieve->drops_switches = !capture->options.sampling.off_cpu;
+	sieve->drops_duplicates = capture->instruments.counters.may_overlap;
+	if (!target->no_inherit)
+		return;
 
-static struct error *open_counters(struct capture *capture)
-{
-	const struct capture_options *options = &capture->options;
-	const struct target *target = options->target;
-	struct event_list *events = options->events;
-	struct event_spec *first = events->specs.items;
-	bool first_sees_all = !target->delay && !target->cpus.len && !target->cgroups.len &&
-			      !first->leader_samples && !(first->pmu && first->pmu->cpus);
+	/* A child's birth is still reported, and before Linux 5.13 so is all that it does. */
+	AUTO_VEC u32_vec pids = attached_processes(target);
 
-	sampling_configure(&options->sampling, target, capture->dump_size, events);
-	if (first_sees_all)
-		sampling_track_tasks(&first->attr);
-	TRY(counters_open(&capture->counters, events,
-			  &(struct counters_options){ target, capture->run.workload, true }));
-	vec_foreach(spec, &events->specs) {
-		header_add_event(capture->source.header, &spec->attr, spec->name);
-		capture->samples_kernel |= !spec->attr.exclude_kernel;
-	}
-	TRY(connect_counters(capture, &capture->counters));
-	return first_sees_all ? NULL : open_trackers(capture);
+	if (!target_has_tasks(target))
+		vec_push(&pids, capture->run.workload);
+	vec_foreach(pid, &pids)
+		map_entry(&sieve->only_pids, *pid)->value = true;
 }
 
 struct error *capture_open(const struct capture_options *options, struct capture **out)
 {
 	AUTO(capture_drop)
 	struct capture *capture =
-		NEW(struct capture, .options = *options, .run = { .gate = -1, .signals = -1 },
+		NEW(struct capture, .options = *options, .run = { .gate = -1 },
 		    .source = { capture_next, leave_open, "the recording", header_new(), NULL });
+	const struct target *target = options->target;
 	const struct sampling *sampling = &options->sampling;
-	AUTO_VEC u32_vec cpus = online_cpus();
 
-	TRY(target_check(options->target));
-	TRY(sampling_choose_events(sampling, options->events));
-	TRY(run_prepare(&capture->run, options->target, options->streams));
-	TRY(rings_open(&capture->rings,
-		       (struct rings_options){
-			       .cpus = &cpus,
-			       .size = sampling_ring_size(sampling, options->events, cpus.len),
-			       .may_shrink = !sampling->ring_size,
-			       .for_machine = target_is_machine(options->target),
-		       }));
-
-	size_t ring_size = capture->rings.items[0].size;
-
-	capture->dump_size = sampling_dump_size(sampling, options->events, ring_size);
-	if (capture->dump_size >= ring_size / 2)
-		return error_hint(error_usage("a ring of %s is too small for stack copies of %s",
-					      text_size(ring_size).text,
-					      text_size(capture->dump_size).text),
-				  "Use a larger -m.");
-	log_verbose("%zu rings of %s; stack copies of %s", cpus.len, text_size(ring_size).text,
-		    text_size(capture->dump_size).text);
-	TRY(open_counters(capture));
-	if (capture->counters.user_only)
+	TRY(target_check(target));
+	TRY(sampling_choose_events(sampling, target, options->events));
+	capture->may_raise_rate = sampling_rate_is_free(sampling, options->events);
+	TRY(run_prepare(&capture->run, target, options->streams));
+	TRY(instruments_open(&capture->instruments,
+			     &(struct instruments_options){ target, capture->run.workload, sampling,
+							    options->events },
+			     capture->source.header));
+	set_up_sieve(capture);
+	capture->samples_kernel = header_samples_kernel(capture->source.header);
+	if (capture->instruments.counters.user_only)
 		log_note(
-			"kernel time is left out, as kernel.perf_event_paranoid is %d; sudo includes it",
+			"kernel time is left out of the stacks, as kernel.perf_event_paranoid is %d; sudo includes it",
 			perf_event_paranoid());
 	describe_recording(capture->source.header, options->events, options->command_line);
 	TRY(tracefs_describe(capture->source.header));
@@ -259,7 +190,7 @@ static void describe_existing(struct capture *capture)
 {
 	const struct capture_options *options = &capture->options;
 	const struct header *header = capture->source.header;
-	AUTO_VEC u32_vec guests = { 0 }, tasks = { 0 };
+	AUTO_VEC u32_vec guests = { 0 }, pids = attached_processes(options->target);
 	AUTO(map_free) struct map described = { 0 };
 
 	if (options->sampling.guests)
@@ -271,37 +202,53 @@ static void describe_existing(struct capture *capture)
 		module_watch_check(&modules, options->search, *guest, header, &capture->made);
 	}
 	if (target_is_machine(options->target))
-		proc_list_processes(&tasks);
-	vec_foreach(pid, &options->target->pids)
-		vec_push(&tasks, proc_process_of(*pid));
-	vec_foreach(tid, &options->target->tids)
-		vec_push(&tasks, proc_process_of(*tid));
-	vec_foreach(pid, &tasks) {
+		proc_list_processes(&pids);
+	vec_foreach(pid, &pids) {
 		if (!map_get(&described, *pid) && *pid != (u32)capture->run.workload)
-			existing_process(&capture->made, header, *pid);
+			existing_process(&capture->made, header, *pid, 0);
 		map_entry(&described, *pid)->value = true;
 	}
+}
+
+static struct pacing plan_pacing(const struct capture *capture)
+{
+	const struct instruments *instruments = &capture->instruments;
+	struct pacing pacing = { &instruments->counters };
+
+	if (capture->may_raise_rate) {
+		const struct event *clock = capture->source.header->events.items[0];
+
+		pacing.usual_period = event_usual_period(clock);
+		pacing.short_period =
+			NSEC_PER_SEC /
+			sampling_raised_frequency(&clock->attr, instruments->rings.items[0].size);
+	}
+	if (!capture->options.sampling.off_cpu)
+		pacing.switches = &instruments->switches.counters;
+	return pacing;
 }
 
 struct error *capture_start(struct capture *capture)
 {
 	const struct target *target = capture->options.target;
+	struct instruments *instruments = &capture->instruments;
 
 	/* Before the first sample, as the modules seen first count as always there. */
 	existing_kernel(&capture->made, capture->source.header, capture->options.search, HOST_PID);
 	check_modules(capture);
-	if (!capture->trackers.starts_at_exec)
-		counters_enable(&capture->trackers, true);
-	if (!capture->counters.starts_at_exec && !target->delay)
-		counters_enable(&capture->counters, true);
+	if (!instruments->trackers.counters.starts_at_exec)
+		counters_enable(&instruments->trackers.counters, true);
+	if (!target->delay)
+		instruments_begin(instruments, &capture->made);
 	/* Running processes may exit as soon as a command starts, and take their maps with them. */
 	bool command_may_end_target = target->command && target_has_tasks(target);
 
 	if (command_may_end_target)
 		describe_existing(capture);
 	TRY(run_start(&capture->run));
-	TRY(drain_start(&(struct drain_options){ &capture->rings, capture->dump_size, &capture->run,
-						 &capture->counters },
+	TRY(drain_start(&(struct drain_options){ capture->source.header, instruments, &capture->run,
+						 plan_pacing(capture),
+						 capture->options.cpu_time_interval },
 			&capture->drain));
 	/* Only now, so that whatever /proc does not show yet, the kernel reports. */
 	if (!command_may_end_target)
@@ -319,35 +266,32 @@ void capture_stop(struct capture *capture)
 	drain_stop(capture->drain);
 }
 
-bool capture_interrupted(const struct capture *capture)
+static void stop_measuring(struct capture *capture)
 {
-	return capture->run.interrupted_by;
+	if (capture->drain)
+		drain_free(TAKE(capture->drain));
+	instruments_close(&capture->instruments);
 }
 
-u64 capture_workload_time(const struct capture *capture)
+void capture_wait_out(struct capture *capture)
 {
-	return capture->run.usage.ru_utime.tv_sec * NSEC_PER_SEC +
-	       capture->run.usage.ru_utime.tv_usec * 1000;
+	stop_measuring(capture);
+	run_wait_out(&capture->run);
 }
 
 int capture_finish(struct capture *capture)
 {
-	if (capture->drain)
-		drain_free(TAKE(capture->drain));
-	counters_close(&capture->counters);
-	counters_close(&capture->trackers);
+	stop_measuring(capture);
 	return run_finish(&capture->run);
 }
 
 void capture_free(struct capture *capture)
 {
 	capture_finish(capture);
-	rings_close(&capture->rings);
-	event_list_free(&capture->tracking_event);
 	chunk_release(capture->window.chunk);
 	vec_free(&capture->made);
+	sieve_free(&capture->sieve);
 	module_watch_free(&capture->modules);
-	map_free(&capture->first_ids);
 	header_free(capture->source.header);
 	free(capture);
 }

@@ -13,6 +13,8 @@ struct capture_options {
 	const struct search_options *search; /* for guests */
 	struct run_streams streams;
 	char *const *command_line; /* mprof's own, for the header; may be NULL */
+	u64 cpu_time_interval; /* how often to report that of living threads; 0 for only at the end
+				*/
 };
 
 struct capture;
@@ -24,10 +26,8 @@ MUST_USE struct error *capture_start(struct capture *capture);
 NEVER_NULL struct source *capture_source(struct capture *capture);
 /* Makes the source end soon. Any thread may call it. */
 void capture_stop(struct capture *capture);
-/* Whether a signal ended the run. Only after the source has ended. */
-bool capture_interrupted(const struct capture *capture);
-/* Likewise, the nanoseconds that a workload that has exited spent outside the kernel. */
-u64 capture_workload_time(const struct capture *capture);
+/* For when the records have nowhere to go: stops measuring, and lets the workload run on. */
+void capture_wait_out(struct capture *capture);
 /* Waits for the workload, ending it if need be, and gives the exit status to pass on. */
 int capture_finish(struct capture *capture);
 void capture_free(struct capture *capture);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "util/base/log.h"
 #include "util/base/text.h"
@@ -20,6 +21,7 @@ struct opening {
 	VEC(bool) proven;       /* each spec, once it has opened */
 	struct map attached;    /* tids */
 	bool disturbed;
+	u32 forbidden; /* a descendant that could not be watched, or 0 */
 };
 
 static void opening_free(struct opening *opening)
@@ -61,28 +63,33 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 		struct event_scope scope = { pid, cpu, leader, flags };
 		int fd = opening->proven.items[i] ? event_open(spec, scope)
 						  : open_first(counters, spec, scope);
+		int cause = errno;
 
 		if (fd >= 0) {
 			opening->proven.items[i] = true;
 			leader = leader < 0 ? fd : leader;
-			vec_push(&counters->all, (struct counter){ fd, i, cpu });
-		} else if (errno == EINVAL && leader >= 0 && opening->proven.items[i]) {
+			vec_push(&counters->all, (struct counter){ fd, i, cpu, pid });
+		} else if (cause == EINVAL && leader >= 0 && opening->proven.items[i]) {
 			opening->disturbed = true; /* a new thread has carried off the leader */
 			break;
-		} else if (errno == ESRCH || (errno == ENODEV && opening->proven.items[i]) ||
-			   (errno == EACCES && opening->options->target->best_effort)) {
+		} else if (cause == ESRCH || (cause == ENODEV && opening->proven.items[i]) ||
+			   (cause == EACCES && opening->options->target->best_effort)) {
 			break; /* the thread has just exited, or the CPU gone offline */
-		} else if (errno == ENOENT && flags && spec->attr.type == PERF_TYPE_SOFTWARE &&
+		} else if (cause == EACCES && opening->attached.len &&
+			   !target_names(opening->options->target, pid)) {
+			opening->forbidden = pid;
+			break;
+		} else if (cause == ENOENT && flags && spec->attr.type == PERF_TYPE_SOFTWARE &&
 			   spec->attr.config < PERF_COUNT_SW_DUMMY) {
 			return error_hint(
 				error_new("the cgroup does not have the perf_event controller"),
 				"It appears once any controller is on: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control");
 		} else if (!opening->options->sampling && !opening->proven.items[i] &&
-			   refusal_means_unsupported(errno) &&
+			   refusal_means_unsupported(cause) &&
 			   !(pmu_is_machine_wide(spec->pmu) && pid >= 0)) {
 			spec->unsupported = true;
 		} else {
-			return refusal_explain(spec, flags ? -1 : pid, errno);
+			return refusal_explain(spec, flags ? -1 : pid, cause);
 		}
 	}
 	return NULL;
@@ -92,6 +99,8 @@ static struct error *open_on(struct opening *opening, int pid, unsigned long fla
 {
 	const struct target *target = opening->options->target;
 
+	if (opening->options->times && !target_is_machine(target))
+		cpu_times_attach(opening->options->times, pid, !target_has_tasks(target));
 	/* An inherited event can have a ring only if it is bound to a CPU. */
 	if (!opening->options->sampling && !target->cpus.len && !target_is_machine(target))
 		return open_on_cpu(opening, pid, -1, flags);
@@ -155,10 +164,43 @@ static struct error *attach(struct opening *opening)
 			map_free(&opening->attached);
 		}
 	}
+	if (opening->forbidden && !opening->options->quiet)
+		log_note(
+			"descendants such as %u are left out, as they are another user's or privileged; sudo includes them",
+			opening->forbidden);
 	vec_foreach(spec, &counters->events->specs)
 		if (counters->all.len || spec->unsupported)
 			return NULL;
 	return error_new("the target exited before it could be watched");
+}
+
+static bool kernel_accepts(struct perf_event_attr attr)
+{
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+
+	AUTO_CLOSE int fd = perf_event_open(&attr, 0, -1, -1, 0);
+
+	return fd >= 0 || errno != EINVAL;
+}
+
+static void choose_inheritance(struct perf_event_attr *attr, const struct counters_options *options)
+{
+	const struct target *target = options->target;
+
+	attr->inherit = !target_is_machine(target);
+	/* Inherited counters can be read in samples from Linux 6.12 on. */
+	if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ)
+		attr->inherit = kernel_accepts((struct perf_event_attr){
+			.inherit = 1, .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID });
+	if (!attr->inherit || !target->no_inherit)
+		return;
+	/* Threads alone can inherit from 5.13 on. Samples can be sifted instead, but counts cannot.
+	 */
+	attr->inherit_thread =
+		kernel_accepts((struct perf_event_attr){ .inherit = 1, .inherit_thread = 1 });
+	attr->inherit = attr->inherit_thread || options->sampling;
 }
 
 struct error *counters_open(struct counters *counters, struct event_list *events,
@@ -176,14 +218,16 @@ struct error *counters_open(struct counters *counters, struct event_list *events
 	for (size_t i = 0; i < events->specs.len; i++) {
 		struct event_spec *spec = &events->specs.items[i];
 
-		spec->attr.inherit =
-			!target_is_machine(target) && !(spec->attr.sample_type & PERF_SAMPLE_READ);
+		choose_inheritance(&spec->attr, options);
 		if (!options->sampling)
 			spec->attr.read_format =
 				PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		if (spec->pmu && spec->pmu->cpus)
 			text_to_numbers(spec->pmu->cpus, &opening.spec_cpus.items[i]);
 	}
+	if (target->no_inherit && !options->sampling && !events->specs.items[0].attr.inherit)
+		log_note(
+			"before Linux 5.13, --no-inherit also leaves out threads that start later");
 	if (target_has_tasks(target))
 		return attach(&opening);
 	vec_foreach(name, &target->cgroups) {
@@ -201,6 +245,26 @@ void counters_enable(const struct counters *counters, bool on)
 {
 	vec_foreach(counter, &counters->all)
 		ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct counter_totals counters_read(const struct counters *counters, u32 spec)
+{
+	struct counter_totals totals = { 0 };
+
+	vec_foreach(counter, &counters->all) {
+		u64 format = counters->events->specs.items[counter->spec].attr.read_format;
+		struct {
+			u64 count, id, lost;
+		} one = { 0 };
+
+		if (counter->spec != spec || format & PERF_FORMAT_GROUP ||
+		    read(counter->fd, &one, sizeof(one)) <= 0)
+			continue;
+		totals.count += one.count;
+		totals.lost += one.lost;
+		totals.knows_lost = format & FORMAT_LOST;
+	}
+	return totals;
 }
 
 void counters_close(struct counters *counters)

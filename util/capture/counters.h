@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/base/map.h"
+#include "util/capture/cpu_times.h"
 #include "util/capture/events.h"
 #include "util/capture/target.h"
 
@@ -9,6 +10,8 @@ struct counter {
 	int fd;
 	u32 spec; /* an index in the event list */
 	int cpu;  /* -1 for any */
+	int tid;  /* the thread that it was opened on, if any */
+	u64 id;   /* once it is connected to a ring */
 };
 
 struct counters_options {
@@ -16,6 +19,8 @@ struct counters_options {
 	pid_t workload;
 	/* For rings. Otherwise events that the machine lacks are marked, not refused. */
 	bool sampling;
+	struct cpu_times *times; /* gives each thread its clock first; may be NULL */
+	bool quiet;              /* what there is to say about the target has been said */
 };
 
 struct counters {
@@ -31,4 +36,12 @@ struct counters {
 MUST_USE struct error *counters_open(struct counters *counters, struct event_list *events,
 				     const struct counters_options *options);
 void counters_enable(const struct counters *counters, bool on);
+
+struct counter_totals {
+	u64 count, lost;
+	bool knows_lost; /* from Linux 6.0 on */
+};
+
+/* The sum over one sampling event's counters. All zero for a group that samples as one. */
+struct counter_totals counters_read(const struct counters *counters, u32 spec);
 void counters_close(struct counters *counters);

@@ -7,15 +7,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/capture/remap.h"
+#include "util/capture/signals.h"
+#include "util/format/window.h"
+
 /* When the queue is full the rings fill, and the kernel counts what is lost. */
 #define MAX_QUEUED_BYTES (512ULL << 20)
 /* The reader wakes to cold caches, so it is given its work in batches. */
 #define WAKE_BYTES (4 << 20)
 #define WAKE_INTERVAL (200 * NSEC_PER_MSEC)
 
-/* A quick look soon after a mapping, since more follow, and their files may not last. */
 enum {
-	BUSY_POLL_MS = 2,
+	BUSY_POLL_MS = 2,  /* after a mapping, since more follow, and their files may not last */
+	CHURN_POLL_MS = 8, /* while threads are born, which need clocks and pacing */
 	IDLE_POLL_MS = 32
 };
 
@@ -23,6 +27,12 @@ struct drain {
 	struct drain_options options;
 	pthread_t thread;
 	atomic_bool stopping;
+
+	struct buffer made;      /* records of our own */
+	struct cpu_times *times; /* NULL when it is CPUs that are watched */
+	struct remap remap;
+	struct activity activity; /* in the last round */
+	u64 reported_at;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -64,54 +74,154 @@ static void enqueue(struct drain *drain, struct chunk *chunk, bool wake)
 		pthread_cond_broadcast(&drain->changed);
 }
 
+/* mprof's own records carry times, so they may go just before the kernel's of the same round. */
+static void enqueue_made(struct drain *drain)
+{
+	if (drain->made.len)
+		enqueue(drain, chunk_from(&drain->made), false);
+}
+
+/* The earliest that the kernel can have dropped a record other than a sample. */
+static u64 overflow_time(const struct drain *drain, const struct drained *drained)
+{
+	u64 earliest = drained->time;
+
+	vec_foreach(ring, &drain->options.instruments->rings) {
+		if (!ring->filled_by)
+			continue;
+
+		struct record last = record_at(ring->filled_by, NULL);
+		u64 time = record_time(drain->options.header, &last);
+
+		earliest = MIN(earliest, time);
+	}
+	return earliest;
+}
+
+static void follow_threads(struct drain *drain, const struct drained *drained)
+{
+	struct drain_options *options = &drain->options;
+	struct window window = { cursor_over(drained->chunk->bytes, drained->chunk->size) };
+	struct record record;
+	struct sample sample;
+
+	while (window_take(&window, &record) == WINDOW_RECORD) {
+		if (!sample_parse(options->header, &record, &sample) || !sample.event)
+			continue;
+		if (record.type == PERF_RECORD_SAMPLE)
+			pacing_note_sample(&options->pacing, &record, &sample);
+		else
+			cpu_times_note(drain->times, &record, &sample);
+	}
+	if (drained->overflowed)
+		cpu_times_note_gap(drain->times, overflow_time(drain, drained));
+	drain->activity = cpu_times_advance(drain->times, drained->time, &drain->made);
+}
+
+/* Empties the rings once. The caller queues the result. */
+static struct drained take_round(struct drain *drain)
+{
+	const struct drain_options *options = &drain->options;
+	struct drained drained =
+		rings_drain(&options->instruments->rings, options->instruments->dump_size);
+
+	if (drain->times)
+		follow_threads(drain, &drained);
+	if (drained.overflowed)
+		remap_after_overflow(&drain->remap, overflow_time(drain, &drained), &drain->made);
+	remap_continue(&drain->remap, &drain->made);
+	return drained;
+}
+
+static void steer(struct drain *drain, u64 now)
+{
+	struct drain_options *options = &drain->options;
+
+	pacing_update(&options->pacing, drain->activity, drain->times);
+	if (options->cpu_time_interval && now - drain->reported_at >= options->cpu_time_interval) {
+		cpu_times_report(drain->times, &drain->made);
+		drain->reported_at = now;
+	}
+}
+
+/* How long the next look can wait, in milliseconds. */
+static int next_patience(const struct drain *drain, const struct drained *drained, int patience)
+{
+	if (drain->remap.unread.len)
+		return 0;
+	if (drained->has_mappings)
+		return BUSY_POLL_MS;
+	if (drain->activity.births || pacing_is_raised(&drain->options.pacing))
+		return MIN(patience * 2 + 1, CHURN_POLL_MS);
+	return MIN(patience * 2 + 1, IDLE_POLL_MS);
+}
+
+static void end_measuring(struct drain *drain, bool had_begun)
+{
+	const struct drain_options *options = &drain->options;
+	u64 stopped_at = clock_now(CLOCK_MONOTONIC);
+
+	counters_enable(&options->instruments->counters, false);
+	struct chunk *last = take_round(drain).chunk;
+
+	if (drain->times && had_begun)
+		cpu_times_report(drain->times, &drain->made);
+	enqueue_made(drain);
+	enqueue(drain, last, false);
+	pthread_mutex_lock(&drain->lock);
+	drain->ended_at = stopped_at;
+	pthread_cond_broadcast(&drain->changed);
+	pthread_mutex_unlock(&drain->lock);
+}
+
 static void *drain_rings(void *argument)
 {
 	struct drain *drain = argument;
 	const struct drain_options *options = &drain->options;
 	AUTO_VEC VEC(struct pollfd) waits = { 0 };
-	bool enabled = !options->run->target->delay;
+	bool measuring = !options->run->target->delay;
 	int patience = BUSY_POLL_MS;
 	u64 woke_reader = 0;
 
 	ask_for_low_latency();
-	vec_push(&waits, (struct pollfd){ options->run->signals, POLLIN });
-	vec_foreach(ring, options->rings)
+	vec_push(&waits, (struct pollfd){ signals_wakeup_fd(), POLLIN });
+	vec_foreach(ring, &options->instruments->rings)
 		vec_push(&waits, (struct pollfd){ ring->fd, POLLIN });
 	for (enum run_state state;
 	     (state = run_poll(options->run)) != RUN_OVER && !drain->stopping;) {
-		if (state == RUN_MEASURING && !EXCHANGE(enabled, true)) {
-			counters_enable(options->counters, true);
-			woke_reader = patience =
-				0; /* it has the waits that are open now to look at */
-		}
-		poll(waits.items, waits.len, run_timeout(options->run, patience));
+		bool begins = state == RUN_MEASURING && !measuring;
 
-		struct drained drained = rings_drain(options->rings, options->dump_size);
-		u64 now = clock_now(CLOCK_MONOTONIC);
-		bool wake = drained.has_mappings || now - woke_reader >= WAKE_INTERVAL;
+		poll(waits.items, waits.len, begins ? 0 : run_timeout(options->run, patience));
 
-		woke_reader = wake ? now : woke_reader;
-		patience =
-			drained.has_mappings ? BUSY_POLL_MS : MIN(patience * 2 + 1, IDLE_POLL_MS);
+		struct drained drained = take_round(drain);
+		/* At the start, the reader has the waits that are open to look at. */
+		bool wake = begins || drained.has_mappings || drained.overflowed ||
+			    drained.time - woke_reader >= WAKE_INTERVAL;
+
+		if (measuring && drain->times)
+			steer(drain, drained.time);
+		if (begins)
+			instruments_begin(options->instruments, &drain->made);
+		measuring |= begins;
+		woke_reader = wake ? drained.time : woke_reader;
+		patience = next_patience(drain, &drained, patience);
+		enqueue_made(drain);
 		enqueue(drain, drained.chunk, wake);
 	}
-	u64 stopped_at = clock_now(CLOCK_MONOTONIC);
-
-	counters_enable(options->counters, false);
-	enqueue(drain, rings_drain(options->rings, options->dump_size).chunk, false);
-	pthread_mutex_lock(&drain->lock);
-	drain->ended_at = stopped_at;
-	pthread_cond_broadcast(&drain->changed);
-	pthread_mutex_unlock(&drain->lock);
+	end_measuring(drain, measuring);
 	return NULL;
 }
 
 struct error *drain_start(const struct drain_options *options, struct drain **out)
 {
-	AUTO_FREE struct drain *drain =
-		NEW(struct drain, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER,
-		    .changed = PTHREAD_COND_INITIALIZER);
+	struct cpu_times *times =
+		target_is_machine(options->run->target) ? NULL : &options->instruments->times;
+	AUTO_FREE struct drain *drain = NEW(
+		struct drain, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER, .times = times,
+		.remap = { options->header, instruments_trackers(options->instruments), times });
 
+	drain->options.pacing.window_start = options->run->started_at;
 	rings_reuse_memory();
 	errno = pthread_create(&drain->thread, NULL, drain_rings, drain);
 	if (errno)
@@ -159,5 +269,8 @@ void drain_free(struct drain *drain)
 	while (drain->taken < drain->queue.len)
 		chunk_release(drain->queue.items[drain->taken++]);
 	vec_free(&drain->queue);
+	vec_free(&drain->made);
+	vec_free(&drain->remap.unread);
+	pacing_free(&drain->options.pacing);
 	free(drain);
 }

@@ -1,16 +1,22 @@
-/* The thread that empties the rings into a bounded queue. It never waits for a file. */
+/*
+ * The thread that empties the rings into a bounded queue, and does whatever else cannot wait for
+ * the queue's reader: timing threads, pacing, and recovering lost mappings. It reads /proc, but no
+ * disk.
+ */
 #pragma once
 
-#include "util/capture/counters.h"
-#include "util/capture/ring.h"
+#include "util/capture/instruments.h"
+#include "util/capture/pacing.h"
 #include "util/capture/run.h"
 
 struct drain_options {
-	const ring_vec *rings;
-	u32 dump_size;
-	/* The thread's alone until it has been freed. */
+	const struct header *header;
+	/* The thread's alone until drain_take() has given NULL, or the drain has been freed. */
+	struct instruments *instruments;
 	struct run *run;
-	const struct counters *counters;
+	struct pacing pacing;
+	u64 cpu_time_interval; /* how often to report that of living threads; 0 for only at the end
+				*/
 };
 
 struct drain;

@@ -7,14 +7,15 @@
 #include "util/base/text.h"
 #include "util/binary/elf_symbols.h"
 #include "util/binary/kernel.h"
-#include "util/capture/target.h"
+#include "util/capture/proc.h"
 
 /* Finding its true end would mean reading all of kallsyms. Symbols bound it later. */
 #define KERNEL_TEXT_LIMIT (256ULL << 20)
 
-static void add_mapping(struct buffer *out, const struct header *header, u32 pid, const char *line)
+static void add_mapping(struct buffer *out, const struct header *header, u32 pid, u64 time,
+			const char *line)
 {
-	struct mmap_record mmap = { pid, pid, .cpumode = PERF_RECORD_MISC_USER };
+	struct mmap_record mmap = { pid, pid, .cpumode = PERF_RECORD_MISC_USER, .time = time };
 	char access[5];
 	int path_at = 0;
 	u64 end;
@@ -32,7 +33,7 @@ static void add_mapping(struct buffer *out, const struct header *header, u32 pid
 	mmap_record_write(out, header, &mmap);
 }
 
-void existing_process(struct buffer *out, const struct header *header, u32 pid)
+void existing_process(struct buffer *out, const struct header *header, u32 pid, u64 time)
 {
 	AUTO_VEC u32_vec tids = { 0 };
 	AUTO_FREE char *maps = NULL;
@@ -42,13 +43,14 @@ void existing_process(struct buffer *out, const struct header *header, u32 pid)
 		AUTO_FREE char *name = file_text("/proc/%u/task/%u/comm", pid, *tid);
 
 		if (name)
-			comm_record_write(out, header, &(struct comm_record){ pid, *tid, name });
+			comm_record_write(out, header,
+					  &(struct comm_record){ pid, *tid, name, .time = time });
 		/* A first thread that has exited has no mappings to show. */
 		if (!maps || !*maps)
 			free(EXCHANGE(maps, file_text("/proc/%u/task/%u/maps", pid, *tid)));
 	}
 	for (char *rest = maps; rest;)
-		add_mapping(out, header, pid, strsep(&rest, "\n"));
+		add_mapping(out, header, pid, time, strsep(&rest, "\n"));
 }
 
 struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)
@@ -61,14 +63,6 @@ struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)
 				     .cpumode = machine == HOST_PID
 							? PERF_RECORD_MISC_KERNEL
 							: PERF_RECORD_MISC_GUEST_KERNEL };
-}
-
-static bool samples_kernel(const struct header *header)
-{
-	vec_foreach(event, &header->events)
-		if (!(*event)->attr.exclude_kernel)
-			return true;
-	return false;
 }
 
 void existing_kernel(struct buffer *out, const struct header *header,
@@ -87,7 +81,7 @@ void existing_kernel(struct buffer *out, const struct header *header,
 	if (vmlinux && !start)
 		elf_symbol_value(vmlinux, anchor, &start);
 
-	if (machine == HOST_PID && !start && samples_kernel(header))
+	if (machine == HOST_PID && !start && header_samples_kernel(header))
 		log_warning(error_hint(
 			error_new(
 				"the kernel hides its addresses, so its functions will have no names"),

@@ -3,8 +3,8 @@
 
 #include "util/binary/binary.h"
 
-/* The names of a process's threads, and its executable mappings. */
-void existing_process(struct buffer *out, const struct header *header, u32 pid);
+/* The names of a process's threads, and its executable mappings, from `time` on; 0 is always. */
+void existing_process(struct buffer *out, const struct header *header, u32 pid, u64 time);
 /* A record for some of a machine's kernel code, still without a path. */
 struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size);
 /* The text of one machine's kernel. */

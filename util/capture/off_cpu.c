@@ -10,7 +10,6 @@ struct wait {
 void off_cpu_convert(struct perf_event_attr *attr)
 {
 	attr->config = PERF_COUNT_SW_BPF_OUTPUT;
-	attr->context_switch = 0;
 }
 
 static void begin_wait(struct off_cpu *off_cpu, const struct sample *sample)

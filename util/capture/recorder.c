@@ -1,6 +1,7 @@
 #include "util/capture/recorder.h"
 
 #include "util/base/log.h"
+#include "util/base/text.h"
 #include "util/binary/locate.h"
 #include "util/capture/listing.h"
 #include "util/capture/off_cpu.h"
@@ -8,6 +9,10 @@
 
 #define FLUSH_INTERVAL (300 * NSEC_PER_MSEC)
 #define FLUSH_SIZE (1 << 20)
+
+struct event_weights {
+	u64 all, truncated;
+};
 
 struct recorder {
 	const struct recorder_options *options;
@@ -18,6 +23,7 @@ struct recorder {
 	size_t event_count, ids_copied;
 	struct listing listing;
 	struct off_cpu off_cpu;
+	VEC(struct event_weights) weights;
 	u64 first_time, last_time;
 	u64 next_flush;
 };
@@ -27,6 +33,7 @@ static void recorder_free(struct recorder *recorder)
 	writer_drop(&recorder->writer);
 	listing_free(&recorder->listing);
 	off_cpu_free(&recorder->off_cpu);
+	vec_free(&recorder->weights);
 }
 
 static void start_writing(struct recorder *recorder)
@@ -51,6 +58,7 @@ static void start_writing(struct recorder *recorder)
 		off_cpu_convert(&recorder->off_cpu.written->attr);
 	}
 	recorder->event_count = header->events.len;
+	vec_extend_to(&recorder->weights, header->events.len);
 	recorder->writer = writer_new(&recorder->options->output, header);
 	recorder->records = writer_records(recorder->writer);
 }
@@ -71,8 +79,14 @@ static void write_build_ids(struct recorder *recorder, bool final)
 
 static void count_sample(struct recorder *recorder, const struct sample *sample)
 {
+	struct event_weights *weights = &recorder->weights.items[sample->event->index];
+
 	recorder->totals->samples++;
-	recorder->totals->truncated += sample_is_truncated(sample);
+	weights->all += sample->period;
+	if (sample_is_truncated(sample)) {
+		recorder->totals->truncated++;
+		weights->truncated += sample->period;
+	}
 	recorder->first_time = MIN(recorder->first_time ?: ~0ULL, sample->time);
 	recorder->last_time = MAX(recorder->last_time, sample->time);
 }
@@ -160,6 +174,35 @@ static void warn_of_missing_code(const struct recorder *recorder)
 	}
 }
 
+/* --time takes its shares of this span, which must hold any unsampled time that reports show. */
+static void widen_span(struct recorder *recorder)
+{
+	const struct coverage *coverage = &recorder->pipeline->coverage;
+
+	if (coverage_unsampled_percent(coverage) < LEAST_UNSAMPLED_PERCENT)
+		return;
+	recorder->first_time = MIN(recorder->first_time ?: ~0ULL, coverage->unsampled.from);
+	recorder->last_time = MAX(recorder->last_time, coverage->unsampled.until);
+}
+
+static void sum_up(const struct recorder *recorder)
+{
+	const struct pipeline *pipeline = recorder->pipeline;
+	struct recorder_totals *totals = recorder->totals;
+
+	totals->bytes = writer_size(recorder->writer);
+	vec_foreach(event, &pipeline->header->events) {
+		totals->lost += pipeline_lost(pipeline, *event);
+		totals->lost_other_records |= !pipeline_lost_only_samples(pipeline, *event);
+		totals->throttles += pipeline_throttles(pipeline, *event);
+	}
+	vec_foreach(losses, &pipeline->losses)
+		totals->overflowed |= losses->in_rings;
+	vec_foreach(weights, &recorder->weights)
+		totals->truncated_percent =
+			MAX(totals->truncated_percent, percent(weights->truncated, weights->all));
+}
+
 struct error *recorder_run(struct pipeline *pipeline, const struct recorder_options *options,
 			   struct recorder_totals *totals)
 {
@@ -175,14 +218,9 @@ struct error *recorder_run(struct pipeline *pipeline, const struct recorder_opti
 	     off_cpu_end_next(&recorder.off_cpu, pipeline->header->ended_at, &position, &wait);)
 		write_wait(&recorder, &wait);
 	write_build_ids(&recorder, true);
+	widen_span(&recorder);
 	TRY(writer_finish(recorder.writer, recorder.first_time, recorder.last_time));
 	warn_of_missing_code(&recorder);
-	totals->bytes = writer_size(recorder.writer);
-	vec_foreach(event, &pipeline->header->events) {
-		totals->lost += pipeline_lost(pipeline, *event);
-		totals->throttles += pipeline_throttles(pipeline, *event);
-	}
-	vec_foreach(losses, &pipeline->losses)
-		totals->overflowed |= losses->in_rings;
+	sum_up(&recorder);
 	return NULL;
 }

@@ -12,8 +12,10 @@ struct recorder_options {
 
 struct recorder_totals {
 	u64 samples, truncated, lost, throttles, bytes;
-	bool overflowed;  /* a ring */
-	bool lacked_code; /* for unwinding */
+	double truncated_percent; /* by weight, in the event where that is highest */
+	bool lost_other_records;  /* may be among `lost` */
+	bool overflowed;          /* a ring */
+	bool lacked_code;         /* for unwinding */
 };
 
 /* Samples that the pipeline unwinds are written without their registers and stack. */

@@ -12,6 +12,10 @@
 enum {
 	LARGEST_REGULAR_RECORD = UINT16_MAX - 16
 };
+/* Enough for a path of a thousand bytes, and the LOST record that may have to go before it. */
+enum {
+	ROOM_FOR_A_MAPPING = 1280
+};
 
 /*
  * The ring belongs to a dummy event on mprof itself, not to one of the target's: it then outlives
@@ -129,9 +133,34 @@ static void copy_record(const struct ring *ring, u64 position, struct plan plan,
 	memcpy(to + plan.dump_at, &reserved, sizeof(u64));
 }
 
+/* Moves the records before `head` to the chunk, and gives their room back to the kernel. */
+static void ring_drain(struct ring *ring, u64 head, u32 dump_size, struct drained *drained)
+{
+	struct chunk *chunk = drained->chunk;
+	u64 tail = ring->control->data_tail, too_full = tail + ring->size - ROOM_FOR_A_MAPPING;
+	struct plan plan;
+
+	ring->filled_by = NULL;
+	for (u64 at = tail; at < head; at += plan.size) {
+		u8 *copy = chunk->bytes + chunk->size;
+
+		plan = plan_copy(ring, at, dump_size);
+		copy_record(ring, at, plan, copy);
+		drained->has_mappings |= record_at(copy, NULL).type == PERF_RECORD_MMAP2;
+		if (at <= too_full && at + plan.size > too_full)
+			ring->filled_by = copy;
+		chunk->size += plan.kept;
+	}
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_SEQ_CST);
+	/* The head is read again, as the ring may have filled while it was being copied. */
+	drained->overflowed |=
+		__atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) > too_full;
+}
+
 struct drained rings_drain(const ring_vec *rings, u32 dump_size)
 {
 	static const struct perf_event_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
+	struct drained drained = { .time = clock_now(CLOCK_MONOTONIC) };
 	AUTO_FREE u64 *heads = xcalloc(rings->len, sizeof(*heads));
 	size_t needed = sizeof(round);
 	struct plan plan;
@@ -146,21 +175,10 @@ struct drained rings_drain(const ring_vec *rings, u32 dump_size)
 		}
 	}
 
-	struct drained drained = { chunk_new(needed) };
-	struct chunk *chunk = drained.chunk;
+	struct chunk *chunk = drained.chunk = chunk_new(needed);
 
-	for (size_t i = 0; i < rings->len; i++) {
-		const struct ring *ring = &rings->items[i];
-
-		for (u64 at = ring->control->data_tail; at < heads[i]; at += plan.size) {
-			plan = plan_copy(ring, at, dump_size);
-			copy_record(ring, at, plan, chunk->bytes + chunk->size);
-			drained.has_mappings |= record_at(chunk->bytes + chunk->size, NULL).type ==
-						PERF_RECORD_MMAP2;
-			chunk->size += plan.kept;
-		}
-		__atomic_store_n(&ring->control->data_tail, heads[i], __ATOMIC_SEQ_CST);
-	}
+	for (size_t i = 0; i < rings->len; i++)
+		ring_drain(&rings->items[i], heads[i], dump_size, &drained);
 	memcpy(chunk->bytes + chunk->size, &round, sizeof(round));
 	chunk->size += sizeof(round);
 	return drained;

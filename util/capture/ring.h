@@ -7,7 +7,8 @@ struct ring {
 	int fd, cpu;
 	struct perf_event_mmap_page *control;
 	const u8 *data;
-	size_t size; /* a power of two */
+	size_t size;         /* a power of two */
+	const u8 *filled_by; /* in the last chunk, the record that left it too full; or NULL */
 };
 
 typedef VEC(struct ring) ring_vec;
@@ -24,7 +25,9 @@ void rings_close(ring_vec *rings);
 
 struct drained {
 	struct chunk *chunk;
+	u64 time; /* every record from before this is in the chunk, or in an earlier one */
 	bool has_mappings;
+	bool overflowed; /* a ring got too full to take even a mapping */
 };
 
 /*

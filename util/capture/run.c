@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
 #include "util/base/log.h"
+#include "util/capture/proc.h"
+#include "util/capture/signals.h"
 
 enum {
 	STATUS_CANNOT_RUN = 126,
@@ -17,44 +19,17 @@ enum {
 };
 
 /* What mprof was started with, and so what each workload starts with. */
-static struct {
-	bool saved;
-	sigset_t mask, watched;
-	struct sigaction on_child;
-	struct rlimit files;
-} inherited;
+static struct rlimit inherited_files;
+static bool workload_died_of_sigint;
 
-static bool is_ignored(int number)
+/* Each thread takes a descriptor for each event and CPU. */
+static void allow_many_files(void)
 {
-	struct sigaction action;
-
-	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
-}
-
-static void take_over_process(void)
-{
-	sigset_t *watched = &inherited.watched, blocked;
-
-	if (EXCHANGE(inherited.saved, true))
+	if (inherited_files.rlim_max)
 		return;
-	sigemptyset(watched);
-	sigaddset(watched, SIGINT);
-	sigaddset(watched, SIGQUIT);
-	sigaddset(watched, SIGTERM);
-	sigaddset(watched, SIGCHLD);
-	if (!is_ignored(SIGHUP)) /* as under nohup */
-		sigaddset(watched, SIGHUP);
-	/* Blocked, these two turn into errors from write(). */
-	blocked = *watched;
-	sigaddset(&blocked, SIGPIPE);
-	sigaddset(&blocked, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &blocked, &inherited.mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited.on_child);
-
-	/* Each thread takes a descriptor for each event and CPU. */
-	getrlimit(RLIMIT_NOFILE, &inherited.files);
+	getrlimit(RLIMIT_NOFILE, &inherited_files);
 	setrlimit(RLIMIT_NOFILE,
-		  &(struct rlimit){ inherited.files.rlim_max, inherited.files.rlim_max });
+		  &(struct rlimit){ inherited_files.rlim_max, inherited_files.rlim_max });
 }
 
 static _Noreturn void become_workload(char **command, int gate, struct run_streams streams)
@@ -65,9 +40,8 @@ static _Noreturn void become_workload(char **command, int gate, struct run_strea
 	for (int fd = 0; fd < (int)ARRAY_SIZE(replacements); fd++)
 		if (replacements[fd] >= 0)
 			dup2(replacements[fd], fd);
-	sigaction(SIGCHLD, &inherited.on_child, NULL);
-	setrlimit(RLIMIT_NOFILE, &inherited.files);
-	sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+	setrlimit(RLIMIT_NOFILE, &inherited_files);
+	signals_give_back();
 	if (read(gate, &go, 1) == 1) {
 		execvp(*command, command);
 		int cause = errno;
@@ -81,15 +55,11 @@ struct error *run_prepare(struct run *run, const struct target *target, struct r
 {
 	int ends[2];
 
-	take_over_process();
-	*run = (struct run){ .target = target,
-			     .gate = -1,
-			     .signals =
-				     signalfd(-1, &inherited.watched, SFD_NONBLOCK | SFD_CLOEXEC) };
-	if (run->signals < 0)
-		return error_errno("cannot watch for signals");
+	*run = (struct run){ .target = target, .gate = -1 };
+	allow_many_files();
+	signals_block();
 	if (!target->command)
-		return NULL;
+		return signals_watch(0);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno("cannot start %s", *target->command);
 
@@ -104,31 +74,25 @@ struct error *run_prepare(struct run *run, const struct target *target, struct r
 		become_workload(target->command, far_end, streams);
 	}
 	run->workload = child;
-	return NULL;
+	return signals_watch(child);
 }
 
 static void reap(struct run *run, int options)
 {
 	int status;
 
-	if (run->workload && !run->exited &&
-	    wait4(run->workload, &status, options, &run->usage) > 0) {
-		run->exited = true;
-		run->status = WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status)
-						  : WEXITSTATUS(status);
-	}
+	if (!run->workload || run->exited ||
+	    wait4(run->workload, &status, options, &run->usage) <= 0)
+		return;
+	signals_forget_workload();
+	run->exited = true;
+	run->status =
+		WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+	workload_died_of_sigint = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
 }
 
-struct error *run_start(struct run *run)
+static struct error *explain_failed_exec(struct run *run, int cause)
 {
-	AUTO_CLOSE int gate = TAKE_FD(run->gate);
-	int cause = 0;
-
-	run->started_at = clock_now(CLOCK_MONOTONIC);
-	/* A successful exec closes the other end. */
-	if (!run->workload || !file_write(gate, "", 1) || read(gate, &cause, sizeof(cause)) <= 0)
-		return NULL;
-
 	const char *program = *run->target->command;
 
 	reap(run, 0);
@@ -144,77 +108,44 @@ struct error *run_start(struct run *run)
 		       : err;
 }
 
-/* As a terminal would: a script's children get it too, but not what has left the process group. */
-static void signal_workload(const struct run *run, int number)
+struct error *run_start(struct run *run)
 {
-	AUTO_VEC u32_vec family = { 0 };
+	AUTO_CLOSE int gate = TAKE_FD(run->gate);
+	clockid_t clock;
+	int cause;
 
-	if (!run->workload || run->exited)
-		return;
-
-	pid_t group = getpgid(run->workload);
-
-	proc_list_family(run->workload, &family);
-	vec_foreach(pid, &family) {
-		if (getpgid(*pid) != group)
-			continue;
-		kill(*pid, number);
-		kill(*pid, SIGCONT);
-	}
-}
-
-/* Takes the pending signals. Returns one that asks to stop, or 0. */
-static int take_signals(struct run *run, bool *from_terminal)
-{
-	struct signalfd_siginfo info;
-	int stop = 0;
-
-	while (read(run->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD) {
-			reap(run, WNOHANG);
-		} else {
-			stop = info.ssi_signo;
-			*from_terminal = info.ssi_code == SI_KERNEL && stop != SIGHUP;
-		}
-	}
-	return stop;
-}
-
-static bool is_gone(u32 task, bool whole_process)
-{
-	AUTO_FREE char *status = file_text("/proc/%u/status", task);
-
-	/* A process can outlive its first thread. */
-	return !status || (strstr(status, "\nState:\tZ") &&
-			   (!whole_process || strstr(status, "\nThreads:\t1\n")));
+	run->started_at = clock_now(CLOCK_MONOTONIC);
+	if (!run->workload || !file_write(gate, "", 1))
+		return NULL;
+	/* A successful exec closes the other end. */
+	if (read(gate, &cause, sizeof(cause)) > 0)
+		return explain_failed_exec(run, cause);
+	if (!clock_getcpuclockid(run->workload, &clock))
+		run->cpu_time_at_exec = clock_now(clock);
+	return NULL;
 }
 
 static bool tasks_are_gone(struct run *run)
 {
-	const struct target *target = run->target;
-	size_t *gone = &run->tasks_gone, pids = target->pids.len;
+	const u32_vec *pids = &run->target->pids, *tids = &run->target->tids;
+	size_t *gone = &run->tasks_gone;
 
-	while (*gone < pids + target->tids.len &&
-	       is_gone(*gone < pids ? target->pids.items[*gone] : target->tids.items[*gone - pids],
-		       *gone < pids))
+	while (*gone < pids->len && proc_process_is_gone(pids->items[*gone]))
 		++*gone;
-	return *gone && *gone == pids + target->tids.len;
+	while (*gone >= pids->len && *gone < pids->len + tids->len &&
+	       proc_thread_is_gone(tids->items[*gone - pids->len]))
+		++*gone;
+	return *gone && *gone == pids->len + tids->len;
 }
 
 enum run_state run_poll(struct run *run)
 {
 	const struct target *target = run->target;
 	u64 elapsed = clock_now(CLOCK_MONOTONIC) - run->started_at;
-	bool from_terminal = false;
-	int stop = take_signals(run, &from_terminal);
 
-	if (stop && !run->interrupted_by) {
-		run->interrupted_by = stop;
-		/* The terminal has sent it one too. A shell's background job ignores SIGINT. */
-		if (!from_terminal)
-			signal_workload(run, is_ignored(stop) ? SIGTERM : stop);
-	}
-	if (run->interrupted_by || run->exited || tasks_are_gone(run) ||
+	signals_clear_wakeup();
+	reap(run, WNOHANG);
+	if ((run->workload ? run->exited : signals_interrupted()) || tasks_are_gone(run) ||
 	    (target->duration && elapsed >= target->delay + target->duration))
 		return RUN_OVER;
 	return elapsed < target->delay ? RUN_DELAYED : RUN_MEASURING;
@@ -231,20 +162,47 @@ int run_timeout(const struct run *run, int most)
 	return next <= elapsed ? 0 : (int)MIN((next - elapsed - 1) / NSEC_PER_MSEC + 1, (u64)most);
 }
 
-/* A workload may take its time to stop, or choose not to; only the user escalates. */
-static void await_workload(struct run *run)
+u64 run_cpu_time(const struct run *run)
 {
-	int escalation = run->told_to_end || run->interrupted_by != SIGINT ? SIGKILL : SIGTERM;
-	bool announced = false, from_terminal;
+	const struct timeval *user = &run->usage.ru_utime, *system = &run->usage.ru_stime;
+	u64 all = (user->tv_sec + system->tv_sec) * NSEC_PER_SEC +
+		  (user->tv_usec + system->tv_usec) * 1000;
 
-	while (reap(run, WNOHANG), !run->exited) {
-		if (!poll(&(struct pollfd){ run->signals, POLLIN }, 1, 1000) &&
-		    !EXCHANGE(announced, true))
-			log_note("waiting for %s to exit; press Ctrl-C to end it",
-				 *run->target->command);
-		if (take_signals(run, &from_terminal) && announced)
-			signal_workload(run, EXCHANGE(escalation, SIGKILL));
-	}
+	return all - MIN(all, run->cpu_time_at_exec);
+}
+
+/* Sleeps until a signal or an exit, for at most this long. Says why, if the wait has got long. */
+static void await_news(const struct run *run, int milliseconds, bool *explained)
+{
+	if (!poll(&(struct pollfd){ signals_wakeup_fd(), POLLIN }, 1, milliseconds) &&
+	    !EXCHANGE(*explained, true))
+		log_note("waiting for %s (process %d) to exit", *run->target->command,
+			 run->workload);
+}
+
+void run_wait_out(struct run *run)
+{
+	bool explained = false;
+
+	while (run->workload && run_poll(run) != RUN_OVER)
+		await_news(run, run_timeout(run, 1000), &explained);
+}
+
+/* As a terminal would: a script's children get it too, but not what has left the process group. */
+static void end_workload(struct run *run)
+{
+	AUTO_VEC u32_vec family = { 0 };
+	pid_t group = getpgid(run->workload);
+	bool explained = false;
+
+	run->told_to_end = true;
+	vec_push(&family, run->workload);
+	proc_add_descendants(&family);
+	vec_foreach(pid, &family)
+		if (getpgid(*pid) == group)
+			signal_to_end(*pid, SIGTERM);
+	while (signals_clear_wakeup(), reap(run, WNOHANG), !run->exited)
+		await_news(run, 1000, &explained);
 }
 
 int run_finish(struct run *run)
@@ -252,13 +210,13 @@ int run_finish(struct run *run)
 	fd_drop(&run->gate);
 	run->gate = -1;
 	reap(run, WNOHANG);
-	if (run->workload && !run->exited) {
-		run->told_to_end = !run->interrupted_by;
-		if (run->told_to_end)
-			signal_workload(run, SIGTERM);
-		await_workload(run);
-	}
-	fd_drop(&run->signals);
-	run->signals = -1;
+	if (run->workload && !run->exited)
+		end_workload(run);
 	return run->told_to_end && run->status == STATUS_SIGNALLED + SIGTERM ? 0 : run->status;
+}
+
+int run_exit_status(int status)
+{
+	signals_finish(workload_died_of_sigint && status == STATUS_SIGNALLED + SIGINT);
+	return status;
 }

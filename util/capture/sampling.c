@@ -7,7 +7,8 @@
 #include "util/format/sample.h"
 
 enum {
-	DEFAULT_FREQUENCY = 999
+	DEFAULT_FREQUENCY = 999,
+	RAISED_FREQUENCY = 4000 /* for short threads */
 };
 /* The largest leaves room in a 64 KB record for the registers and the kernel's chain. */
 enum {
@@ -17,17 +18,23 @@ enum {
 /* How long the rings should last unread, and the least that the stack copy may cut that to. */
 enum {
 	WANTED_STALL_MS = 64,
-	LEAST_STALL_MS = 16
+	LEAST_STALL_MS = 16,
+	LEAST_RAISED_STALL_MS = 8
+};
+/* What a sample takes beside its stack copy. */
+enum {
+	REST_OF_SAMPLE = 1024
 };
 /* A guess, for events that fire when they please. */
 enum {
 	UNKNOWN_RATE = 8000
 };
 
-static struct error *add_default_event(const struct sampling *sampling, struct event_list *events)
+static struct error *add_default_event(const struct sampling *sampling, const struct target *target,
+				       struct event_list *events)
 {
-	/* Only a clock can be added to time off the CPU. */
-	if (!sampling->off_cpu) {
+	/* Only a clock can be checked against a thread's CPU time, or added to time off the CPU. */
+	if (!sampling->off_cpu && (target_is_machine(target) || sampling->guests)) {
 		TRY(event_list_parse(events, "cycles"));
 		if (event_can_be_sampled(events->specs.items[0]))
 			return NULL;
@@ -37,16 +44,16 @@ static struct error *add_default_event(const struct sampling *sampling, struct e
 	return event_list_parse(events, "cpu-clock");
 }
 
-struct error *sampling_choose_events(const struct sampling *sampling, struct event_list *events)
+struct error *sampling_choose_events(const struct sampling *sampling, const struct target *target,
+				     struct event_list *events)
 {
 	event_list_fall_back_to_clock(events);
 	if (!events->specs.len)
-		TRY(add_default_event(sampling, events));
+		TRY(add_default_event(sampling, target, events));
 	if (!sampling->off_cpu)
 		return NULL;
 	TRY(event_list_parse(events, "context-switches/period=1,name=" OFF_CPU_EVENT "/"));
 	vec_last(&events->specs).chose_privilege = true; /* switches happen in the kernel */
-	vec_last(&events->specs).attr.context_switch = 1;
 	return NULL;
 }
 
@@ -103,8 +110,7 @@ size_t sampling_ring_size(const struct sampling *sampling, const struct event_li
 	enum {
 		SMALLEST = 512 << 10,
 		LARGEST = 64 << 20,
-		ALL_RINGS = 512 << 20,
-		REST_OF_SAMPLE = 1024
+		ALL_RINGS = 512 << 20
 	};
 	u64 sample =
 		REST_OF_SAMPLE + (dumps_stacks(sampling) ? sampling->dump_size ?: LARGEST_DUMP : 0);
@@ -126,6 +132,23 @@ u32 sampling_dump_size(const struct sampling *sampling, const struct event_list 
 	return dumps_stacks(sampling) ? sampling->dump_size ?: size / sizeof(u64) * sizeof(u64) : 0;
 }
 
+bool sampling_rate_is_free(const struct sampling *sampling, const struct event_list *events)
+{
+	const struct event_spec *first = events->specs.items;
+
+	return event_is_clock(&first->attr) && !first->attr.sample_period && !sampling->frequency &&
+	       !sampling->period;
+}
+
+u64 sampling_raised_frequency(const struct perf_event_attr *attr, size_t ring_size)
+{
+	u64 sample = REST_OF_SAMPLE + attr->sample_stack_user;
+	u64 affordable = ring_size / sample * 1000 / LEAST_RAISED_STALL_MS;
+	u64 allowed = perf_event_max_rate();
+
+	return MAX(MIN(MIN(affordable, allowed), RAISED_FREQUENCY), attr->sample_freq);
+}
+
 void sampling_track_tasks(struct perf_event_attr *attr)
 {
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
@@ -145,11 +168,12 @@ void sampling_configure(const struct sampling *sampling, const struct target *ta
 		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	vec_foreach(spec, &events->specs) {
 		struct perf_event_attr *attr = &spec->attr;
+		bool becomes_waits = sampling->off_cpu && spec == &vec_last(&events->specs);
 
 		set_rate(sampling, spec);
 		attr->sample_type = fields;
 		/* With this field, a software event of fixed period samples every occurrence. */
-		if (attr->freq || attr->context_switch ||
+		if (attr->freq || becomes_waits ||
 		    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
 			attr->sample_type |= PERF_SAMPLE_PERIOD;
 		if (attr->type == PERF_TYPE_TRACEPOINT)

@@ -22,6 +22,7 @@ struct sampling {
 
 /* Adds the default event if there is none, and what --off-cpu needs. */
 MUST_USE struct error *sampling_choose_events(const struct sampling *sampling,
+					      const struct target *target,
 					      struct event_list *events);
 /* The size of ring that would ride out a stall of the recorder. */
 size_t sampling_ring_size(const struct sampling *sampling, const struct event_list *events,
@@ -29,6 +30,10 @@ size_t sampling_ring_size(const struct sampling *sampling, const struct event_li
 /* The stack copy that rings of the size obtained can afford; 0 if there is to be none. */
 u32 sampling_dump_size(const struct sampling *sampling, const struct event_list *events,
 		       size_t ring_size);
+/* Whether the first event is a clock whose rate the user left open. Ask before completing it. */
+bool sampling_rate_is_free(const struct sampling *sampling, const struct event_list *events);
+/* The rate for short threads that the kernel allows, and that rings of this size can take. */
+u64 sampling_raised_frequency(const struct perf_event_attr *attr, size_t ring_size);
 /* Completes the attrs. */
 void sampling_configure(const struct sampling *sampling, const struct target *target, u32 dump_size,
 			struct event_list *events);

@@ -1,77 +1,41 @@
 #include "util/capture/target.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <mntent.h>
+#include <unistd.h>
 
-#include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/capture/pmu.h"
+#include "util/capture/proc.h"
 
-/* In the kernel's order, which for threads is oldest first. */
-static void list_numbers(const char *path, u32_vec *numbers)
+u32_vec target_processes(const struct target *target)
 {
-	DIR *directory = opendir(path);
-	u64 number;
+	u32_vec pids = { 0 };
 
-	if (!directory)
-		return;
-	for (struct dirent *entry; (entry = readdir(directory));)
-		if (text_to_u64(entry->d_name, &number))
-			vec_push(numbers, number);
-	closedir(directory);
-}
-
-void proc_list_processes(u32_vec *pids)
-{
-	list_numbers("/proc", pids);
-}
-
-void proc_list_threads(u32 pid, u32_vec *tids)
-{
-	AUTO_FREE char *directory = xasprintf("/proc/%u/task", pid);
-
-	list_numbers(directory, tids);
-}
-
-static u32 status_number(u32 tid, const char *key)
-{
-	AUTO_FREE char *status = file_text("/proc/%u/status", tid);
-	const char *line = status ? strstr(status, key) : NULL;
-
-	return line ? strtoul(line + strlen(key), NULL, 10) : 0;
-}
-
-u32 proc_process_of(u32 tid)
-{
-	return status_number(tid, "\nTgid:");
-}
-
-void proc_list_family(u32 ancestor, u32_vec *pids)
-{
-	AUTO_VEC u32_vec all = { 0 }, parents = { 0 };
-	size_t next = pids->len;
-
-	proc_list_processes(&all);
-	vec_foreach(pid, &all)
-		vec_push(&parents, status_number(*pid, "\nPPid:"));
-	vec_push(pids, ancestor);
-	for (; next < pids->len; next++) {
-		vec_foreach(parent, &parents) {
-			if (*parent && *parent == pids->items[next]) {
-				vec_push(pids, all.items[parent - parents.items]);
-				*parent = 0;
-			}
-		}
-	}
+	vec_foreach(pid, &target->pids)
+		if (*pid != (u32)getpid())
+			vec_push(&pids, *pid);
+	if (pids.len && !target->no_inherit)
+		proc_add_descendants(&pids);
+	return pids;
 }
 
 void target_threads(const struct target *target, u32_vec *tids)
 {
-	vec_foreach(pid, &target->pids)
+	AUTO_VEC u32_vec pids = target_processes(target);
+
+	vec_foreach(pid, &pids)
 		proc_list_threads(*pid, tids);
 	vec_foreach(tid, &target->tids)
 		vec_push(tids, *tid);
+}
+
+bool target_names(const struct target *target, u32 tid)
+{
+	u32 pid = proc_process_of(tid);
+
+	return vec_contains(&target->tids, tid) || vec_contains(&target->pids, tid) ||
+	       vec_contains(&target->pids, pid);
 }
 
 u32_vec target_cpus(const struct target *target)
@@ -96,6 +60,8 @@ struct error *target_check(const struct target *target)
 			"Give a command to run, a process with -p PID, or the whole machine with -a.");
 	if (target_has_tasks(target) && (target->all_cpus || target->cgroups.len))
 		return error_usage("-p and -t cannot be combined with -a or -G");
+	if (target->no_inherit && target_is_machine(target))
+		return error_usage("--no-inherit cannot be combined with -a, -C or -G");
 	if (!cpus.len)
 		return error_new("none of the CPUs given with -C is online");
 	vec_foreach(pid, &target->pids)

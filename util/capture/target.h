@@ -9,6 +9,7 @@ struct target {
 	u32_vec pids, tids, cpus;
 	name_vec cgroups;
 	bool all_cpus;
+	bool no_inherit;     /* leave out child processes, existing and later */
 	bool best_effort;    /* pass over tasks that cannot be watched */
 	u64 delay, duration; /* nanoseconds */
 	struct arena strings;
@@ -30,15 +31,11 @@ static inline bool target_is_machine(const struct target *target)
 MUST_USE struct error *target_check(const struct target *target);
 /* The online CPUs that it covers. */
 u32_vec target_cpus(const struct target *target);
-/* Appends the threads that its pids and tids have now. */
+/* Its pids and, unless it says not, the descendants that they have now. Never mprof itself. */
+u32_vec target_processes(const struct target *target);
+/* Appends the threads of those, and its tids. */
 void target_threads(const struct target *target, u32_vec *tids);
+/* Whether the user named this thread or its process, rather than an ancestor. */
+bool target_names(const struct target *target, u32 tid);
 MUST_USE struct error *target_open_cgroup(const char *name, int *fd);
 void target_free(struct target *target);
-
-/* Appends the numbered entries of /proc, or those of a process's task directory. */
-void proc_list_processes(u32_vec *pids);
-void proc_list_threads(u32 pid, u32_vec *tids);
-/* Appends a process and its descendants, parents first. */
-void proc_list_family(u32 ancestor, u32_vec *pids);
-/* A thread's process; 0 if it is gone. */
-u32 proc_process_of(u32 tid);

@@ -22,7 +22,7 @@ void folded_write(const struct graph *graph, FILE *out)
 	for (size_t i = 1; i < graph->calls.len;) {
 		const struct call *call = &graph->calls.items[i];
 
-		if (!call->total.samples) {
+		if (!weight_exists(call->total)) {
 			i = call->end;
 			continue;
 		}
@@ -30,7 +30,7 @@ void folded_write(const struct graph *graph, FILE *out)
 		buffer_add_text(&path, call->parent ? ";" : "");
 		add_name(&path, call_text(graph, call, &scratch));
 		path_lengths[i++] = path.len;
-		if (!call->self.samples)
+		if (!weight_exists(call->self))
 			continue;
 		buffer_add(&lines, path.items, path.len);
 		vec_push(&lines, ' ');

@@ -206,10 +206,11 @@ static const char *measure_name(struct encoder *encoder, const struct channel *c
 }
 
 static void emit_summary(struct encoder *encoder, const struct channel *channel,
-			 struct weight total)
+			 const struct weights *weights)
 {
 	const struct profile *profile = encoder->profile;
 	u64 duration = profile->last_time - profile->first_time;
+	u64 sampled = weights->total.period - weights->unsampled;
 	u64 start = feature_wall_time(profile->header, profile->first_time);
 	Pprof__Measure *measures[] = {
 		MESSAGE(Measure, measure, .kind_text = text_index(encoder, "samples"),
@@ -226,7 +227,7 @@ static void emit_summary(struct encoder *encoder, const struct channel *channel,
 	     MESSAGE(Profile, profile, .n_measures = ARRAY_SIZE(measures), .measures = measures,
 		     .n_texts = encoder->texts.len, .texts = (char **)encoder->texts.items,
 		     .start = start, .duration = duration, .period_measure = measures[1],
-		     .period = total.period / MAX(total.samples, 1)));
+		     .period = sampled / MAX(weights->total.samples, 1)));
 }
 
 static void write_gzipped(const struct buffer *bytes, FILE *out)
@@ -256,13 +257,13 @@ void pprof_write(const struct profile *profile, const struct channel *channel, F
 	for (size_t i = 1; i < profile->stacks.len; i++) {
 		struct weight weight = stack_weight(profile, &weights, i);
 
-		if (weight.samples)
+		if (weight_exists(weight))
 			emit_sample(&encoder, &profile->stacks.items[i], weight, &path);
 	}
 	emit_mappings(&encoder);
 	vec_foreach(index, &encoder.locations)
 		emit_location(&encoder, *index);
-	emit_summary(&encoder, channel, weights.total);
+	emit_summary(&encoder, channel, &weights);
 	write_gzipped(&encoder.packed, out);
 
 	vec_free(&encoder.packed);

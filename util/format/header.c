@@ -70,6 +70,14 @@ void header_add_build_id(struct header *header, const struct build_id_entry *ent
 	vec_last(&header->build_ids).path = xstrdup(entry->path);
 }
 
+bool header_samples_kernel(const struct header *header)
+{
+	vec_foreach(event, &header->events)
+		if (!(*event)->attr.exclude_kernel)
+			return true;
+	return false;
+}
+
 const char *event_name(struct event *event)
 {
 	if (!event->name)
@@ -77,12 +85,23 @@ const char *event_name(struct event *event)
 	return event->name;
 }
 
+bool event_is_off_cpu(struct event *event)
+{
+	return starts_with(event_name(event), OFF_CPU_EVENT);
+}
+
 bool event_counts_time(struct event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE &&
 	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK ||
-		starts_with(event_name(event), OFF_CPU_EVENT));
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK || event_is_off_cpu(event));
+}
+
+u64 event_usual_period(const struct event *event)
+{
+	u64 rate = event->attr.sample_period;
+
+	return MAX(event->attr.freq && rate ? NSEC_PER_SEC / rate : rate, 1);
 }
 
 bool event_has_stack_dumps(const struct event *event)

@@ -81,7 +81,12 @@ NEVER_NULL struct event *header_add_event(struct header *header, const struct pe
 void header_add_id(struct header *header, struct event *event, u64 id);
 void header_add_build_id(struct header *header, const struct build_id_entry *entry);
 
+bool header_samples_kernel(const struct header *header);
+
 NEVER_NULL const char *event_name(struct event *event);
+bool event_is_off_cpu(struct event *event);
 /* Whether periods are nanoseconds. */
 bool event_counts_time(struct event *event);
+/* The nanoseconds between two samples of a clock, at the rate that it was opened with. */
+u64 event_usual_period(const struct event *event);
 bool event_has_stack_dumps(const struct event *event);

@@ -58,6 +58,19 @@ bool task_record_parse(const struct record *record, struct task_record *out)
 	return !in.overrun;
 }
 
+bool read_record_parse(const struct record *record, const struct event *event,
+		       struct read_record *out)
+{
+	struct cursor in = record_body(record);
+
+	out->pid = cursor_u32(&in);
+	out->tid = cursor_u32(&in);
+	if (event->attr.read_format & PERF_FORMAT_GROUP)
+		cursor_u64(&in); /* how many counts follow */
+	out->count = cursor_u64(&in);
+	return !in.overrun;
+}
+
 bool ksymbol_record_parse(const struct record *record, struct ksymbol_record *out)
 {
 	struct cursor in = record_body(record);
@@ -112,7 +125,7 @@ void record_end(struct buffer *out, size_t start, const struct sample *trailer)
 }
 
 static void end_with_text(struct buffer *out, size_t start, const struct header *header,
-			  const char *text)
+			  const char *text, u64 time)
 {
 	enum {
 		LONGEST = 4095
@@ -120,7 +133,7 @@ static void end_with_text(struct buffer *out, size_t start, const struct header 
 
 	buffer_add(out, text, strnlen(text, LONGEST));
 	buffer_fill(out, 0, 1);
-	record_end(out, start, &(struct sample){ .event = header->events.items[0] });
+	record_end(out, start, &(struct sample){ .event = header->events.items[0], .time = time });
 }
 
 void mmap_record_write(struct buffer *out, const struct header *header,
@@ -136,7 +149,7 @@ void mmap_record_write(struct buffer *out, const struct header *header,
 	buffer_add(out, &mmap->inode, sizeof(mmap->inode));
 	buffer_add_u32(out, mmap->protection);
 	buffer_add_u32(out, mmap->flags);
-	end_with_text(out, start, header, mmap->path);
+	end_with_text(out, start, header, mmap->path, mmap->time);
 	if (mmap->id.size)
 		mmap_record_set_id((u8 *)out->items + start, &mmap->id);
 }
@@ -149,7 +162,37 @@ void comm_record_write(struct buffer *out, const struct header *header,
 
 	buffer_add_u32(out, comm->pid);
 	buffer_add_u32(out, comm->tid);
-	end_with_text(out, start, header, comm->name);
+	end_with_text(out, start, header, comm->name, comm->time);
+}
+
+/* In the read formats that mprof asks for, which have an id and no times. */
+void read_record_write(struct buffer *out, const struct event *event,
+		       const struct read_record *read, u64 time)
+{
+	size_t start = record_begin(out, PERF_RECORD_READ, 0);
+	u64 id = event->ids.items[0];
+
+	buffer_add_u32(out, read->pid);
+	buffer_add_u32(out, read->tid);
+	if (event->attr.read_format & PERF_FORMAT_GROUP)
+		buffer_add_u64(out, 1);
+	buffer_add_u64(out, read->count);
+	buffer_add_u64(out, id);
+	if (event->attr.read_format & FORMAT_LOST)
+		buffer_add_u64(out, 0);
+	record_end(out, start,
+		   &(struct sample){ (struct event *)event, .time = time, .id = id,
+				     .pid = (s32)read->pid, .tid = (s32)read->tid });
+}
+
+void lost_mappings_write(struct buffer *out, const struct header *header, u64 from, u64 until)
+{
+	/* To other readers it is one byte of data, in a process that does not exist. */
+	mmap_record_write(out, header,
+			  &(struct mmap_record){ -1, -1, .size = 1, .offset = until,
+						 .protection = PROT_READ,
+						 .cpumode = PERF_RECORD_MISC_USER,
+						 .path = LOST_MAPPINGS, .time = from });
 }
 
 const char *record_type_name(u32 type)

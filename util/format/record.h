@@ -18,12 +18,14 @@ struct mmap_record {
 	u32 protection, flags;
 	u16 cpumode;
 	const char *path;
+	u64 time; /* only for writing; 0 for before recording began */
 };
 
 struct comm_record {
 	s32 pid, tid;
 	const char *name;
 	bool exec;
+	u64 time; /* likewise */
 };
 
 /* FORK or EXIT. */
@@ -31,6 +33,21 @@ struct task_record {
 	s32 pid, parent_pid, tid, parent_tid;
 	u64 time;
 };
+
+/* What an event counted in one thread since that was born or last read, or in all of them. */
+struct read_record {
+	u32 pid, tid; /* both ALL_THREADS for the whole recording's count */
+	u64 count;
+};
+
+#define ALL_THREADS UINT32_MAX
+
+/*
+ * An MMAP2 record of this name says that records of mappings were lost. From its time on nothing
+ * is known to be mapped in any process, and mappings are not to be believed until its offset, a
+ * time.
+ */
+#define LOST_MAPPINGS "[lost mappings]"
 
 struct ksymbol_record {
 	u64 start;
@@ -49,6 +66,8 @@ static inline struct cursor record_body(const struct record *record)
 bool mmap_record_parse(const struct record *record, struct mmap_record *out);
 bool comm_record_parse(const struct record *record, struct comm_record *out);
 bool task_record_parse(const struct record *record, struct task_record *out);
+bool read_record_parse(const struct record *record, const struct event *event,
+		       struct read_record *out);
 bool ksymbol_record_parse(const struct record *record, struct ksymbol_record *out);
 MUST_USE NEVER_NULL struct error *record_too_short(const struct source *source,
 						   const struct record *record);
@@ -62,11 +81,14 @@ void mmap_record_set_id(u8 *bytes, const struct build_id *id);
 size_t record_begin(struct buffer *out, u32 type, u16 misc);
 void record_end(struct buffer *out, size_t start, const struct sample *trailer);
 
-/* Records for what happened before recording began; they have no time. */
+/* Records for what the kernel did not report. */
 void mmap_record_write(struct buffer *out, const struct header *header,
 		       const struct mmap_record *mmap);
 void comm_record_write(struct buffer *out, const struct header *header,
 		       const struct comm_record *comm);
+void read_record_write(struct buffer *out, const struct event *event,
+		       const struct read_record *read, u64 time);
+void lost_mappings_write(struct buffer *out, const struct header *header, u64 from, u64 until);
 
 /* As perf spells it; NULL if unknown. */
 const char *record_type_name(u32 type);

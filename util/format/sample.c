@@ -228,6 +228,14 @@ bool sample_is_truncated(const struct sample *sample)
 	return frames == limit;
 }
 
+void sample_set_period(u8 *bytes, const struct event *event, u64 period)
+{
+	size_t before = words(event->attr.sample_type & (BEFORE_ID | TRAILER_FROM_ID));
+
+	memcpy(bytes + sizeof(struct perf_event_header) + before * sizeof(u64), &period,
+	       sizeof(period));
+}
+
 /* Appends the chain, cut and marked so if the record would outgrow its 16-bit size. */
 static void write_chain(struct buffer *out, struct chain chain, size_t other_bytes)
 {

@@ -46,6 +46,8 @@ bool sample_count_at(const struct sample *sample, size_t index, u64 *value, u64 
 /* Whether the chain stops short of its thread's root. */
 bool sample_is_truncated(const struct sample *sample);
 
+/* Replaces the period in a sample that has one, and that the caller owns. */
+void sample_set_period(u8 *bytes, const struct event *event, u64 period);
 /* Appends the record with `sample->chain` as its chain, and without registers and stack. */
 void sample_write_unwound(struct buffer *out, const struct record *record,
 			  const struct sample *sample);

@@ -58,6 +58,16 @@ static inline struct chunk *chunk_new(size_t capacity)
 	return chunk;
 }
 
+/* Moves the records out of a buffer. */
+static inline struct chunk *chunk_from(struct buffer *records)
+{
+	struct chunk *chunk = chunk_new(records->len);
+
+	chunk->size = EXCHANGE(records->len, 0);
+	memcpy(chunk->bytes, records->items, chunk->size);
+	return chunk;
+}
+
 static inline void chunk_release(struct chunk *chunk)
 {
 	if (chunk && !--chunk->references)

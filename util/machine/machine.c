@@ -226,6 +226,19 @@ static void follow_mmap(struct machines *machines, const struct mmap_record *mma
 			  mapping);
 }
 
+static void forget_mappings(struct machines *machines, u64 until)
+{
+	tasks_forget_mappings(&machines->tasks);
+	machines->mappings_lost_until = MAX(machines->mappings_lost_until, until);
+}
+
+/* While records are being lost, one that arrives may be undone by one that does not. */
+static bool can_be_believed(const struct machines *machines, const struct mmap_record *mmap,
+			    u64 time)
+{
+	return mmap->cpumode != PERF_RECORD_MISC_USER || time >= machines->mappings_lost_until;
+}
+
 static void follow_ksymbol(struct machines *machines, const struct ksymbol_record *symbol)
 {
 	struct mapping mapping = { symbol->start, symbol->start + symbol->size };
@@ -250,7 +263,10 @@ bool machines_update(struct machines *machines, const struct record *record, u64
 	case PERF_RECORD_MMAP2:
 		if (!mmap_record_parse(record, &mmap))
 			return false;
-		follow_mmap(machines, &mmap, time);
+		if (mmap.pid == -1 && !strcmp(mmap.path, LOST_MAPPINGS))
+			forget_mappings(machines, mmap.offset);
+		else if (can_be_believed(machines, &mmap, time))
+			follow_mmap(machines, &mmap, time);
 		break;
 	case PERF_RECORD_COMM:
 		if (!comm_record_parse(record, &comm))

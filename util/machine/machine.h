@@ -17,6 +17,7 @@ struct machines {
 	struct tasks tasks; /* a guest's samples name the VMM's thread */
 	struct binaries *binaries;
 	const struct header *header;
+	u64 mappings_lost_until; /* the end of the latest such gap; 0 if there was none */
 };
 
 NEVER_NULL struct machines *machines_new(const struct search_options *search,

@@ -60,7 +60,11 @@ static struct thread *find_thread(struct tasks *tasks, s32 pid, s32 tid)
 
 struct process *tasks_process(struct tasks *tasks, s32 pid, s32 tid)
 {
-	return find_thread(tasks, pid, tid)->process;
+	struct thread *thread = find_thread(tasks, pid, tid);
+
+	/* The kernel reports an exit when a set-id program starts, though the thread lives on. */
+	thread->exited = false;
+	return thread->process;
 }
 
 struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
@@ -75,7 +79,7 @@ struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
 	return thread;
 }
 
-void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_mappings)
+void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool is_kernels)
 {
 	if (fork->tid == fork->parent_tid)
 		return;
@@ -94,7 +98,10 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_m
 		child->comm = parent->comm;
 		child->named = true;
 	}
-	if (new_process && copy_mappings) {
+	child->forked = is_kernels && fork->time;
+	child->timed_since = fork->time;
+	if (new_process && is_kernels) {
+		child->process->forked = child->forked;
 		child->process->space = space_share(parent->process->space);
 		child->process->jit_space = space_share(parent->process->jit_space);
 		child->process->jit_map = parent->process->jit_map;
@@ -115,7 +122,7 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	thread->exited = false;
 	if (comm->exec) {
 		clear_mappings(tasks, thread->process);
-		thread->process->in_exec = true;
+		thread->process->in_exec = thread->process->awaits_program = true;
 	}
 }
 
@@ -141,12 +148,19 @@ void tasks_exit(struct tasks *tasks, s32 tid)
 
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping)
 {
+	process->awaits_program = false;
 	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_MAP)
 		process->jit_map = process->jit_map ?: mapping.binary;
 	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_DUMP)
 		process->jit_dump = mapping.binary;
 	else if (space_map(&process->space, mapping))
 		process->version = ++tasks->last_version;
+}
+
+void tasks_forget_mappings(struct tasks *tasks)
+{
+	map_foreach(entry, &tasks->processes)
+		clear_mappings(tasks, entry->pointer);
 }
 
 void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time)

@@ -14,7 +14,9 @@ struct process {
 	u64 version; /* unique to this process with these mappings */
 	struct space *space;
 
-	bool in_exec; /* its registers may still be the previous program's */
+	bool forked;         /* during the recording */
+	bool in_exec;        /* its registers may still be the previous program's */
+	bool awaits_program; /* it has called exec(), and mapped nothing since */
 
 	struct binary *jit_map; /* after a fork, the parent's until the child is sampled */
 	bool inherited_jit_map;
@@ -28,6 +30,10 @@ struct thread {
 	const char *comm; /* safe to print, and interned */
 	struct process *process;
 	bool named, exited;
+	bool forked; /* during the recording */
+
+	u64 cpu_time, timed_since; /* as READ records gave it, and when the last or the FORK was */
+	u64 sampled, unsampled;    /* the parts of that which are known so far */
 };
 
 struct tasks {
@@ -39,15 +45,18 @@ struct tasks {
 	struct map first_names; /* by the names made up for threads that were sampled before that */
 };
 
-/* These make up the thread, or its name, if no record has announced it. */
+/* The process of a thread that is known to be alive. Makes it up if no record has announced it. */
 NEVER_NULL struct process *tasks_process(struct tasks *tasks, s32 pid, s32 tid);
+/* Likewise makes up the thread, or its name. */
 NEVER_NULL struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid);
-void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool copy_mappings);
+/* A record that a tool made up for an existing thread passes on no mappings. */
+void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool is_kernels);
 void tasks_rename(struct tasks *tasks, const struct comm_record *comm);
 /* For a made-up name such as ":123", the first real one that its thread had; else `comm`. */
 const char *tasks_first_name(const struct tasks *tasks, const char *comm);
 void tasks_exit(struct tasks *tasks, s32 tid);
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping);
+void tasks_forget_mappings(struct tasks *tasks);
 /* Places the code that the process's jitdump says was there by `time`. */
 void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time);
 void tasks_free(struct tasks *tasks);

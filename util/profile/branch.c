@@ -29,9 +29,9 @@ struct branch branch_of_row(const struct graph *graph, u32 row, enum direction d
 	for (u32 i = branch.call; i; i = graph->calls.items[i].next_in_row) {
 		const struct call *call = &graph->calls.items[i];
 
-		if (only_self && call->self.samples) {
+		if (only_self && weight_exists(call->self)) {
 			add_member(graph, &branch, i, call->self);
-		} else if (!only_self && i >= counted_until && call->total.samples) {
+		} else if (!only_self && i >= counted_until && weight_exists(call->total)) {
 			add_member(graph, &branch, i, call->total);
 			counted_until = call->end;
 		}
@@ -86,11 +86,11 @@ static void add_callees(const struct graph *graph, struct branch *branch, struct
 	const struct call *calls = graph->calls.items;
 
 	for (u32 child = call + 1; child < calls[call].end;) {
-		if (calls[child].total.samples && is_folded(calls, branch, child)) {
+		if (weight_exists(calls[child].total) && is_folded(calls, branch, child)) {
 			weight_add(&branch->self, calls[child++].self);
 			continue;
 		}
-		if (calls[child].total.samples)
+		if (weight_exists(calls[child].total))
 			add_to_child(graph, branch, by_label, child, calls[child].total);
 		child = calls[child].end;
 	}
@@ -120,7 +120,7 @@ struct branch branch_of_leaves(const struct graph *graph, bool folds)
 	AUTO(map_free) struct map by_label = { 0 };
 
 	for (size_t i = 1; i < graph->calls.len; i++)
-		if (graph->calls.items[i].self.samples)
+		if (weight_exists(graph->calls.items[i].self))
 			add_to_child(graph, &branch, &by_label, i, graph->calls.items[i].self);
 	vec_sort(&branch.children, compare_branches);
 	return branch;

@@ -13,11 +13,6 @@ static const char *after_core_type(const char *name)
 		       : NULL;
 }
 
-bool event_is_off_cpu(struct event *event)
-{
-	return starts_with(event_name(event), OFF_CPU_EVENT);
-}
-
 /* Whether `typed` is the name, or the name without its modifiers. */
 static bool names_match(const char *name, const char *typed)
 {
@@ -43,6 +38,14 @@ bool event_is_among(struct event *event, const name_vec *names)
 	return !names->len;
 }
 
+static bool has_cpu_clock(const struct header *header)
+{
+	vec_foreach(event, &header->events)
+		if (event_counts_time(*event) && !event_is_off_cpu(*event))
+			return true;
+	return false;
+}
+
 struct error *channels_check_names(const struct header *header, const name_vec *names)
 {
 	vec_foreach(typed, names) {
@@ -57,6 +60,12 @@ struct error *channels_check_names(const struct header *header, const name_vec *
 			buffer_add_text(&list, list.len ? ", " : "");
 			text_add_safe(&list, event_name(*event));
 		}
+		if (found && !strcasecmp(*typed, WALL_CLOCK) && !has_cpu_clock(header))
+			return error_hint(
+				error_new(
+					"wall-clock adds time on the CPU to time off it, but the recording has no clock for the first"),
+				"Record with --off-cpu and no -e, or with -e cpu-clock. For the waits alone, use -e " OFF_CPU_EVENT
+				".");
 		if (!found)
 			return error_hint(error_unknown("event", *typed, known.items, known.len),
 					  "The recording has: %s.", buffer_text(&list));
@@ -85,6 +94,7 @@ static void add_event(struct profile *profile, struct channel *channel, struct e
 	channel->samples += samples[event->index];
 	channel->filtered_out += map_get(&profile->filtered_out, event->index);
 	channel->lost += pipeline_lost(profile->pipeline, event);
+	channel->lost_other_records |= !pipeline_lost_only_samples(profile->pipeline, event);
 	channel->throttles += pipeline_throttles(profile->pipeline, event);
 }
 
@@ -141,9 +151,9 @@ channel_vec channels_of(struct profile *profile, bool merged)
 		if (event_counts_time(*event) && !clocks[event_is_off_cpu(*event)])
 			clocks[event_is_off_cpu(*event)] = *event;
 	}
-	if (wants_wall_clock && clocks[1] && (clocks[0] || !channels.len)) {
+	if (wants_wall_clock && clocks[0] && clocks[1]) {
 		vec_push(&channels, (struct channel){ .name = WALL_CLOCK });
-		for (size_t i = !clocks[0]; i < ARRAY_SIZE(clocks); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
 			add_event(profile, &vec_last(&channels), clocks[i], samples);
 	}
 	return channels;

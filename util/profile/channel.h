@@ -12,6 +12,7 @@ struct channel {
 	size_t event_count;
 	bool counts_time;
 	u64 samples, lost, throttles; /* before any selection */
+	bool lost_other_records;      /* may be among `lost` */
 	u64 filtered_out;             /* samples that the command line left out */
 };
 
@@ -32,7 +33,6 @@ static inline struct short_text channel_amount(const struct channel *channel, u6
 	return channel->counts_time ? text_duration(amount) : text_count(amount);
 }
 
-bool event_is_off_cpu(struct event *event);
 /* Whether a name that the user typed means this event. An empty list means all. */
 bool event_is_among(struct event *event, const name_vec *names);
 MUST_USE struct error *channels_check_names(const struct header *header, const name_vec *names);

@@ -6,6 +6,7 @@
 #include "util/profile/likeness.h"
 #include "util/profile/noise.h"
 #include "util/profile/source_match.h"
+#include "util/profile/unsampled.h"
 
 #define FALSE_ALARM_RATE 0.01 /* for a whole table */
 #define WORTH_COLOURING 0.01  /* for one frame */
@@ -39,13 +40,14 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 	sort_keys_request(keys, &loading.options);
 	parallel_for(SIDES, load_side, &loading);
 	TRY(error_first(loading.errors[BEFORE], loading.errors[AFTER]));
+	unsampled_agree(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	TRY(likeness_choose_channels(diff, paths));
 	likeness_settle_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	likeness_settle_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
 	source_match(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	diff_group(diff, keys);
-	if (!diff->graphs[BEFORE]->weights.total.samples &&
-	    !diff->graphs[AFTER]->weights.total.samples)
+	if (!weight_exists(diff->graphs[BEFORE]->weights.total) &&
+	    !weight_exists(diff->graphs[AFTER]->weights.total))
 		return error_new("the filters leave no samples to compare");
 	*out = TAKE(diff);
 	return NULL;
@@ -193,9 +195,13 @@ const struct call *diff_old_call(const struct diff *diff, u32 new_call)
 static double *sum_squares(const struct graph *graph, double *whole)
 {
 	double *squares = xcalloc(graph->rows.len, sizeof(*squares));
+	u64 usual_period = event_usual_period(graph->profile->header->events.items[0]);
 
 	vec_foreach(moment, &graph->profile->moments) {
-		double square = (double)moment->period * (double)moment->period;
+		/* Unsampled time is as unsure as the samples that it stands for would be. */
+		u64 period =
+			moment_is_sample(graph->profile, moment) ? moment->period : usual_period;
+		double square = (double)moment->period * (double)period;
 
 		if (graph->weights.selected.items[moment->stack]) {
 			squares[graph->calls.items[graph->call_of_stack.items[moment->stack]]
@@ -250,7 +256,7 @@ static void add_change(struct diff *diff, u32 old_row, u32 new_row, double *cons
 		change.total[side] = row->total;
 		change.squares[side] = squares[side][change.rows[side]];
 	}
-	if (change.self[BEFORE].samples || change.self[AFTER].samples)
+	if (weight_exists(change.self[BEFORE]) || weight_exists(change.self[AFTER]))
 		vec_push(&diff->changes, change);
 }
 

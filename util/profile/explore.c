@@ -43,11 +43,11 @@ void row_neighbours(const struct graph *graph, u32 row, neighbour_vec out[2])
 			const struct call *call = &calls[next];
 			u32 caller = calls[call->parent].row;
 
-			if (call->total.samples && call->row == row)
+			if (weight_exists(call->total) && call->row == row)
 				add_edge(&edges[TOWARDS_CALLERS], caller, next, call);
-			if (call->total.samples && caller == row)
+			if (weight_exists(call->total) && caller == row)
 				add_edge(&edges[TOWARDS_CALLEES], call->row, next, call);
-			next = call->total.samples ? next + 1 : call->end;
+			next = weight_exists(call->total) ? next + 1 : call->end;
 		}
 	}
 	for (size_t side = 0; side < 2; side++) {
@@ -62,7 +62,7 @@ u32 row_of_function(const struct graph *graph, const struct function *function)
 	u32 best = 0;
 
 	for (size_t i = 1; i < graph->rows.len; i++)
-		if (rows[i].total.samples &&
+		if (weight_exists(rows[i].total) &&
 		    function_equal(profile_function(graph->profile, rows[i].frame), function) &&
 		    (!best || rows[i].total.period > rows[best].total.period))
 			best = i;
@@ -126,7 +126,7 @@ u32 call_at_path(const struct graph *graph, const u64_vec *path)
 		u32 child = call + 1;
 
 		while (child < calls[call].end &&
-		       (!calls[child].total.samples || call_identity(graph, child) != *step))
+		       (!weight_exists(calls[child].total) || call_identity(graph, child) != *step))
 			child = calls[child].end;
 		call = child < calls[call].end ? child : call;
 	}
@@ -176,7 +176,7 @@ struct matches graph_search(const struct graph *graph, const char *text)
 	for (size_t i = 1; i < profile->functions.len; i++)
 		matching[i] = strcasestr(profile->functions.items[i].name, text);
 	for (u32 i = 1; i < graph->calls.len;) {
-		bool found = calls[i].total.samples &&
+		bool found = weight_exists(calls[i].total) &&
 			     matching[profile->frames.items[calls[i].frame].function];
 
 		if (found) {
@@ -185,7 +185,7 @@ struct matches graph_search(const struct graph *graph, const char *text)
 			    calls[i].total.period > calls[matches.heaviest].total.period)
 				matches.heaviest = i;
 		}
-		i = found || !calls[i].total.samples ? calls[i].end : i + 1;
+		i = found || !weight_exists(calls[i].total) ? calls[i].end : i + 1;
 	}
 	return matches;
 }

@@ -2,7 +2,9 @@
 
 #include <pthread.h>
 
+#include "util/capture/signals.h"
 #include "util/profile/forget.h"
+#include "util/profile/unsampled.h"
 
 #define WINDOW (30 * NSEC_PER_SEC)
 #define FIRST_INTERVAL (400 * NSEC_PER_MSEC)
@@ -139,6 +141,7 @@ void feed_advance(struct feed *feed, struct selection *selection)
 		old++;
 	profile_forget(profile, old);
 	profile_settle(profile);
+	unsampled_settle(profile);
 	if (profile->stacks.len + profile->tasks.len >= feed->compact_at) {
 		profile_compact(profile);
 		feed->compact_at = FEW_STACKS + (profile->stacks.len + profile->tasks.len) * 3 / 2;
@@ -168,11 +171,5 @@ enum feed_state feed_state(const struct feed *feed)
 
 bool feed_interrupted(const struct feed *feed)
 {
-	sigset_t pending;
-
-	/* Once the run is over nothing takes these, and they stay blocked. */
-	return feed->ended && (feed->error || capture_interrupted(feed->capture) ||
-			       (!sigpending(&pending) &&
-				(sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-				 sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT))));
+	return feed->ended && (feed->error || signals_interrupted());
 }

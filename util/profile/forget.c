@@ -13,7 +13,7 @@ void profile_forget(struct profile *profile, size_t count)
 			&profile->leaves.items[profile->stacks.items[moments[i].stack].leaf].weight;
 
 		self->period -= moments[i].period;
-		self->samples--;
+		self->samples -= moment_is_sample(profile, &moments[i]);
 	}
 	profile->moments.len -= count;
 	memmove(moments, moments + count, profile->moments.len * sizeof(*moments));
@@ -53,7 +53,8 @@ void profile_compact(struct profile *profile)
 	AUTO_FREE u32 *origins = xcalloc(profile->origins.len, sizeof(u32));
 	AUTO_FREE u32 *tasks = xcalloc(profile->tasks.len, sizeof(u32));
 
-	locations[LOCATION_TRUNCATED] = locations[LOCATION_UNKNOWN] = true;
+	for (size_t i = 1; i < FIRST_LOCATION; i++)
+		locations[i] = true;
 	vec_foreach(moment, &profile->moments)
 		leaves[profile->stacks.items[moment->stack].leaf] = stacks[moment->stack] =
 			tasks[moment->task] = true;

@@ -10,13 +10,13 @@ enum {
 
 struct share {
 	const struct function *example;
-	u64 samples;
+	u64 period;
 };
 
 struct tally {
 	VEC(struct share) shares;
 	struct map by_dso;
-	u64 samples;
+	u64 period;
 };
 
 static void tally_free(struct tally *tally)
@@ -25,7 +25,7 @@ static void tally_free(struct tally *tally)
 	map_free(&tally->by_dso);
 }
 
-static void tally_add(struct tally *tally, const struct function *function, u64 samples)
+static void tally_add(struct tally *tally, const struct function *function, u64 period)
 {
 	struct map_entry *entry = map_entry(&tally->by_dso, (uintptr_t)function->dso);
 
@@ -33,15 +33,15 @@ static void tally_add(struct tally *tally, const struct function *function, u64 
 		vec_push(&tally->shares, (struct share){ function });
 		entry->value = tally->shares.len;
 	}
-	tally->shares.items[entry->value - 1].samples += samples;
-	tally->samples += samples;
+	tally->shares.items[entry->value - 1].period += period;
+	tally->period += period;
 }
 
 static int compare_shares(const void *left, const void *right)
 {
 	const struct share *a = left, *b = right;
 
-	return COMPARE(b->samples, a->samples) ?: strcmp(a->example->dso, b->example->dso);
+	return COMPARE(b->period, a->period) ?: strcmp(a->example->dso, b->example->dso);
 }
 
 /* Gives the binary with the largest share. */
@@ -49,19 +49,21 @@ static struct binary *add_shares(struct tally *tally, u64 total, const char *wha
 				 struct buffer *out)
 {
 	vec_sort(&tally->shares, compare_shares);
-	buffer_printf(out, "%.1f%% %s", MAX(percent(tally->samples, total), 0.1), what);
+	buffer_printf(out, "%.1f%% %s", MAX(percent(tally->period, total), 0.1), what);
 	for (size_t i = 0; i < MIN(tally->shares.len, BINARIES_LISTED); i++) {
 		buffer_printf(out, "%s %s", i ? "," : "", tally->shares.items[i].example->dso);
 		if (tally->shares.len > 1)
 			buffer_printf(out, " (%.1f%%)",
-				      percent(tally->shares.items[i].samples, total));
+				      percent(tally->shares.items[i].period, total));
 	}
 	buffer_add_text(out, tally->shares.len > BINARIES_LISTED ? " and others. " : ". ");
 	return tally->shares.items[0].example->binary;
 }
 
-static const char *remedy_for_names(struct binary *binary)
+static const char *remedy_for_names(const struct profile *profile, struct binary *binary)
 {
+	if (binary && profile_is_skid(profile, binary))
+		return "Those were taken just after the thread had entered the kernel, which was not recorded.";
 	if (!binary)
 		return "The recording has no mapping for those addresses.";
 	if (binary_is_jit(binary))
@@ -73,7 +75,7 @@ static const char *remedy_for_names(struct binary *binary)
 	if (binary->key.kind != BINARY_FILE)
 		return "The kernel supplies that code, without symbols.";
 	if (locate(binary, NEED_CODE))
-		return "It is stripped: install its debug package, or set DEBUGINFOD_URLS.";
+		return search_advice_for_stripped(binary);
 	return "The file is missing or has changed: see 'mprof buildid-list --check'.";
 }
 
@@ -99,52 +101,98 @@ static void describe_debug_data(const struct profile *profile, struct buffer *ou
 				      (*binary)->name, debuginfo_trouble(*binary));
 }
 
-void health_describe(const struct profile *profile, const struct channel *channel,
-		     const struct weights *weights, struct buffer *out)
+static void describe_unsampled(const struct profile *profile, const struct channel *channel,
+			       const struct weights *weights, struct buffer *out)
+{
+	const struct coverage *coverage = &profile->pipeline->coverage;
+	u64 counted = 0, sampled = 0;
+
+	if (weights->unsampled) {
+		buffer_printf(out,
+			      "%.1f%% of the time has no sample, and is shown as [unsampled]. ",
+			      percent(weights->unsampled, weights->total.period));
+		coverage_explain_unsampled(coverage, profile->header->events.items[0],
+					   channel->lost || channel->throttles, out);
+		buffer_add_text(out, "\n");
+	}
+	for (size_t i = 0; i < channel->event_count; i++) {
+		if (channel->events[i] >= coverage->events.len)
+			continue;
+		counted += coverage->events.items[channel->events[i]].counted;
+		sampled += coverage->events.items[channel->events[i]].sampled;
+	}
+
+	double missing = percent(counted - MIN(sampled, counted), counted);
+
+	if (missing >= LEAST_UNSAMPLED_PERCENT)
+		buffer_printf(
+			out,
+			"%.1f%% of the count went unsampled, as a short thread's does, and is in no row. Sample more often, or record cpu-clock.\n",
+			missing);
+}
+
+static void describe_losses(const struct channel *channel, struct buffer *out)
+{
+	if (channel->lost)
+		buffer_printf(
+			out,
+			"%s%s samples were lost (%.1f%%)%s. Record with a larger -m or a lower -F.\n",
+			channel->lost_other_records ? "Up to " : "", text_count(channel->lost).text,
+			percent(channel->lost,
+				channel->lost + channel->samples + channel->filtered_out),
+			channel->lost_other_records ? "; the count includes other records" : "");
+	if (channel->throttles)
+		buffer_printf(out,
+			      "The kernel throttled sampling %s times. Record with a lower -F.\n",
+			      text_count(channel->throttles).text);
+}
+
+/* Shares are by weight, as in the table. */
+static void describe_gaps_in_stacks(const struct profile *profile, const struct channel *channel,
+				    const struct weights *weights, struct buffer *out)
 {
 	AUTO(tally_free) struct tally unnamed = { 0 }, truncated = { 0 };
 	AUTO_FREE u32 *outermost = xcalloc(profile->stacks.len, sizeof(*outermost));
 
 	for (size_t i = 1; i < weights->selected.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
-		u64 samples = stack_weight(profile, weights, i).samples;
+		struct weight weight = stack_weight(profile, weights, i);
 
 		if (stack->marks & MARK_TRUNCATED && stack->location != LOCATION_TRUNCATED)
 			outermost[i] = outermost[stack->parent] ?: stack->location;
-		if (!samples)
+		if (!weight.samples)
 			continue;
 
 		const struct function *leaf = profile_function(
 			profile, profile->locations.items[stack->location].first_frame);
 
 		if (!leaf->named)
-			tally_add(&unnamed, leaf, samples);
+			tally_add(&unnamed, leaf, weight.period);
 		if (outermost[i])
 			tally_add(&truncated,
 				  profile_function(
 					  profile,
 					  profile->locations.items[outermost[i]].first_frame),
-				  samples);
+				  weight.period);
 	}
-	if (channel->lost)
+	if (unnamed.period)
 		buffer_printf(
-			out,
-			"%s samples were lost (%.1f%%). Record with a larger -m or a lower -F.\n",
-			text_count(channel->lost).text,
-			percent(channel->lost,
-				channel->lost + channel->samples + channel->filtered_out));
-	if (channel->throttles)
-		buffer_printf(out,
-			      "The kernel throttled sampling %s times. Record with a lower -F.\n",
-			      text_count(channel->throttles).text);
-	if (unnamed.samples)
-		buffer_printf(out, "%s\n",
-			      remedy_for_names(add_shares(&unnamed, weights->total.samples,
-							  "of samples are unnamed, in", out)));
-	if (truncated.samples)
+			out, "%s\n",
+			remedy_for_names(profile, add_shares(&unnamed, weights->total.period,
+							     "of samples are unnamed, in", out)));
+	if (truncated.period)
 		buffer_printf(out, "%s\n",
 			      remedy_for_stacks(profile, channel,
-						add_shares(&truncated, weights->total.samples,
+						add_shares(&truncated, weights->total.period,
 							   "of stacks are truncated, in", out)));
+}
+
+void health_describe(const struct profile *profile, const struct channel *channel,
+		     const struct weights *weights, struct buffer *out)
+{
+	describe_losses(channel, out);
+	pipeline_describe_missed(profile->pipeline, out);
+	describe_unsampled(profile, channel, weights, out);
+	describe_gaps_in_stacks(profile, channel, weights, out);
 	describe_debug_data(profile, out);
 }

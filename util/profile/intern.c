@@ -249,6 +249,13 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	return stack;
 }
 
+u32 intern_unsampled(struct profile *profile, const struct item *item)
+{
+	u32 root = root_of(profile, item, &(struct recent){ 0 });
+
+	return child_of(profile, root, LOCATION_UNSAMPLED, profile->stacks.items[root].origin);
+}
+
 void intern_anew(struct profile *profile)
 {
 	interner_free(profile->interner);

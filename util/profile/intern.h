@@ -10,4 +10,6 @@ void interner_free(struct interner *interner);
 void intern_anew(struct profile *profile);
 
 u32 intern_stack(struct profile *profile, const struct item *item);
+/* The stack [unsampled] of the item's thread. */
+u32 intern_unsampled(struct profile *profile, const struct item *item);
 u32 intern_task(struct profile *profile, const struct thread *thread);

@@ -136,14 +136,17 @@ static void merge_batch(struct profile *profile, const struct batch *batch)
 
 static void name_without_binary(struct profile *profile, size_t id)
 {
-	static const char truncated[] = "[truncated]", unknown[] = "[unknown]";
+	static const char *const names[] = { [LOCATION_TRUNCATED] = "[truncated]",
+					     [LOCATION_UNKNOWN] = "[unknown]",
+					     [LOCATION_UNSAMPLED] = "[unsampled]" };
 	struct location *location = &profile->locations.items[id];
 
 	location->first_frame = profile->frames.len;
 	location->frame_count = 1;
 	vec_push(&profile->frames,
-		 (struct frame){ function_of(
-			 profile, NULL, id == LOCATION_TRUNCATED ? truncated : unknown, false) });
+		 (struct frame){ function_of(profile, NULL,
+					     names[id < FIRST_LOCATION ? id : LOCATION_UNKNOWN],
+					     false) });
 }
 
 void name_new_locations(struct profile *profile)

@@ -9,6 +9,7 @@
 #include "util/profile/channel.h"
 #include "util/profile/intern.h"
 #include "util/profile/naming.h"
+#include "util/profile/unsampled.h"
 
 enum {
 	PRELOAD_INTERVAL = 512
@@ -53,6 +54,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->functions);
 	vec_free(&profile->tasks);
 	vec_free(&profile->moments);
+	vec_free(&profile->unsampled.exits);
 	map_free(&profile->function_by_name);
 	source_files_free(&profile->files);
 	arena_free(&profile->strings);
@@ -65,7 +67,7 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-void profile_count(struct profile *profile, u32 stack, u64 period)
+void profile_weigh(struct profile *profile, u32 stack, struct weight weight)
 {
 	u32 *leaf = &profile->stacks.items[stack].leaf;
 
@@ -73,7 +75,7 @@ void profile_count(struct profile *profile, u32 stack, u64 period)
 		*leaf = profile->leaves.len;
 		vec_push(&profile->leaves, (struct leaf){ stack });
 	}
-	weight_add(&profile->leaves.items[*leaf].weight, (struct weight){ period, 1 });
+	weight_add(&profile->leaves.items[*leaf].weight, weight);
 }
 
 u32 profile_add(struct profile *profile, struct item *item)
@@ -81,8 +83,10 @@ u32 profile_add(struct profile *profile, struct item *item)
 	const struct filter *filter = profile->options.filter;
 	struct sample *sample = &item->sample;
 
-	if (item->record.type != PERF_RECORD_SAMPLE)
+	if (item->record.type != PERF_RECORD_SAMPLE) {
+		unsampled_add(profile, item);
 		return 0;
+	}
 	if (filter &&
 	    !(filter_passes(filter, item) && filter_clip_time(filter, profile->header, sample))) {
 		map_entry(&profile->filtered_out, sample->event->index)->value++;
@@ -91,7 +95,7 @@ u32 profile_add(struct profile *profile, struct item *item)
 
 	u32 stack = intern_stack(profile, item);
 
-	profile_count(profile, stack, sample->period);
+	profile_weigh(profile, stack, (struct weight){ sample->period, 1 });
 	if (sample->time) {
 		profile->first_time = MIN(profile->first_time ?: ~0ULL, sample->time);
 		profile->last_time = MAX(profile->last_time, sample->time);
@@ -154,12 +158,18 @@ void profile_settle(struct profile *profile)
 	}
 }
 
+bool profile_is_skid(const struct profile *profile, const struct binary *binary)
+{
+	return binary_in_kernel(binary) && !header_samples_kernel(profile->header);
+}
+
 static void warn_of_missing_names(const struct profile *profile)
 {
 	AUTO(map_free) struct map seen = { 0 };
 
 	vec_foreach(location, &profile->locations) {
-		if (!location->binary || map_get(&seen, location->binary->index))
+		if (!location->binary || map_get(&seen, location->binary->index) ||
+		    profile_is_skid(profile, location->binary))
 			continue;
 		map_entry(&seen, location->binary->index)->value = true;
 		log_warning(symbols_explain_missing(location->binary));
@@ -178,6 +188,7 @@ struct error *profile_finish(struct profile *profile)
 		profile->origins.items[i].comm = tasks_first_name(
 			&profile->pipeline->machines->tasks, profile->origins.items[i].comm);
 	profile_settle(profile);
+	unsampled_settle(profile);
 	warn_of_missing_names(profile);
 	return NULL;
 }

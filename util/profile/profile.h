@@ -18,6 +18,12 @@ static inline void weight_add(struct weight *sum, struct weight more)
 	sum->samples += more.samples;
 }
 
+/* Unsampled time has a period but no samples, and a sample may have a period of zero. */
+static inline bool weight_exists(struct weight weight)
+{
+	return weight.period || weight.samples;
+}
+
 /* Whose stacks a tree holds. `pid`, `tid` and `cpu` are 0 unless the options split by them. */
 struct origin {
 	const char *comm;
@@ -30,6 +36,7 @@ struct origin {
 enum {
 	LOCATION_TRUNCATED = 1,
 	LOCATION_UNKNOWN,
+	LOCATION_UNSAMPLED,
 	FIRST_LOCATION
 };
 
@@ -90,7 +97,7 @@ struct task {
 	const char *comm; /* the latest */
 };
 
-/* One sample. */
+/* One sample, or a piece of unsampled time. */
 struct moment {
 	u64 time, period;
 	u32 stack, task;
@@ -120,9 +127,14 @@ struct profile {
 	VEC(struct function) functions;
 	struct source_files files;
 	VEC(struct task) tasks;
-	VEC(struct moment) moments; /* from index 0, in time order but for stragglers */
+	VEC(struct moment) moments; /* from index 0; samples are in time order but for stragglers */
 	u64 first_time, last_time;
 	struct map filtered_out; /* samples, by event index */
+	struct {
+		bool shown;
+		u64 first_time, last_time;
+		VEC(struct exit) exits;
+	} unsampled;
 
 	size_t locations_named, locations_preloaded, stacks_marked;
 	struct map function_by_name;
@@ -141,7 +153,7 @@ void profile_clear(struct profile *profile);
 /* Counts a sample from the profile's pipeline. Gives its stack, or 0 if it is filtered out. */
 u32 profile_add(struct profile *profile, struct item *item);
 /* The part of that which weighs a stack. */
-void profile_count(struct profile *profile, u32 stack, u64 period);
+void profile_weigh(struct profile *profile, u32 stack, struct weight weight);
 /* Names and marks what has been added since the last call. Queries need that done. */
 void profile_settle(struct profile *profile);
 /* After the pipeline's last item: settles, and warns of each binary that has no names. */
@@ -154,9 +166,16 @@ void profile_close_binaries(struct profile *profile);
 MUST_USE struct error *profile_load(const char *path, const struct profile_options *options,
 				    struct profile **out);
 
+/* Whether a binary is the kernel's, sampled only because a counter's interrupt comes late. */
+bool profile_is_skid(const struct profile *profile, const struct binary *binary);
 bool profile_has_inlines(const struct profile *profile);
 /* The index of the task with the same pid and tid, or 0. */
 u32 profile_find_task(const struct profile *profile, const struct task *task);
+
+static inline bool moment_is_sample(const struct profile *profile, const struct moment *moment)
+{
+	return profile->stacks.items[moment->stack].location != LOCATION_UNSAMPLED;
+}
 
 /* What a sample weighs in a stretch of time; false if it lies outside. */
 static inline bool moment_weight(const struct profile *profile, const struct moment *moment,
@@ -164,9 +183,9 @@ static inline bool moment_weight(const struct profile *profile, const struct mom
 {
 	u64 began = moment->time - MIN(moment->period, moment->time);
 
-	*weight = (struct weight){ moment->period, 1 };
 	if (moment->time < from || began >= until)
 		return false;
+	*weight = (struct weight){ moment->period, moment_is_sample(profile, moment) };
 	/* A wait is dated at its end, and only its part inside counts. */
 	if ((began < from || moment->time >= until) &&
 	    profile->origins.items[profile->stacks.items[moment->stack].origin].waits) {
@@ -181,6 +200,8 @@ static inline bool profile_keeps(const struct profile *profile, const struct sta
 {
 	const struct filter *filter = profile->options.filter;
 
+	if (stack->location == LOCATION_UNSAMPLED && !profile->unsampled.shown)
+		return false;
 	return !(stack->marks & (MARK_IGNORED | MARK_WRONG_LEAF)) &&
 	       (!filter || !filter->has_focus || stack->marks & MARK_FOCUSED);
 }

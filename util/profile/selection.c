@@ -71,8 +71,10 @@ static void weigh_moments(const struct profile *profile, const struct selection 
 		    !out->selected.items[moment->stack])
 			continue;
 		if (selection->half_life)
-			weight.period = decayed(weight.period, profile->last_time - moment->time,
-						selection->half_life);
+			weight.period =
+				decayed(weight.period,
+					profile->last_time - MIN(moment->time, profile->last_time),
+					selection->half_life);
 		weight_add(&out->of_leaves.items[profile->stacks.items[moment->stack].leaf],
 			   weight);
 	}
@@ -84,7 +86,7 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 	bool by_moment =
 		selection->task || selection->from || selection->until || selection->half_life;
 
-	out->of_leaves.len = out->selected.len = out->truncated = 0;
+	out->of_leaves.len = out->selected.len = out->truncated = out->unsampled = 0;
 	out->total = (struct weight){ 0 };
 	vec_extend_to(&out->of_leaves, profile->leaves.len);
 	vec_extend_to(&out->selected, profile->stacks.len);
@@ -101,6 +103,8 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 		weight_add(&out->total, *self);
 		if (profile->stacks.items[leaf->stack].marks & MARK_TRUNCATED)
 			out->truncated += self->samples;
+		if (!self->samples)
+			out->unsampled += self->period;
 	}
 }
 

@@ -19,6 +19,7 @@ struct weights {
 	VEC(bool) selected; /* by stack with samples, whatever the task and time */
 	struct weight total;
 	u64 truncated; /* samples */
+	u64 unsampled; /* the part of the total period that has none */
 };
 
 /* Of the samples that end in a stack. */

@@ -33,7 +33,7 @@ u32_vec table_rows(const struct graph *graph, const struct table_options *option
 	for (size_t i = 1; i < graph->rows.len; i++) {
 		const struct row *row = &graph->rows.items[i];
 
-		if ((options->only_self ? row->self : row->total).samples && !row->is_marker &&
+		if (weight_exists(options->only_self ? row->self : row->total) && !row->is_marker &&
 		    graph_percent(graph,
 				  options->order == ORDER_BY_SELF ? row->self : row->total) >=
 			    options->least_percent)

@@ -18,7 +18,7 @@ static portion_vec ranked(portion_vec portions)
 	size_t kept = 0;
 
 	vec_foreach(portion, &portions)
-		if (portion->weight.samples)
+		if (weight_exists(portion->weight))
 			portions.items[kept++] = *portion;
 	portions.len = kept;
 	vec_sort(&portions, compare_portions);

@@ -14,6 +14,7 @@ struct pipeline *pipeline_new(struct source *source, const struct pipeline_optio
 		   .machines = machines,
 		   .source = options->live ? order_by_time(watch_mappings(source, machines))
 					   : join_deferred_chains(order_by_time(source)),
+		   .coverage = { source->header },
 		   .unwinder = { .force_libunwind = options->force_libunwind });
 }
 
@@ -23,6 +24,7 @@ void pipeline_free(struct pipeline *pipeline)
 	machines_free(pipeline->machines);
 	unwinder_free(&pipeline->unwinder);
 	vec_free(&pipeline->losses);
+	coverage_free(&pipeline->coverage);
 	map_free(&pipeline->counter_values);
 	free(pipeline);
 }
@@ -55,6 +57,34 @@ u64 pipeline_lost(const struct pipeline *pipeline, const struct event *event)
 
 	return losses->in_hardware +
 	       (pipeline->losses_summarized ? losses->summarized : losses->in_rings);
+}
+
+bool pipeline_lost_only_samples(const struct pipeline *pipeline, const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (event->index >= pipeline->losses.len)
+		return true;
+
+	const struct event_losses *losses = &pipeline->losses.items[event->index];
+
+	if (!pipeline->losses_summarized)
+		return !losses->in_rings;
+	return !losses->summarized || !(attr->mmap || attr->comm || attr->task);
+}
+
+void pipeline_describe_missed(const struct pipeline *pipeline, struct buffer *out)
+{
+	bool lost_mappings = pipeline->machines->mappings_lost_until, lost_records = lost_mappings;
+
+	if (lost_mappings)
+		buffer_add_text(
+			out,
+			"Records of mappings were lost, so samples have no names until those had been read again. Record with a larger -m.\n");
+	vec_foreach(event, &pipeline->header->events)
+		lost_records |= !pipeline_lost_only_samples(pipeline, *event);
+	coverage_describe_missed(&pipeline->coverage, &pipeline->machines->tasks, lost_records,
+				 out);
 }
 
 u64 pipeline_throttles(const struct pipeline *pipeline, const struct event *event)
@@ -95,13 +125,18 @@ static void place_sample(struct pipeline *pipeline, struct item *item)
 		tasks_place_jit_code(tasks, process, sample->time);
 	bool unwinds = pipeline->options.unwind && event_has_stack_dumps(sample->event);
 
-	item->unwound = unwinds && !pipeline->options.keep_dumps;
+	bool follows_frame_pointers = pipeline->options.live && sample->chain.len &&
+				      !event_has_stack_dumps(sample->event);
+
+	item->unwound = (unwinds && !pipeline->options.keep_dumps) || follows_frame_pointers;
 	if (item->machine->pid != HOST_PID) {
 		/* What the kernel recorded is the VMM's stack, not the guest's. */
 		sample->chain.len = 0;
 	} else if (unwinds) {
 		pipeline->arch = pipeline->arch ?: machines_arch(pipeline->machines);
 		sample->chain = unwind(&pipeline->unwinder, pipeline->arch, process, sample);
+	} else if (follows_frame_pointers) {
+		sample->chain = cut_at_non_code(&pipeline->unwinder, process, sample->chain);
 	}
 }
 
@@ -132,7 +167,21 @@ static bool next_counter(struct pipeline *pipeline, struct item *item)
 	return false;
 }
 
-bool pipeline_next(struct pipeline *pipeline, struct item *item)
+static bool follow_record(struct pipeline *pipeline, struct item *item)
+{
+	const struct record *record = &item->record;
+
+	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES ||
+	    record->type == PERF_RECORD_THROTTLE)
+		count_losses(pipeline, item);
+	if (!machines_update(pipeline->machines, record, item->sample.time))
+		return false;
+	item->unsampled = coverage_note_record(&pipeline->coverage, &pipeline->machines->tasks,
+					       record, &item->sample, &item->thread);
+	return true;
+}
+
+static bool next_item(struct pipeline *pipeline, struct item *item)
 {
 	struct source *source = pipeline->source;
 	struct record *record = &item->record;
@@ -142,14 +191,10 @@ bool pipeline_next(struct pipeline *pipeline, struct item *item)
 		return true;
 	while (source->next(source, record)) {
 		if (!sample_parse(pipeline->header, record, &item->sample) ||
-		    (record->type != PERF_RECORD_SAMPLE &&
-		     !machines_update(pipeline->machines, record, item->sample.time))) {
+		    (record->type != PERF_RECORD_SAMPLE && !follow_record(pipeline, item))) {
 			source->error = record_too_short(source, record);
 			return false;
 		}
-		if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES ||
-		    record->type == PERF_RECORD_THROTTLE)
-			count_losses(pipeline, item);
 		if (record->type != PERF_RECORD_SAMPLE)
 			return true;
 		if (!item->sample.event) {
@@ -165,6 +210,15 @@ bool pipeline_next(struct pipeline *pipeline, struct item *item)
 			return true;
 	}
 	return false;
+}
+
+bool pipeline_next(struct pipeline *pipeline, struct item *item)
+{
+	if (!next_item(pipeline, item))
+		return false;
+	if (item->record.type == PERF_RECORD_SAMPLE)
+		coverage_note_sample(&pipeline->coverage, &item->sample, item->thread);
+	return true;
 }
 
 struct error *pipeline_end(struct pipeline *pipeline)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "util/machine/machine.h"
+#include "util/unwind/coverage.h"
 #include "util/unwind/unwind.h"
 
 struct pipeline_options {
@@ -18,11 +19,12 @@ struct pipeline_options {
 
 struct item {
 	struct record record;
-	struct sample sample; /* for other records, their trailer */
+	struct sample sample;       /* for other records, their trailer */
+	struct thread *thread;      /* of a sample; or of a READ or EXIT record, if known */
+	struct unsampled unsampled; /* what a record other than a sample reveals */
 	/* For samples only: */
 	struct machine *machine;
-	struct thread *thread;
-	bool unwound; /* its chain is to replace its stack dump */
+	bool unwound; /* its chain is to replace the one in its record, and any stack dump */
 };
 
 /* What was mapped at one of a sample's addresses. A guest's processes are not known. */
@@ -50,6 +52,7 @@ struct pipeline {
 
 	VEC(struct event_losses) losses; /* by event */
 	bool losses_summarized;
+	struct coverage coverage;
 	u64 strays; /* samples of no known event */
 
 	struct item group; /* a sample whose counters are being handed out */
@@ -68,4 +71,8 @@ bool pipeline_next(struct pipeline *pipeline, struct item *item);
 MUST_USE struct error *pipeline_end(struct pipeline *pipeline);
 
 u64 pipeline_lost(const struct pipeline *pipeline, const struct event *event);
+/* Whether that count is known to be of samples alone, and not also of other records. */
+bool pipeline_lost_only_samples(const struct pipeline *pipeline, const struct event *event);
+/* Appends a line for each kind of thread, process or mapping that the recording missed. */
+void pipeline_describe_missed(const struct pipeline *pipeline, struct buffer *out);
 u64 pipeline_throttles(const struct pipeline *pipeline, const struct event *event);

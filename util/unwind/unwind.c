@@ -336,6 +336,27 @@ struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
 	return (struct chain){ chain->items, chain->len };
 }
 
+struct chain cut_at_non_code(struct unwinder *unwinder, struct process *process, struct chain whole)
+{
+	u64_vec *chain = &unwinder->chain;
+
+	chain->len = 0;
+	struct chain user = split_kernel_chain(whole, chain);
+	size_t kept = 1; /* where the thread was is a fact */
+
+	while (kept < user.len && process_find(process, user.entries[kept] - 1))
+		kept++;
+	if (kept >= user.len)
+		return whole;
+	vec_push(chain, PERF_CONTEXT_USER);
+	for (size_t i = 0; i < kept; i++)
+		vec_push(chain, user.entries[i]);
+	/* A return address of zero marks a thread's root. */
+	if (user.entries[kept])
+		vec_push(chain, PERF_CONTEXT_USER);
+	return (struct chain){ chain->items, chain->len };
+}
+
 void unwinder_free(struct unwinder *unwinder)
 {
 	reference_free(unwinder->reference);

@@ -27,4 +27,10 @@ struct unwinder {
  */
 struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
 		    struct process *process, const struct sample *sample);
+/*
+ * The kernel takes whatever a frame pointer leads to for a return address, be it a password. This
+ * ends its chain, as truncated, before the first that is not in code. The result lasts as above.
+ */
+struct chain cut_at_non_code(struct unwinder *unwinder, struct process *process,
+			     struct chain whole);
 void unwinder_free(struct unwinder *unwinder);

@@ -1,0 +1,92 @@
+#include "ui/stdio/recorded.h"
+
+#include "util/base/log.h"
+#include "util/base/text.h"
+
+/* Past these percentages, a note says what would help. */
+#define POOR_COMPLETENESS 90.0
+#define POOR_LOSS 0.1
+#define POOR_UNSAMPLED 50.0
+
+enum {
+	TELLING_SAMPLES = 40
+};
+
+static void print_closing_line(const struct recorded *recorded)
+{
+	const struct recorder_totals *totals = recorded->totals;
+	AUTO_VEC struct buffer line = { 0 };
+
+	buffer_printf(&line, "%s sample%s, %s in %s", text_count(totals->samples).text,
+		      totals->samples == 1 ? "" : "s", text_size(totals->bytes).text,
+		      recorded->name);
+	/* Rounded down, so that 100% means all. */
+	if (recorded->sampling->call_graph == CALL_GRAPH_DWARF && totals->samples)
+		buffer_printf(&line, "; %.1f%% of stacks complete",
+			      (double)(int)((100 - totals->truncated_percent) * 10) / 10);
+	if (totals->lost)
+		buffer_printf(&line, "; %s%s lost (%.1f%%)",
+			      totals->lost_other_records ? "up to " : "",
+			      text_count(totals->lost).text,
+			      percent(totals->lost, totals->lost + totals->samples));
+	if (totals->throttles)
+		buffer_printf(&line, "; throttled %s times", text_count(totals->throttles).text);
+	log_note("%s", buffer_text(&line));
+}
+
+static void advise_on_stacks(const struct recorded *recorded, const struct event *first)
+{
+	const struct recorder_totals *totals = recorded->totals;
+
+	if (recorded->sampling->call_graph != CALL_GRAPH_DWARF || totals->truncated <= 10 ||
+	    100 - totals->truncated_percent >= POOR_COMPLETENESS ||
+	    recorded->pipeline->machines->mappings_lost_until)
+		return;
+	log_note(
+		"for longer stacks, %s; 'mprof report' says where they stop",
+		first->attr.sample_stack_user < UINT16_MAX * 3 / 4
+			? "allow a larger stack copy with a higher 'ulimit -l' or -m, or a lower -F"
+			: "build with -fno-omit-frame-pointer");
+}
+
+static void explain_few_samples(const struct recorded *recorded, const struct event *first)
+{
+	const struct coverage *coverage = &recorded->pipeline->coverage;
+	const struct recorder_totals *totals = recorded->totals;
+	AUTO_VEC struct buffer causes = { 0 };
+
+	if (coverage_unsampled_percent(coverage) > POOR_UNSAMPLED &&
+	    coverage->unsampled.time / event_usual_period(first) >= TELLING_SAMPLES) {
+		coverage_explain_unsampled(coverage, first, totals->lost || totals->throttles,
+					   &causes);
+		log_note("%s of CPU time went unseen by samples, and is shown as [unsampled]. %s",
+			 text_duration(coverage->unsampled.time).text, buffer_text(&causes));
+	} else if (!totals->samples && recorded->target->delay) {
+		log_note(
+			"nothing was sampled after the delay; run the target longer, or shorten -D");
+	} else if (!totals->samples) {
+		log_note(
+			first->attr.freq
+				? "the target ran too little to be sampled; run it longer, or raise -F"
+				: "the event did not occur often enough to be sampled");
+	}
+}
+
+void recorded_summarize(const struct recorded *recorded)
+{
+	const struct event *first = recorded->pipeline->header->events.items[0];
+	const struct recorder_totals *totals = recorded->totals;
+	AUTO_VEC struct buffer missed = { 0 };
+
+	print_closing_line(recorded);
+	if (totals->overflowed)
+		log_note("to lose less, lower -F, or raise -m (and 'ulimit -l')");
+	/* Some kernels also count as lost each tick that came while they were taking a sample. */
+	else if (totals->throttles || percent(totals->lost, totals->samples) >= POOR_LOSS)
+		log_note("the kernel found sampling too costly; lower -F");
+	advise_on_stacks(recorded, first);
+	explain_few_samples(recorded, first);
+	pipeline_describe_missed(recorded->pipeline, &missed);
+	for (char *rest = buffer_text(&missed), *line; *(line = strsep(&rest, "\n"));)
+		log_note("%s", line);
+}

@@ -1,0 +1,16 @@
+/* What `record` says when it has finished: the closing line, and what would make a better profile.
+ */
+#pragma once
+
+#include "util/capture/capture.h"
+#include "util/capture/recorder.h"
+
+struct recorded {
+	const char *name;
+	const struct target *target;
+	const struct sampling *sampling;
+	const struct pipeline *pipeline;
+	const struct recorder_totals *totals;
+};
+
+void recorded_summarize(const struct recorded *recorded);

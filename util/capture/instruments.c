@@ -1,0 +1,215 @@
+#include "util/capture/instruments.h"
+
+#include <sys/ioctl.h>
+
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/capture/descriptors.h"
+
+static struct error *open_rings(struct instruments *instruments,
+				const struct instruments_options *options)
+{
+	const struct sampling *sampling = options->sampling;
+	AUTO_VEC u32_vec cpus = online_cpus();
+
+	TRY(rings_open(&instruments->rings,
+		       (struct rings_options){
+			       .cpus = &cpus,
+			       .size = sampling_ring_size(sampling, options->events, cpus.len),
+			       .may_shrink = !sampling->ring_size,
+			       .for_machine = target_is_machine(options->target),
+		       }));
+
+	size_t ring_size = instruments->rings.items[0].size;
+	u32 dump_size = sampling_dump_size(sampling, options->events, ring_size);
+
+	if (dump_size >= ring_size / 2)
+		return error_hint(error_usage("a ring of %s is too small for stack copies of %s",
+					      text_size(ring_size).text, text_size(dump_size).text),
+				  "Use a larger -m.");
+	log_verbose("%zu rings of %s; stack copies of %s", cpus.len, text_size(ring_size).text,
+		    text_size(dump_size).text);
+	instruments->dump_size = dump_size;
+	return NULL;
+}
+
+/* Sends each counter's records to its CPU's ring, under the id of an event in the header. */
+static struct error *connect_counters(const ring_vec *rings, struct counters *counters,
+				      struct header *header)
+{
+	vec_foreach(counter, &counters->all) {
+		const struct ring *ring =
+			&rings->items[vec_count_upto(rings, cpu, counter->cpu) - 1];
+
+		if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+		    ioctl(counter->fd, PERF_EVENT_IOC_ID, &counter->id))
+			return error_errno("cannot connect %s to its ring",
+					   counters->events->specs.items[counter->spec].name);
+		header_add_id(header, header->events.items[counter->spec], counter->id);
+	}
+	return NULL;
+}
+
+/* A dummy event whose records pass for those of the recording's first event. */
+static struct perf_event_attr side_attr(const struct header *header)
+{
+	const struct perf_event_attr *first = &header->events.items[0]->attr;
+	const u64 trailer =
+		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .sample_id_all = 1,
+					 .sample_type = first->sample_type & trailer,
+					 .read_format = PERF_FORMAT_ID | FORMAT_LOST,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1,
+					 .use_clockid = 1,
+					 .clockid = first->clockid };
+}
+
+static struct error *open_side_events(struct instruments *instruments, struct side_events *side,
+				      struct perf_event_attr attr, struct counters_options how,
+				      struct header *header)
+{
+	vec_push(&side->list.specs, (struct event_spec){ attr, "dummy" });
+	TRY(counters_open(&side->counters, &side->list, &how));
+	return connect_counters(&instruments->rings, &side->counters, header);
+}
+
+/* They are on from the start and on every CPU, whenever and wherever the counters are. */
+static struct error *open_trackers(struct instruments *instruments, struct counters_options how,
+				   struct header *header)
+{
+	struct perf_event_attr attr = side_attr(header);
+	struct target everywhere = *how.target;
+
+	everywhere.all_cpus = target_is_machine(&everywhere);
+	everywhere.cpus.len = everywhere.cgroups.len = everywhere.delay = 0;
+	how.target = &everywhere;
+	sampling_track_tasks(&attr);
+	return open_side_events(instruments, &instruments->trackers, attr, how, header);
+}
+
+static struct error *open_switches(struct instruments *instruments, struct counters_options how,
+				   struct header *header)
+{
+	struct perf_event_attr attr = side_attr(header);
+
+	attr.context_switch = 1;
+	return open_side_events(instruments, &instruments->switches, attr, how, header);
+}
+
+/* Whether the first event would report all mappings, were it asked to. */
+static bool first_event_can_track(const struct instruments_options *options)
+{
+	const struct target *target = options->target;
+	const struct event_spec *first = options->events->specs.items;
+
+	return !target->delay && !target->cpus.len && !target->cgroups.len &&
+	       !first->leader_samples && !(first->pmu && first->pmu->cpus);
+}
+
+static bool can_afford_side_events(const struct instruments *instruments,
+				   const struct instruments_options *options)
+{
+	AUTO_VEC u32_vec tids = { 0 };
+	size_t for_a_thread = (options->events->specs.len + 2) * instruments->rings.len + 1;
+
+	target_threads(options->target, &tids);
+	return descriptors_leave_room(tids.len * for_a_thread);
+}
+
+/* Time that the user chose not to sample, with u, k or -C, is not missing. */
+static bool samples_all_cpu_time(const struct instruments_options *options)
+{
+	const struct event_spec *first = options->events->specs.items;
+
+	return event_is_clock(&first->attr) && !first->chose_privilege &&
+	       !target_is_machine(options->target) && !options->target->cpus.len;
+}
+
+struct error *instruments_open(struct instruments *instruments,
+			       const struct instruments_options *options, struct header *header)
+{
+	const struct target *target = options->target;
+	struct event_spec *first = options->events->specs.items;
+	struct counters_options how = { target, options->workload, .sampling = true,
+					.times = &instruments->times };
+
+	TRY(open_rings(instruments, options));
+	bool has_room = can_afford_side_events(instruments, options);
+	bool first_tracks = !has_room && first_event_can_track(options);
+	bool times_short_threads =
+		has_room && event_is_clock(&first->attr) && !target_is_machine(target);
+
+	sampling_configure(options->sampling, target, instruments->dump_size, options->events);
+	if (first_tracks)
+		sampling_track_tasks(&first->attr);
+	instruments->times.ignores_children = target->no_inherit;
+	TRY(counters_open(&instruments->counters, options->events, &how));
+	vec_foreach(spec, &options->events->specs)
+		header_add_event(header, &spec->attr, spec->name);
+	TRY(connect_counters(&instruments->rings, &instruments->counters, header));
+	if (samples_all_cpu_time(options))
+		instruments->times.event = header->events.items[0];
+
+	how.quiet = true;
+	if (!first_tracks)
+		TRY(open_trackers(instruments, how, header));
+	if (options->sampling->off_cpu || times_short_threads)
+		TRY(open_switches(instruments, how, header));
+	return NULL;
+}
+
+void instruments_begin(struct instruments *instruments, struct buffer *out)
+{
+	cpu_times_restart(&instruments->times, out);
+	if (instruments->counters.starts_at_exec)
+		return;
+	counters_enable(&instruments->switches.counters, true);
+	counters_enable(&instruments->counters, true);
+}
+
+const struct counters *instruments_trackers(const struct instruments *instruments)
+{
+	return instruments->trackers.list.specs.len ? &instruments->trackers.counters
+						    : &instruments->counters;
+}
+
+/* A LOST record comes only with the next one that fits, and counts records of every kind. */
+void instruments_write_losses(const struct instruments *instruments, const struct header *header,
+			      struct buffer *out)
+{
+	bool lost_others = counters_read(&instruments->trackers.counters, 0).lost ||
+			   counters_read(&instruments->switches.counters, 0).lost;
+
+	vec_foreach(event, &header->events) {
+		struct counter_totals totals =
+			counters_read(&instruments->counters, (*event)->index);
+
+		if (!totals.knows_lost || !(totals.lost || lost_others))
+			continue;
+
+		size_t start = record_begin(out, PERF_RECORD_LOST_SAMPLES, 0);
+
+		buffer_add_u64(out, totals.lost);
+		record_end(out, start,
+			   &(struct sample){ .event = *event, .id = (*event)->ids.items[0] });
+	}
+}
+
+static void side_events_close(struct side_events *side)
+{
+	counters_close(&side->counters);
+	vec_free(&side->list.specs);
+}
+
+void instruments_close(struct instruments *instruments)
+{
+	counters_close(&instruments->counters);
+	side_events_close(&instruments->trackers);
+	side_events_close(&instruments->switches);
+	cpu_times_free(&instruments->times);
+	rings_close(&instruments->rings);
+}

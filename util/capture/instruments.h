@@ -1,0 +1,42 @@
+/* Everything that a capture has open in the kernel. */
+#pragma once
+
+#include "util/capture/counters.h"
+#include "util/capture/ring.h"
+#include "util/capture/sampling.h"
+
+/* Events that take no samples, and are there for the other records that they write. */
+struct side_events {
+	struct event_list list;
+	struct counters counters; /* none if they are not in use */
+};
+
+struct instruments {
+	ring_vec rings;
+	u32 dump_size;
+	struct counters counters; /* of the events that the user asked for */
+	/* Apart from those, so that the kernel tells a lost sample from a lost mapping. */
+	struct side_events trackers; /* mappings, names, forks and exits */
+	struct side_events switches;
+	struct cpu_times times; /* of no threads when it is CPUs that are watched */
+};
+
+struct instruments_options {
+	const struct target *target;
+	pid_t workload;
+	const struct sampling *sampling;
+	struct event_list *events;
+};
+
+/* Opens them disabled, and adds the events to `header`. Close them even after a failure. */
+MUST_USE struct error *instruments_open(struct instruments *instruments,
+					const struct instruments_options *options,
+					struct header *header);
+/* Starts the counters, unless the workload's exec will, and the timing of threads. */
+void instruments_begin(struct instruments *instruments, struct buffer *out);
+/* The counters that report mappings. */
+const struct counters *instruments_trackers(const struct instruments *instruments);
+/* Appends a LOST_SAMPLES record for each event, if anything was lost. */
+void instruments_write_losses(const struct instruments *instruments, const struct header *header,
+			      struct buffer *out);
+void instruments_close(struct instruments *instruments);

@@ -1,0 +1,14 @@
+/* Takes out of the kernel's records those that do not belong in a recording. */
+#pragma once
+
+#include "util/format/source.h"
+
+struct sieve {
+	bool drops_switches;   /* they were only there to time threads */
+	bool drops_duplicates; /* some threads may have two counters for an event */
+	struct map only_pids;  /* if not empty, the only processes to keep */
+	struct map first_ids;  /* by thread, event and CPU */
+};
+
+bool sieve_keeps(struct sieve *sieve, const struct header *header, const struct record *record);
+void sieve_free(struct sieve *sieve);

@@ -1,0 +1,29 @@
+/*
+ * The signals that would end mprof while it measures. One thread takes them all, so they are
+ * answered whatever the other threads are waiting for. While there is a workload, each signal is
+ * meant for it: the thread passes on those that the workload did not get by itself.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/base/error.h"
+
+/* From now until mprof ends. The main thread calls it, before it starts any other. */
+void signals_block(void);
+/* For a forked child: undoes that. */
+void signals_give_back(void);
+/* Starts the thread, the first time. `workload` is the child that signals are meant for, or 0. */
+MUST_USE struct error *signals_watch(pid_t workload);
+void signals_forget_workload(void);
+
+/* Readable when a signal has come or a child has exited, until signals_clear_wakeup(). */
+int signals_wakeup_fd(void);
+void signals_clear_wakeup(void);
+/* Whether any has come. */
+bool signals_interrupted(void);
+
+/* Sends a signal that asks a process to end, and lets a stopped process act on it. */
+void signal_to_end(pid_t pid, int number);
+/* Stops the thread. With `die_of_sigint`, ends mprof as if it had never caught that signal. */
+void signals_finish(bool die_of_sigint);

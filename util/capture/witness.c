@@ -1,0 +1,68 @@
+#include "util/capture/witness.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A sender may reach the processes one at a time, as systemd does. */
+static const struct timespec patience = { .tv_nsec = 20 * NSEC_PER_MSEC };
+
+static _Noreturn void answer_questions(int socket)
+{
+	int number;
+
+	/* Under another name, so that a signal to everything called mprof passes it by. */
+	prctl(PR_SET_NAME, "signal-witness");
+	memset(program_invocation_name, '-', strlen(program_invocation_name));
+	dup2(socket, STDIN_FILENO);
+	closefrom(STDIN_FILENO + 1);
+	while (read(STDIN_FILENO, &number, sizeof(number)) == sizeof(number)) {
+		sigset_t wanted;
+
+		sigemptyset(&wanted);
+		sigaddset(&wanted, number);
+		bool saw = sigtimedwait(&wanted, NULL, &patience) == number;
+
+		(void)!write(STDIN_FILENO, &saw, sizeof(saw));
+	}
+	_exit(0);
+}
+
+struct witness witness_start(void)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return (struct witness){ 0 };
+
+	AUTO_CLOSE int near_end = ends[0], far_end = ends[1];
+	pid_t child = fork();
+
+	if (!child)
+		answer_questions(far_end);
+	return child < 0 ? (struct witness){ 0 } : (struct witness){ child, TAKE_FD(near_end) };
+}
+
+bool witness_saw(const struct witness *witness, int number)
+{
+	bool saw;
+
+	if (!witness->pid)
+		return false;
+	kill(witness->pid, SIGCONT); /* in case the group was stopped, and only mprof continued */
+	return write(witness->socket, &number, sizeof(number)) == sizeof(number) &&
+	       read(witness->socket, &saw, sizeof(saw)) == sizeof(saw) && saw;
+}
+
+void witness_stop(struct witness *witness)
+{
+	if (!witness->pid)
+		return;
+	kill(witness->pid, SIGKILL);
+	waitpid(witness->pid, NULL, 0);
+	close(witness->socket);
+	witness->pid = 0;
+}

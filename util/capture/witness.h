@@ -1,0 +1,20 @@
+/*
+ * Tells a signal that was sent to mprof's whole process group from one sent to mprof alone. The
+ * kernel does not say which it was, so an idle child in the same group is asked if it got one too.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/base/core.h"
+
+struct witness {
+	pid_t pid; /* 0 if there is none */
+	int socket;
+};
+
+/* The calling thread must have every signal blocked. */
+struct witness witness_start(void);
+/* Whether it has got this signal since it was last asked. */
+bool witness_saw(const struct witness *witness, int number);
+void witness_stop(struct witness *witness);

@@ -1,0 +1,156 @@
+#include "util/profile/unsampled.h"
+
+#include "util/base/text.h"
+#include "util/profile/intern.h"
+
+enum {
+	MOST_PIECES = 1024
+};
+
+/*
+ * Events stop before an exit is over, so only the total tells what all exits took. It is shared by
+ * these rough costs. Beside a set-id program, which ran after its EXIT record, the rest are
+ * nothing.
+ */
+enum {
+	THREAD_EXIT = 1,
+	PROCESS_EXIT = 4,
+	UNSEEN_PROGRAM = 1 << 20
+};
+
+struct exit {
+	struct moment moment;
+	u64 cost;
+};
+
+/* The item as a sample of its thread in the first event, which is what filters and stacks go by. */
+static struct item as_sample(const struct profile *profile, const struct item *item)
+{
+	struct item sample = { .thread = item->thread,
+			       .machine = profile->pipeline->machines->all.items[0] };
+
+	sample.sample = (struct sample){ .event = profile->header->events.items[0],
+					 .time = item->sample.time,
+					 .pid = item->thread->process->pid,
+					 .tid = item->thread->tid,
+					 .cpu = -1 };
+	return sample;
+}
+
+/* Where its time would go, or nowhere (stack 0) if the filter leaves its thread out. */
+static struct moment moment_of(struct profile *profile, const struct item *item)
+{
+	const struct filter *filter = profile->options.filter;
+	struct item sample = as_sample(profile, item);
+
+	if (filter && !filter_passes(filter, &sample))
+		return (struct moment){ 0 };
+	return (struct moment){
+		.time = item->sample.time,
+		.stack = intern_unsampled(profile, &sample),
+		.task = profile->options.keep_moments ? intern_task(profile, item->thread) : 0,
+	};
+}
+
+static void add_piece(struct profile *profile, struct moment piece)
+{
+	const struct filter *filter = profile->options.filter;
+	struct sample when = { profile->header->events.items[0], .time = piece.time };
+
+	if (!piece.stack || !piece.period ||
+	    (filter && !filter_clip_time(filter, profile->header, &when)))
+		return;
+	profile_weigh(profile, piece.stack, (struct weight){ .period = piece.period });
+	profile->unsampled.first_time = MIN(profile->unsampled.first_time ?: ~0ULL, piece.time);
+	profile->unsampled.last_time = MAX(profile->unsampled.last_time, piece.time);
+	if (profile->options.keep_moments)
+		vec_push(&profile->moments, piece);
+}
+
+/* Part `index` of `count` nearly equal parts, which add up to the whole. */
+static u64 part_of(u64 whole, u64 index, u64 count)
+{
+	return whole / count + (index < whole % count);
+}
+
+/* A piece for each sample that is missing lets every view over time treat them alike. */
+static void spread_over_life(struct profile *profile, const struct item *item)
+{
+	const struct unsampled *found = &item->unsampled;
+	u64 period = event_usual_period(profile->header->events.items[0]);
+	u64 count = MIN(found->time / period, MOST_PIECES - 1) + 1;
+	u64 step = (found->until - found->from) / count;
+	struct moment piece = moment_of(profile, item);
+
+	for (u64 i = 0; i < count; i++) {
+		piece.time = found->from + i * step + step / 2;
+		piece.period = part_of(found->time, i, count);
+		add_piece(profile, piece);
+	}
+}
+
+static void note_exit(struct profile *profile, const struct item *item)
+{
+	const struct coverage *coverage = &profile->pipeline->coverage;
+	struct exit exit = { .cost = THREAD_EXIT };
+
+	if (!coverage->times_threads || profile->options.live)
+		return;
+	if (coverage_is_dropped(coverage, item->thread))
+		exit.cost = UNSEEN_PROGRAM;
+	else if (item->thread->tid == item->thread->process->pid)
+		exit.cost = PROCESS_EXIT;
+	exit.moment = moment_of(profile, item);
+	vec_push(&profile->unsampled.exits, exit);
+}
+
+static void share_among_exits(struct profile *profile, u64 time)
+{
+	u64 costs = 0;
+
+	vec_foreach(exit, &profile->unsampled.exits)
+		costs += exit->cost;
+	vec_foreach(exit, &profile->unsampled.exits) {
+		exit->moment.period = (unsigned __int128)time * exit->cost / costs;
+		add_piece(profile, exit->moment);
+	}
+	profile->unsampled.exits.len = 0;
+}
+
+void unsampled_add(struct profile *profile, const struct item *item)
+{
+	if (item->record.type == PERF_RECORD_EXIT && item->thread)
+		note_exit(profile, item);
+	else if (item->unsampled.time && item->thread)
+		spread_over_life(profile, item);
+	else if (item->unsampled.time && !profile->options.live)
+		share_among_exits(profile, item->unsampled.time);
+}
+
+void unsampled_settle(struct profile *profile)
+{
+	u64 unsampled = 0, all = 0;
+
+	vec_foreach(leaf, &profile->leaves) {
+		const struct stack *stack = &profile->stacks.items[leaf->stack];
+
+		if (profile->origins.items[stack->origin].event == 0)
+			all += leaf->weight.period;
+		if (stack->location == LOCATION_UNSAMPLED)
+			unsampled += leaf->weight.period;
+	}
+	profile->unsampled.shown = percent(unsampled, all) >= LEAST_UNSAMPLED_PERCENT;
+	if (!profile->unsampled.shown)
+		return;
+	profile->first_time = MIN(profile->first_time ?: ~0ULL, profile->unsampled.first_time);
+	profile->last_time = MAX(profile->last_time, profile->unsampled.last_time);
+}
+
+void unsampled_agree(struct profile *one, struct profile *other)
+{
+	bool both_know =
+		one->pipeline->coverage.times_threads && other->pipeline->coverage.times_threads;
+	bool shown = both_know && (one->unsampled.shown || other->unsampled.shown);
+
+	one->unsampled.shown = other->unsampled.shown = shown;
+}
