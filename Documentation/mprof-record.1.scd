@@ -30,9 +30,12 @@ alive, and its own copy of JIT names; for those, reports read the originals.
 ## Short threads and unsampled time
 
 A thread that lives for less than a period gets no sample. So unless a rate was chosen, mprof raises
-it to 4,000 Hz while threads that use under 4 ms are at least 15% of the CPU time, and lowers it
-within 100 ms after. A thread keeps the rate that it was born with. Each sample is weighed by its own
-period, so shares stay true. Small rings, or the kernel's limit, can hold the rate lower.
+it while threads that use under 4 ms are at least 15% of the CPU time, and lowers it within 100 ms
+after. A thread keeps the rate that it was born with, and each sample is weighed by its own period.
+
+The raised rate varies between 2,000 and 4,000 Hz, so that threads which all do the same are not all
+sampled at the same point. Small rings, or the kernel's limit, can hold it lower. A thread's first
+250 microseconds are still never seen, and count towards what it does next; *-F 20000* shows them.
 
 mprof also records each thread's CPU time, and reports show the part that no sample saw as
 *[unsampled]*, under the thread's name. At *kernel.perf_event_paranoid* 2 that includes all of an

@@ -191,7 +191,8 @@ static struct error *count_one_run(struct measurement *job)
 
 	job->began_at = 0;
 	tally_rewind(&job->tally);
-	TRY(run_prepare(&job->run, target, (struct run_streams){ -1, -1, -1 }));
+	run_init(&job->run, target);
+	TRY(run_prepare(&job->run, (struct run_streams){ -1, -1, -1 }));
 	TRY(counters_open(&job->counters, &job->request->events,
 			  &(struct counters_options){ target, job->run.workload }));
 	if (!target->delay)

@@ -89,19 +89,40 @@ def test_short_threads_get_real_stacks_with_right_weights(box, known, user):
     truth = true_times(box.mprof("record", known, 300).stdout)
     stacks = box.stacks()
     assert 0.5 < stacks.weight("^short;.*;short_work") / truth["short"] < 1.05
-    assert min(periods(box, "short")) == 250_000
+    # Periods differ, or each of these threads would be sampled at the same age.
+    raised = {period for period in periods(box, "short") if period < 1_000_000}
+    assert len(raised) > 4 and 250_000 <= min(raised) and max(raised) <= 500_000
 
 
-def test_the_first_thread_s_samples_weigh_less_while_its_rate_is_raised(box, known):
-    """Unlike the others, it changes its rate along the way, and the kernel does not say so."""
-    truth = true_times(box.mprof("record", known, 300, "together").stdout)
-    assert 250_000 in periods(box, "long")
+def test_an_attached_thread_s_samples_weigh_less_while_its_rate_is_raised(box, known):
+    """Unlike later threads, it changes its rate along the way, and the kernel does not say so."""
+    os.mkfifo(box / "go")
+    target = box.start("sh", "-c", f"read go <go; exec {known} 300 together")
+    box.mprof("record", "-p", target.pid, "sh", "-c", "echo >go; exec sleep 100")
+    truth = true_times(target.stdout.read())
+    assert min(periods(box, "long")) <= 500_000
     assert box.stacks().weight("^long;.*;main;long_work") / truth["long"] == pytest.approx(0.95, abs=0.15)
+
+
+@for_each_user
+def test_threads_that_only_switch_are_timed_too(box, user):
+    """They switch too often for SWITCH records, and most of their time is the kernel's."""
+    program = box.compile("ping_pong.c", "-pthread")
+    become(box, user)
+    printed = box.mprof("record", program, 700).stdout
+    errors = known_times.errors(printed, box.mprof("export", "--format", "folded").stdout)
+    assert max(map(abs, errors.values())) < 6, errors
+    assert box.stacks().weight() == pytest.approx(sum(true_times(printed).values()), rel=0.1)
+
+
+def test_mprof_itself_is_not_sampled_after_a_delay(box, chain):
+    box.mprof("record", "-D", 50, "-e", "cpu-clock,page-faults/period=1/", "sh", "-c", f"{chain} 300; {chain} 100")
+    assert {row["comm"] for event in box.events("-s", "comm") for row in event["rows"]} <= {"sh", "chain"}
 
 
 def test_the_rate_is_raised_only_while_tasks_are_short(box, chain):
     box.mprof("record", "sh", "-c", f"{LOOP}; sleep 0.5; {chain} 50; true")
-    assert 250_000 in periods(box, "true") + periods(box, "sh")
+    assert min(periods(box, "true")) <= 500_000
     assert set(periods(box, "chain")) == {1_001_001}
 
 
@@ -274,6 +295,7 @@ def test_names_are_right_again_after_mappings_are_lost(box, linux):
     recorder = box.start(box.binary, "record", "-v", "-m", "256K", box.compile("reloader.c"), *libraries,
                          stdin=subprocess.PIPE, env=pretend(box, linux=linux))
     recorder.stdout.readline()
+    wait_until((box / "perf.data").exists, "the recording")
     recorder.send_signal(signal.SIGSTOP)
     wait_until(lambda: "State:\tT" in Path(f"/proc/{recorder.pid}/status").read_text(), "it to stop")
     print(file=recorder.stdin, flush=True)

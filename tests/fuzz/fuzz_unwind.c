@@ -26,7 +26,7 @@ static void map_self(void)
 	machines = machines_new(
 		&(struct search_options){ .cache = fuzz_search.cache, .offline = true }, header);
 	machines->binaries->live = true;
-	existing_process(&records, header, getpid());
+	existing_process(&records, header, getpid(), 0);
 	for (struct window all = { cursor_over(records.items, records.len) };
 	     window_take(&all, &record) == WINDOW_RECORD;) {
 		machines_update(machines, &record, 0);

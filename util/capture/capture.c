@@ -1,5 +1,7 @@
 #include "util/capture/capture.h"
 
+#include <unistd.h>
+
 #include "util/base/log.h"
 #include "util/capture/blocked.h"
 #include "util/capture/describe.h"
@@ -18,6 +20,7 @@ struct capture {
 	struct run run;
 	struct instruments instruments;
 	bool may_raise_rate;
+	bool on_mprof; /* the events were opened on mprof itself, for the workload to inherit */
 	struct drain *drain;
 
 	struct window window;
@@ -33,7 +36,8 @@ static u64 total_count(const struct capture *capture, const struct event *event)
 	const struct target *target = capture->options.target;
 	const struct instruments *instruments = &capture->instruments;
 
-	if (target_is_machine(target) || target->no_inherit || instruments->counters.may_overlap)
+	if (target_is_machine(target) || target->no_inherit || instruments->counters.may_overlap ||
+	    capture->sieve.dropped_pid)
 		return 0;
 	if (!event_is_clock(&event->attr))
 		return counters_read(&instruments->counters, event->index).count;
@@ -145,6 +149,9 @@ static void set_up_sieve(struct capture *capture)
 
 	sieve->drops_switches = !capture->options.sampling.off_cpu;
 	sieve->drops_duplicates = capture->instruments.counters.may_overlap;
+	/* Ending a delay turns on every copy of an event. */
+	if (capture->on_mprof && target->delay)
+		sieve->dropped_pid = getpid();
 	if (!target->no_inherit)
 		return;
 
@@ -155,6 +162,35 @@ static void set_up_sieve(struct capture *capture)
 		vec_push(&pids, capture->run.workload);
 	vec_foreach(pid, &pids)
 		map_entry(&sieve->only_pids, *pid)->value = true;
+}
+
+/*
+ * To change the rate, the original events must not be swapped away to a child. A guard on the
+ * command would make its switches slow, so where it can it inherits them from mprof, which has
+ * guards anyway: the owners of the rings.
+ */
+static struct error *open_instruments(struct capture *capture)
+{
+	const struct capture_options *options = &capture->options;
+	const struct target *target = options->target;
+	struct run *run = &capture->run;
+
+	run_init(run, target);
+	capture->on_mprof = capture->may_raise_rate && !target_has_tasks(target) &&
+			    !target_is_machine(target) && !target->no_inherit &&
+			    !options->events->specs.items[0].leader_samples;
+	if (!capture->on_mprof)
+		TRY(run_prepare(run, options->streams));
+	TRY(instruments_open(&capture->instruments,
+			     &(struct instruments_options){ target, run->workload,
+							    capture->may_raise_rate,
+							    &options->sampling, options->events },
+			     capture->source.header));
+	if (capture->on_mprof) {
+		TRY(run_prepare(run, options->streams));
+		cpu_times_attach(&capture->instruments.times, run->workload, false);
+	}
+	return NULL;
 }
 
 struct error *capture_open(const struct capture_options *options, struct capture **out)
@@ -169,11 +205,7 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(target_check(target));
 	TRY(sampling_choose_events(sampling, target, options->events));
 	capture->may_raise_rate = sampling_rate_is_free(sampling, options->events);
-	TRY(run_prepare(&capture->run, target, options->streams));
-	TRY(instruments_open(&capture->instruments,
-			     &(struct instruments_options){ target, capture->run.workload, sampling,
-							    options->events },
-			     capture->source.header));
+	TRY(open_instruments(capture));
 	set_up_sieve(capture);
 	capture->samples_kernel = header_samples_kernel(capture->source.header);
 	if (capture->instruments.counters.user_only)
@@ -223,7 +255,7 @@ static struct pacing plan_pacing(const struct capture *capture)
 			NSEC_PER_SEC /
 			sampling_raised_frequency(&clock->attr, instruments->rings.items[0].size);
 	}
-	if (!capture->options.sampling.off_cpu)
+	if (!capture->options.sampling.off_cpu && instruments->switches.counters.all.len)
 		pacing.switches = &instruments->switches.counters;
 	return pacing;
 }
@@ -238,7 +270,7 @@ struct error *capture_start(struct capture *capture)
 	check_modules(capture);
 	if (!instruments->trackers.counters.starts_at_exec)
 		counters_enable(&instruments->trackers.counters, true);
-	if (!target->delay)
+	if (!target->delay && !instruments->counters.starts_at_exec)
 		instruments_begin(instruments, &capture->made);
 	/* Running processes may exit as soon as a command starts, and take their maps with them. */
 	bool command_may_end_target = target->command && target_has_tasks(target);
@@ -246,6 +278,8 @@ struct error *capture_start(struct capture *capture)
 	if (command_may_end_target)
 		describe_existing(capture);
 	TRY(run_start(&capture->run));
+	if (instruments->counters.starts_at_exec)
+		cpu_times_restart(&instruments->times, &capture->made);
 	TRY(drain_start(&(struct drain_options){ capture->source.header, instruments, &capture->run,
 						 plan_pacing(capture),
 						 capture->options.cpu_time_interval },

@@ -99,8 +99,8 @@ static struct error *open_on(struct opening *opening, int pid, unsigned long fla
 {
 	const struct target *target = opening->options->target;
 
-	if (opening->options->times && !target_is_machine(target))
-		cpu_times_attach(opening->options->times, pid, !target_has_tasks(target));
+	if (opening->options->times && pid > 0 && !flags)
+		cpu_times_attach(opening->options->times, pid, opening->options->guards_originals);
 	/* An inherited event can have a ring only if it is bound to a CPU. */
 	if (!opening->options->sampling && !target->cpus.len && !target_is_machine(target))
 		return open_on_cpu(opening, pid, -1, flags);

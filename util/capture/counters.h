@@ -16,10 +16,12 @@ struct counter {
 
 struct counters_options {
 	const struct target *target;
-	pid_t workload;
+	pid_t workload; /* 0 for one that mprof is yet to fork, and that will inherit them */
 	/* For rings. Otherwise events that the machine lacks are marked, not refused. */
 	bool sampling;
-	struct cpu_times *times; /* gives each thread its clock first; may be NULL */
+	struct cpu_times *times; /* is told of each thread that they are opened on; may be NULL */
+	bool guards_originals;   /* they must stay with those threads, as their rate will be changed
+				  */
 	bool quiet;              /* what there is to say about the target has been said */
 };
 

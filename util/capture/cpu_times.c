@@ -1,23 +1,28 @@
 #include "util/capture/cpu_times.h"
 
-#include <unistd.h>
-
-#include "util/capture/descriptors.h"
 #include "util/capture/proc.h"
-#include "util/capture/refusal.h"
+#include "util/capture/swap_guard.h"
+
+#define LEAST_READING_INTERVAL (50 * NSEC_PER_MSEC)
+
+enum {
+	READING_COST_RATIO = 400, /* of the time between readings to the time that one takes */
+	SPAWNER_CHILDREN = 4      /* that have exited; fewer are helpers at a program's start */
+};
 
 struct timed_thread {
 	u32 pid, tid;
-	int clock;         /* a descriptor, or -1 */
-	u64 clocked_from;  /* when that started */
-	u64 running_since; /* 0 while it is off the CPU */
-	u64 before_clock;  /* CPU time, from SWITCH records */
+	u64 used, read_at; /* its CPU time, and when /proc last gave that */
+	u64 running_since; /* 0 if it is not known to be on a CPU */
 	u64 reported;
+
+	u32 parent, children_exited;
+	int guard; /* a descriptor, or -1 */
 };
 
 struct change_of_state {
 	u64 time;
-	u32 pid, tid;
+	u32 pid, tid, parent;
 	enum {
 		BORN,
 		SWITCHED_IN,
@@ -28,24 +33,6 @@ struct change_of_state {
 	} kind;
 };
 
-static void start_clock(struct timed_thread *thread, bool from_exec)
-{
-	/* A thread's event is enabled for as long as the thread is on a CPU. */
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-					.disabled = from_exec,
-					.enable_on_exec = from_exec,
-					.exclude_kernel = 1,
-					.exclude_hv = 1 };
-	AUTO_CLOSE int fd = perf_event_open(&attr, (int)thread->tid, -1, -1, 0);
-
-	if (fd < 0 || !descriptors_leave_room(fd))
-		return;
-	thread->clock = TAKE_FD(fd);
-	thread->clocked_from = clock_now(CLOCK_MONOTONIC);
-}
-
 /* NULL if it is known already. */
 static struct timed_thread *add_thread(struct cpu_times *times, u32 pid, u32 tid)
 {
@@ -53,51 +40,49 @@ static struct timed_thread *add_thread(struct cpu_times *times, u32 pid, u32 tid
 
 	if (entry->pointer)
 		return NULL;
-	entry->pointer = NEW(struct timed_thread, pid, tid, .clock = -1);
+	entry->pointer = NEW(struct timed_thread, pid, tid, .guard = -1);
 	return entry->pointer;
 }
 
 static void timed_thread_free(struct timed_thread *thread)
 {
-	fd_drop(&thread->clock);
+	fd_drop(&thread->guard);
 	free(thread);
 }
 
-void cpu_times_attach(struct cpu_times *times, u32 tid, bool from_exec)
+void cpu_times_attach(struct cpu_times *times, u32 tid, bool guarded)
 {
-	struct timed_thread *thread =
-		add_thread(times, from_exec ? tid : proc_process_of(tid), tid);
+	struct timed_thread *thread = add_thread(times, proc_process_of(tid), tid);
 
-	if (thread)
-		start_clock(thread, from_exec);
+	if (thread && guarded)
+		thread->guard = swap_guard_open(tid);
 }
 
-/* The part of its current run, up to `time`, that its clock does not cover. */
-static u64 unclocked_run(const struct timed_thread *thread, u64 time)
+static void read_from_proc(struct cpu_times *times)
 {
-	u64 until = thread->clock < 0 ? time : MIN(time, thread->clocked_from);
+	u64 start = clock_now(CLOCK_MONOTONIC), now = start;
 
-	return thread->running_since && thread->running_since < until
-		       ? until - thread->running_since
-		       : 0;
-}
+	map_foreach(entry, &times->threads) {
+		struct timed_thread *thread = entry->pointer;
+		u64 used = proc_cpu_time(thread->pid, thread->tid);
 
-static u64 cpu_time(const struct timed_thread *thread, u64 time)
-{
-	struct {
-		u64 count, enabled;
-	} clock = { 0 };
-
-	if (thread->clock >= 0)
-		(void)!read(thread->clock, &clock, sizeof(clock));
-	return thread->before_clock + unclocked_run(thread, time) + clock.enabled;
+		now = clock_now(CLOCK_MONOTONIC);
+		if (!used)
+			continue;
+		thread->used = used;
+		thread->read_at = now;
+		/* If it is not running, its next record is a switch in, which corrects this. */
+		thread->running_since = times->switches_off ? 0 : now;
+	}
+	times->missed_switches = times->switches_off;
+	times->next_reading = now + MAX((now - start) * READING_COST_RATIO, LEAST_READING_INTERVAL);
 }
 
 static void report(const struct cpu_times *times, struct timed_thread *thread, u64 time,
 		   struct buffer *out)
 {
-	u64 used = cpu_time(thread, time);
-	struct read_record read = { thread->pid, thread->tid, used - MIN(used, thread->reported) };
+	struct read_record read = { thread->pid, thread->tid,
+				    thread->used - MIN(thread->used, thread->reported) };
 
 	thread->reported += read.count;
 	if (times->event)
@@ -120,7 +105,8 @@ void cpu_times_note(struct cpu_times *times, const struct record *record,
 	} else if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task)) {
 		if (times->ignores_children && task.pid != task.parent_pid)
 			return;
-		change = (struct change_of_state){ trailer->time, task.pid, task.tid, BORN };
+		change = (struct change_of_state){ trailer->time, task.pid, task.tid,
+						   task.parent_tid, BORN };
 	} else {
 		return;
 	}
@@ -132,9 +118,18 @@ void cpu_times_note_gap(struct cpu_times *times, u64 time)
 	vec_push(&times->pending, (struct change_of_state){ time, .kind = SWITCHES_MISSED });
 }
 
+void cpu_times_note_switches(struct cpu_times *times, bool off)
+{
+	times->switches_off = off;
+	cpu_times_note_gap(times, clock_now(CLOCK_MONOTONIC));
+}
+
 static void end_run(struct timed_thread *thread, u64 time)
 {
-	thread->before_clock += unclocked_run(thread, time);
+	u64 since = MAX(thread->running_since, thread->read_at);
+
+	if (thread->running_since && time > since)
+		thread->used += time - since;
 	thread->running_since = 0;
 }
 
@@ -155,32 +150,45 @@ static void become_leader(struct cpu_times *times, const struct change_of_state 
 	}
 }
 
+static void follow_exit(struct cpu_times *times, struct timed_thread *thread, u64 time,
+			struct activity *activity, struct buffer *out)
+{
+	struct timed_thread *parent = map_get_pointer(&times->threads, thread->parent);
+
+	end_run(thread, time);
+	report(times, thread, time, out);
+	if (thread->used < SHORT_LIFE) {
+		activity->short_lives++;
+		activity->short_time += thread->used;
+	}
+	if (parent && ++parent->children_exited == SPAWNER_CHILDREN && parent->guard < 0)
+		parent->guard = swap_guard_open(parent->tid);
+	map_remove(&times->threads, thread->tid);
+	timed_thread_free(thread);
+}
+
 static void apply(struct cpu_times *times, const struct change_of_state *change,
 		  struct activity *activity, struct buffer *out)
 {
 	struct timed_thread *thread = map_get_pointer(&times->threads, change->tid);
 
-	if (change->kind == BORN && add_thread(times, change->pid, change->tid)) {
-		vec_push(&times->newborn, change->tid);
-		activity->births++;
-	} else if (change->kind == SWITCHES_MISSED) {
+	if (change->kind == SWITCHES_MISSED) {
+		times->missed_switches = true;
 		map_foreach(entry, &times->threads)
-			end_run(entry->pointer, change->time);
-	} else if (change->kind == EXECUTED && !thread) {
-		become_leader(times, change, out);
-	} else if (change->kind == SWITCHED_IN && thread) {
+			((struct timed_thread *)entry->pointer)->running_since = 0;
+	} else if (!thread && change->kind == BORN) {
+		add_thread(times, change->pid, change->tid)->parent = change->parent;
+		activity->births++;
+	} else if (!thread) {
+		if (change->kind == EXECUTED)
+			become_leader(times, change, out);
+	} else if (change->kind == SWITCHED_IN) {
 		thread->running_since = change->time;
-	} else if (change->kind == SWITCHED_OUT && thread) {
+	} else if (change->kind == SWITCHED_OUT) {
 		end_run(thread, change->time);
 		activity->switches++;
-	} else if (change->kind == EXITED && thread) {
-		report(times, thread, change->time, out);
-		if (thread->reported < SHORT_LIFE) {
-			activity->short_lives++;
-			activity->short_time += thread->reported;
-		}
-		map_remove(&times->threads, thread->tid);
-		timed_thread_free(thread);
+	} else if (change->kind == EXITED) {
+		follow_exit(times, thread, change->time, activity, out);
 	}
 }
 
@@ -197,13 +205,8 @@ struct activity cpu_times_advance(struct cpu_times *times, u64 until, struct buf
 			times->pending.items[later++] = *change;
 	}
 	times->pending.len = later;
-	vec_foreach(tid, &times->newborn) {
-		struct timed_thread *thread = map_get_pointer(&times->threads, *tid);
-
-		if (thread && thread->clock < 0)
-			start_clock(thread, false);
-	}
-	times->newborn.len = 0;
+	if (times->event && times->missed_switches && until >= times->next_reading)
+		read_from_proc(times);
 	return activity;
 }
 
@@ -211,6 +214,9 @@ void cpu_times_report(struct cpu_times *times, struct buffer *out)
 {
 	u64 now = clock_now(CLOCK_MONOTONIC);
 
+	if (!times->event)
+		return;
+	read_from_proc(times);
 	map_foreach(entry, &times->threads)
 		report(times, entry->pointer, now, out);
 }
@@ -219,14 +225,14 @@ void cpu_times_restart(struct cpu_times *times, struct buffer *out)
 {
 	u64 now = clock_now(CLOCK_MONOTONIC);
 
+	if (!times->event)
+		return;
+	read_from_proc(times);
 	map_foreach(entry, &times->threads) {
 		struct timed_thread *thread = entry->pointer;
 
-		thread->reported = cpu_time(thread, now);
-		if (times->event)
-			read_record_write(out, times->event,
-					  &(struct read_record){ thread->pid, thread->tid, 0 },
-					  now);
+		thread->reported = thread->used;
+		report(times, thread, now, out);
 	}
 }
 
@@ -247,6 +253,5 @@ void cpu_times_free(struct cpu_times *times)
 	map_foreach(entry, &times->threads)
 		timed_thread_free(entry->pointer);
 	map_free(&times->threads);
-	vec_free(&times->newborn);
 	vec_free(&times->pending);
 }

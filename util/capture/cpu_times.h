@@ -1,13 +1,11 @@
 /*
- * The CPU time of each recorded thread, so that a report can show the part that no sample saw.
+ * The recorded threads that are alive, and the CPU time of each, so that a report can show the part
+ * that no sample saw. Those whose children exit are given a swap guard.
  *
- * A thread gets a clock, an event of its own that nothing inherits, as soon as it is seen alive.
- * Its time before that, which for a short thread is all of it, is summed from SWITCH records. The
- * kernel's inherit_stat would be simpler, but many kernels since 5.13 never report it.
- *
- * The clock has a second job. When all of a thread's events are inherited, the kernel swaps them
- * with its child's at a switch. The child then exits with the progress towards the parent's next
- * sample, and a thread that starts many is hardly ever sampled. One event of its own prevents that.
+ * A thread's time is the scheduler's account of it, as last read from /proc, plus its runs since
+ * then, from SWITCH records. So /proc is needed only at the ends, and while such records are
+ * missing. The kernel's inherit_stat would be simpler, but it writes to one CPU's ring from
+ * another.
  */
 #pragma once
 
@@ -25,18 +23,23 @@ struct activity {
 struct cpu_times {
 	const struct event *event; /* whose READ records carry the times; NULL to write none */
 	bool ignores_children;     /* processes, as opposed to threads */
-	struct map threads;        /* by tid */
-	u32_vec newborn;           /* tids that have no clock yet */
+
+	struct map threads; /* by tid */
 	VEC(struct change_of_state) pending;
+	bool switches_off;
+	bool missed_switches; /* since /proc was last read */
+	u64 next_reading;     /* the earliest that it may be read for that reason */
 };
 
-/* Gives an existing thread its clock. That must come before any event that it is to pass on. */
-void cpu_times_attach(struct cpu_times *times, u32 tid, bool from_exec);
+/* Adds a thread that exists already. A `guarded` one gets its guard now. */
+void cpu_times_attach(struct cpu_times *times, u32 tid, bool guarded);
 /* Takes in any record. Those of different CPUs may come in any order. */
 void cpu_times_note(struct cpu_times *times, const struct record *record,
 		    const struct sample *trailer);
-/* Says that SWITCH records are missing from `time` on, so no run that began before can be timed. */
+/* Says that some SWITCH records are missing from `time` on. */
 void cpu_times_note_gap(struct cpu_times *times, u64 time);
+/* Says that they have just been turned off, or on again. */
+void cpu_times_note_switches(struct cpu_times *times, bool off);
 /* Acts on what happened before `until`, which must all be noted. Reports threads that exited. */
 struct activity cpu_times_advance(struct cpu_times *times, u64 until, struct buffer *out);
 

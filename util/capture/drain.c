@@ -19,7 +19,7 @@
 
 enum {
 	BUSY_POLL_MS = 2,  /* after a mapping, since more follow, and their files may not last */
-	CHURN_POLL_MS = 8, /* while threads are born, which need clocks and pacing */
+	CHURN_POLL_MS = 8, /* while threads are born, which may need guards and pacing */
 	IDLE_POLL_MS = 32
 };
 

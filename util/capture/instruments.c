@@ -135,7 +135,8 @@ struct error *instruments_open(struct instruments *instruments,
 	const struct target *target = options->target;
 	struct event_spec *first = options->events->specs.items;
 	struct counters_options how = { target, options->workload, .sampling = true,
-					.times = &instruments->times };
+					.times = &instruments->times,
+					.guards_originals = options->may_raise_rate };
 
 	TRY(open_rings(instruments, options));
 	bool has_room = can_afford_side_events(instruments, options);
@@ -159,16 +160,16 @@ struct error *instruments_open(struct instruments *instruments,
 		TRY(open_trackers(instruments, how, header));
 	if (options->sampling->off_cpu || times_short_threads)
 		TRY(open_switches(instruments, how, header));
+	else
+		cpu_times_note_switches(&instruments->times, true);
 	return NULL;
 }
 
 void instruments_begin(struct instruments *instruments, struct buffer *out)
 {
-	cpu_times_restart(&instruments->times, out);
-	if (instruments->counters.starts_at_exec)
-		return;
 	counters_enable(&instruments->switches.counters, true);
 	counters_enable(&instruments->counters, true);
+	cpu_times_restart(&instruments->times, out);
 }
 
 const struct counters *instruments_trackers(const struct instruments *instruments)

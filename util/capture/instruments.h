@@ -23,7 +23,8 @@ struct instruments {
 
 struct instruments_options {
 	const struct target *target;
-	pid_t workload;
+	pid_t workload; /* 0 if it is yet to be forked */
+	bool may_raise_rate;
 	const struct sampling *sampling;
 	struct event_list *events;
 };
@@ -32,7 +33,7 @@ struct instruments_options {
 MUST_USE struct error *instruments_open(struct instruments *instruments,
 					const struct instruments_options *options,
 					struct header *header);
-/* Starts the counters, unless the workload's exec will, and the timing of threads. */
+/* Starts counters that the workload's exec does not, and the timing of threads. */
 void instruments_begin(struct instruments *instruments, struct buffer *out);
 /* The counters that report mappings. */
 const struct counters *instruments_trackers(const struct instruments *instruments);

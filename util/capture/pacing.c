@@ -9,7 +9,8 @@
 enum {
 	/* Fewer short threads than this are a wrapper script, or a compiler's driver. */
 	LEAST_SHORT_LIVES = 4,
-	LARGE_SHARE = 15, /* percent */
+	LARGE_SHARE = 15,         /* percent */
+	RAISING_COST_RATIO = 100, /* of the time between changes to the time that one takes */
 	/* The switches that are worth their records: some in any case, and more for each birth. */
 	FREE_SWITCHES_A_SECOND = 2000,
 	SWITCHES_A_BIRTH = 200
@@ -46,9 +47,8 @@ bool pacing_is_raised(const struct pacing *pacing)
 static void set_period(struct pacing *pacing, u64 period)
 {
 	const struct perf_event_attr *attr = &pacing->counters->events->specs.items[0].attr;
+	u64 start = clock_now(CLOCK_MONOTONIC);
 
-	if (period == (pacing->period ?: pacing->usual_period))
-		return;
 	pacing->period = period;
 	vec_foreach(counter, &pacing->counters->all) {
 		/* The kernel turns a clock's frequency into a period when it is opened. */
@@ -57,6 +57,22 @@ static void set_period(struct pacing *pacing, u64 period)
 		map_entry(&pacing->originals, original_key(attr, counter->tid, counter->id))
 			->value = true;
 	}
+	pacing->next_raise = start + (clock_now(CLOCK_MONOTONIC) - start) * RAISING_COST_RATIO;
+}
+
+/*
+ * With one period, threads that all do the same would all be sampled at the same point in it. So
+ * the period moves within an octave, though not beyond their usual life. Steps of the golden ratio
+ * spread it evenly however few there are.
+ */
+static u64 next_short_period(struct pacing *pacing)
+{
+	double least = (double)pacing->short_period;
+	double life = (double)pacing->activity.short_time / (double)pacing->activity.short_lives;
+	double most = fmin(fmin(fmax(life, least), 2 * least), (double)pacing->usual_period);
+
+	pacing->position = fmod(pacing->position + (sqrt(5) - 1) / 2, 1);
+	return (u64)(least * pow(most / least, pacing->position));
 }
 
 static bool short_threads_matter(const struct pacing *pacing)
@@ -68,6 +84,20 @@ static bool short_threads_matter(const struct pacing *pacing)
 	       recent->short_time * 100 >= pacing->sampled_time * LARGE_SHARE;
 }
 
+static void pace_rate(struct pacing *pacing, u64 now, bool window_ends)
+{
+	bool is_raised = pacing_is_raised(pacing);
+
+	if (is_raised && !window_ends)
+		return;
+	if (short_threads_matter(pacing)) {
+		if (now >= pacing->next_raise)
+			set_period(pacing, next_short_period(pacing));
+	} else if (is_raised) {
+		set_period(pacing, pacing->usual_period);
+	}
+}
+
 static void pace_switches(struct pacing *pacing, double seconds, struct cpu_times *times)
 {
 	const struct activity *recent = &pacing->activity;
@@ -75,16 +105,15 @@ static void pace_switches(struct pacing *pacing, double seconds, struct cpu_time
 		FREE_SWITCHES_A_SECOND + SWITCHES_A_BIRTH * (double)recent->births / seconds;
 
 	/* A rate that halves each second has them tried again now and then. */
-	pacing->switch_rate = pacing->switches_off ? pacing->switch_rate * exp2(-seconds)
-						   : (double)recent->switches / seconds;
+	pacing->switch_rate = times->switches_off ? pacing->switch_rate * exp2(-seconds)
+						  : (double)recent->switches / seconds;
 
 	bool off = pacing->switch_rate > affordable;
 
-	if (EXCHANGE(pacing->switches_off, off) == off)
+	if (off == times->switches_off)
 		return;
 	counters_enable(pacing->switches, !off);
-	if (off)
-		cpu_times_note_gap(times, clock_now(CLOCK_MONOTONIC));
+	cpu_times_note_switches(times, off);
 }
 
 void pacing_update(struct pacing *pacing, struct activity activity, struct cpu_times *times)
@@ -95,10 +124,8 @@ void pacing_update(struct pacing *pacing, struct activity activity, struct cpu_t
 	pacing->activity.births += activity.births;
 	pacing->activity.short_lives += activity.short_lives;
 	pacing->activity.short_time += activity.short_time;
-	if (short_threads_matter(pacing))
-		set_period(pacing, pacing->short_period);
-	else if (elapsed >= WINDOW)
-		set_period(pacing, pacing->usual_period);
+	if (pacing->short_period < pacing->usual_period)
+		pace_rate(pacing, now, elapsed >= WINDOW);
 	if (elapsed < WINDOW)
 		return;
 	if (pacing->switches)

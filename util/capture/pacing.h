@@ -5,7 +5,7 @@
  * threads are a large share of the CPU time. The kernel gives a new thread the rate of the original
  * event, the one that mprof opened, and the thread keeps it for life.
  *
- * SWITCH records time the threads that are too short to get a clock. Each costs about a third of a
+ * SWITCH records are the only way to time short threads. Each costs about a third of a
  * microsecond, so they are turned off while threads switch far more often than they are born.
  */
 #pragma once
@@ -18,9 +18,10 @@ struct pacing {
 	const struct counters *switches; /* NULL if they are not to be turned off */
 
 	u64 period;           /* of the originals; 0 until it has been changed */
+	double position;      /* of a short period in its range, from 0 to 1 */
+	u64 next_raise;       /* the earliest, as each takes a system call for every counter */
 	struct map originals; /* by thread and id */
-	bool switches_off;
-	double switch_rate; /* a second, as last measured; fades while they are off */
+	double switch_rate;   /* a second, as last measured; fades while they are off */
 
 	u64 window_start; /* of the time that the next two cover */
 	struct activity activity;

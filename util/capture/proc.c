@@ -105,6 +105,13 @@ bool proc_process_is_gone(u32 pid)
 	return !status.state || (status.state == 'Z' && status.threads == 1);
 }
 
+u64 proc_cpu_time(u32 pid, u32 tid)
+{
+	AUTO_FREE char *text = file_text("/proc/%u/task/%u/schedstat", pid, tid);
+
+	return text ? strtoull(text, NULL, 10) : 0;
+}
+
 bool proc_is_stopped(u32 pid)
 {
 	return read_status(pid).state == 'T';

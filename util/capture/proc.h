@@ -14,5 +14,7 @@ u32 proc_process_of(u32 tid);
 bool proc_thread_is_gone(u32 tid);
 /* Whether all its threads are, as a process can outlive its first. */
 bool proc_process_is_gone(u32 pid);
+/* The nanoseconds that a thread has run, as of its last tick or switch; 0 if that is unknown. */
+u64 proc_cpu_time(u32 pid, u32 tid);
 bool proc_is_stopped(u32 pid);
 bool proc_ignores_signal(u32 pid, int number);

@@ -9,6 +9,7 @@
 
 #include "util/base/file.h"
 #include "util/base/log.h"
+#include "util/capture/descriptors.h"
 #include "util/capture/proc.h"
 #include "util/capture/signals.h"
 
@@ -18,19 +19,7 @@ enum {
 	STATUS_SIGNALLED = 128
 };
 
-/* What mprof was started with, and so what each workload starts with. */
-static struct rlimit inherited_files;
 static bool workload_died_of_sigint;
-
-/* Each thread takes a descriptor for each event and CPU. */
-static void allow_many_files(void)
-{
-	if (inherited_files.rlim_max)
-		return;
-	getrlimit(RLIMIT_NOFILE, &inherited_files);
-	setrlimit(RLIMIT_NOFILE,
-		  &(struct rlimit){ inherited_files.rlim_max, inherited_files.rlim_max });
-}
 
 static _Noreturn void become_workload(char **command, int gate, struct run_streams streams)
 {
@@ -40,7 +29,7 @@ static _Noreturn void become_workload(char **command, int gate, struct run_strea
 	for (int fd = 0; fd < (int)ARRAY_SIZE(replacements); fd++)
 		if (replacements[fd] >= 0)
 			dup2(replacements[fd], fd);
-	setrlimit(RLIMIT_NOFILE, &inherited_files);
+	descriptors_restore_limit();
 	signals_give_back();
 	if (read(gate, &go, 1) == 1) {
 		execvp(*command, command);
@@ -51,13 +40,18 @@ static _Noreturn void become_workload(char **command, int gate, struct run_strea
 	_exit(STATUS_NOT_FOUND);
 }
 
-struct error *run_prepare(struct run *run, const struct target *target, struct run_streams streams)
+void run_init(struct run *run, const struct target *target)
 {
+	*run = (struct run){ .target = target, .gate = -1 };
+	descriptors_allow_many();
+	signals_block();
+}
+
+struct error *run_prepare(struct run *run, struct run_streams streams)
+{
+	const struct target *target = run->target;
 	int ends[2];
 
-	*run = (struct run){ .target = target, .gate = -1 };
-	allow_many_files();
-	signals_block();
 	if (!target->command)
 		return signals_watch(0);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))

@@ -34,9 +34,10 @@ struct run_streams {
 	int in, out, err;
 };
 
-/* Forks the workload, if any, and holds it before its exec. Call before starting threads. */
-MUST_USE struct error *run_prepare(struct run *run, const struct target *target,
-				   struct run_streams streams);
+/* Call before starting threads. From now on, signals wait for run_prepare(). */
+void run_init(struct run *run, const struct target *target);
+/* Forks the workload, if any, and holds it before its exec. */
+MUST_USE struct error *run_prepare(struct run *run, struct run_streams streams);
 /* Lets it exec. On failure `status` is 126 or 127. */
 MUST_USE struct error *run_start(struct run *run);
 /* To learn early that this has news, poll signals_wakeup_fd(). */

@@ -25,20 +25,26 @@ static s32 process_of(const struct record *record, const struct sample *trailer)
 	return trailer->pid;
 }
 
+static bool keeps_process(const struct sieve *sieve, s32 pid)
+{
+	return pid != sieve->dropped_pid &&
+	       (!sieve->only_pids.len || map_get(&sieve->only_pids, pid));
+}
+
 bool sieve_keeps(struct sieve *sieve, const struct header *header, const struct record *record)
 {
 	struct sample sample;
 
 	if (record->type == PERF_RECORD_SWITCH && sieve->drops_switches)
 		return false;
-	if (!sieve->drops_duplicates && !sieve->only_pids.len)
+	if (!sieve->drops_duplicates && !sieve->dropped_pid && !sieve->only_pids.len)
 		return true;
 	if (!sample_parse(header, record, &sample) || !sample.event)
 		return true;
 
 	s32 pid = process_of(record, &sample);
 
-	if (sieve->only_pids.len && pid > 0 && !map_get(&sieve->only_pids, pid))
+	if (pid > 0 && !keeps_process(sieve, pid))
 		return false;
 	return record->type != PERF_RECORD_SAMPLE || !sieve->drops_duplicates ||
 	       !is_duplicate(sieve, &sample);

@@ -6,6 +6,7 @@
 struct sieve {
 	bool drops_switches;   /* they were only there to time threads */
 	bool drops_duplicates; /* some threads may have two counters for an event */
+	s32 dropped_pid;       /* 0 for none */
 	struct map only_pids;  /* if not empty, the only processes to keep */
 	struct map first_ids;  /* by thread, event and CPU */
 };

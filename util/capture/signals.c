@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -21,6 +22,7 @@ static struct {
 	sigset_t watched, inherited_mask;
 	struct sigaction inherited_on_child;
 	pthread_t main_thread, thread;
+	sem_t has_witness;
 	int wakeup;
 
 	_Atomic pid_t workload;
@@ -114,6 +116,7 @@ static void *take_signals(void *unused)
 	struct witness witness = signals.workload ? witness_start() : (struct witness){ 0 };
 	bool should_end = false;
 
+	sem_post(&signals.has_witness);
 	while (!signals.finished) {
 		siginfo_t info;
 		int number =
@@ -186,10 +189,13 @@ struct error *signals_watch(pid_t workload)
 	signals.wakeup = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	if (signals.wakeup < 0)
 		return error_errno("cannot watch for signals");
+	sem_init(&signals.has_witness, false, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	errno = pthread_create(&signals.thread, NULL, take_signals, NULL);
 	signals.started = !errno;
+	if (signals.started)
+		sem_wait(&signals.has_witness);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	return signals.started ? NULL : error_errno("cannot start a thread");
 }

@@ -22,6 +22,15 @@ static u64 most_unsampled(const struct coverage *coverage, const struct event *e
 	return cursor_u32(&cpus) * event_usual_period(event);
 }
 
+static u64 *surplus_of(struct coverage *coverage, const char *comm)
+{
+	struct map_entry *entry = map_entry(&coverage->surplus, (uintptr_t)comm);
+
+	if (!entry->pointer)
+		entry->pointer = arena_alloc(&coverage->arena, sizeof(u64));
+	return entry->pointer;
+}
+
 static struct unsampled note_thread_time(struct coverage *coverage, struct thread *thread,
 					 u64 count, const struct sample *trailer)
 {
@@ -32,14 +41,23 @@ static struct unsampled note_thread_time(struct coverage *coverage, struct threa
 	thread->timed_since = trailer->time;
 	thread->cpu_time += count;
 
-	bool is_short =
-		thread->cpu_time / SHORT_THREAD_PERIODS < event_usual_period(trailer->event);
-	u64 most = is_short ? UINT64_MAX : most_unsampled(coverage, trailer->event);
-	u64 unsampled = MIN(thread->cpu_time - MIN(thread->sampled, thread->cpu_time), most);
+	u64 explained = thread->sampled + thread->unsampled;
+	u64 *surplus = surplus_of(coverage, thread->comm);
+	u64 gap = thread->cpu_time - MIN(explained, thread->cpu_time), made_up = MIN(gap, *surplus);
 
-	found.time = unsampled - MIN(thread->unsampled, unsampled);
+	/* Threads that swap events pass samples to each other, so one's excess fills another's gap.
+	 */
+	*surplus += explained - MIN(explained, thread->cpu_time) - made_up;
+	if (thread->cpu_time / SHORT_THREAD_PERIODS < event_usual_period(trailer->event)) {
+		found.time = gap - made_up;
+		coverage->in_short_threads += found.time;
+	} else {
+		u64 most = most_unsampled(coverage, trailer->event);
+
+		found.time = MIN(gap - made_up, most - MIN(most, thread->unsampled));
+	}
 	thread->unsampled += found.time;
-	coverage->in_short_threads += is_short ? found.time : 0;
+	thread->sampled = thread->cpu_time - thread->unsampled; /* all is settled up to here */
 	return found;
 }
 
@@ -227,4 +245,6 @@ void coverage_free(struct coverage *coverage)
 {
 	vec_free(&coverage->events);
 	vec_free(&coverage->dropped);
+	map_free(&coverage->surplus);
+	arena_free(&coverage->arena);
 }

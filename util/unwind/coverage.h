@@ -32,6 +32,8 @@ struct coverage {
 	bool was_hindered;  /* by a loss, or by throttling */
 	struct unsampled unsampled;
 	u64 in_short_threads, after_exits; /* parts of that */
+	struct map surplus; /* by thread name: sampled time beyond what the threads used */
+	struct arena arena;
 
 	VEC(struct dropped_program) dropped; /* the first few */
 	bool has_mappings, has_later_threads, sampled_later_threads;
