@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
+#include "util/binary/kernel.h"
 
 enum {
 	OPT_BUILDID_DIR = LONG_ONLY,
@@ -49,6 +50,8 @@ static error_t parse_search(int key, char *argument, struct argp_state *state)
 
 	if (key == ARGP_KEY_INIT && state->child_inputs)
 		state->child_inputs[0] = search;
+	if (key == ARGP_KEY_SUCCESS && search->guestmodules)
+		kernel_check_module_list(search->guestmodules);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		if (paths[i].key != key)
 			continue;

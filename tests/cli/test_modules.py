@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 from harness import need_root
-from perfdata import KERNEL, Recording, string
+from perfdata import GUEST_KERNEL, KERNEL, Recording, string
 
 TEXT, MODULES = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
 KERNEL_LINES = f"{TEXT:x} T _text\n{TEXT:x} T start\n{TEXT + 0x100:x} T _etext\n"
@@ -76,3 +76,25 @@ def test_a_useless_kallsyms_is_not_passed_over_in_silence(box, text, reason):
         (box / "copy").write_text(text)
     said = box.mprof("report", "--kallsyms", "copy", status=None).stderr
     assert said.count("copy:") == 1 and reason in said
+
+
+def test_each_useless_kallsyms_is_named(box):
+    made = recording_of()
+    made.sample(1, TEXT + 8, misc=KERNEL)
+    made.sample(7, TEXT + 8, misc=GUEST_KERNEL)
+    made.save(box)
+    for name in ("host", "guest"):
+        (box / name).write_text("")
+    said = box.mprof("report", "--kallsyms", "host", "--guestkallsyms", "guest").stderr
+    assert said.count("not using host:") == said.count("not using guest:") == 1
+
+
+@pytest.mark.parametrize("text, warnings", [
+    ("extra 4096 0 - Live 0x0000000000000000\n", 1), (KERNEL_LINES, 1), (f"extra 4096 0 - Live {MODULES:#x}\n", 0), ("", 0)])
+def test_a_useless_list_of_a_guests_modules_is_not_passed_over_in_silence(box, text, warnings):
+    made = Recording()
+    made.sample(7, MODULES + 8, misc=GUEST_KERNEL)
+    made.save(box)
+    (box / "copy").write_text(text)
+    assert box.mprof("report", "--guestmodules", "copy").stderr.count("copy: it gives no module's address") == warnings
+    assert box.mprof("report", "--guestmodules", "copy", "-q").stderr == ""

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
@@ -340,14 +339,23 @@ static const char *load_file(struct binary *binary, const char *path, u64 base,
 }
 
 /* Right names from elsewhere should not hide that the file the user chose is of no use. */
-static void warn_of_kallsyms(const char *path, const char *verdict)
+static void warn_of_copy(const char *path, const char *original, const char *verdict)
 {
-	static atomic_flag warned = ATOMIC_FLAG_INIT;
+	log_warning_once(error_hint(
+		error_new("not using %s: %s", path, verdict),
+		"Make the copy on the recorded machine, with: sudo cat %s >FILE", original));
+}
 
-	if (!atomic_flag_test_and_set(&warned))
-		log_warning(error_hint(
-			error_new("not using %s: %s", path, verdict),
-			"Make the copy on the recorded machine, with: sudo cat /proc/kallsyms >FILE"));
+void kernel_check_module_list(const char *path)
+{
+	AUTO_FREE char *text = file_text("%s", path);
+	struct loaded_module module;
+
+	/* An empty list is that of a kernel without modules. */
+	if (!text)
+		warn_of_copy(path, "/proc/modules", "it is not a readable, regular file");
+	else if (*text && !modules_next(&(char *){ text }, &module))
+		warn_of_copy(path, "/proc/modules", "it gives no module's address");
 }
 
 bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
@@ -365,7 +373,7 @@ bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, str
 
 	/* A good copy from another boot has the modules elsewhere, or lacks them. */
 	if (verdict && strcmp(verdict, MODULE_ABSENT) && strcmp(verdict, MODULE_MOVED))
-		warn_of_kallsyms(named, verdict);
+		warn_of_copy(named, "/proc/kallsyms", verdict);
 	return !verdict;
 }
 

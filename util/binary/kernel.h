@@ -21,6 +21,8 @@ struct loaded_module {
 
 /* The same for the text of /proc/modules. */
 bool modules_next(char **text, struct loaded_module *module);
+/* Warns if a copy of /proc/modules is of no use, as when it was made with addresses hidden. */
+void kernel_check_module_list(const char *path);
 
 /* Where a machine's files are; NULL members are unavailable. Strings belong to `arena`. */
 struct kernel_files {
