@@ -3,7 +3,7 @@
 from itertools import permutations
 
 import pytest
-from harness import need_root
+from harness import build_id, need_root
 from perfdata import GUEST_KERNEL, KERNEL, Recording, string
 
 TEXT, MODULES = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
@@ -56,6 +56,20 @@ def test_a_module_that_was_elsewhere_in_another_boot_is_not_named(box):
     made = recording_of("aarch64")
     made.mmap(-1, MODULES, 0x9000, "[big]", misc=KERNEL)
     assert names(box, made, [(0x20, "early", "small"), (0x2020, "first", "big")], [0x2024]) == [("big", "[unknown]")]
+
+
+@pytest.mark.parametrize("has_file", [True, False])
+def test_the_remedy_for_a_module_that_no_file_can_name(box, has_file):
+    """An arm64 module is known by its .plt section."""
+    made, path, hex_id = recording_of("aarch64"), box / "big.ko", ""
+    if has_file:
+        (box / "big.c").write_text('__asm__(".section .plt; .byte 0; .text"); int first(void) { return 1; }')
+        hex_id = build_id(box.compile(box / "big.c", "-r", "-nostdlib", "-Wl,--build-id", output=path))
+    made.mmap(-1, MODULES, 0x9000, path, misc=KERNEL, build_id=hex_id)
+    made.sample(1, MODULES + 1, misc=KERNEL)
+    made.save(box)
+    said = box.mprof("report").stderr
+    assert ("only kallsyms tells" in said) == has_file and "Give --kallsyms a copy" in said
 
 
 def test_a_modules_last_function_reaches_up_to_other_code(box):

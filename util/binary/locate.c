@@ -485,6 +485,10 @@ static const char *remedy(struct binary *binary)
 		return arena_printf(&binary->arena,
 				    "Name that kernel's symbols with --kallsyms or -k VMLINUX%s.",
 				    debuginfod_advice());
+	/* Another file would not help: one is here already, or none could be checked. */
+	if (binary->key.kind == BINARY_MODULE &&
+	    (found(binary, NEED_SYMTAB) || !binary->key.id.size))
+		return "Give --kallsyms a copy of /proc/kallsyms from the recorded boot.";
 	if (!binary->key.id.size)
 		return "Record again; link with -Wl,--build-id so that mprof can keep a copy. --symfs DIR takes the files under DIR on trust.";
 	return arena_printf(
