@@ -17,6 +17,7 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
+import pytest
 from harness import BUILD, ROOT
 
 HERE = Path(__file__).resolve().parent
@@ -41,7 +42,9 @@ def debug_files(*modules):
 
 
 def fetch_kernel(arch, suite):
-    subprocess.run([HERE / "setup", "kernel", arch, suite], check=True)
+    done = subprocess.run([HERE / "setup", "kernel", arch, suite], stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        pytest.fail(done.stderr, pytrace=False)
     return CACHE / arch / suite / "kernel"
 
 

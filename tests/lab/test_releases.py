@@ -10,7 +10,7 @@ import known_times
 import pytest
 from conftest import make_sandbox
 from harness import Stacks
-from lab import ARM64_CC, PROGRAMS, Lab, module_name
+from lab import ARM64_CC, HERE, PROGRAMS, Lab, module_name
 
 KERNELS = {"oldest": ("amd64", "bullseye"), "usual": ("amd64", None), "newest": ("amd64", "sid"),
            "newest-arm64": ("arm64", "sid")}
@@ -171,3 +171,9 @@ def test_a_modules_instructions_are_its_functions_own(kernel):
     listing = kernel.box.mprof("annotate", "--stdio", "--show", "instructions", "-i", "probed.data", "--symfs", kernel.root,
                                "v9fs_vfs_unlink").stdout
     assert re.search(r" (jmp|call|b|bl) \S+ <v9fs_remove>", listing)
+
+
+def test_a_release_that_has_left_its_mirror_is_explained(box):
+    (box.home / ".cache/mprof-lab/amd64/kernel").mkdir(parents=True)
+    said = box.run(HERE / "setup", "kernel", "amd64", "bullseye", f"file:{box.dir}", status=1).stderr
+    assert "cannot get Debian's bullseye" in said and said.endswith("setup kernel amd64 bullseye MIRROR\n")
