@@ -79,13 +79,13 @@ void debuginfo_free(struct debuginfo *debuginfo)
 	free(debuginfo);
 }
 
-/* It is also said at once, as not every command has a summary to show it in. */
+/* Also warns, since not every command has a summary that would show the trouble. */
 static void note_trouble(struct binary *binary, const char *trouble)
 {
 	if (binary->debuginfo->trouble)
 		return;
 	binary->debuginfo->trouble = trouble;
-	log_warning(error_new("%s: %s", binary->key.path, trouble));
+	log_warning_once(error_new("%s: %s", binary->key.path, trouble));
 }
 
 /* Left alone, libdw would open the dwz file itself, without checking its id. */
