@@ -11,8 +11,7 @@ enum {
 	DEFAULT_TIMEOUT_SECONDS = 10
 };
 
-/* libdebuginfod opens its cache only if there is a URL. This one is malformed, and fails at once.
- */
+/* libdebuginfod opens its cache only if there is a URL. This malformed one fails at once. */
 #define NO_SERVER "http://["
 
 /* It brings 31 libraries with it, so it is loaded on first use. */

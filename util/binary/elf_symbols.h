@@ -7,13 +7,13 @@
 /* Adds the code symbols of .symtab and .dynsym. A module's are laid out as the kernel does. */
 void elf_add_symbols(const struct image *image, struct symtab *symtab);
 /*
- * False for a module whose functions may lie elsewhere than that. On arm64 the kernel puts a PLT
- * before them, whose size depends on the kernel's version and on the CPU's errata.
+ * Whether the file tells where its functions are loaded. An arm64 module does not: the kernel puts
+ * a PLT before them, whose size depends on the kernel's version and on the CPU's errata.
  */
 bool elf_layout_is_known(const struct image *image);
 /* The value of any symbol in .symtab. */
 bool elf_symbol_value(const struct image *image, const char *name, u64 *value);
-/* A module's code from an offset in that layout to the end of its section. */
+/* A module's code from an offset in the kernel's layout to the end of its section. */
 struct code elf_module_code_at(const struct image *image, u64 offset);
 
 /* Adds a symbol for each PLT stub, named by its target. `known` names ifunc targets. */

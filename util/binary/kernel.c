@@ -307,7 +307,7 @@ static const char *parse_module(struct binary *binary, char *text, u64 base, str
 		if (*other > last)
 			end = MIN(end, *other);
 	}
-	/* Since Linux 6.4 what follows a module's last function is not its own data. */
+	/* Since Linux 6.4 other code may follow the last function, which must end there. */
 	vec_push(&symtab->symbols, (struct symbol){ .start = end });
 	return is_elsewhere ? MODULE_MOVED : NULL;
 }

@@ -28,7 +28,7 @@ struct search {
 struct image *locate(struct binary *binary, enum need need);
 /* The same without debuginfod. */
 struct image *locate_nearby(struct binary *binary, enum need need);
-/* After a search for DWARF: a right file that has it, and has a .dwp file of its name; or NULL. */
+/* The binary's file with DWARF that has FILE.dwp beside it, or NULL. Call it after locate(). */
 struct image *locate_beside_dwp(struct binary *binary);
 
 NEVER_NULL struct search *search_of(struct binary *binary);

@@ -15,7 +15,7 @@ void preload_start(struct binaries *set, bool with_dwarf);
 void preload_request(struct preload *preload, struct binary *binary, u64 offset);
 /* Takes a binary back with whatever is open by now, and waits if that is under way. */
 void preload_claim(struct preload *preload, const struct binary *binary);
-/* Takes it back as it was when requested, because what it was opened by no longer holds. */
+/* Takes it back as it was when requested, for when its build id or the header has changed. */
 void preload_withdraw(struct preload *preload, struct binary *binary);
 /* Withdraws every binary that is not claimed, and ends the thread, if there is one. */
 void preload_stop(struct binaries *set);

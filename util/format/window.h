@@ -10,7 +10,9 @@ struct window {
 	u64 offset;          /* of `unread` in its file or stream */
 };
 
-/* perf's own TRACING_DATA record, with its padding; the data follows. simpleperf's holds the data.
+/*
+ * The size of perf's TRACING_DATA record, padding included; the data comes after the record.
+ * simpleperf's record is larger, because the data is inside it.
  */
 enum {
 	BARE_TRACING_RECORD = 16

@@ -16,7 +16,8 @@ enum {
 };
 enum {
 	MAX_RECORD_BODY = UINT16_MAX - 32,
-	FURTHER_IDS = (MAX_RECORD_BODY - WRITTEN_ATTR_SIZE) / sizeof(u64) - 1, /* than the first */
+	/* How many ids fit in an attr record after the event's first. */
+	FURTHER_IDS = (MAX_RECORD_BODY - WRITTEN_ATTR_SIZE) / sizeof(u64) - 1,
 	LONGEST_EVENT_NAME = 4096
 };
 
@@ -108,7 +109,7 @@ static void add_pipe_events(struct buffer *out, struct buffer *names, const stru
 	vec_foreach(event, &header->events)
 		add_pipe_event(out, names, *event, 1);
 	if (header->events.len == 1)
-		return; /* every sample is its own, whatever the id */
+		return; /* a sample can only be that event's, so its id is not needed */
 	vec_foreach(event, &header->events)
 		for (size_t rest = 1 + FURTHER_IDS; rest < (*event)->ids.len; rest += FURTHER_IDS)
 			add_pipe_event(out, names, *event, rest);
@@ -145,7 +146,7 @@ static void start_pipe(const struct header *header, struct buffer *out)
 		buffer_add(out, tracing->items, tracing->len);
 		buffer_fill(out, 0, padded - tracing->len);
 	}
-	/* The feature that names the events was left out, as too large for a record. */
+	/* Names go in records of their own if the feature that has them was too large for one. */
 	if (header->features[FEATURE_EVENTS].len > MAX_RECORD_BODY)
 		buffer_add(out, names.items, names.len);
 }

@@ -5,6 +5,6 @@
 
 /* Starts early on the binaries that have been sampled. Only if they are named once, at the end. */
 void preload_new_binaries(struct profile *profile);
-/* Undoes that if the record adds to the header, by which the binaries were chosen and judged. */
+/* Stops that if the record changes the header, since the search for binaries depends on it. */
 void preload_check_record(struct profile *profile, const struct record *record);
 void name_new_locations(struct profile *profile);
