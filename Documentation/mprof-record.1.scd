@@ -39,8 +39,9 @@ sampled at the same point. Small rings, or the kernel's limit, can hold it lower
 
 mprof also records each thread's CPU time, and reports show the part that no sample saw as
 *[unsampled]*, under the thread's name. At *kernel.perf_event_paranoid* 2 that includes all of an
-ordinary user's time in the kernel. The kernel does not tell how long each thread's exit took, so
-the total for a command is shared among its exits, a process counting as four threads.
+ordinary user's time in the kernel. The kernel does not tell how long the end of each exit took.
+For a command, mprof knows their sum, and shares it among them by an estimate. With *-p*, *-t* or *-D*
+it is left out, which for a loop of tiny programs is about a tenth of the time.
 
 That needs the first event to be a clock, with no *u* or *k* modifier, and a target other than
 CPUs. For other events, a report's header gives the share of the count that went unsampled.

@@ -144,7 +144,8 @@ after a restart.
 
 *--guestkallsyms* _FILE_, *--guestmodules* _FILE_, *--guestvmlinux* _FILE_
 	The same for guests that are not under a *--guestmount*. Without its kallsyms, a guest's
-	vmlinux is taken to run where it was linked, which needs *nokaslr*.
+	vmlinux is taken to run where it was linked, which needs *nokaslr*. A list of modules
+	whose addresses are hidden is not used, and mprof says so.
 
 ## What to watch
 
@@ -183,7 +184,9 @@ that it starts. With one, a command only says how long to watch.
 
 A command keeps its stdin, its signals and its exit status. It gets each signal once, whether that
 was sent to the process group, as Ctrl-C is, or to mprof alone. Measuring goes on until the command
-exits. To tell the two cases apart, mprof keeps an idle child called _signal-witness_.
+exits. To tell the two cases apart, mprof keeps an idle child called _signal-witness_. A tool that picks processes
+by their program file, as *killall /usr/bin/mprof* does, signals that child too. mprof then takes the
+signal for the group's, and does not pass it on.
 
 There are two exceptions, both for a signal to mprof alone that asks it to end. A stopped command is
 also continued. And where both inherited SIGINT or SIGQUIT as ignored, as a script's background jobs

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "cmd/commands.h"
@@ -105,6 +106,8 @@ static struct error *write_recording(struct record_request *request, struct capt
 		error_hint(
 			err,
 			"Recording has stopped. The file is readable, and has what came before.");
+	else if (err && err->code == EINTR)
+		error_hint(err, "mprof was told to end, and nothing was reading its output.");
 	TRY(err);
 	if (is_file)
 		TRY(destination_follow(output));

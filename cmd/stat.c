@@ -202,6 +202,7 @@ static struct error *count_one_run(struct measurement *job)
 	if (job->request->interval)
 		TRY(output_publish(&job->output));
 	count_until_over(job);
+	run_reap(&job->run);
 	if (job->run.exited && job->counters.starts_at_exec)
 		add_usage(&job->tally, &job->run.usage);
 	return NULL;

@@ -66,7 +66,8 @@ class Stacks(dict):
         return sum(weight for stack, weight in self.items() if re.search(pattern, stack))
 
     def share(self, pattern):
-        return self.weight(pattern) / self.weight()
+        """Of the sampled time, since what is unsampled depends on the machine."""
+        return self.weight(pattern) / (self.weight() - self.weight(r";\[unsampled\]$"))
 
 
 class Sandbox:

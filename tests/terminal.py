@@ -13,7 +13,7 @@ class Terminal:
         self.socket = box / f"tmux-{len(box.started)}"
         (box / "tmux.conf").write_text("set -g status off\nset -s escape-time 0\n")
         # In the foreground, so that it ends with the sandbox, and hangs up on what it runs.
-        box.start("tmux", "-u", "-D", "-S", self.socket, "-f", box / "tmux.conf")
+        box.start("tmux", "-u", "-D", "-S", self.socket, "-f", box / "tmux.conf", env={"SHELL": "/bin/sh"})
         wait_until(self.socket.exists, "tmux")
         wait_until(lambda: not box.run("tmux", "-N", "-S", self.socket, "show", "-s", status=None).returncode, "tmux")
         self.tmux("new", "-d", "-x", size[0], "-y", size[1], "PS1='$ ' exec bash --norc --noediting +o history")

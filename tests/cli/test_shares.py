@@ -13,6 +13,7 @@ import pytest
 from harness import NOBODY, need_root, wait_until
 from pretend import pretend
 from synthetic import BASE, MILLISECOND, PID, Library
+from terminal import Terminal
 
 UNSAMPLED = r";\[unsampled\]$"
 LOOP = "i=0; while [ $i -lt 600 ]; do /bin/true; i=$((i + 1)); done"
@@ -81,6 +82,8 @@ def test_the_unsampled_share_of_cycles_is_given(box, chain):
     box.record("-e", "cycles", "-F", 100, "sh", "-c", LOOP, env=pretend(box))
     assert float(re.search(r"([\d.]+)% of the count went unsampled", header(box))[1]) > 50
     assert not box.stacks().weight(UNSAMPLED)
+    box.record("-e", "page-faults,cpu-clock", "sh", "-c", LOOP)
+    assert "of the count went unsampled" in header(box, "-e", "cpu-clock")
 
 
 @for_each_user
@@ -113,6 +116,16 @@ def test_threads_that_only_switch_are_timed_too(box, user):
     errors = known_times.errors(printed, box.mprof("export", "--format", "folded").stdout)
     assert max(map(abs, errors.values())) < 6, errors
     assert box.stacks().weight() == pytest.approx(sum(true_times(printed).values()), rel=0.1)
+
+
+def test_an_attached_process_s_switches_count(box):
+    """Its threads cannot swap events, and the timer is off for much of each switch."""
+    target = box.start(box.compile("ping_pong.c", "-pthread"), 600_000)
+    wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) == 3, "its threads")
+    used = lambda: sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{target.pid}/task").glob("*/schedstat"))
+    before = used()
+    box.mprof("record", "-p", target.pid, "--duration", 2)
+    assert 0.85 < box.stacks().weight() / (used() - before) < 1.1
 
 
 def test_mprof_itself_is_not_sampled_after_a_delay(box, chain):
@@ -148,6 +161,16 @@ def test_hidden_kernel_time_is_a_row_with_no_samples(hidden):
     assert re.search(r"% of the time has no sample, .* in the kernel, which takes sudo", header(hidden))
     assert "[unsampled]" in hidden.mprof("export", "--format", "svg").stdout
     assert "unnamed, in [unsampled]" not in header(hidden)
+    assert "-C leaves it out" in header(hidden, "-C", 0)
+
+
+def test_the_browser_shows_it_in_every_view(hidden):
+    terminal = Terminal(hidden, (120, 40)).run("report", "--comms", "kernel")
+    terminal.sees(r"(9\d|100)\.\d+% .*\[unsampled\]")
+    terminal.press("a").sees("has no code")
+    for key in "234":
+        terminal.press(key).sees("kernel", r"\[unsampled\]")
+    terminal.quit()
 
 
 def test_perf_and_script_count_only_the_samples(hidden):
@@ -286,6 +309,8 @@ def test_a_daemon_is_pointed_out(box, chain):
         assert "Still running when the recording ended: chain." in text and f"record -p {pid.strip()}" in text
     box.record("-p", pid.strip(), "--duration", 0.3)
     assert box.hottest() == "hot"
+    box.perf_record("--no-inherit", "bash", "-c", f"{chain} 10; true")
+    assert "Still running" not in header(box)
     assert "Still running" not in box.record("sh", "-c", f"{chain} 10 & wait").stderr
 
 

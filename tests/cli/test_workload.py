@@ -57,10 +57,12 @@ def test_each_signal_arrives_exactly_once(box, command):
 
 def test_a_signal_to_everything_called_mprof_is_passed_on(box):
     need("pkill")
-    job = Counting(box, "record")
+    job = Counting(box, "record", "-o", "perf.data")
     job.send(lambda pid, number: box.run("pkill", f"-{int(number)}", "-g", pid, "mprof"), signal.SIGUSR1)
     job.send(lambda pid, number: box.run("pkill", f"-{int(number)}", "-g", pid, "-f", "mprof record"), signal.SIGTERM)
-    assert job.counts() == {signal.SIGUSR1: 1, signal.SIGTERM: 1}
+    job.send(lambda pid, number: box.run("pkill", f"-{int(number)}", "-g", pid, "-f", "record -o"), signal.SIGINT)
+    job.send(lambda pid, number: box.run("pkill", f"-{int(number)}", "-g", pid, "-f", "/signals$"), signal.SIGHUP)
+    assert job.counts() == {signal.SIGUSR1: 1, signal.SIGTERM: 1, signal.SIGINT: 1, signal.SIGHUP: 1}
 
 
 def test_a_workload_in_a_group_of_its_own_still_gets_the_group_s_signals(box):
@@ -116,6 +118,12 @@ def test_signals_are_answered_while_the_output_is_blocked(box, job_has_ended):
     assert recorder.wait(30) == 1 and not job.exists()
     os.close(reader)
     os.close(writer)
+
+
+def test_a_handled_signal_does_not_make_it_give_up_on_a_slow_reader(box):
+    job = f"trap : USR1; {box.compile('chain.c')} 600; kill -USR1 $PPID; sleep 0.5"
+    box.shell(f"mprof record -o - sh -c '{job}' | (sleep 4; cat >perf.data)")
+    assert box.hottest() == "hot"
 
 
 def test_no_process_is_left_behind(box):

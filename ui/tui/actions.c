@@ -119,6 +119,8 @@ static void act_on_subject(struct browser *browser, enum action action)
 		browser_say(browser, "Put the cursor on a function first.");
 	} else if (action == ACTION_CALLERS) {
 		browser_open(browser, neighbours_view_new(browser, row));
+	} else if (action == ACTION_ANNOTATE && !function->binary) {
+		browser_say(browser, "%s has no code to show.", function->name);
 	} else if (action == ACTION_ANNOTATE) {
 		browser_open(browser, annotate_view_new(function));
 	} else {

@@ -39,13 +39,16 @@ static u64 total_count(const struct capture *capture, const struct event *event)
 	if (target_is_machine(target) || target->no_inherit || instruments->counters.may_overlap ||
 	    capture->sieve.dropped_pid)
 		return 0;
-	if (!event_is_clock(&event->attr))
-		return counters_read(&instruments->counters, event->index).count;
 	/* Unlike the counter, this includes the last of each exit, and any set-id program. */
-	if (event == instruments->times.event && capture->run.exited &&
-	    instruments->counters.starts_at_exec)
-		return run_cpu_time(&capture->run);
-	return 0;
+	if (event == instruments->times.event)
+		return capture->run.exited && instruments->counters.starts_at_exec
+			       ? run_cpu_time(&capture->run)
+			       : 0;
+	/* A clock counts all the time, even if it is to sample only the user's or the kernel's. */
+	if (event_is_clock(&event->attr) &&
+	    capture->options.events->specs.items[event->index].chose_privilege)
+		return 0;
+	return counters_read(&instruments->counters, event->index).count;
 }
 
 static void write_totals(struct capture *capture)

@@ -156,6 +156,13 @@ static void follow_exit(struct cpu_times *times, struct timed_thread *thread, u6
 	struct timed_thread *parent = map_get_pointer(&times->threads, thread->parent);
 
 	end_run(thread, time);
+	/* Runs include any time for which the host stopped this virtual machine. /proc does not. */
+	if (times->event && thread->used >= SHORT_LIFE) {
+		u64 used = proc_cpu_time(thread->pid, thread->tid);
+
+		if (used && used < thread->used)
+			thread->used = used;
+	}
 	report(times, thread, time, out);
 	if (thread->used < SHORT_LIFE) {
 		activity->short_lives++;

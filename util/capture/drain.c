@@ -166,6 +166,7 @@ static void end_measuring(struct drain *drain, bool had_begun)
 
 	if (drain->times && had_begun)
 		cpu_times_report(drain->times, &drain->made);
+	run_reap(options->run);
 	enqueue_made(drain);
 	enqueue(drain, last, false);
 	pthread_mutex_lock(&drain->lock);

@@ -53,7 +53,7 @@ struct error *run_prepare(struct run *run, struct run_streams streams)
 	int ends[2];
 
 	if (!target->command)
-		return signals_watch(0);
+		return signals_watch(0, NULL);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno("cannot start %s", *target->command);
 
@@ -68,7 +68,7 @@ struct error *run_prepare(struct run *run, struct run_streams streams)
 		become_workload(target->command, far_end, streams);
 	}
 	run->workload = child;
-	return signals_watch(child);
+	return signals_watch(child, target->command);
 }
 
 static void reap(struct run *run, int options)
@@ -83,6 +83,11 @@ static void reap(struct run *run, int options)
 	run->status =
 		WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 	workload_died_of_sigint = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+}
+
+void run_reap(struct run *run)
+{
+	reap(run, WNOHANG);
 }
 
 static struct error *explain_failed_exec(struct run *run, int cause)
@@ -138,8 +143,8 @@ enum run_state run_poll(struct run *run)
 	u64 elapsed = clock_now(CLOCK_MONOTONIC) - run->started_at;
 
 	signals_clear_wakeup();
-	reap(run, WNOHANG);
-	if ((run->workload ? run->exited : signals_interrupted()) || tasks_are_gone(run) ||
+	if ((run->workload ? !signals_living_workload() : signals_interrupted()) ||
+	    tasks_are_gone(run) ||
 	    (target->duration && elapsed >= target->delay + target->duration))
 		return RUN_OVER;
 	return elapsed < target->delay ? RUN_DELAYED : RUN_MEASURING;
@@ -195,7 +200,7 @@ static void end_workload(struct run *run)
 	vec_foreach(pid, &family)
 		if (getpgid(*pid) == group)
 			signal_to_end(*pid, SIGTERM);
-	while (signals_clear_wakeup(), reap(run, WNOHANG), !run->exited)
+	while (signals_clear_wakeup(), run_reap(run), !run->exited)
 		await_news(run, 1000, &explained);
 }
 
@@ -203,7 +208,7 @@ int run_finish(struct run *run)
 {
 	fd_drop(&run->gate);
 	run->gate = -1;
-	reap(run, WNOHANG);
+	run_reap(run);
 	if (run->workload && !run->exited)
 		end_workload(run);
 	return run->told_to_end && run->status == STATUS_SIGNALLED + SIGTERM ? 0 : run->status;

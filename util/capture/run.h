@@ -42,6 +42,8 @@ MUST_USE struct error *run_prepare(struct run *run, struct run_streams streams);
 MUST_USE struct error *run_start(struct run *run);
 /* To learn early that this has news, poll signals_wakeup_fd(). */
 enum run_state run_poll(struct run *run);
+/* Takes the status and usage of a workload that has exited. Until then /proc still shows it. */
+void run_reap(struct run *run);
 /* Milliseconds until the delay or the duration ends, or `most`. */
 int run_timeout(const struct run *run, int most);
 /* The nanoseconds that a workload that has exited used, with the children that it waited for. */

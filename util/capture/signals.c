@@ -42,8 +42,7 @@ static bool asks_to_end(int number)
 	return number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP;
 }
 
-/* 0 if there is none, or it has exited. */
-static pid_t living_workload(void)
+pid_t signals_living_workload(void)
 {
 	pid_t workload = signals.workload;
 	siginfo_t exited = { 0 };
@@ -51,6 +50,15 @@ static pid_t living_workload(void)
 	if (!workload || waitid(P_PID, workload, &exited, WEXITED | WNOHANG | WNOWAIT))
 		return 0;
 	return exited.si_pid ? 0 : workload;
+}
+
+/* Whether a signal, beside being passed on, means that mprof should end too. */
+static bool interrupts(int number)
+{
+	/* What mprof was told to ignore, as by nohup, is only for the workload. */
+	if (is_ignored(number))
+		return number == SIGINT || number == SIGQUIT;
+	return asks_to_end(number) || !signals_living_workload();
 }
 
 static bool take_pending(int number)
@@ -83,7 +91,7 @@ static void pass_on(const struct witness *witness, const siginfo_t *info)
 {
 	int number = info->si_signo;
 	bool to_group = went_to_group(witness, number);
-	pid_t workload = living_workload();
+	pid_t workload = signals_living_workload();
 
 	if (!workload || (to_group && getpgid(workload) == getpgrp()))
 		return;
@@ -110,10 +118,10 @@ static void nudge_main_thread(void)
 	pthread_kill(signals.main_thread, NUDGE);
 }
 
-static void *take_signals(void *unused)
+static void *take_signals(void *command)
 {
 	static const struct timespec nudge_interval = { .tv_sec = 1 };
-	struct witness witness = signals.workload ? witness_start() : (struct witness){ 0 };
+	struct witness witness = command ? witness_start(command) : (struct witness){ 0 };
 	bool should_end = false;
 
 	sem_post(&signals.has_witness);
@@ -129,13 +137,12 @@ static void *take_signals(void *unused)
 			continue;
 		}
 		if (number != SIGCHLD) {
-			/* What mprof was told to ignore, as by nohup, is only for the workload. */
-			if (!is_ignored(number) || number == SIGINT || number == SIGQUIT)
+			if (interrupts(number))
 				signals.last_at = now;
 			pass_on(&witness, &info);
 		}
 		should_end |= signals.last_at && now < signals.last_at + OBEYED_WITHIN &&
-			      !living_workload();
+			      !signals_living_workload();
 		eventfd_write(signals.wakeup, 1);
 	}
 	witness_stop(&witness);
@@ -178,7 +185,7 @@ void signals_give_back(void)
 	sigprocmask(SIG_SETMASK, &signals.inherited_mask, NULL);
 }
 
-struct error *signals_watch(pid_t workload)
+struct error *signals_watch(pid_t workload, char **command)
 {
 	sigset_t all, mask;
 
@@ -192,7 +199,7 @@ struct error *signals_watch(pid_t workload)
 	sem_init(&signals.has_witness, false, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	errno = pthread_create(&signals.thread, NULL, take_signals, NULL);
+	errno = pthread_create(&signals.thread, NULL, take_signals, command);
 	signals.started = !errno;
 	if (signals.started)
 		sem_wait(&signals.has_witness);

@@ -14,13 +14,15 @@ void signals_block(void);
 /* For a forked child: undoes that. */
 void signals_give_back(void);
 /* Starts the thread, the first time. `workload` is the child that signals are meant for, or 0. */
-MUST_USE struct error *signals_watch(pid_t workload);
+MUST_USE struct error *signals_watch(pid_t workload, char **command);
+/* 0 if there is none, or it has exited. */
+pid_t signals_living_workload(void);
 void signals_forget_workload(void);
 
 /* Readable when a signal has come or a child has exited, until signals_clear_wakeup(). */
 int signals_wakeup_fd(void);
 void signals_clear_wakeup(void);
-/* Whether any has come. */
+/* Whether one has asked mprof to end. */
 bool signals_interrupted(void);
 
 /* Sends a signal that asks a process to end, and lets a stopped process act on it. */

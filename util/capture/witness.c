@@ -1,22 +1,39 @@
 #include "util/capture/witness.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/base/file.h"
+
 /* A sender may reach the processes one at a time, as systemd does. */
 static const struct timespec patience = { .tv_nsec = 20 * NSEC_PER_MSEC };
+
+/* Where the kernel keeps mprof's command line, which a loader's own arguments may precede. */
+static char *start_of_arguments(char **command)
+{
+	AUTO_VEC struct buffer line = { 0 };
+
+	error_free(file_read("/proc/self/cmdline", &line));
+	while (command[1])
+		command++;
+	return strchr(*command, '\0') + 1 - line.len;
+}
+
+/* With only the command left in its name, pkill -f picks it exactly when it picks the workload. */
+static void disguise(char *arguments, char **command)
+{
+	prctl(PR_SET_NAME, "signal-witness");
+	if (arguments < *command)
+		memset(arguments, ' ', *command - arguments);
+}
 
 static _Noreturn void answer_questions(int socket)
 {
 	int number;
 
-	/* Under another name, so that a signal to everything called mprof passes it by. */
-	prctl(PR_SET_NAME, "signal-witness");
-	memset(program_invocation_name, '-', strlen(program_invocation_name));
 	dup2(socket, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);
 	while (read(STDIN_FILENO, &number, sizeof(number)) == sizeof(number)) {
@@ -31,7 +48,7 @@ static _Noreturn void answer_questions(int socket)
 	_exit(0);
 }
 
-struct witness witness_start(void)
+struct witness witness_start(char **command)
 {
 	int ends[2];
 
@@ -39,10 +56,13 @@ struct witness witness_start(void)
 		return (struct witness){ 0 };
 
 	AUTO_CLOSE int near_end = ends[0], far_end = ends[1];
+	char *arguments = start_of_arguments(command);
 	pid_t child = fork();
 
-	if (!child)
+	if (!child) {
+		disguise(arguments, command);
 		answer_questions(far_end);
+	}
 	return child < 0 ? (struct witness){ 0 } : (struct witness){ child, TAKE_FD(near_end) };
 }
 

@@ -13,8 +13,8 @@ struct witness {
 	int socket;
 };
 
-/* The calling thread must have every signal blocked. */
-struct witness witness_start(void);
+/* The calling thread must have every signal blocked. `command` is the end of mprof's own argv. */
+struct witness witness_start(char **command);
 /* Whether it has got this signal since it was last asked. */
 bool witness_saw(const struct witness *witness, int number);
 void witness_stop(struct witness *witness);

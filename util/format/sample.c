@@ -7,6 +7,7 @@
 
 #define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
 #define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define BEFORE_PERIOD (BEFORE_ID | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)
 #define TRAILER_FROM_ID \
 	(PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TRAILER_FROM_TIME (PERF_SAMPLE_TIME | TRAILER_FROM_ID)
@@ -230,7 +231,7 @@ bool sample_is_truncated(const struct sample *sample)
 
 void sample_set_period(u8 *bytes, const struct event *event, u64 period)
 {
-	size_t before = words(event->attr.sample_type & (BEFORE_ID | TRAILER_FROM_ID));
+	size_t before = words(event->attr.sample_type & BEFORE_PERIOD);
 
 	memcpy(bytes + sizeof(struct perf_event_header) + before * sizeof(u64), &period,
 	       sizeof(period));

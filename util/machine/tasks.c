@@ -79,7 +79,7 @@ struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid)
 	return thread;
 }
 
-void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool is_kernels)
+void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool from_kernel)
 {
 	if (fork->tid == fork->parent_tid)
 		return;
@@ -98,9 +98,9 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool is_ker
 		child->comm = parent->comm;
 		child->named = true;
 	}
-	child->forked = is_kernels && fork->time;
+	child->forked = from_kernel && fork->time;
 	child->timed_since = fork->time;
-	if (new_process && is_kernels) {
+	if (new_process && from_kernel) {
 		child->process->forked = child->forked;
 		child->process->space = space_share(parent->process->space);
 		child->process->jit_space = space_share(parent->process->jit_space);

@@ -33,7 +33,7 @@ struct thread {
 	bool forked; /* during the recording */
 
 	u64 cpu_time, timed_since; /* as READ records gave it, and when the last or the FORK was */
-	u64 sampled, unsampled;    /* the parts of that which are known so far */
+	u64 sampled;               /* by the first event, since then */
 };
 
 struct tasks {
@@ -50,7 +50,7 @@ NEVER_NULL struct process *tasks_process(struct tasks *tasks, s32 pid, s32 tid);
 /* Likewise makes up the thread, or its name. */
 NEVER_NULL struct thread *tasks_thread(struct tasks *tasks, s32 pid, s32 tid);
 /* A record that a tool made up for an existing thread passes on no mappings. */
-void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool is_kernels);
+void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool from_kernel);
 void tasks_rename(struct tasks *tasks, const struct comm_record *comm);
 /* For a made-up name such as ":123", the first real one that its thread had; else `comm`. */
 const char *tasks_first_name(const struct tasks *tasks, const char *comm);

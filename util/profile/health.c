@@ -105,6 +105,7 @@ static void describe_unsampled(const struct profile *profile, const struct chann
 			       const struct weights *weights, struct buffer *out)
 {
 	const struct coverage *coverage = &profile->pipeline->coverage;
+	const struct filter *filter = profile->options.filter;
 	u64 counted = 0, sampled = 0;
 
 	if (weights->unsampled) {
@@ -115,6 +116,12 @@ static void describe_unsampled(const struct profile *profile, const struct chann
 					   channel->lost || channel->throttles, out);
 		buffer_add_text(out, "\n");
 	}
+	if (filter && filter->cpus.len && channel_has(channel, 0) &&
+	    coverage_unsampled_percent(coverage) >= LEAST_UNSAMPLED_PERCENT)
+		buffer_printf(
+			out,
+			"%.1f%% of the recording's time has no sample and so no CPU, and -C leaves it out.\n",
+			coverage_unsampled_percent(coverage));
 	for (size_t i = 0; i < channel->event_count; i++) {
 		if (channel->events[i] >= coverage->events.len)
 			continue;
@@ -127,7 +134,7 @@ static void describe_unsampled(const struct profile *profile, const struct chann
 	if (missing >= LEAST_UNSAMPLED_PERCENT)
 		buffer_printf(
 			out,
-			"%.1f%% of the count went unsampled, as a short thread's does, and is in no row. Sample more often, or record cpu-clock.\n",
+			"%.1f%% of the count went unsampled, as a short thread's does, and is in no row. Sample more often, or make cpu-clock the first event.\n",
 			missing);
 }
 

@@ -55,8 +55,8 @@ struct location {
 struct frame {
 	u32 function;
 	u32 line;
-	const struct source_file
-		*file; /* NULL if unknown, or if the options did not ask for lines */
+	/* NULL if unknown, or if the options did not ask for lines. */
+	const struct source_file *file;
 	bool inlined;
 };
 

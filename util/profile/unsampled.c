@@ -8,19 +8,19 @@ enum {
 };
 
 /*
- * Events stop before an exit is over, so only the total tells what all exits took. It is shared by
- * these rough costs. Beside a set-id program, which ran after its EXIT record, the rest are
- * nothing.
+ * Events stop before a thread's exit is over, so only the command's total shows what the exits
+ * took. It is shared in proportion to these rough costs, in nanoseconds. A set-id program does all
+ * its work after its EXIT record, so it gets nearly everything.
  */
-enum {
-	THREAD_EXIT = 1,
-	PROCESS_EXIT = 4,
-	UNSEEN_PROGRAM = 1 << 20
-};
+#define THREAD_EXIT_COST 10e3
+#define PROCESS_EXIT_COST 40e3
+#define DROPPED_PROGRAM_COST 1e12
+/* A thread that did more has more to free, and more switches whose cost no event saw. */
+#define COST_OF_CPU_TIME 0.02
 
 struct exit {
 	struct moment moment;
-	u64 cost;
+	double cost;
 };
 
 /* The item as a sample of its thread in the first event, which is what filters and stacks go by. */
@@ -89,29 +89,32 @@ static void spread_over_life(struct profile *profile, const struct item *item)
 	}
 }
 
+static double exit_cost(const struct coverage *coverage, const struct thread *thread)
+{
+	if (coverage_is_dropped(coverage, thread))
+		return DROPPED_PROGRAM_COST;
+	return (thread->tid == thread->process->pid ? PROCESS_EXIT_COST : THREAD_EXIT_COST) +
+	       COST_OF_CPU_TIME * (double)thread->cpu_time;
+}
+
 static void note_exit(struct profile *profile, const struct item *item)
 {
 	const struct coverage *coverage = &profile->pipeline->coverage;
-	struct exit exit = { .cost = THREAD_EXIT };
 
-	if (!coverage->times_threads || profile->options.live)
-		return;
-	if (coverage_is_dropped(coverage, item->thread))
-		exit.cost = UNSEEN_PROGRAM;
-	else if (item->thread->tid == item->thread->process->pid)
-		exit.cost = PROCESS_EXIT;
-	exit.moment = moment_of(profile, item);
-	vec_push(&profile->unsampled.exits, exit);
+	if (coverage->times_threads && !profile->options.live)
+		vec_push(&profile->unsampled.exits,
+			 (struct exit){ moment_of(profile, item),
+					exit_cost(coverage, item->thread) });
 }
 
 static void share_among_exits(struct profile *profile, u64 time)
 {
-	u64 costs = 0;
+	double costs = 0, amount = (double)MIN(time, INT64_MAX);
 
 	vec_foreach(exit, &profile->unsampled.exits)
 		costs += exit->cost;
 	vec_foreach(exit, &profile->unsampled.exits) {
-		exit->moment.period = (unsigned __int128)time * exit->cost / costs;
+		exit->moment.period = (u64)(amount * (exit->cost / costs));
 		add_piece(profile, exit->moment);
 	}
 	profile->unsampled.exits.len = 0;

@@ -1,7 +1,6 @@
 #include "util/unwind/coverage.h"
 
 #include "util/base/text.h"
-#include "util/format/feature.h"
 
 enum {
 	MOST_DROPPED = 64,
@@ -9,19 +8,7 @@ enum {
 	SHORT_THREAD_PERIODS = 8
 };
 
-/*
- * Where nothing hinders sampling, a long thread misses only the end of a period on each CPU. Any
- * more is time when the host had stopped this virtual machine, which the thread did not use.
- */
-static u64 most_unsampled(const struct coverage *coverage, const struct event *event)
-{
-	struct cursor cpus = feature_body(coverage->header, FEATURE_CPU_COUNT);
-
-	if (event->attr.exclude_kernel || !event->attr.inherit || coverage->was_hindered)
-		return UINT64_MAX;
-	return cursor_u32(&cpus) * event_usual_period(event);
-}
-
+/* Samples pass between threads that swap events, so one's excess makes up for another's gap. */
 static u64 *surplus_of(struct coverage *coverage, const char *comm)
 {
 	struct map_entry *entry = map_entry(&coverage->surplus, (uintptr_t)comm);
@@ -36,28 +23,16 @@ static struct unsampled note_thread_time(struct coverage *coverage, struct threa
 {
 	struct unsampled found = { .from = MIN(thread->timed_since ?: trailer->time, trailer->time),
 				   .until = trailer->time };
+	u64 sampled = EXCHANGE(thread->sampled, 0), *surplus = surplus_of(coverage, thread->comm);
+	u64 explained = MIN(sampled + *surplus, count);
 
+	*surplus += sampled - explained;
+	found.time = count - explained;
 	coverage->times_threads = true;
 	thread->timed_since = trailer->time;
 	thread->cpu_time += count;
-
-	u64 explained = thread->sampled + thread->unsampled;
-	u64 *surplus = surplus_of(coverage, thread->comm);
-	u64 gap = thread->cpu_time - MIN(explained, thread->cpu_time), made_up = MIN(gap, *surplus);
-
-	/* Threads that swap events pass samples to each other, so one's excess fills another's gap.
-	 */
-	*surplus += explained - MIN(explained, thread->cpu_time) - made_up;
-	if (thread->cpu_time / SHORT_THREAD_PERIODS < event_usual_period(trailer->event)) {
-		found.time = gap - made_up;
+	if (thread->cpu_time / SHORT_THREAD_PERIODS < event_usual_period(trailer->event))
 		coverage->in_short_threads += found.time;
-	} else {
-		u64 most = most_unsampled(coverage, trailer->event);
-
-		found.time = MIN(gap - made_up, most - MIN(most, thread->unsampled));
-	}
-	thread->unsampled += found.time;
-	thread->sampled = thread->cpu_time - thread->unsampled; /* all is settled up to here */
 	return found;
 }
 
@@ -103,7 +78,7 @@ static struct unsampled note_read(struct coverage *coverage, struct tasks *tasks
 	return found;
 }
 
-/* It has ended for the kernel's events before its new program was even mapped. */
+/* Its EXIT record came between its exec() and the first mapping of the new program. */
 bool coverage_is_dropped(const struct coverage *coverage, const struct thread *thread)
 {
 	return coverage->has_mappings && thread->process->awaits_program;
@@ -129,8 +104,6 @@ struct unsampled coverage_note_record(struct coverage *coverage, struct tasks *t
 		return note_read(coverage, tasks, record, trailer, thread);
 	if (record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_MMAP)
 		note_mapping(coverage, trailer->pid);
-	coverage->was_hindered |=
-		record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_THROTTLE;
 	coverage->has_later_threads |= record->type == PERF_RECORD_FORK && trailer->time;
 	if (record->type == PERF_RECORD_EXIT && task_record_parse(record, &task))
 		*thread = map_get_pointer(&tasks->threads, (u32)task.tid);
@@ -151,19 +124,22 @@ void coverage_explain_unsampled(const struct coverage *coverage, const struct ev
 				bool lost_samples, struct buffer *out)
 {
 	u64 notable = coverage->unsampled.time / 10;
+	u64 in_long_threads =
+		coverage->unsampled.time - coverage->in_short_threads - coverage->after_exits;
 	AUTO_VEC name_vec causes = { 0 };
 
-	if (event->attr.exclude_kernel)
-		vec_push(&causes, "in the kernel, which takes sudo to sample");
-	if (coverage->unsampled.time - coverage->after_exits > notable &&
-	    (coverage->in_short_threads > notable || !(event->attr.exclude_kernel || lost_samples)))
-		vec_push(&causes, "after each thread's last sample (raise -F)");
+	if (coverage->in_short_threads > notable)
+		vec_push(&causes, "in short threads, after their last sample (raise -F)");
 	if (coverage->after_exits > notable && coverage->dropped.len)
 		vec_push(&causes, "in set-id programs");
-	else if (coverage->after_exits > notable && !event->attr.exclude_kernel)
-		vec_push(&causes, "in kernel code that no event sees, such as the end of an exit");
 	if (lost_samples)
 		vec_push(&causes, "while samples were lost");
+	if (event->attr.exclude_kernel)
+		vec_push(&causes, "in the kernel, which takes sudo to sample");
+	else if ((coverage->after_exits > notable && !coverage->dropped.len) ||
+		 (in_long_threads > notable && !lost_samples))
+		vec_push(&causes,
+			 "where the timer was off: in switches, exits, or a thread's last period");
 	vec_foreach(cause, &causes)
 		buffer_printf(out, "%s%s", cause == causes.items ? "It was spent " : "; ", *cause);
 	buffer_add_text(out, causes.len ? "." : "");
@@ -233,12 +209,12 @@ void coverage_describe_missed(const struct coverage *coverage, const struct task
 	    coverage->has_later_threads && !coverage->sampled_later_threads)
 		buffer_add_text(
 			out,
-			"Threads and processes that started later were not sampled: a group with :S follows them only from Linux 6.12 on. Leave out :S, or use -a.\n");
-	/* Both of these go by records that are absent. */
-	if (lost_records)
-		return;
-	describe_dropped(coverage, out);
-	describe_survivors(tasks, out);
+			"Threads and processes that started later were not sampled, because of :S. Leave that out, use -a, or record with mprof on Linux 6.12 or later.\n");
+	/* These two go by records that are absent. */
+	if (!lost_records)
+		describe_dropped(coverage, out);
+	if (!lost_records && first->inherit)
+		describe_survivors(tasks, out);
 }
 
 void coverage_free(struct coverage *coverage)

@@ -29,7 +29,6 @@ struct coverage {
 	const struct header *header;
 	VEC(struct event_coverage) events;
 	bool times_threads; /* the recording has each thread's CPU time */
-	bool was_hindered;  /* by a loss, or by throttling */
 	struct unsampled unsampled;
 	u64 in_short_threads, after_exits; /* parts of that */
 	struct map surplus; /* by thread name: sampled time beyond what the threads used */
