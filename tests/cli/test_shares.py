@@ -336,6 +336,20 @@ def test_names_are_right_again_after_mappings_are_lost(box, linux):
     assert linux or box.events()[0]["lost"] * MILLISECOND < 1.2 * stacks.weight(UNSAMPLED) + 10e6
 
 
+def test_a_program_whose_mappings_were_lost_is_not_taken_for_set_id(box):
+    made = perfdata.Recording(period=MILLISECOND)
+    made.read(PID, 0)
+    made.mmap(-1, 0, 1, "[lost mappings]", offset=2 * 10**9)
+    for pid, name, execs in ((1, "unseen", True), (2, "other", False)):
+        made.fork(pid, PID)
+        made.comm(pid, name, exec=execs)
+        made.fork(pid, PID, kind=perfdata.EXIT)
+    made.read(-1, 2 * MILLISECOND)
+    made.save(box)
+    assert box.stacks() == {"unseen;[unsampled]": MILLISECOND, "other;[unsampled]": MILLISECOND}
+    assert "set-id" not in header(box)
+
+
 def test_frame_pointers_lead_no_stack_contents_into_the_file(box):
     if os.uname().machine != "x86_64":
         pytest.skip("the program is for x86-64")

@@ -8,7 +8,7 @@ static void clear_mappings(struct tasks *tasks, struct process *process)
 	space_release(TAKE(process->space));
 	space_release(TAKE(process->jit_space));
 	process->jit_map = process->jit_dump = NULL;
-	process->inherited_jit_map = false;
+	process->inherited_jit_map = process->awaits_program = false;
 	process->jit_loads_placed = 0;
 	process->version = ++tasks->last_version;
 }
@@ -122,7 +122,8 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	thread->exited = false;
 	if (comm->exec) {
 		clear_mappings(tasks, thread->process);
-		thread->process->in_exec = thread->process->awaits_program = true;
+		thread->process->in_exec = true;
+		thread->process->awaits_program = !tasks->lost_mappings;
 	}
 }
 
@@ -159,6 +160,7 @@ void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapp
 
 void tasks_forget_mappings(struct tasks *tasks)
 {
+	tasks->lost_mappings = true;
 	map_foreach(entry, &tasks->processes)
 		clear_mappings(tasks, entry->pointer);
 }

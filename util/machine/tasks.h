@@ -16,7 +16,7 @@ struct process {
 
 	bool forked;         /* during the recording */
 	bool in_exec;        /* its registers may still be the previous program's */
-	bool awaits_program; /* it has called exec(), and mapped nothing since */
+	bool awaits_program; /* it has called exec(), and is known to have mapped nothing since */
 
 	struct binary *jit_map; /* after a fork, the parent's until the child is sampled */
 	bool inherited_jit_map;
@@ -41,6 +41,7 @@ struct tasks {
 	s32 exited[REMEMBERED_EXITS];
 	size_t exit_count;
 	u64 last_version;
+	bool lost_mappings; /* so a process may have mapped things unseen */
 	struct arena names;
 	struct map first_names; /* by the names made up for threads that were sampled before that */
 };

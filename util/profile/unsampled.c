@@ -16,7 +16,7 @@ enum {
 #define PROCESS_EXIT_COST 40e3
 #define DROPPED_PROGRAM_COST 1e12
 /* A thread that did more has more to free, and more switches whose cost no event saw. */
-#define COST_OF_CPU_TIME 0.02
+#define COST_OF_CPU_TIME 0.002
 
 struct exit {
 	struct moment moment;
