@@ -139,13 +139,53 @@ static void list_functions(const struct image *image, range_vec *functions)
 	ranges_index(functions);
 }
 
-const struct range *cfi_function_at(struct binary *binary, u64 address)
+static struct range search_function(const struct image *image, const struct cfi_search_table *table,
+				    u64 address)
+{
+	struct __attribute__((packed)) entry {
+		s32 function, fde;
+	};
+	struct code bytes = image_code_at(image, table->address);
+	const VEC(const struct entry) entries = {
+		(const void *)bytes.bytes, MIN(bytes.size, table->size) / sizeof(struct entry)
+	};
+	size_t count = vec_count_upto(&entries, function, (s64)(address - table->base));
+
+	if (!count)
+		return (struct range){ 0 };
+
+	const struct entry *entry = &entries.items[count - 1];
+	u64 start_field = table->base + entry->fde + 2 * sizeof(u32); /* after the length and CIE */
+	struct code fde = image_code_at(image, start_field);
+	struct cursor in = cursor_over(fde.bytes, fde.size);
+	u64 start = start_field + (s32)cursor_u32(&in), size = cursor_u32(&in);
+
+	/* The two starts agree only if the entry has the usual encoding. */
+	if (start != table->base + entry->function || address - start >= size)
+		return (struct range){ 0 };
+	return (struct range){ start, start + size };
+}
+
+struct range cfi_function_at(struct binary *binary, u64 address)
 {
 	struct cfi *cfi = cfi_of(binary);
 
-	if (!EXCHANGE(cfi->functions_listed, true) && cfi->eh_frame)
-		list_functions(locate(binary, NEED_CODE), &cfi->functions);
-	return ranges_find(&cfi->functions, address);
+	if (!cfi->eh_frame)
+		return (struct range){ 0 };
+
+	const struct image *image = locate(binary, NEED_CODE);
+
+	if (!EXCHANGE(cfi->functions_sought, true)) {
+		cfi->has_table = cfi_search_table(image, &cfi->table);
+		if (!cfi->has_table)
+			list_functions(image, &cfi->functions);
+	}
+	if (cfi->has_table)
+		return search_function(image, &cfi->table, address);
+
+	const struct range *listed = ranges_find(&cfi->functions, address);
+
+	return listed ? *listed : (struct range){ 0 };
 }
 
 static const struct cfi_expression *keep_expression(struct binary *binary,

@@ -49,13 +49,21 @@ static inline void cfi_rule_add_saved(struct cfi_rule *rule, u8 number, s32 offs
 	saved->expression = expression;
 }
 
+/* The sorted table in .eh_frame_hdr. Its entries are pairs of 32-bit offsets from `base`. */
+struct cfi_search_table {
+	u64 base, address, size;
+	u64 first_function;
+};
+
 struct cfi {
 	struct map rules; /* by offset */
 	struct map distinct;
 	struct map depths; /* of functions without CFI, by their start */
 	Dwarf_CFI *eh_frame;
-	range_vec functions;
-	bool functions_listed;
+
+	bool functions_sought, has_table;
+	struct cfi_search_table table;
+	range_vec functions; /* if there is no table */
 };
 
 NEVER_NULL const struct cfi_rule *cfi_learn_rule(struct binary *binary, u64 offset);
@@ -68,15 +76,9 @@ static inline const struct cfi_rule *cfi_rule_at(struct binary *binary, u64 offs
 	return rule ?: cfi_learn_rule(binary, offset);
 }
 
-/* The sorted table in .eh_frame_hdr. Its entries are pairs of 32-bit offsets from `base`. */
-struct cfi_search_table {
-	u64 base, address, size;
-	u64 first_function;
-};
-
 /* False if the image has none, or not in the encoding that all linkers use. */
 bool cfi_search_table(const struct image *image, struct cfi_search_table *table);
 
-/* The function around an ELF address, according to .eh_frame; NULL if there is none. */
-const struct range *cfi_function_at(struct binary *binary, u64 address);
+/* The function around an ELF address, according to .eh_frame; all zero if there is none. */
+struct range cfi_function_at(struct binary *binary, u64 address);
 void cfi_free(struct cfi *cfi);

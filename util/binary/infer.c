@@ -102,10 +102,10 @@ static bool is_padding_before_function(struct binary *binary, const struct image
 		DIRECT_CALL = 0xe8,
 		DIRECT_CALL_SIZE = 5
 	};
-	const struct range *next = cfi_function_at(binary, address + 1);
+	struct range next = cfi_function_at(binary, address + 1);
 	struct code before = image_code_at(image, address + 1 - DIRECT_CALL_SIZE);
 
-	return next && next->start == address + 1 && before.size && *before.bytes != DIRECT_CALL;
+	return next.end && next.start == address + 1 && before.size && *before.bytes != DIRECT_CALL;
 }
 
 void infer_from_code(struct binary *binary, const struct image *image, u64 offset, u64 address,

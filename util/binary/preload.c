@@ -3,10 +3,8 @@
 #include <pthread.h>
 
 #include "util/base/parallel.h"
-#include "util/binary/cfi.h"
 #include "util/binary/debuginfo.h"
 #include "util/binary/jit.h"
-#include "util/binary/locate.h"
 #include "util/binary/symbols.h"
 
 enum progress {
@@ -49,9 +47,6 @@ static void load(const struct preload *preload, const struct request *request)
 		return;
 	}
 	symbols_find(binary, request->offset);
-	/* A stripped file's functions come from its CFI. */
-	if (binary->key.kind == BINARY_FILE && !locate_nearby(binary, NEED_SYMTAB))
-		cfi_function_at(binary, 0);
 	if (preload->with_dwarf)
 		debuginfo_frames(binary, request->offset, false, &frames);
 }

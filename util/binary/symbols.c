@@ -303,14 +303,14 @@ static struct function_extent find_in_user_code(struct binary *binary, u64 addre
 		return extent;
 
 	/* A symbol without a size reaches as far as its function does, if CFI tells. */
-	const struct range *function = cfi_function_at(binary, address);
+	struct range function = cfi_function_at(binary, address);
 
-	if (symbol && function == cfi_function_at(binary, symbol->start))
+	if (symbol && function.end == cfi_function_at(binary, symbol->start).end)
 		return named(binary, symbol, shift);
-	if (!function)
+	if (!function.end)
 		return unnamed(binary, address, shift, 0);
-	extent = unnamed(binary, function->start, shift, function->end - function->start);
-	if ((symbol = find_implementation(binary, function->start))) {
+	extent = unnamed(binary, function.start, shift, function.end - function.start);
+	if ((symbol = find_implementation(binary, function.start))) {
 		extent.name = shown_name(binary, symbol);
 		extent.named = true;
 	}

@@ -113,6 +113,7 @@ struct error *run_start(struct run *run)
 	clockid_t clock;
 	int cause;
 
+	signals_wait_until_ready();
 	run->started_at = clock_now(CLOCK_MONOTONIC);
 	if (!run->workload || !file_write(gate, "", 1))
 		return NULL;

@@ -201,10 +201,15 @@ struct error *signals_watch(pid_t workload, char **command)
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	errno = pthread_create(&signals.thread, NULL, take_signals, command);
 	signals.started = !errno;
-	if (signals.started)
-		sem_wait(&signals.has_witness);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	return signals.started ? NULL : error_errno("cannot start a thread");
+}
+
+void signals_wait_until_ready(void)
+{
+	while (sem_wait(&signals.has_witness))
+		;                       /* interrupted */
+	sem_post(&signals.has_witness); /* for the next run */
 }
 
 void signals_forget_workload(void)

@@ -15,6 +15,8 @@ void signals_block(void);
 void signals_give_back(void);
 /* Starts the thread, the first time. `workload` is the child that signals are meant for, or 0. */
 MUST_USE struct error *signals_watch(pid_t workload, char **command);
+/* Until then, a signal to the group would reach the workload twice. */
+void signals_wait_until_ready(void);
 /* 0 if there is none, or it has exited. */
 pid_t signals_living_workload(void);
 void signals_forget_workload(void);
