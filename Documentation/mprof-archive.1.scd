@@ -14,7 +14,8 @@ mprof-archive - pack the binaries that another machine needs to report a recordi
 
 Writes a tar file with each binary in the recording's stacks, its debug and dwz files, the vdso,
 the kernel's symbols and any JIT names. Copy it along with the recording, which it does not
-contain, and unpack it there. Binaries without a build id, *.dwo* and *.dwp* files and sources are left out.
+contain, and unpack it there. Binaries without a build id, *.dwo* and *.dwp* files and sources are
+left out.
 
 The archive is laid out like the cache, so perf can use it after *tar xf* into _~/.debug_.
 

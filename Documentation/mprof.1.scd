@@ -19,7 +19,8 @@ where the time went. Neither frame pointers nor root are needed. The files are p
 perf and Hotspot read mprof's, and mprof reads perf's.
 
 Results go to stdout, and notes, warnings and errors to stderr. Control characters in a name
-from a recording or a binary, Unicode's direction controls included, are shown as *\\xNN*, in every output format.
+from a recording or a binary, Unicode's direction controls included, are shown as *\\xNN*, in every
+output format.
 
 # COMMANDS
 
@@ -116,7 +117,8 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 
 A binary is looked for in a file named here, the cache, the recorded path, _/usr/lib/debug_ and
 its *.gnu_debuglink*, and last on the servers in *DEBUGINFOD_URLS*. A file whose build id is not
-the recorded one is never used. When nothing matches, a warning gives the id wanted, each file found, and what to do.
+the recorded one is never used. When nothing matches, a warning gives the id wanted, each file
+found, and what to do.
 
 Where the recording has no build id, a file is used only if it is the very one that ran and has not
 changed since. perf records no wall-clock time without *-k*, so for its recordings "since" is judged
@@ -184,9 +186,9 @@ that it starts. With one, a command only says how long to watch.
 
 A command keeps its stdin, its signals and its exit status. It gets each signal once, whether that
 was sent to the process group, as Ctrl-C is, or to mprof alone. Measuring goes on until the command
-exits. To tell the two cases apart, mprof keeps an idle child called _signal-witness_. A tool that picks processes
-by their program file, as *killall /usr/bin/mprof* does, signals that child too. mprof then takes the
-signal for the group's, and does not pass it on.
+exits. To tell the two cases apart, mprof keeps an idle child called _signal-witness_. A tool that
+picks processes by their program file, as *killall /usr/bin/mprof* does, signals that child too.
+mprof then takes the signal for the group's, and does not pass it on.
 
 There are two exceptions, both for a signal to mprof alone that asks it to end. A stopped command is
 also continued. And where both inherited SIGINT or SIGQUIT as ignored, as a script's background jobs

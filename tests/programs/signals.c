@@ -1,5 +1,4 @@
-/* Counts signals, and answers each line on stdin with the counts. Exits with 7 at the end of that.
- */
+/* Counts signals, and answers each line on stdin with the counts. Exits with 7 at its end. */
 #include <signal.h>
 #include <stdio.h>
 

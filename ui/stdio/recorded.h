@@ -1,5 +1,4 @@
-/* What `record` says when it has finished: the closing line, and what would make a better profile.
- */
+/* What `record` says when it has finished: the closing line, and what would help. */
 #pragma once
 
 #include "util/capture/capture.h"

@@ -196,8 +196,7 @@ static void choose_inheritance(struct perf_event_attr *attr, const struct counte
 			.inherit = 1, .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID });
 	if (!attr->inherit || !target->no_inherit)
 		return;
-	/* Threads alone can inherit from 5.13 on. Samples can be sifted instead, but counts cannot.
-	 */
+	/* Before Linux 5.13 there is no inherit_thread. Samples can be sifted, but not counts. */
 	attr->inherit_thread =
 		kernel_accepts((struct perf_event_attr){ .inherit = 1, .inherit_thread = 1 });
 	attr->inherit = attr->inherit_thread || options->sampling;

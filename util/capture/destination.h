@@ -1,5 +1,4 @@
-/* The file that `record` writes. It is locked meanwhile, so that no other recorder takes its name.
- */
+/* The file that `record` writes, locked so that no other recorder takes its name. */
 #pragma once
 
 #include "util/base/file.h"

@@ -29,8 +29,7 @@ void pacing_note_sample(struct pacing *pacing, const struct record *record,
 
 	if (sample->event->index)
 		return;
-	/* An original takes up a new rate at once, but its samples go on giving the first period.
-	 */
+	/* An original changes its rate at once, but its samples still give the first period. */
 	if (map_get(&pacing->originals,
 		    original_key(&sample->event->attr, sample->tid, sample->id))) {
 		period = pacing->period;
