@@ -317,7 +317,9 @@ def test_a_daemon_is_pointed_out(box, chain):
 @pytest.mark.parametrize("linux", [None, "5.10"])
 def test_names_are_right_again_after_mappings_are_lost(box, linux):
     libraries = [box.compile("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", output=f"{name}.so") for name in ("first", "other")]
-    recorder = box.start(box.binary, "record", "-v", "-m", "256K", box.compile("reloader.c"), *libraries,
+    # On one CPU, since an old kernel tells of a loss only with the next record in the same ring.
+    on_one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    recorder = box.start(box.binary, "record", "-m", "256K", *on_one_cpu, box.compile("reloader.c"), *libraries,
                          stdin=subprocess.PIPE, env=pretend(box, linux=linux))
     recorder.stdout.readline()
     wait_until((box / "perf.data").exists, "the recording")
