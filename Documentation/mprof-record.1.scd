@@ -33,6 +33,10 @@ A thread that lives for less than a period gets no sample. So unless a rate was 
 it while threads that use under 4 ms are at least 15% of the CPU time, and lowers it within 100 ms
 after. A thread keeps the rate that it was born with, and each sample is weighed by its own period.
 
+A thread whose children exit would lose its samples to them, so mprof stops the kernel from sharing
+events between them. Each context switch of those children then costs more, up to several times as
+much in a virtual machine.
+
 The raised rate varies between 2,000 and 4,000 Hz, so that threads which all do the same are not all
 sampled at the same point. Small rings, or the kernel's limit, can hold it lower. A thread's first
 250 microseconds are still never seen, and count towards what it does next; *-F 20000* shows them.
