@@ -10,7 +10,7 @@
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/debuginfo.h"
-#include "util/binary/kernel.h"
+#include "util/binary/kernel_symbols.h"
 #include "util/binary/locate.h"
 
 #define MAX_MEMBER_SIZE (8ULL << 30)

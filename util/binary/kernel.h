@@ -2,7 +2,6 @@
 #pragma once
 
 #include "util/binary/binary.h"
-#include "util/binary/symtab.h"
 
 struct kallsyms_line {
 	u64 address;
@@ -11,7 +10,9 @@ struct kallsyms_line {
 	const char *module; /* NULL for the kernel proper */
 };
 
-/* Cuts the next line that is a symbol out of NUL-terminated text. False at the end. */
+/* Cuts the next line, whatever it holds, out of NUL-terminated text. */
+char *kernel_next_line(char **text);
+/* Cuts the next line that is a symbol out of it. False at the end. */
 bool kallsyms_next(char **text, struct kallsyms_line *line);
 
 struct loaded_module {
@@ -21,8 +22,6 @@ struct loaded_module {
 
 /* The same for the text of /proc/modules. */
 bool modules_next(char **text, struct loaded_module *module);
-/* Warns if a copy of /proc/modules is of no use, as when it was made with addresses hidden. */
-void kernel_check_module_list(const char *path);
 
 /* Where a machine's files are; NULL members are unavailable. Strings belong to `arena`. */
 struct kernel_files {
@@ -39,10 +38,3 @@ const char *kernel_module_file(const char *root, const char *module, struct aren
 struct build_id kernel_build_id(const char *root, const char *module);
 /* The symbol that starts the kernel's text, and its address: 0 if addresses are hidden. */
 const char *kernel_anchor(const char *kallsyms_path, u64 *address);
-
-/* Adds a kernel's or module's symbols, by offset, from a file that the user named. */
-bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text);
-/* The same from the cache or the running kernel. Names point into `text`. */
-bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text);
-/* Copies them from the running kernel to the cache. */
-MUST_USE struct error *kernel_keep_symbols(struct binary *binary);

@@ -8,7 +8,7 @@
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/elf_symbols.h"
-#include "util/binary/kernel.h"
+#include "util/binary/kernel_symbols.h"
 #include "util/binary/locate.h"
 
 /* Each takes one of this process's 65,530 mappings. Later ones are opened when first sampled. */

@@ -5,7 +5,7 @@
 #include "util/binary/demangle.h"
 #include "util/binary/elf_symbols.h"
 #include "util/binary/jit.h"
-#include "util/binary/kernel.h"
+#include "util/binary/kernel_symbols.h"
 #include "util/binary/locate.h"
 
 struct symbols {
