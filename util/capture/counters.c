@@ -174,11 +174,13 @@ static struct error *attach(struct opening *opening)
 	return error_new("the target exited before it could be watched");
 }
 
-static bool kernel_accepts(struct perf_event_attr attr)
+static bool kernel_can_inherit(u64 sample_type, bool only_threads)
 {
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = PERF_COUNT_SW_DUMMY;
-	attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+	struct perf_event_attr attr = dummy_attr();
+
+	attr.inherit = 1;
+	attr.inherit_thread = only_threads;
+	attr.sample_type = sample_type;
 
 	AUTO_CLOSE int fd = perf_event_open(&attr, 0, -1, -1, 0);
 
@@ -192,13 +194,11 @@ static void choose_inheritance(struct perf_event_attr *attr, const struct counte
 	attr->inherit = !target_is_machine(target);
 	/* Inherited counters can be read in samples from Linux 6.12 on. */
 	if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ)
-		attr->inherit = kernel_accepts((struct perf_event_attr){
-			.inherit = 1, .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID });
+		attr->inherit = kernel_can_inherit(PERF_SAMPLE_READ | PERF_SAMPLE_TID, false);
 	if (!attr->inherit || !target->no_inherit)
 		return;
 	/* Before Linux 5.13 there is no inherit_thread. Samples can be sifted, but not counts. */
-	attr->inherit_thread =
-		kernel_accepts((struct perf_event_attr){ .inherit = 1, .inherit_thread = 1 });
+	attr->inherit_thread = kernel_can_inherit(0, true);
 	attr->inherit = attr->inherit_thread || options->sampling;
 }
 

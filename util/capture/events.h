@@ -31,6 +31,16 @@ struct event_list {
 	struct arena arena;
 };
 
+/* A disabled event that counts nothing, and that any user who may profile can open. */
+static inline struct perf_event_attr dummy_attr(void)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .disabled = 1,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1 };
+}
+
 static inline bool event_is_clock(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;

@@ -56,16 +56,13 @@ static struct perf_event_attr side_attr(const struct header *header)
 	const struct perf_event_attr *first = &header->events.items[0]->attr;
 	const u64 trailer =
 		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+	struct perf_event_attr attr = dummy_attr();
 
-	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-					 .config = PERF_COUNT_SW_DUMMY,
-					 .sample_id_all = 1,
-					 .sample_type = first->sample_type & trailer,
-					 .read_format = PERF_FORMAT_ID | FORMAT_LOST,
-					 .exclude_kernel = 1,
-					 .exclude_hv = 1,
-					 .use_clockid = 1,
-					 .clockid = first->clockid };
+	attr.sample_id_all = attr.use_clockid = 1;
+	attr.sample_type = first->sample_type & trailer;
+	attr.read_format = PERF_FORMAT_ID | FORMAT_LOST;
+	attr.clockid = first->clockid;
+	return attr;
 }
 
 static struct error *open_side_events(struct instruments *instruments, struct side_events *side,

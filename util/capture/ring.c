@@ -25,17 +25,12 @@ static struct error *ring_open(ring_vec *rings, const struct rings_options *opti
 {
 	int cpu = options->cpus->items[rings->len];
 	size_t size = options->size;
-	struct event_spec owner = { .name = "a ring buffer",
-				    .attr = { .type = PERF_TYPE_SOFTWARE,
-					      .config = PERF_COUNT_SW_DUMMY,
-					      .disabled = 1,
-					      .exclude_kernel = 1,
-					      .exclude_hv = 1,
-					      .use_clockid = 1,
-					      .clockid = CLOCK_MONOTONIC,
-					      .watermark = 1,
-					      .wakeup_watermark =
-						      size >= 4 << 20 ? size / 2 : size / 4 } };
+	struct event_spec owner = { dummy_attr(), "a ring buffer" };
+
+	owner.attr.use_clockid = owner.attr.watermark = 1;
+	owner.attr.clockid = CLOCK_MONOTONIC;
+	owner.attr.wakeup_watermark = size >= 4 << 20 ? size / 2 : size / 4;
+
 	AUTO_CLOSE int fd = perf_event_open(&owner.attr, 0, cpu, -1, 0);
 
 	if (fd < 0)

@@ -5,11 +5,7 @@
 
 int swap_guard_open(u32 tid)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1,
-					.exclude_kernel = 1,
-					.exclude_hv = 1 };
+	struct perf_event_attr attr = dummy_attr();
 	AUTO_CLOSE int fd = perf_event_open(&attr, (int)tid, -1, -1, 0);
 
 	return fd >= 0 && descriptors_leave_room(fd) ? TAKE_FD(fd) : -1;
