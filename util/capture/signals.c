@@ -61,21 +61,12 @@ static bool interrupts(int number)
 	return asks_to_end(number) || !signals_living_workload();
 }
 
-static bool take_pending(int number)
-{
-	sigset_t wanted;
-
-	sigemptyset(&wanted);
-	sigaddset(&wanted, number);
-	return sigtimedwait(&wanted, NULL, &(struct timespec){ 0 }) == number;
-}
-
 static bool went_to_group(const struct witness *witness, int number)
 {
 	if (!witness_saw(witness, number))
 		return false;
 	/* A quick repeat may have merged with the first in the witness, but not here. */
-	while (number < SIGRTMIN && take_pending(number))
+	while (number < SIGRTMIN && signal_take(number, 0))
 		witness_saw(witness, number);
 	return true;
 }

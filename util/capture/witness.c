@@ -9,7 +9,17 @@
 #include "util/base/file.h"
 
 /* A sender may reach the processes one at a time, as systemd does. */
-static const struct timespec patience = { .tv_nsec = 20 * NSEC_PER_MSEC };
+#define PATIENCE (20 * NSEC_PER_MSEC)
+
+bool signal_take(int number, u64 patience_ns)
+{
+	sigset_t wanted;
+
+	sigemptyset(&wanted);
+	sigaddset(&wanted, number);
+	return sigtimedwait(&wanted, NULL, &(struct timespec){ .tv_nsec = (long)patience_ns }) ==
+	       number;
+}
 
 /* Where the kernel keeps mprof's command line, which a loader's own arguments may precede. */
 static char *start_of_arguments(char **command)
@@ -37,11 +47,7 @@ static _Noreturn void answer_questions(int socket)
 	dup2(socket, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);
 	while (read(STDIN_FILENO, &number, sizeof(number)) == sizeof(number)) {
-		sigset_t wanted;
-
-		sigemptyset(&wanted);
-		sigaddset(&wanted, number);
-		bool saw = sigtimedwait(&wanted, NULL, &patience) == number;
+		bool saw = signal_take(number, PATIENCE);
 
 		(void)!write(STDIN_FILENO, &saw, sizeof(saw));
 	}

@@ -18,3 +18,6 @@ struct witness witness_start(char **command);
 /* Whether it has got this signal since it was last asked. */
 bool witness_saw(const struct witness *witness, int number);
 void witness_stop(struct witness *witness);
+
+/* Takes this blocked signal if it is pending or comes in time. The patience is under a second. */
+bool signal_take(int number, u64 patience_ns);
