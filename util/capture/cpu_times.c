@@ -33,15 +33,12 @@ struct change_of_state {
 	} kind;
 };
 
-/* NULL if it is known already. */
 static struct timed_thread *add_thread(struct cpu_times *times, u32 pid, u32 tid)
 {
-	struct map_entry *entry = map_entry(&times->threads, tid);
+	struct timed_thread *thread = NEW(struct timed_thread, pid, tid, .guard = -1);
 
-	if (entry->pointer)
-		return NULL;
-	entry->pointer = NEW(struct timed_thread, pid, tid, .guard = -1);
-	return entry->pointer;
+	map_entry(&times->threads, tid)->pointer = thread;
+	return thread;
 }
 
 static void timed_thread_free(struct timed_thread *thread)
@@ -52,9 +49,12 @@ static void timed_thread_free(struct timed_thread *thread)
 
 void cpu_times_attach(struct cpu_times *times, u32 tid, bool guarded)
 {
+	if (map_get_pointer(&times->threads, tid))
+		return;
+
 	struct timed_thread *thread = add_thread(times, proc_process_of(tid), tid);
 
-	if (thread && guarded)
+	if (guarded)
 		thread->guard = swap_guard_open(tid);
 }
 
