@@ -139,9 +139,9 @@ static void take_reading(struct measurement *job)
 
 static void begin_counting(struct measurement *job)
 {
-	if (!job->counters.starts_at_exec)
-		counters_enable(&job->counters, true);
 	job->began_at = job->read_at = clock_now(CLOCK_MONOTONIC);
+	if (!job->counters.starts_at_exec)
+		counters_enable(&job->counters);
 }
 
 /* Takes a reading if an interval has ended. Returns the milliseconds until the next one does. */

@@ -66,6 +66,11 @@ def test_record_sees_each_thread_once(box, crowd, standing, births):
     assert Counter(touches_by_thread(box).values()) == {1: int(process.stdout.read())}
 
 
+def test_threads_born_while_events_are_enabled_are_recorded(box, crowd):
+    for _ in range(15):
+        test_record_sees_each_thread_once(box, crowd, 100, 1000)
+
+
 @pytest.mark.parametrize("standing, births", [(3, 0), (100, 50), (2000, 0)])
 def test_stat_counts_each_thread_once(box, crowd, standing, births):
     need_descriptors(standing + births)

@@ -272,7 +272,7 @@ struct error *capture_start(struct capture *capture)
 	existing_kernel(&capture->made, capture->source.header, capture->options.search, HOST_PID);
 	check_modules(capture);
 	if (!instruments->trackers.counters.starts_at_exec)
-		counters_enable(&instruments->trackers.counters, true);
+		counters_enable(&instruments->trackers.counters);
 	if (!target->delay && !instruments->counters.starts_at_exec)
 		instruments_begin(instruments, &capture->made);
 	/* Running processes may exit as soon as a command starts, and take their maps with them. */

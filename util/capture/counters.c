@@ -12,6 +12,8 @@
 /* An attach that threads keep disturbing is given up on after both of these. */
 #define ATTACH_PASSES 8
 #define ATTACH_PATIENCE (250 * NSEC_PER_MSEC)
+/* Time for a fork that is under way to finish. */
+#define FORK_PATIENCE_USEC 500
 
 struct opening {
 	struct counters *counters;
@@ -240,10 +242,28 @@ struct error *counters_open(struct counters *counters, struct event_list *events
 		       : open_on(&opening, target_is_machine(target) ? -1 : options->workload, 0);
 }
 
-void counters_enable(const struct counters *counters, bool on)
+static void request_of_all(const struct counters *counters, unsigned long request)
 {
 	vec_foreach(counter, &counters->all)
-		ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(counter->fd, request, 0);
+}
+
+/*
+ * The kernel turns on a counter's inherited copies one by one. A fork that is under way can copy
+ * one that is still off, and pass that on to all later children. A second pass finds those.
+ */
+void counters_enable(const struct counters *counters)
+{
+	request_of_all(counters, PERF_EVENT_IOC_ENABLE);
+	if (!counters->all.len || !counters->events->specs.items[0].attr.inherit)
+		return;
+	usleep(FORK_PATIENCE_USEC);
+	request_of_all(counters, PERF_EVENT_IOC_ENABLE);
+}
+
+void counters_disable(const struct counters *counters)
+{
+	request_of_all(counters, PERF_EVENT_IOC_DISABLE);
 }
 
 struct counter_totals counters_read(const struct counters *counters, u32 spec)

@@ -20,8 +20,7 @@ struct counters_options {
 	/* For rings. Otherwise events that the machine lacks are marked, not refused. */
 	bool sampling;
 	struct cpu_times *times; /* is told of each thread that they are opened on; may be NULL */
-	bool guards_originals;   /* they must stay with those threads, as their rate will be changed
-				  */
+	bool guards_originals;   /* they must stay with those threads */
 	bool quiet;              /* what there is to say about the target has been said */
 };
 
@@ -37,7 +36,8 @@ struct counters {
 /* Opens them disabled, adjusting each spec to what the kernel accepts. */
 MUST_USE struct error *counters_open(struct counters *counters, struct event_list *events,
 				     const struct counters_options *options);
-void counters_enable(const struct counters *counters, bool on);
+void counters_enable(const struct counters *counters);
+void counters_disable(const struct counters *counters);
 
 struct counter_totals {
 	u64 count, lost;

@@ -161,7 +161,7 @@ static void end_measuring(struct drain *drain, bool had_begun)
 	const struct drain_options *options = &drain->options;
 	u64 stopped_at = clock_now(CLOCK_MONOTONIC);
 
-	counters_enable(&options->instruments->counters, false);
+	counters_disable(&options->instruments->counters);
 	struct chunk *last = take_round(drain).chunk;
 
 	if (drain->times && had_begun)

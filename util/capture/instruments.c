@@ -131,9 +131,12 @@ struct error *instruments_open(struct instruments *instruments,
 {
 	const struct target *target = options->target;
 	struct event_spec *first = options->events->specs.items;
+	/* The kernel holds back a thread's forks while it enables or changes that thread's own
+	 * events. */
+	bool guards_originals = options->may_raise_rate || target_has_tasks(target);
 	struct counters_options how = { target, options->workload, .sampling = true,
 					.times = &instruments->times,
-					.guards_originals = options->may_raise_rate };
+					.guards_originals = guards_originals };
 
 	TRY(open_rings(instruments, options));
 	bool has_room = can_afford_side_events(instruments, options);
@@ -164,8 +167,8 @@ struct error *instruments_open(struct instruments *instruments,
 
 void instruments_begin(struct instruments *instruments, struct buffer *out)
 {
-	counters_enable(&instruments->switches.counters, true);
-	counters_enable(&instruments->counters, true);
+	counters_enable(&instruments->switches.counters);
+	counters_enable(&instruments->counters);
 	cpu_times_restart(&instruments->times, out);
 }
 

@@ -111,7 +111,10 @@ static void pace_switches(struct pacing *pacing, double seconds, struct cpu_time
 
 	if (off == times->switches_off)
 		return;
-	counters_enable(pacing->switches, !off);
+	if (off)
+		counters_disable(pacing->switches);
+	else
+		counters_enable(pacing->switches);
 	cpu_times_note_switches(times, off);
 }
 
