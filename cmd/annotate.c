@@ -1,7 +1,7 @@
 #include "ui/stdio/annotate.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "cmd/options_excerpt.h"
+#include "cmd/options_annotate.h"
 #include "ui/tui/browser.h"
 
 enum {
@@ -28,14 +28,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->reading;
-		state->child_inputs[1] = &request->browser.excerpt;
+		state->child_inputs[1] = &request->browser.annotated;
 		return 0;
 	case OPT_STDIO:
 		request->stdio = true;
 		return 0;
 	case OPT_SHOW:
-		request->browser.excerpt.mode_chosen = true;
-		request->browser.excerpt.mode =
+		request->browser.annotated.mode_chosen = true;
+		request->browser.annotated.mode =
 			usage_choice("listing", argument, modes, ARRAY_SIZE(modes));
 		return 0;
 	case ARGP_KEY_ARG:
@@ -56,7 +56,7 @@ static const struct argp_option options[] = {
 static const struct argp argp = {
 	options, parse_option, "[FUNCTION]",
 	"Show what each line or instruction of a function costs; by default, of the hottest.",
-	(const struct argp_child[]){ { &reading_argp }, { &excerpt_argp }, { 0 } }
+	(const struct argp_child[]){ { &reading_argp }, { &annotated_argp }, { 0 } }
 };
 
 static struct error *annotate(struct annotate_request *request)
@@ -66,12 +66,12 @@ static struct error *annotate(struct annotate_request *request)
 	AUTO(profile_drop) struct profile *profile = NULL;
 	AUTO(weights_free) struct weights weights = { 0 };
 
-	request->reading.profile.keep_moments = browse;
+	request->reading.profile.keep_timed_samples = browse;
 	TRY(profile_load(request->reading.input, &request->reading.profile, &profile));
 
-	AUTO_VEC channel_vec channels = channels_of(profile, true);
+	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
 
-	selection_weigh(profile, &(struct selection){ channels_default(&channels) }, &weights);
+	selection_weigh(profile, &(struct selection){ metrics_default(&metrics) }, &weights);
 	TRY(annotation_choose(profile, &weights, request->name, &browser->annotate));
 	if (browse) {
 		browser->title = path_base(request->reading.input);
@@ -79,13 +79,14 @@ static struct error *annotate(struct annotate_request *request)
 		browse_profile(profile, browser);
 		return NULL;
 	}
-	browser->excerpt.context = CONTEXT_LINES;
+	browser->annotated.context = CONTEXT_LINES;
 
 	AUTO(annotation_free)
 	struct annotation annotation = annotation_of(profile, &weights, browser->annotate, true);
-	AUTO(excerpt_free) struct excerpt excerpt = excerpt_of(&annotation, &browser->excerpt);
+	AUTO(annotated_text_free)
+	struct annotated_text annotated = annotated_text_of(&annotation, &browser->annotated);
 
-	stdio_annotate(&annotation, &excerpt, weights.total, stdout);
+	stdio_annotate(&annotation, &annotated, weights.total, stdout);
 	return NULL;
 }
 
@@ -97,7 +98,7 @@ static int run(const struct command *command, int argc, char **argv)
 	struct error *err = annotate(&request);
 
 	reading_free(&request.reading);
-	vec_free(&request.browser.excerpt.source_dirs);
+	vec_free(&request.browser.annotated.source_dirs);
 	return log_error(err);
 }
 

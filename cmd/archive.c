@@ -8,7 +8,7 @@
 #include "util/binary/archive.h"
 #include "util/binary/cache.h"
 #include "util/binary/locate.h"
-#include "util/capture/inventory.h"
+#include "util/record/inventory.h"
 
 enum {
 	OPT_UNPACK = LONG_ONLY

@@ -4,9 +4,9 @@
 #include "cmd/options.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
-#include "util/binary/elf_symbols.h"
 #include "util/binary/kernel.h"
-#include "util/capture/inventory.h"
+#include "util/record/inventory.h"
+#include "util/symbols/elf_symbols.h"
 
 struct action {
 	int key;

@@ -3,9 +3,9 @@
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
 #include "util/binary/locate.h"
-#include "util/binary/symbols.h"
-#include "util/capture/inventory.h"
 #include "util/export/json.h"
+#include "util/record/inventory.h"
+#include "util/symbols/symbols.h"
 
 enum {
 	OPT_HOST = LONG_ONLY,

@@ -1,7 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "util/format/event_names.h"
-#include "util/profile/keys.h"
+#include "util/query/keys.h"
 
 static const char script[] = {
 #include "cmd/completion.bash.inc"

@@ -2,7 +2,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "cmd/options_excerpt.h"
+#include "cmd/options_annotate.h"
 #include "ui/tui/browser.h"
 #include "util/export/json.h"
 
@@ -17,7 +17,7 @@ struct diff_request {
 	struct reading reading;
 	const char *paths[SIDES];
 	struct sort_keys keys;
-	struct excerpt_options excerpt;
+	struct annotate_options annotated;
 	bool stdio, json, may_fail;
 	double least_percent, fail_percent;
 };
@@ -29,7 +29,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->reading;
-		state->child_inputs[1] = &request->excerpt;
+		state->child_inputs[1] = &request->annotated;
 		return 0;
 	case OPT_STDIO:
 		request->stdio = true;
@@ -71,7 +71,7 @@ static const struct argp argp = {
 	options, parse_option, "[OLD [NEW]]",
 	"Show what got slower or faster, and whether that exceeds sampling noise. "
 	"OLD is perf.data.old and NEW is perf.data unless they are named.",
-	(const struct argp_child[]){ { &choosing_argp }, { &excerpt_argp }, { 0 } }
+	(const struct argp_child[]){ { &choosing_argp }, { &annotated_argp }, { 0 } }
 };
 
 static bool is_over(const struct diff *diff, const struct change *change, double limit)
@@ -114,7 +114,7 @@ static struct error *compare(struct diff_request *request)
 		AUTO_FREE char *title = xasprintf("%s -> %s", paths[BEFORE], paths[AFTER]);
 
 		browse_diff(diff, &(struct browser_options){ .title = title,
-							     .excerpt = request->excerpt });
+							     .annotated = request->annotated });
 		return NULL;
 	}
 	(request->json ? json_write_diff : stdio_diff)(diff, request->least_percent, stdout);
@@ -131,7 +131,7 @@ static int run(const struct command *command, int argc, char **argv)
 	struct error *err = compare(&request);
 
 	reading_free(&request.reading);
-	vec_free(&request.excerpt.source_dirs);
+	vec_free(&request.annotated.source_dirs);
 	return log_error(err);
 }
 

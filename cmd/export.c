@@ -125,13 +125,13 @@ static struct error *write_changes(const struct export_request *request, struct 
 	return NULL;
 }
 
-static void explain_choice(const channel_vec *channels, const struct channel *chosen)
+static void explain_choice(const metric_vec *metrics, const struct metric *chosen)
 {
 	AUTO_VEC struct buffer others = { 0 };
 
-	vec_foreach(channel, channels)
-		if (channel != chosen && channel->samples)
-			buffer_printf(&others, "%s%s", others.len ? ", " : "", channel->name);
+	vec_foreach(metric, metrics)
+		if (metric != chosen && metric->samples)
+			buffer_printf(&others, "%s%s", others.len ? ", " : "", metric->name);
 	if (others.len)
 		log_note("Exporting %s. With -e you can choose %s.", chosen->name,
 			 buffer_text(&others));
@@ -147,21 +147,21 @@ static struct error *write_profile(const struct export_request *request, struct 
 	AUTO(profile_drop) struct profile *profile = NULL;
 
 	TRY(profile_load(request->reading.input, &request->reading.profile, &profile));
-	AUTO_VEC channel_vec channels = channels_of(profile, true);
-	const struct channel *channel = channels_default(&channels);
+	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
+	const struct metric *metric = metrics_default(&metrics);
 
-	explain_choice(&channels, channel);
+	explain_choice(&metrics, metric);
 	TRY(output_open(output, request->output, ORDINARY_MODE));
 	if (request->format == FORMAT_PPROF) {
-		pprof_write(profile, channel, output->stream);
+		pprof_write(profile, metric, output->stream);
 		return NULL;
 	}
 
 	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys[request->format], true);
 
-	graph_weigh(graph, &(struct selection){ .channel = channel });
+	graph_weigh(graph, &(struct selection){ .metric = metric });
 	if (request->format == FORMAT_SVG)
-		svg_write(graph, channel, output->stream);
+		svg_write(graph, metric, output->stream);
 	else
 		folded_write(graph, output->stream);
 	return NULL;

@@ -3,8 +3,8 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "util/base/file.h"
-#include "util/capture/recorder.h"
 #include "util/format/reader.h"
+#include "util/record/recorder.h"
 
 enum {
 	OPT_UNWIND = LONG_ONLY,

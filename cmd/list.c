@@ -1,8 +1,8 @@
 #include <fnmatch.h>
 
 #include "cmd/commands.h"
-#include "util/capture/catalog.h"
-#include "util/capture/refusal.h"
+#include "util/events/catalog.h"
+#include "util/events/refusal.h"
 
 static const struct {
 	const char *word, *long_word, *label;

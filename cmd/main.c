@@ -6,7 +6,7 @@
 #include "cmd/commands.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/capture/run.h"
+#include "util/workload/run.h"
 
 const struct command *const commands[] = {
 	&record_command,       &report_command,        &top_command,        &stat_command,

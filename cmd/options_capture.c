@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
-#include "util/capture/refusal.h"
+#include "util/events/refusal.h"
 
 enum {
 	OPT_DURATION = LONG_ONLY,

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
-#include "util/binary/kernel_symbols.h"
+#include "util/symbols/kernel_symbols.h"
 
 enum {
 	OPT_BUILDID_DIR = LONG_ONLY,

@@ -5,7 +5,7 @@
 #include "util/probe/show.h"
 
 struct probe_request {
-	struct subject_options subject;
+	struct probed_binary_options probed;
 	int action; /* the option's letter */
 	bool dry_run, force;
 	const char *source_root;
@@ -41,7 +41,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->subject.search;
+		state->child_inputs[0] = &request->probed.search;
 		return 0;
 	case 'D':
 		request->dry_run = true;
@@ -59,13 +59,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		request->force = true;
 		return 0;
 	case 'k':
-		request->subject.search.vmlinux = argument;
+		request->probed.search.vmlinux = argument;
 		return 0;
 	case 'm':
-		request->subject.module = argument;
+		request->probed.module = argument;
 		return 0;
 	case 'x':
-		request->subject.program = argument;
+		request->probed.program = argument;
 		return 0;
 	case 's':
 		request->source_root = argument;
@@ -103,10 +103,10 @@ static const struct argp argp = {
 };
 
 /* Only a program whose path needs no quoting can be given as the command to record. */
-static const char *workload(struct subject *subject)
+static const char *workload(struct probed_binary *probed)
 {
-	const char *path = subject->binary->key.path;
-	const struct image *code = subject->code;
+	const char *path = probed->binary->key.path;
+	const struct image *code = probed->code;
 	bool plain = !path[strspn(
 		path, "/._+-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")];
 
@@ -115,7 +115,7 @@ static const char *workload(struct subject *subject)
 		       : "-a sleep 1";
 }
 
-static void announce(const struct plan *plan, struct subject *subject)
+static void announce(const struct plan *plan, struct probed_binary *probed)
 {
 	AUTO_VEC struct buffer events = { 0 };
 
@@ -125,8 +125,7 @@ static void announce(const struct plan *plan, struct subject *subject)
 
 		size_t places = plan_count_places(plan, definition);
 		const char *more =
-			places > 1 ? arena_printf(&subject->arena, " and %zu more", places - 1)
-				   : "";
+			places > 1 ? arena_printf(&probed->arena, " and %zu more", places - 1) : "";
 
 		log_note("Added %s:%s on %s%s%s%s%s", definition->group, definition->event,
 			 definition->returns ? "return from " : "", definition->where, more,
@@ -135,28 +134,28 @@ static void announce(const struct plan *plan, struct subject *subject)
 			      definition->event);
 	}
 	log_note("Record with:");
-	printf("mprof record -e %s %s\n", buffer_text(&events), workload(subject));
+	printf("mprof record -e %s %s\n", buffer_text(&events), workload(probed));
 }
 
 static struct error *add_probes(struct probe_request *request)
 {
 	AUTO_VEC VEC(struct probe_spec) specs = { 0 };
-	AUTO(subject_drop) struct subject *subject = NULL;
+	AUTO(probed_binary_drop) struct probed_binary *probed = NULL;
 	AUTO_VEC struct plan plan = { .is_taken = request->dry_run ? NULL : registry_has,
 				      .rename = request->force };
 
 	vec_foreach(text, &request->operands) {
 		vec_extend_to(&specs, specs.len + 1);
 		TRY(probe_parse(*text, &request->arena, &vec_last(&specs)));
-		request->subject.needs_dwarf |= probe_needs_dwarf(&vec_last(&specs));
+		request->probed.needs_dwarf |= probe_needs_dwarf(&vec_last(&specs));
 	}
-	request->subject.for_running_kernel = !request->dry_run;
-	TRY(subject_open(&request->subject, &subject));
+	request->probed.for_running_kernel = !request->dry_run;
+	TRY(probed_binary_open(&request->probed, &probed));
 	vec_foreach(spec, &specs)
-		TRY(plan_add(&plan, subject, spec));
+		TRY(plan_add(&plan, probed, spec));
 	if (!request->dry_run) {
 		TRY(registry_add(&plan));
-		announce(&plan, subject);
+		announce(&plan, probed);
 		return NULL;
 	}
 	vec_foreach(definition, &plan.definitions) {
@@ -167,27 +166,28 @@ static struct error *add_probes(struct probe_request *request)
 	return NULL;
 }
 
-static struct error *show(struct probe_request *request, struct subject *subject, const char *text)
+static struct error *show(struct probe_request *request, struct probed_binary *probed,
+			  const char *text)
 {
 	struct probe_spec spec;
 
 	if (request->action == 'F')
-		return show_functions(subject, text, stdout);
+		return show_functions(probed, text, stdout);
 	if (request->action == 'V')
 		return probe_parse(text, &request->arena, &spec)
-			       ?: show_variables(subject, &spec.point, stdout);
+			       ?: show_variables(probed, &spec.point, stdout);
 	return probe_parse_range(text, &request->arena, &spec.point)
-		       ?: show_lines(subject, &spec.point, request->source_root, stdout);
+		       ?: show_lines(probed, &spec.point, request->source_root, stdout);
 }
 
 static struct error *act(struct probe_request *request)
 {
-	AUTO(subject_drop) struct subject *subject = NULL;
+	AUTO(probed_binary_drop) struct probed_binary *probed = NULL;
 
-	if (request->subject.program && request->subject.module)
+	if (request->probed.program && request->probed.module)
 		return error_usage("give either -x or -m");
 	if (request->action == 'l')
-		return registry_list(&request->operands, &request->subject.search, stdout);
+		return registry_list(&request->operands, &request->probed.search, stdout);
 	if (request->action == 'F' && !request->operands.len)
 		vec_push(&request->operands, "*");
 	if (!request->operands.len)
@@ -197,10 +197,10 @@ static struct error *act(struct probe_request *request)
 		return registry_delete(&request->operands);
 	if (!request->action || request->action == 'a')
 		return add_probes(request);
-	request->subject.needs_dwarf = request->action != 'F';
-	TRY(subject_open(&request->subject, &subject));
+	request->probed.needs_dwarf = request->action != 'F';
+	TRY(probed_binary_open(&request->probed, &probed));
 	vec_foreach(text, &request->operands)
-		TRY(show(request, subject, *text));
+		TRY(show(request, probed, *text));
 	return NULL;
 }
 

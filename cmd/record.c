@@ -4,7 +4,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "ui/stdio/recorded.h"
-#include "util/capture/destination.h"
+#include "util/record/destination.h"
 
 enum {
 	OPT_OFF_CPU = LONG_ONLY,

@@ -3,7 +3,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "cmd/options_excerpt.h"
+#include "cmd/options_annotate.h"
 #include "ui/stdio/dump.h"
 #include "ui/stdio/header.h"
 #include "ui/stdio/report.h"
@@ -39,7 +39,7 @@ struct report_request {
 	enum view view;
 	struct sort_keys keys;
 	struct report_style style;
-	struct excerpt_options excerpt;
+	struct annotate_options annotated;
 	bool header, chose_direction;
 };
 
@@ -81,7 +81,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->reading;
-		state->child_inputs[1] = &request->excerpt;
+		state->child_inputs[1] = &request->annotated;
 		return 0;
 	case OPT_STDIO:
 		request->view = request->view ?: VIEW_STDIO;
@@ -153,7 +153,7 @@ static const struct argp_option options[] = {
 static const struct argp argp = {
 	options, parse_option, NULL,
 	"Show where a recording's time went: in a browser on a terminal, else as a table.",
-	(const struct argp_child[]){ { &reading_argp }, { &excerpt_argp }, { 0 } }
+	(const struct argp_child[]){ { &reading_argp }, { &annotated_argp }, { 0 } }
 };
 
 static struct error *show_records(const struct report_request *request)
@@ -183,7 +183,7 @@ static struct error *show_browser(struct report_request *request)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
 
-	request->reading.profile.keep_moments = true;
+	request->reading.profile.keep_timed_samples = true;
 	sort_keys_request(&request->keys, &request->reading.profile);
 	TRY(profile_load(request->reading.input, &request->reading.profile, &profile));
 	browse_profile(profile, &(struct browser_options){
@@ -192,7 +192,7 @@ static struct error *show_browser(struct report_request *request)
 								  : sort_keys_default(profile),
 					.table = request->style.table,
 					.show_samples = request->style.show_samples,
-					.excerpt = request->excerpt,
+					.annotated = request->annotated,
 				});
 	return NULL;
 }
@@ -216,15 +216,15 @@ static struct error *show_table(struct report_request *request)
 	if (!request->keys.len)
 		request->keys = json ? SORT_KEYS_USUAL : sort_keys_default(profile);
 
-	AUTO_VEC channel_vec channels = channels_of(profile, !json);
+	AUTO_VEC metric_vec metrics = metrics_of(profile, !json);
 	AUTO(graph_drop) struct graph *graph = graph_new(profile, &request->keys, true);
 
 	if (request->header && !json)
 		stdio_header(profile->header, stdout);
 	if (json)
-		json_write_report(graph, &channels, &style->table, stdout);
+		json_write_report(graph, &metrics, &style->table, stdout);
 	else
-		stdio_report(graph, &channels, style, stdout);
+		stdio_report(graph, &metrics, style, stdout);
 	return NULL;
 }
 
@@ -238,7 +238,7 @@ static int run(const struct command *command, int argc, char **argv)
 							: show_table(&request);
 
 	reading_free(&request.reading);
-	vec_free(&request.excerpt.source_dirs);
+	vec_free(&request.annotated.source_dirs);
 	return log_error(err);
 }
 

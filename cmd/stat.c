@@ -5,7 +5,7 @@
 #include "cmd/options.h"
 #include "ui/stdio/stat.h"
 #include "util/base/file.h"
-#include "util/capture/signals.h"
+#include "util/workload/signals.h"
 
 #define USUAL_EVENTS \
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
@@ -102,7 +102,7 @@ static const struct argp argp = {
 
 struct measurement {
 	struct stat_request *request;
-	struct tally tally;
+	struct counts counts;
 	struct output output;
 	FILE *out;
 	int write_error; /* an errno */
@@ -127,14 +127,14 @@ static void take_reading(struct measurement *job)
 {
 	u64 now = clock_now(CLOCK_MONOTONIC), since = EXCHANGE(job->read_at, now);
 
-	tally_read(&job->tally, &job->counters);
-	mean_add(&job->tally.elapsed, seconds(now - since));
+	counts_read(&job->counts, &job->counters);
+	mean_add(&job->counts.elapsed, seconds(now - since));
 	if (!job->request->interval)
 		return;
-	stat_print_interval(&job->tally, seconds(now - job->began_at), since == job->began_at,
+	stat_print_interval(&job->counts, seconds(now - job->began_at), since == job->began_at,
 			    &job->request->style, job->out);
 	flush(job);
-	tally_clear(&job->tally);
+	counts_clear(&job->counts);
 }
 
 static void begin_counting(struct measurement *job)
@@ -177,11 +177,11 @@ static void count_until_over(struct measurement *job)
 		log_note("the run ended before the delay did, so nothing was counted");
 }
 
-static void add_usage(struct tally *tally, const struct rusage *usage)
+static void add_usage(struct counts *counts, const struct rusage *usage)
 {
-	mean_add(&tally->user,
+	mean_add(&counts->user,
 		 (double)usage->ru_utime.tv_sec + (double)usage->ru_utime.tv_usec / 1e6);
-	mean_add(&tally->system,
+	mean_add(&counts->system,
 		 (double)usage->ru_stime.tv_sec + (double)usage->ru_stime.tv_usec / 1e6);
 }
 
@@ -190,7 +190,7 @@ static struct error *count_one_run(struct measurement *job)
 	const struct target *target = &job->request->target;
 
 	job->began_at = 0;
-	tally_rewind(&job->tally);
+	counts_rewind(&job->counts);
 	run_init(&job->run, target);
 	TRY(run_prepare(&job->run, (struct run_streams){ -1, -1, -1 }));
 	TRY(counters_open(&job->counters, &job->request->events,
@@ -204,7 +204,7 @@ static struct error *count_one_run(struct measurement *job)
 	count_until_over(job);
 	run_reap(&job->run);
 	if (job->run.exited && job->counters.starts_at_exec)
-		add_usage(&job->tally, &job->run.usage);
+		add_usage(&job->counts, &job->run.usage);
 	return NULL;
 }
 
@@ -231,7 +231,7 @@ static int count(struct measurement *job)
 		status = status ?: ended_with;
 	}
 	if (!request->interval)
-		stat_print_totals(&job->tally, &request->target, &request->style, job->out);
+		stat_print_totals(&job->counts, &request->target, &request->style, job->out);
 	flush(job);
 	errno = job->write_error;
 	if (errno && errno != EPIPE)
@@ -245,12 +245,12 @@ static int run(const struct command *command, int argc, char **argv)
 	struct measurement job = { &request };
 
 	command_parse(command, argc, argv, &request);
-	tally_init(&job.tally, &request.events, &request.target);
+	counts_init(&job.counts, &request.events, &request.target);
 
 	int status = count(&job);
 
 	output_drop(&job.output);
-	tally_free(&job.tally);
+	counts_free(&job.counts);
 	target_free(&request.target);
 	event_list_free(&request.events);
 	return status;

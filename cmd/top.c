@@ -6,12 +6,12 @@
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "cmd/options_excerpt.h"
+#include "cmd/options_annotate.h"
 #include "ui/stdio/report.h"
 #include "ui/tui/browser.h"
+#include "util/base/proc.h"
 #include "util/base/text.h"
-#include "util/capture/proc.h"
-#include "util/capture/refusal.h"
+#include "util/events/refusal.h"
 
 enum {
 	OPT_STDIO = LONG_ONLY,
@@ -22,7 +22,7 @@ enum {
 struct top_request {
 	struct target target;
 	struct sampling_request how;
-	struct feed_options feed;
+	struct live_profile_options live;
 	struct browser_options browser;
 	size_t entries;
 	bool stdio;
@@ -36,8 +36,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->target;
 		state->child_inputs[1] = &request->how;
-		state->child_inputs[2] = &request->feed.profile.search;
-		state->child_inputs[3] = &request->browser.excerpt;
+		state->child_inputs[2] = &request->live.profile.search;
+		state->child_inputs[3] = &request->browser.annotated;
 		return 0;
 	case OPT_STDIO:
 		request->stdio = true;
@@ -46,18 +46,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		usage_check(sort_keys_parse(argument, &request->browser.keys));
 		return 0;
 	case 'd':
-		request->feed.interval =
+		request->live.interval =
 			(u64)(usage_decimal("-d", argument, 0.1, 30) * NSEC_PER_SEC);
 		return 0;
 	case OPT_HALF_LIFE:
-		request->feed.half_life =
+		request->live.half_life =
 			(u64)(usage_decimal("--half-life", argument, 0, 3600) * NSEC_PER_SEC);
 		return 0;
 	case 'E':
 		request->entries = usage_number("-E", argument, 1, INT32_MAX);
 		return 0;
 	case OPT_NO_INLINE:
-		request->feed.profile.no_inline = true;
+		request->live.profile.no_inline = true;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -80,7 +80,7 @@ static const struct argp argp = {
 	"Show where time is going now. With no target: on the whole machine where that is allowed, "
 	"else in your own processes.",
 	(const struct argp_child[]){
-		{ &target_argp }, { &sampling_argp }, { &search_argp }, { &excerpt_argp }, { 0 } }
+		{ &target_argp }, { &sampling_argp }, { &search_argp }, { &annotated_argp }, { 0 } }
 };
 
 static bool may_watch_machine(void)
@@ -123,26 +123,26 @@ static const char *complete_target(struct target *target)
 	return "your processes";
 }
 
-static void print_tables(struct feed *feed, const struct top_request *request)
+static void print_tables(struct live_profile *live, const struct top_request *request)
 {
-	struct profile *profile = feed_profile(feed);
+	struct profile *profile = live_profile_profile(live);
 	struct report_style style = { .width = stdio_width(stdout), .most_rows = request->entries };
 
-	while (feed_state(feed) != FEED_ENDED && !ferror(stdout)) {
+	while (live_profile_state(live) != LIVE_ENDED && !ferror(stdout)) {
 		struct selection selection = { 0 };
 
-		feed_await(feed);
-		feed_advance(feed, &selection);
+		live_profile_await(live);
+		live_profile_advance(live, &selection);
 
-		AUTO_VEC channel_vec channels = channels_of(profile, true);
+		AUTO_VEC metric_vec metrics = metrics_of(profile, true);
 		AUTO(graph_drop)
 		struct graph *graph = graph_new(profile, &request->browser.keys, true);
 
 		style.decayed = selection.half_life;
-		vec_foreach(channel, &channels) {
-			selection.channel = channel;
+		vec_foreach(metric, &metrics) {
+			selection.metric = metric;
 			graph_weigh(graph, &selection);
-			stdio_table(graph, channel, &style, stdout);
+			stdio_table(graph, metric, &style, stdout);
 			putchar('\n');
 		}
 		fflush(stdout);
@@ -157,9 +157,9 @@ static int watch(struct top_request *request)
 	sigset_t screen_signals;
 	struct error *err = capture_open(
 		&(struct capture_options){ &request->target, &request->how.events,
-					   request->how.sampling, &request->feed.profile.search,
+					   request->how.sampling, &request->live.profile.search,
 					   .streams = { nowhere, nowhere, nowhere },
-					   .cpu_time_interval = request->feed.interval },
+					   .cpu_time_interval = request->live.interval },
 		&capture);
 
 	if (err)
@@ -175,14 +175,14 @@ static int watch(struct top_request *request)
 		return capture_finish(capture) ?: 1;
 	}
 
-	struct feed *feed = feed_start(capture, &request->feed);
+	struct live_profile *live = live_profile_start(capture, &request->live);
 
 	pthread_sigmask(SIG_UNBLOCK, &screen_signals, NULL);
 	if (browse)
-		browse_feed(feed, &request->browser);
+		browse_live_profile(live, &request->browser);
 	else
-		print_tables(feed, request);
-	int cause = errno, status = log_error(feed_finish(feed));
+		print_tables(live, request);
+	int cause = errno, status = log_error(live_profile_finish(live));
 
 	if (ferror(stdout))
 		capture_wait_out(capture);
@@ -193,7 +193,7 @@ static int watch(struct top_request *request)
 static int run(const struct command *command, int argc, char **argv)
 {
 	struct top_request request = {
-		.feed = { .profile.search.offline = true,
+		.live = { .profile.search.offline = true,
 			  .interval = NSEC_PER_SEC,
 			  .half_life = 5 * NSEC_PER_SEC },
 		.browser.keys = SORT_KEYS_USUAL,
@@ -201,15 +201,15 @@ static int run(const struct command *command, int argc, char **argv)
 	};
 
 	command_parse(command, argc, argv, &request);
-	sort_keys_request(&request.browser.keys, &request.feed.profile);
-	request.feed.profile.force_libunwind = request.how.force_libunwind;
+	sort_keys_request(&request.browser.keys, &request.live.profile);
+	request.live.profile.force_libunwind = request.how.force_libunwind;
 	request.browser.title = complete_target(&request.target);
 
 	int status = watch(&request);
 
 	target_free(&request.target);
 	event_list_free(&request.how.events);
-	vec_free(&request.browser.excerpt.source_dirs);
+	vec_free(&request.browser.annotated.source_dirs);
 	return status;
 }
 

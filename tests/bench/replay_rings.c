@@ -6,10 +6,10 @@
 #include <fcntl.h>
 
 #include "util/base/log.h"
-#include "util/capture/recorder.h"
 #include "util/capture/ring.h"
 #include "util/format/reader.h"
 #include "util/format/window.h"
+#include "util/record/recorder.h"
 
 enum {
 	CPUS = 256,

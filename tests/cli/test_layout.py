@@ -4,12 +4,26 @@ import re
 
 from harness import ROOT
 
-LAYERS = ["util/base", "arch", "util/format", "util/binary", "util/machine", "util/unwind",
-          "util/capture", "util/probe", "util/profile", "util/export", "ui", "cmd", "tests"]
+# A folder includes only from its own line and those above it.
+LAYERS = [
+    "util/base",
+    "arch",
+    "util/format",
+    "util/binary util/dwarf util/symbols util/machine util/unwind",
+    "util/pipeline",
+    "util/workload util/events util/capture",
+    "util/record",
+    "util/probe",
+    "util/profile",
+    "util/query",
+    "util/export",
+    "ui",
+    "cmd",
+]
 
 
 def layer(path):
-    return next(rank for rank, folder in enumerate(LAYERS) if path.startswith(folder + "/"))
+    return next(rank for rank, line in enumerate(LAYERS) if path.startswith(tuple(f"{folder}/" for folder in line.split())))
 
 
 def sources():

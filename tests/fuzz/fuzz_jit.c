@@ -1,8 +1,8 @@
 /* perf maps and jitdumps. */
 #include "tests/fuzz/support.h"
-#include "util/binary/jit.h"
-#include "util/binary/symbols.h"
 #include "util/machine/tasks.h"
+#include "util/symbols/jit.h"
+#include "util/symbols/symbols.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* The text of kallsyms and of modules, and a kernel's notes. */
 #include "tests/fuzz/support.h"
 #include "util/binary/kernel.h"
-#include "util/binary/symbols.h"
+#include "util/symbols/symbols.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

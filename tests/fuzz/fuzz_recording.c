@@ -3,16 +3,16 @@
 #include "ui/stdio/dump.h"
 #include "ui/stdio/header.h"
 #include "ui/stdio/report.h"
-#include "util/capture/inventory.h"
-#include "util/capture/recorder.h"
 #include "util/export/folded.h"
 #include "util/export/json.h"
 #include "util/export/script.h"
 #include "util/format/reader.h"
+#include "util/record/inventory.h"
+#include "util/record/recorder.h"
 
 static struct error *report(const char *path)
 {
-	struct profile_options options = { .search = fuzz_search, .keep_moments = true };
+	struct profile_options options = { .search = fuzz_search, .keep_timed_samples = true };
 	struct report_style style = { .trees = true, .width = 80, .least_branch_percent = 5 };
 	AUTO(profile_drop) struct profile *profile = NULL;
 	struct sort_keys keys;
@@ -20,12 +20,12 @@ static struct error *report(const char *path)
 	TRY(sort_keys_parse("machine,pid,comm,dso,sym,srcline", &keys));
 	sort_keys_request(&keys, &options);
 	TRY(profile_load(path, &options, &profile));
-	AUTO_VEC channel_vec channels = channels_of(profile, true);
+	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
 	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys, true);
 
 	stdio_header(profile->header, fuzz_sink);
-	stdio_report(graph, &channels, &style, fuzz_sink);
-	json_write_report(graph, &channels, &style.table, fuzz_sink);
+	stdio_report(graph, &metrics, &style, fuzz_sink);
+	json_write_report(graph, &metrics, &style.table, fuzz_sink);
 	folded_write(graph, fuzz_sink);
 	return NULL;
 }

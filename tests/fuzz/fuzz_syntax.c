@@ -1,7 +1,7 @@
 /* What users type: events, probes and time ranges. */
 #include "tests/fuzz/support.h"
 #include "util/base/text.h"
-#include "util/capture/events.h"
+#include "util/events/events.h"
 #include "util/probe/syntax.h"
 #include "util/profile/filter.h"
 

@@ -4,7 +4,7 @@
 #include "tests/unit/unit.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/capture/tally.h"
+#include "util/events/counts.h"
 
 static const char *const plain_cpu[][2] = {
 	{ "cpu/type", "4" },
@@ -207,22 +207,22 @@ TEST(counts_are_scaled_and_related)
 	};
 	AUTO(event_list_free) struct event_list list = { 0 };
 	AUTO(counters_close) struct counters counters = { 0 };
-	AUTO(tally_free) struct tally tally = { 0 };
+	AUTO(counts_free) struct counts counts = { 0 };
 
 	make_sysfs(plain_cpu);
 	assert_no_error(event_list_parse(
 		&list,
 		"task-clock,cycles,instructions,branches,branch-misses,LLC-loads,LLC-load-misses,bus-cycles"));
-	tally_init(&tally, &list, &(struct target){ 0 });
+	counts_init(&counts, &list, &(struct target){ 0 });
 	for (u32 i = 0; i < ARRAY_SIZE(rows); i++)
 		add_counter(&counters, i, rows[i].raw);
-	tally_read(&tally, &counters);
-	mean_add(&tally.elapsed, 0.004);
+	counts_read(&counts, &counters);
+	mean_add(&counts.elapsed, 0.004);
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-		struct derived derived = tally_derive(&tally, &tally.rows.items[i]);
+		struct derived derived = counts_derive(&counts, &counts.rows.items[i]);
 
-		assert_int_equal(tally.rows.items[i].count.count, !!rows[i].unit);
-		assert_float_equal(tally.rows.items[i].count.value, rows[i].count, 1e-6);
+		assert_int_equal(counts.rows.items[i].count.count, !!rows[i].unit);
+		assert_float_equal(counts.rows.items[i].count.value, rows[i].count, 1e-6);
 		assert_float_equal(derived.value, rows[i].derived, 1e-6);
 		assert_string_equal(derived.unit ?: "", rows[i].unit ?: "");
 	}

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "util/binary/ranges.h"
+#include "util/base/ranges.h"
 #include "util/machine/space.h"
 
 enum {

@@ -5,7 +5,7 @@
 #define PLACE " 4096 0 - Live 0xffffffffc0000000\n"
 
 /* Checks the paths recorded once the list is `listed`. Returns the last one's time. */
-static u64 assert_notices(struct module_watch *watch, const char *listed, const char *expected)
+static u64 assert_notices(struct module_tracker *tracker, const char *listed, const char *expected)
 {
 	struct perf_event_attr attr = { .sample_id_all = 1, .sample_type = PERF_SAMPLE_TIME };
 	AUTO(header_drop) struct header *header = header_new();
@@ -17,10 +17,10 @@ static u64 assert_notices(struct module_watch *watch, const char *listed, const 
 	header_add_event(header, &attr, "event");
 	fputs(listed, list);
 	fclose(list);
-	watch->listed_at = 0;
-	watch->stream_time = ~0ULL;
-	module_watch_check(watch, &(struct search_options){ .guestmodules = "modules" },
-			   DEFAULT_GUEST_PID, header, &out);
+	tracker->listed_at = 0;
+	tracker->stream_time = ~0ULL;
+	module_tracker_check(tracker, &(struct search_options){ .guestmodules = "modules" },
+			     DEFAULT_GUEST_PID, header, &out);
 	for (size_t at = 0; at < out.len; at += record_at(out.items + at, NULL).size) {
 		struct record record = record_at(out.items + at, NULL);
 		struct mmap_record mmap;
@@ -36,20 +36,20 @@ static u64 assert_notices(struct module_watch *watch, const char *listed, const 
 /* The kernel has announced neither change yet, as when the newcomer is still starting. */
 TEST(a_module_does_not_take_over_the_samples_of_the_one_that_it_replaces)
 {
-	AUTO(module_watch_free) struct module_watch watch = { 0 };
+	AUTO(module_tracker_free) struct module_tracker tracker = { 0 };
 
-	assert_notices(&watch, "old" PLACE, "[old];");
+	assert_notices(&tracker, "old" PLACE, "[old];");
 
 	u64 replaced_at = clock_now(CLOCK_MONOTONIC);
 
-	assert_true(assert_notices(&watch, "new" PLACE, "unloaded module;[new];") >= replaced_at);
+	assert_true(assert_notices(&tracker, "new" PLACE, "unloaded module;[new];") >= replaced_at);
 }
 
 TEST(an_unloaded_module_names_no_later_code)
 {
-	AUTO(module_watch_free) struct module_watch watch = { 0 };
+	AUTO(module_tracker_free) struct module_tracker tracker = { 0 };
 
-	assert_notices(&watch, "old" PLACE, "[old];");
-	assert_notices(&watch, "old" PLACE, "");
-	assert_notices(&watch, "", "unloaded module;");
+	assert_notices(&tracker, "old" PLACE, "[old];");
+	assert_notices(&tracker, "old" PLACE, "");
+	assert_notices(&tracker, "", "unloaded module;");
 }

@@ -1,10 +1,10 @@
 /* The profile's queries, against counting sample by sample. */
 #include "tests/unit/unit.h"
 
-#include "util/profile/annotation.h"
-#include "util/profile/explore.h"
 #include "util/profile/forget.h"
-#include "util/profile/timeline.h"
+#include "util/query/annotation.h"
+#include "util/query/graph_queries.h"
+#include "util/query/timeline.h"
 
 enum {
 	FUNCTIONS = 6,
@@ -45,15 +45,16 @@ static struct profile random_profile(void)
 	for (s32 i = 0; i <= TASKS; i++)
 		vec_push(&profile.tasks, (struct task){ i, i, "comm" });
 	for (u64 i = 1; i <= SAMPLES; i++) {
-		struct moment moment = { 1000 * i, 1 + random_below(999), 1,
-					 1 + random_below(TASKS) };
+		struct timed_sample timed_sample = { 1000 * i, 1 + random_below(999), 1,
+						     1 + random_below(TASKS) };
 
 		for (u64 depth = 1 + random_below(DEEPEST); depth; depth--)
-			moment.stack = stack_under(
-				&profile, moment.stack,
+			timed_sample.stack = stack_under(
+				&profile, timed_sample.stack,
 				FIRST_LOCATION + random_below(FUNCTIONS - FIRST_LOCATION));
-		profile_weigh(&profile, moment.stack, (struct weight){ moment.period, 1 });
-		vec_push(&profile.moments, moment);
+		profile_weigh(&profile, timed_sample.stack,
+			      (struct weight){ timed_sample.period, 1 });
+		vec_push(&profile.timed_samples, timed_sample);
 	}
 	return profile;
 }
@@ -71,14 +72,14 @@ static u64 period_through(const struct profile *profile, const char *caller, con
 {
 	u64 period = 0;
 
-	vec_foreach(moment, &profile->moments) {
+	vec_foreach(timed_sample, &profile->timed_samples) {
 		bool found = false;
 
-		for (u32 at = moment->stack; at; at = profile->stacks.items[at].parent)
+		for (u32 at = timed_sample->stack; at; at = profile->stacks.items[at].parent)
 			found |= name_at(profile, at) == callee &&
 				 (!caller ||
 				  name_at(profile, profile->stacks.items[at].parent) == caller);
-		period += found ? moment->period : 0;
+		period += found ? timed_sample->period : 0;
 	}
 	return period;
 }
@@ -116,18 +117,18 @@ static void check_row(const struct graph *graph, u32 row)
 }
 
 /* Folding loses no weight, and leaves no function under itself. */
-static void check_folding(const struct graph *graph, struct branch *branch)
+static void check_folding(const struct graph *graph, struct tree_node *node)
 {
 	u64 below = 0;
 
-	branch_expand(graph, branch);
-	vec_foreach(child, &branch->children) {
+	tree_node_expand(graph, node);
+	vec_foreach(child, &node->children) {
 		assert_int_not_equal(graph->calls.items[child->call].label,
-				     graph->calls.items[branch->call].label);
+				     graph->calls.items[node->call].label);
 		below += child->weight.period;
 		check_folding(graph, child);
 	}
-	assert_int_equal(branch->self.period + below, branch->weight.period);
+	assert_int_equal(node->self.period + below, node->weight.period);
 }
 
 static void check_graph(const struct profile *profile)
@@ -135,11 +136,11 @@ static void check_graph(const struct profile *profile)
 	AUTO(graph_drop) struct graph *graph = graph_new(profile, &by_function, true);
 
 	graph_weigh(graph, &(struct selection){ 0 });
-	assert_int_equal(graph->weights.total.samples, profile->moments.len);
+	assert_int_equal(graph->weights.total.samples, profile->timed_samples.len);
 	for (u32 row = 1; row < graph->rows.len; row++)
 		check_row(graph, row);
 
-	AUTO(branch_free) struct branch root = branch_of_root(graph);
+	AUTO(tree_node_free) struct tree_node root = tree_node_of_root(graph);
 
 	root.folds = true;
 	check_folding(graph, &root);
@@ -165,7 +166,7 @@ TEST(compacting_keeps_what_is_remembered_and_no_more)
 		profile_compact(&profile);
 		assert_int_equal(period_through(&profile, names[3], names[4]), before);
 		check_graph(&profile);
-		profile_forget(&profile, profile.moments.len);
+		profile_forget(&profile, profile.timed_samples.len);
 		profile_compact(&profile);
 		assert_int_equal(profile.stacks.len + profile.leaves.len + profile.tasks.len +
 					 profile.origins.len,

@@ -2,70 +2,71 @@
 
 #include "ui/stdio/report.h"
 
-const char *const excerpt_titles[] = { "Source", "Instructions", "Both" };
+const char *const annotated_titles[] = { "Source", "Instructions", "Both" };
 
-struct short_text excerpt_share(const struct excerpt *excerpt, struct weight weight)
+struct short_text annotated_share(const struct annotated_text *annotated, struct weight weight)
 {
 	struct short_text cell = { 0 };
 
 	if (weight.samples >= FEW_SAMPLES)
 		snprintf(cell.text, sizeof(cell.text), "%.2f%%",
-			 percent(weight.period, excerpt->cost.total.period));
+			 percent(weight.period, annotated->cost.total.period));
 	else if (weight.samples)
 		snprintf(cell.text, sizeof(cell.text), "(%llu)", weight.samples);
 	return cell;
 }
 
-struct short_text excerpt_place(const struct excerpt *excerpt, const struct entry *entry)
+struct short_text annotated_place(const struct annotated_text *annotated, const struct entry *entry)
 {
 	struct short_text cell = { 0 };
 
 	if (entry->kind == ENTRY_INSTRUCTION)
 		snprintf(cell.text, sizeof(cell.text), "%llx", entry->address);
-	else if (entry->line && excerpt->mode == LIST_SOURCE)
+	else if (entry->line && annotated->mode == LIST_SOURCE)
 		snprintf(cell.text, sizeof(cell.text), "%u", entry->line);
 	return cell;
 }
 
-int excerpt_place_width(const struct excerpt *excerpt)
+int annotated_place_width(const struct annotated_text *annotated)
 {
-	return excerpt->mode == LIST_SOURCE || !excerpt->entries.len
+	return annotated->mode == LIST_SOURCE || !annotated->entries.len
 		       ? 5
-		       : (int)strlen(excerpt_place(excerpt, &vec_last(&excerpt->entries)).text);
+		       : (int)strlen(
+				 annotated_place(annotated, &vec_last(&annotated->entries)).text);
 }
 
-static const char *jump_mark(const struct excerpt *excerpt, const struct entry *entry)
+static const char *jump_mark(const struct annotated_text *annotated, const struct entry *entry)
 {
-	if (excerpt->mode == LIST_SOURCE)
+	if (annotated->mode == LIST_SOURCE)
 		return "";
 	if (entry->target)
-		return entry->target <= entry - excerpt->entries.items ? "^ " : "v ";
+		return entry->target <= entry - annotated->entries.items ? "^ " : "v ";
 	return entry->is_target ? "> " : "  ";
 }
 
-void stdio_annotate(const struct annotation *annotation, const struct excerpt *excerpt,
+void stdio_annotate(const struct annotation *annotation, const struct annotated_text *annotated,
 		    struct weight whole, FILE *out)
 {
 	AUTO_VEC struct buffer text = { 0 };
-	int width = excerpt_place_width(excerpt);
+	int width = annotated_place_width(annotated);
 
 	buffer_printf(&text, "%s in %s: %.2f%% self, %.2f%% total, %s samples\n",
 		      annotation->function.name, annotation->function.dso,
-		      percent(excerpt->cost.self.period, whole.period),
-		      percent(excerpt->cost.total.period, whole.period),
-		      text_count(excerpt->cost.total.samples).text);
-	vec_foreach(note, &excerpt->notes)
+		      percent(annotated->cost.self.period, whole.period),
+		      percent(annotated->cost.total.period, whole.period),
+		      text_count(annotated->cost.total.samples).text);
+	vec_foreach(note, &annotated->notes)
 		buffer_printf(&text, "%s\n", *note);
 	buffer_add_text(&text,
 			"Shares are of this function's total; (n) is a count too small for one.\n");
 	stdio_comment(buffer_text(&text), out);
 	fputs("#\n#  Self    Total\n", out);
-	vec_foreach(entry, &excerpt->entries) {
+	vec_foreach(entry, &annotated->entries) {
 		text.len = 0;
 		buffer_printf(&text, "%7s  %7s  %*s  %s%-*s  %s",
-			      excerpt_share(excerpt, entry->cost.self).text,
-			      excerpt_share(excerpt, entry->cost.total).text, width,
-			      excerpt_place(excerpt, entry).text, jump_mark(excerpt, entry),
+			      annotated_share(annotated, entry->cost.self).text,
+			      annotated_share(annotated, entry->cost.total).text, width,
+			      annotated_place(annotated, entry).text, jump_mark(annotated, entry),
 			      REMARK_COLUMN, entry->text, entry->remark ?: "");
 		while (text.len && vec_last(&text) == ' ')
 			text.len--;

@@ -2,7 +2,7 @@
 
 #include "ui/stdio/report.h"
 #include "util/base/text.h"
-#include "util/profile/health.h"
+#include "util/query/health.h"
 
 enum {
 	WIDEST_COLUMN = 30,
@@ -19,7 +19,7 @@ static void add_change_text(struct buffer *out, const struct diff *diff,
 			    const struct change *change, int width)
 {
 	u64 old = change->self[BEFORE].period, new = change->self[AFTER].period;
-	struct short_text size = channel_amount(diff->channels, MAX(old, new) - MIN(old, new));
+	struct short_text size = metric_amount(diff->metrics, MAX(old, new) - MIN(old, new));
 
 	buffer_printf(out, "%*s%s", MAX(width - (int)strlen(size.text), 0),
 		      new > old   ? "+"
@@ -33,7 +33,7 @@ static const char *verdict(const struct diff *diff, const struct change *change)
 	static const char *const words[2][2] = { { "fewer", "more" }, { "faster", "slower" } };
 
 	return change->significant
-		       ? words[diff->channels[AFTER].counts_time][change_amount(change) > 0]
+		       ? words[diff->metrics[AFTER].counts_time][change_amount(change) > 0]
 		       : "";
 }
 
@@ -44,10 +44,10 @@ static void print_summary(const struct diff *diff, FILE *out)
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		buffer_printf(&text, "%s: %s of %s, in %s samples\n", side ? "New" : "Old",
-			      channel_amount(diff->channels, diff->whole.self[side].period).text,
-			      diff->channels[side].name,
+			      metric_amount(diff->metrics, diff->whole.self[side].period).text,
+			      diff->metrics[side].name,
 			      text_count(diff->whole.self[side].samples).text);
-		health_describe(diff->profiles[side], &diff->channels[side],
+		health_describe(diff->profiles[side], &diff->metrics[side],
 				&diff->graphs[side]->weights, &text);
 	}
 	buffer_add_text(&text, "In all: ");
@@ -77,7 +77,7 @@ static struct layout measure(const struct diff *diff, size_t rows, FILE *out)
 	AUTO_VEC struct buffer scratch = { 0 };
 	u64 largest = MAX(diff->whole.self[BEFORE].period, diff->whole.self[AFTER].period);
 	struct layout layout = {
-		.amount_width = MAX(strlen(channel_amount(diff->channels, largest).text),
+		.amount_width = MAX(strlen(metric_amount(diff->metrics, largest).text),
 				    strlen("999.9 ms")) +
 				1,
 		.line_width = stdio_width(out),
@@ -104,9 +104,8 @@ static void print_line(const struct diff *diff, const struct change *change,
 
 	if (change) {
 		for (enum side side = BEFORE; side < SIDES; side++)
-			buffer_printf(
-				&line, "%*s ", width,
-				channel_amount(diff->channels, change->self[side].period).text);
+			buffer_printf(&line, "%*s ", width,
+				      metric_amount(diff->metrics, change->self[side].period).text);
 		add_change_text(&line, diff, change, width + 1);
 		if (diff->whole.self[BEFORE].period)
 			buffer_printf(&line, " %+8.2f%%", diff_percent(diff, change));

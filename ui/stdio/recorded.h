@@ -2,7 +2,7 @@
 #pragma once
 
 #include "util/capture/capture.h"
-#include "util/capture/recorder.h"
+#include "util/record/recorder.h"
 
 struct recorded {
 	const char *name;

@@ -4,7 +4,7 @@
 
 #include "ui/stdio/csv.h"
 #include "util/base/text.h"
-#include "util/profile/health.h"
+#include "util/query/health.h"
 
 enum {
 	COMMENT_WIDTH = 80,
@@ -48,21 +48,21 @@ void stdio_comment(const char *text, FILE *out)
 	}
 }
 
-static void print_summary(const struct graph *graph, const struct channel *channel, bool decayed,
+static void print_summary(const struct graph *graph, const struct metric *metric, bool decayed,
 			  FILE *out)
 {
 	const struct weight *total = &graph->weights.total;
 	AUTO_VEC struct buffer text = { 0 };
 
 	buffer_printf(&text, "%s sample%s of %s", text_count(total->samples).text,
-		      total->samples == 1 ? "" : "s", channel->name);
+		      total->samples == 1 ? "" : "s", metric->name);
 	if (decayed)
 		buffer_add_text(&text, ", the newest weighing most\n");
-	else if (channel->counts_time)
+	else if (metric->counts_time)
 		buffer_printf(&text, ", %s\n", text_duration(total->period).text);
 	else
 		buffer_printf(&text, ", about %s events\n", text_count(total->period).text);
-	health_describe(graph->profile, channel, &graph->weights, &text);
+	health_describe(graph->profile, metric, &graph->weights, &text);
 	stdio_comment(buffer_text(&text), out);
 }
 
@@ -144,19 +144,19 @@ static void print_row(struct printer *printer, const struct row *row)
 	vec_push(out, '\n');
 }
 
-static void print_children(struct printer *printer, struct branch *branch)
+static void print_children(struct printer *printer, struct tree_node *node)
 {
 	const struct graph *graph = printer->graph;
 	struct buffer *out = &printer->text, *guides = &printer->guides;
 	size_t shown = 0, indent = guides->len;
 
-	branch_expand(graph, branch);
-	while (shown < branch->children.len &&
-	       graph_percent(graph, branch->children.items[shown].weight) >=
+	tree_node_expand(graph, node);
+	while (shown < node->children.len &&
+	       graph_percent(graph, node->children.items[shown].weight) >=
 		       printer->style->least_branch_percent)
 		shown++;
 	for (size_t i = 0; i < shown; i++) {
-		struct branch *child = &branch->children.items[i];
+		struct tree_node *child = &node->children.items[i];
 		size_t start = out->len;
 		/* A sole continuation stays in its column, so that deep stacks fit the page. */
 		bool forks = shown > 1 || !indent;
@@ -173,16 +173,16 @@ static void print_children(struct printer *printer, struct branch *branch)
 		buffer_add_text(guides, !forks ? "" : i + 1 < shown ? "|  " : "   ");
 		print_children(printer, child);
 		guides->len = indent;
-		branch_free(child);
+		tree_node_free(child);
 	}
 }
 
 static void print_tree(struct printer *printer, u32 row)
 {
 	const struct report_style *style = printer->style;
-	AUTO(branch_free)
-	struct branch root =
-		branch_of_row(printer->graph, row, style->direction, style->table.only_self);
+	AUTO(tree_node_free)
+	struct tree_node root =
+		tree_node_of_row(printer->graph, row, style->direction, style->table.only_self);
 	size_t before = printer->text.len;
 
 	vec_reserve(&printer->guides, 1);
@@ -207,13 +207,13 @@ static void measure_columns(struct printer *printer, const u32_vec *table)
 	}
 }
 
-void stdio_table(const struct graph *graph, const struct channel *channel,
+void stdio_table(const struct graph *graph, const struct metric *metric,
 		 const struct report_style *style, FILE *out)
 {
 	AUTO_VEC u32_vec table = table_rows(graph, &style->table);
 	struct printer printer = { graph, style, out };
 
-	print_summary(graph, channel, style->decayed, out);
+	print_summary(graph, metric, style->decayed, out);
 	table.len = MIN(table.len, style->most_rows ?: SIZE_MAX);
 	if (!table.len)
 		return;
@@ -237,16 +237,16 @@ void stdio_table(const struct graph *graph, const struct channel *channel,
 	vec_free(&printer.guides);
 }
 
-void stdio_report(struct graph *graph, const channel_vec *channels,
-		  const struct report_style *style, FILE *out)
+void stdio_report(struct graph *graph, const metric_vec *metrics, const struct report_style *style,
+		  FILE *out)
 {
 	size_t printed = 0;
 
-	vec_foreach(channel, channels) {
-		if (!channel->samples && !channel->lost && channel != channels_default(channels))
+	vec_foreach(metric, metrics) {
+		if (!metric->samples && !metric->lost && metric != metrics_default(metrics))
 			continue;
 		fputs(printed++ ? "\n" : "", out);
-		graph_weigh(graph, &(struct selection){ .channel = channel });
-		stdio_table(graph, channel, style, out);
+		graph_weigh(graph, &(struct selection){ .metric = metric });
+		stdio_table(graph, metric, style, out);
 	}
 }

@@ -1,8 +1,8 @@
-/* The report as plain text: a table for each channel, with trees if asked. */
+/* The report as plain text: a table for each metric, with trees if asked. */
 #pragma once
 
-#include "util/profile/branch.h"
-#include "util/profile/table.h"
+#include "util/query/call_tree.h"
+#include "util/query/table.h"
 
 struct report_style {
 	struct table_options table;
@@ -24,8 +24,8 @@ size_t line_length(const char *text, size_t room);
 /* Prints text as comment lines that fit 80 columns. */
 void stdio_comment(const char *text, FILE *out);
 /* Prints the graph as it is weighed now. */
-void stdio_table(const struct graph *graph, const struct channel *channel,
+void stdio_table(const struct graph *graph, const struct metric *metric,
 		 const struct report_style *style, FILE *out);
-/* Weighs and prints each channel that has something to say. */
-void stdio_report(struct graph *graph, const channel_vec *channels,
-		  const struct report_style *style, FILE *out);
+/* Weighs and prints each metric that has something to say. */
+void stdio_report(struct graph *graph, const metric_vec *metrics, const struct report_style *style,
+		  FILE *out);

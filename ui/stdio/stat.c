@@ -11,7 +11,7 @@ enum {
 	DERIVED_WIDTH = 36
 };
 
-static double running_percent(const struct tally_row *row)
+static double running_percent(const struct counts_row *row)
 {
 	return row->enabled.value ? 100 * row->running.value / row->enabled.value : 100;
 }
@@ -22,12 +22,12 @@ static double spread_percent(const struct mean *mean)
 }
 
 /* Why the row has no count; NULL if it has one. */
-static const char *absence(const struct tally_row *row)
+static const char *absence(const struct counts_row *row)
 {
 	return row->spec->unsupported ? "not supported" : row->count.count ? NULL : "not counted";
 }
 
-static struct short_text count_text(const struct tally_row *row, bool grouped)
+static struct short_text count_text(const struct counts_row *row, bool grouped)
 {
 	bool whole = row->unit_scale == floor(row->unit_scale);
 	u64 units = (u64)(row->count.value * (whole ? 1 : 100) + 0.5);
@@ -50,13 +50,13 @@ static void pad_to(struct buffer *out, size_t length)
 	buffer_fill(out, ' ', length - MIN(length, out->len));
 }
 
-static void add_table_row(struct buffer *out, const struct tally *tally,
-			  const struct tally_row *row)
+static void add_table_row(struct buffer *out, const struct counts *counts,
+			  const struct counts_row *row)
 {
-	struct derived derived = tally_derive(tally, row);
+	struct derived derived = counts_derive(counts, row);
 	size_t name_width = LEAST_NAME_WIDTH;
 
-	vec_foreach(each, &tally->rows)
+	vec_foreach(each, &counts->rows)
 		name_width = MAX(name_width, strlen(each->spec->name));
 	buffer_printf(out, "%18s %-4s ", count_text(row, true).text, row->unit);
 
@@ -77,17 +77,17 @@ static void add_table_row(struct buffer *out, const struct tally *tally,
 	vec_push(out, '\n');
 }
 
-static void add_csv_row(struct buffer *out, const struct tally *tally, const struct tally_row *row,
-			const char *separator)
+static void add_csv_row(struct buffer *out, const struct counts *counts,
+			const struct counts_row *row, const char *separator)
 {
-	struct derived derived = tally_derive(tally, row);
+	struct derived derived = counts_derive(counts, row);
 	AUTO_VEC struct buffer name = { 0 };
 
 	text_add_safe(&name, row->spec->name);
 	buffer_printf(out, "%s%s%s%s", count_text(row, false).text, separator, row->unit,
 		      separator);
 	csv_add_field(out, buffer_text(&name), separator, true);
-	if (tally->elapsed.count > 1)
+	if (counts->elapsed.count > 1)
 		buffer_printf(out, "%s%.2f%%", separator, spread_percent(&row->count));
 	buffer_printf(out, "%s%.0f%s%.2f%s", separator, row->running.value, separator,
 		      running_percent(row), separator);
@@ -96,9 +96,9 @@ static void add_csv_row(struct buffer *out, const struct tally *tally, const str
 	buffer_printf(out, "%s%s\n", separator, derived.unit ?: "");
 }
 
-static json_t *row_object(const struct tally *tally, const struct tally_row *row)
+static json_t *row_object(const struct counts *counts, const struct counts_row *row)
 {
-	struct derived derived = tally_derive(tally, row);
+	struct derived derived = counts_derive(counts, row);
 	AUTO_VEC struct buffer name = { 0 };
 	double value = row->count.value;
 
@@ -122,33 +122,33 @@ static json_t *row_object(const struct tally *tally, const struct tally_row *row
 	return object;
 }
 
-static json_t *tally_object(const struct tally *tally)
+static json_t *counts_object(const struct counts *counts)
 {
 	json_t *rows = json_array();
-	json_t *object = json_pack("{so sf}", "counters", rows, "seconds", tally->elapsed.value);
+	json_t *object = json_pack("{so sf}", "counters", rows, "seconds", counts->elapsed.value);
 
-	vec_foreach(row, &tally->rows)
-		json_array_append_new(rows, row_object(tally, row));
-	if (tally->elapsed.count > 1)
-		json_object_update_new(object, json_pack("{si sf}", "runs", tally->elapsed.count,
+	vec_foreach(row, &counts->rows)
+		json_array_append_new(rows, row_object(counts, row));
+	if (counts->elapsed.count > 1)
+		json_object_update_new(object, json_pack("{si sf}", "runs", counts->elapsed.count,
 							 "spread_percent",
-							 spread_percent(&tally->elapsed)));
-	if (tally->user.count)
+							 spread_percent(&counts->elapsed)));
+	if (counts->user.count)
 		json_object_update_new(object,
-				       json_pack("{sf sf}", "user_seconds", tally->user.value,
-						 "system_seconds", tally->system.value));
+				       json_pack("{sf sf}", "user_seconds", counts->user.value,
+						 "system_seconds", counts->system.value));
 	return object;
 }
 
-static void add_rows(struct buffer *out, const struct tally *tally, const char *prefix,
+static void add_rows(struct buffer *out, const struct counts *counts, const char *prefix,
 		     const struct stat_style *style)
 {
-	vec_foreach(row, &tally->rows) {
+	vec_foreach(row, &counts->rows) {
 		buffer_add_text(out, prefix);
 		if (style->separator)
-			add_csv_row(out, tally, row, style->separator);
+			add_csv_row(out, counts, row, style->separator);
 		else
-			add_table_row(out, tally, row);
+			add_table_row(out, counts, row);
 	}
 }
 
@@ -182,48 +182,48 @@ static void add_title(struct buffer *out, const struct target *target)
 	vec_push(out, '\'');
 }
 
-static void add_table(struct buffer *out, const struct tally *tally, const struct target *target)
+static void add_table(struct buffer *out, const struct counts *counts, const struct target *target)
 {
-	const struct mean *elapsed = &tally->elapsed;
+	const struct mean *elapsed = &counts->elapsed;
 
 	buffer_add_text(out, "\n Performance counter stats for ");
 	add_title(out, target);
 	if (elapsed->count > 1)
 		buffer_printf(out, " (%u runs)", elapsed->count);
 	buffer_add_text(out, ":\n\n");
-	add_rows(out, tally, "", &(struct stat_style){ 0 });
+	add_rows(out, counts, "", &(struct stat_style){ 0 });
 	if (elapsed->count > 1)
 		buffer_printf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +-%6.2f%% )\n\n",
 			      elapsed->value, mean_error(elapsed), spread_percent(elapsed));
 	else
 		buffer_printf(out, "\n%18.9f seconds time elapsed\n\n", elapsed->value);
-	if (tally->user.count)
-		buffer_printf(out, "%18.9f seconds user\n%18.9f seconds sys\n\n", tally->user.value,
-			      tally->system.value);
+	if (counts->user.count)
+		buffer_printf(out, "%18.9f seconds user\n%18.9f seconds sys\n\n",
+			      counts->user.value, counts->system.value);
 }
 
-void stat_print_totals(const struct tally *tally, const struct target *target,
+void stat_print_totals(const struct counts *counts, const struct target *target,
 		       const struct stat_style *style, FILE *out)
 {
 	AUTO_VEC struct buffer text = { 0 };
 
 	if (style->json)
-		json_print(tally_object(tally), out);
+		json_print(counts_object(counts), out);
 	else if (style->separator)
-		add_rows(&text, tally, "", style);
+		add_rows(&text, counts, "", style);
 	else
-		add_table(&text, tally, target);
+		add_table(&text, counts, target);
 	buffer_flush(&text, out);
 }
 
-void stat_print_interval(const struct tally *tally, double time, bool is_first,
+void stat_print_interval(const struct counts *counts, double time, bool is_first,
 			 const struct stat_style *style, FILE *out)
 {
 	AUTO_FREE char *prefix = xasprintf("%16.9f%s", time, style->separator ?: " ");
 	AUTO_VEC struct buffer text = { 0 };
 
 	if (style->json) {
-		json_t *object = tally_object(tally);
+		json_t *object = counts_object(counts);
 
 		json_object_set_new(object, "time", json_real(time));
 		json_print(object, out);
@@ -231,6 +231,6 @@ void stat_print_interval(const struct tally *tally, double time, bool is_first,
 	}
 	if (is_first && !style->separator)
 		buffer_add_text(&text, "#           time             counts unit events\n");
-	add_rows(&text, tally, prefix, style);
+	add_rows(&text, counts, prefix, style);
 	buffer_flush(&text, out);
 }

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <wctype.h>
 
-#include "util/profile/timeline.h"
+#include "util/query/timeline.h"
 
 static bool find_in_list(struct view *view, struct browser *browser, int step)
 {
@@ -141,10 +141,10 @@ static void change_measure(struct browser *browser, enum action action)
 	if (browser->diff) {
 		browser_say(browser, "For a diff, choose that with %s.",
 			    action == ACTION_EVENT ? "-e EVENT" : "--no-inline");
-	} else if (action == ACTION_EVENT && browser->channels.len == 1) {
+	} else if (action == ACTION_EVENT && browser->metrics.len == 1) {
 		browser_say(browser, "There is no other event.");
 	} else if (action == ACTION_EVENT) {
-		browser->channel = (browser->channel + 1) % browser->channels.len;
+		browser->metric = (browser->metric + 1) % browser->metrics.len;
 		browser_reweigh(browser);
 	} else if (!profile_has_inlines(browser->profile) && browser->inlines) {
 		browser_say(browser,
@@ -190,8 +190,8 @@ static void act(struct browser *browser, struct input input)
 		change_measure(browser, input.action);
 		break;
 	case ACTION_PAUSE:
-		if (browser->feed)
-			feed_toggle_pause(browser->feed);
+		if (browser->live)
+			live_profile_toggle_pause(browser->live);
 		break;
 	case ACTION_REDRAW:
 		screen_invalidate();

@@ -11,7 +11,7 @@ struct annotate {
 	struct view view;
 	struct scroller list;
 	struct function function;
-	struct excerpt excerpt;
+	struct annotated_text annotated;
 	struct entry chosen; /* only where it is: its strings are the profile's */
 	u32_vec jumped_from;
 	int sideways;
@@ -29,20 +29,20 @@ struct view *annotate_view_new(const struct function *function)
 }
 
 /* The same instruction as before, or the hottest entry of the same line, or the hottest of all. */
-static size_t entry_like(const struct excerpt *excerpt, const struct entry *chosen)
+static size_t entry_like(const struct annotated_text *annotated, const struct entry *chosen)
 {
 	const struct entry *best = NULL;
 
-	vec_foreach(entry, &excerpt->entries) {
+	vec_foreach(entry, &annotated->entries) {
 		if (chosen->address && entry->address == chosen->address)
-			return entry - excerpt->entries.items;
+			return entry - annotated->entries.items;
 		if (chosen->file && entry->file == chosen->file && entry->line == chosen->line &&
 		    (!best || entry->cost.total.period > best->cost.total.period))
 			best = entry;
 	}
-	return best                   ? best - excerpt->entries.items
-	       : excerpt->hottest.len ? excerpt->hottest.items[0]
-				      : 0;
+	return best                     ? best - annotated->entries.items
+	       : annotated->hottest.len ? annotated->hottest.items[0]
+					: 0;
 }
 
 static void update(struct view *view, struct browser *browser)
@@ -52,11 +52,11 @@ static void update(struct view *view, struct browser *browser)
 	struct annotation annotation = annotation_of(browser->profile, &browser->graph->weights,
 						     &self->function, browser->inlines);
 
-	excerpt_free(&self->excerpt);
-	self->excerpt = excerpt_of(&annotation, &browser->options.excerpt);
-	self->list.count = self->excerpt.entries.len;
+	annotated_text_free(&self->annotated);
+	self->annotated = annotated_text_of(&annotation, &browser->options.annotated);
+	self->list.count = self->annotated.entries.len;
 
-	size_t cursor = entry_like(&self->excerpt, &self->chosen);
+	size_t cursor = entry_like(&self->annotated, &self->chosen);
 
 	self->centre = EXCHANGE(self->list.cursor, cursor) != cursor;
 	self->jumped_from.len = 0;
@@ -66,7 +66,7 @@ static void update(struct view *view, struct browser *browser)
 /* Gives the first row below it. */
 static int draw_heading(const struct annotate *self, struct browser *browser)
 {
-	const struct excerpt *excerpt = &self->excerpt;
+	const struct annotated_text *annotated = &self->annotated;
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_VEC name_vec notes = { 0 };
 	struct pen pen = pen_at(BODY_TOP);
@@ -75,15 +75,15 @@ static int draw_heading(const struct annotate *self, struct browser *browser)
 	pen_put(&pen, STYLE_PLAIN, " ");
 	pen_name(&pen, STYLE_BOLD, self->function.name, MAX(pen_room(&pen) - 32, 16));
 	pen_printf(&pen, STYLE_PLAIN, "  %.2f%% self, %.2f%% total",
-		   graph_percent(browser->graph, excerpt->cost.self),
-		   graph_percent(browser->graph, excerpt->cost.total));
+		   graph_percent(browser->graph, annotated->cost.self),
+		   graph_percent(browser->graph, annotated->cost.total));
 	pen_printf(&pen, STYLE_DIM, "  %s", self->function.dso);
-	vec_foreach(note, &excerpt->notes)
+	vec_foreach(note, &annotated->notes)
 		wrap_text(*note, screen_width() - 2, &arena, &notes);
 	for (size_t i = 0; i < notes.len && y < body_end() / 2; i++)
 		pen_printf(&(struct pen){ y++, 1, pen.end }, STYLE_NOTICE, "%s", notes.items[i]);
 	pen = pen_at(y);
-	pen_printf(&pen, STYLE_HEADING, "    Self   Total  %s", excerpt_titles[excerpt->mode]);
+	pen_printf(&pen, STYLE_HEADING, "    Self   Total  %s", annotated_titles[annotated->mode]);
 	pen_put(&pen, STYLE_DIM, "  shares of this function; (n): only n samples");
 	return y + 1;
 }
@@ -91,7 +91,7 @@ static int draw_heading(const struct annotate *self, struct browser *browser)
 /* Draws the jump that the cursor is on, from end to end. */
 static const char *arrow_at(const struct annotate *self, size_t item)
 {
-	const struct entry *entries = self->excerpt.entries.items;
+	const struct entry *entries = self->annotated.entries.items;
 	size_t from = self->list.cursor, to = entries[from].target;
 
 	if (to && item == to)
@@ -105,28 +105,28 @@ static const char *arrow_at(const struct annotate *self, size_t item)
 	return entries[item].is_target ? glyph(" ›", " >") : "  ";
 }
 
-static void add_cost(struct pen *pen, const struct excerpt *excerpt, struct weight weight)
+static void add_cost(struct pen *pen, const struct annotated_text *annotated, struct weight weight)
 {
 	pen_printf(pen,
 		   weight.samples < FEW_SAMPLES
 			   ? STYLE_DIM
-			   : heat_style(percent(weight.period, excerpt->cost.total.period)),
-		   "%*s", PERCENT_WIDTH, excerpt_share(excerpt, weight).text);
+			   : heat_style(percent(weight.period, annotated->cost.total.period)),
+		   "%*s", PERCENT_WIDTH, annotated_share(annotated, weight).text);
 }
 
 static void draw_entry(const struct annotate *self, struct browser *browser, size_t item)
 {
-	const struct excerpt *excerpt = &self->excerpt;
-	const struct entry *entry = &excerpt->entries.items[item];
+	const struct annotated_text *annotated = &self->annotated;
+	const struct entry *entry = &annotated->entries.items[item];
 	struct pen pen = scroller_pen(&self->list, item);
-	bool is_aside = entry->kind == ENTRY_SOURCE && excerpt->mode == LIST_BOTH;
+	bool is_aside = entry->kind == ENTRY_SOURCE && annotated->mode == LIST_BOTH;
 	const char *text = entry->text;
 
-	add_cost(&pen, excerpt, entry->cost.self);
-	add_cost(&pen, excerpt, entry->cost.total);
-	pen_printf(&pen, STYLE_DIM, "  %*s ", excerpt_place_width(excerpt),
-		   excerpt_place(excerpt, entry).text);
-	pen_put(&pen, STYLE_NOTICE, excerpt->mode == LIST_SOURCE ? "" : arrow_at(self, item));
+	add_cost(&pen, annotated, entry->cost.self);
+	add_cost(&pen, annotated, entry->cost.total);
+	pen_printf(&pen, STYLE_DIM, "  %*s ", annotated_place_width(annotated),
+		   annotated_place(annotated, entry).text);
+	pen_put(&pen, STYLE_NOTICE, annotated->mode == LIST_SOURCE ? "" : arrow_at(self, item));
 	for (int skipped = 0; *text && (skipped < self->sideways || (*text & 0xc0) == 0x80); text++)
 		skipped += (*text & 0xc0) != 0x80;
 	pen_put(&pen, STYLE_PLAIN, " ");
@@ -156,7 +156,7 @@ static void draw(struct view *view, struct browser *browser)
 	scroller_foreach(i, &self->list)
 		draw_entry(self, browser, i);
 	if (self->list.count)
-		self->chosen = self->excerpt.entries.items[self->list.cursor];
+		self->chosen = self->annotated.entries.items[self->list.cursor];
 	else
 		draw_nothing(browser);
 }
@@ -169,7 +169,7 @@ static void go_to(struct annotate *self, size_t entry)
 
 static void go_to_next_hottest(struct annotate *self, bool forwards)
 {
-	const u32_vec *hottest = &self->excerpt.hottest;
+	const u32_vec *hottest = &self->annotated.hottest;
 	size_t rank = 0;
 
 	while (rank < hottest->len && hottest->items[rank] != self->list.cursor)
@@ -184,7 +184,7 @@ static void go_to_next_hottest(struct annotate *self, bool forwards)
 static void follow(struct annotate *self, struct browser *browser)
 {
 	const struct entry *entry =
-		self->list.count ? &self->excerpt.entries.items[self->list.cursor] : NULL;
+		self->list.count ? &self->annotated.entries.items[self->list.cursor] : NULL;
 
 	if (entry && entry->target) {
 		vec_push(&self->jumped_from, self->list.cursor);
@@ -208,8 +208,8 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 		return true;
 	case ACTION_SORT:
 	case ACTION_ANNOTATE:
-		browser->options.excerpt.mode = (self->excerpt.mode + 1) % EXCERPT_MODE_COUNT;
-		browser->options.excerpt.mode_chosen = true;
+		browser->options.annotated.mode = (self->annotated.mode + 1) % ANNOTATE_MODE_COUNT;
+		browser->options.annotated.mode_chosen = true;
 		view->up_to_date = false;
 		return true;
 	case ACTION_LEFT:
@@ -240,12 +240,12 @@ static struct subject subject(struct view *view, struct browser *browser)
 static bool matches(struct view *view, struct browser *browser, size_t item)
 {
 	return browser_matches(browser,
-			       ((struct annotate *)view)->excerpt.entries.items[item].text);
+			       ((struct annotate *)view)->annotated.entries.items[item].text);
 }
 
 static void release(struct view *view)
 {
-	excerpt_free(&((struct annotate *)view)->excerpt);
+	annotated_text_free(&((struct annotate *)view)->annotated);
 	vec_free(&((struct annotate *)view)->jumped_from);
 }
 

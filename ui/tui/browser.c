@@ -4,10 +4,10 @@
 #include <stdarg.h>
 
 #include "util/base/log.h"
-#include "util/profile/health.h"
+#include "util/query/health.h"
 
 enum {
-	FEED_POLL_MILLISECONDS = 100
+	LIVE_POLL_MILLISECONDS = 100
 };
 
 bool browser_is_usable(void)
@@ -75,8 +75,8 @@ void browser_span(const struct browser *browser, u64 *from, u64 *until)
 
 	*from = browser->zoom.until ? browser->zoom.from : profile->first_time;
 	*until = browser->zoom.until ?: profile->last_time + 1;
-	if (browser->feed && !browser->zoom.until)
-		feed_span(browser->feed, from, until);
+	if (browser->live && !browser->zoom.until)
+		live_profile_span(browser->live, from, until);
 }
 
 void browser_reweigh(struct browser *browser)
@@ -88,17 +88,17 @@ void browser_reweigh(struct browser *browser)
 				       .from = zoom->from,
 				       .until = zoom->until };
 
-	if (browser->feed) {
-		feed_advance(browser->feed, &selection);
-		vec_free(&browser->channels);
-		browser->channels = channels_of(browser->profile, true);
+	if (browser->live) {
+		live_profile_advance(browser->live, &selection);
+		vec_free(&browser->metrics);
+		browser->metrics = metrics_of(browser->profile, true);
 		graph_drop(&browser->graph);
 	}
-	if (browser->feed || !browser->graph) {
+	if (browser->live || !browser->graph) {
 		browser->graph =
 			graph_new(browser->profile, &browser->options.keys, browser->inlines);
 	}
-	selection.channel = browser_channel(browser);
+	selection.metric = browser_metric(browser);
 	if (browser->diff)
 		diff_weigh(browser->diff, &selection);
 	else
@@ -121,7 +121,7 @@ static void start_building(struct browser *browser)
 {
 	sigset_t all, mask;
 
-	if (browser->feed || browser->diff || !profile_has_inlines(browser->profile))
+	if (browser->live || browser->diff || !profile_has_inlines(browser->profile))
 		return;
 	/* Only the thread that draws may take signals. */
 	sigfillset(&all);
@@ -140,7 +140,7 @@ void browser_toggle_inlines(struct browser *browser)
 {
 	finish_building(browser);
 	browser->inlines = !browser->inlines;
-	if (!browser->feed)
+	if (!browser->live)
 		browser->graph = EXCHANGE(browser->other_graph, browser->graph);
 	browser_reweigh(browser);
 }
@@ -150,8 +150,7 @@ static void mention_health(struct browser *browser)
 {
 	AUTO_VEC struct buffer text = { 0 };
 
-	health_describe(browser->profile, browser_channel(browser), &browser->graph->weights,
-			&text);
+	health_describe(browser->profile, browser_metric(browser), &browser->graph->weights, &text);
 
 	const char *start = buffer_text(&text), *end = strstr(start, ". ");
 	const char *list = strstr(start, ", in ");
@@ -175,16 +174,16 @@ static void draw(struct browser *browser)
 }
 
 /* Lets samples in while it waits for a key, or for the time to show them. */
-static struct input await_feed(struct browser *browser)
+static struct input await_live_profile(struct browser *browser)
 {
 	for (;;) {
-		feed_release(browser->feed);
-		struct input input = input_read(FEED_POLL_MILLISECONDS);
+		live_profile_release(browser->live);
+		struct input input = input_read(LIVE_POLL_MILLISECONDS);
 
-		feed_hold(browser->feed);
-		if (feed_interrupted(browser->feed))
+		live_profile_hold(browser->live);
+		if (live_profile_interrupted(browser->live))
 			return (struct input){ ACTION_QUIT };
-		if (input.action || input.character || feed_is_due(browser->feed))
+		if (input.action || input.character || live_profile_is_due(browser->live))
 			return input;
 	}
 }
@@ -199,7 +198,7 @@ static void browse(struct browser *browser)
 	for (size_t i = 0; i < TAB_COUNT; i++)
 		browser->tabs[i] = view_new(tabs[i]);
 	browser->inlines = true;
-	browser->channel = channels_default(&browser->channels) - browser->channels.items;
+	browser->metric = metrics_default(&browser->metrics) - browser->metrics.items;
 	if (!browser->diff)
 		browser_reweigh(browser);
 	if (browser->options.annotate)
@@ -210,10 +209,11 @@ static void browse(struct browser *browser)
 	screen_open();
 	messages_capture();
 	while (!browser->done) {
-		if (browser->feed && feed_is_due(browser->feed))
+		if (browser->live && live_profile_is_due(browser->live))
 			browser_reweigh(browser);
 		draw(browser);
-		browser_handle(browser, browser->feed ? await_feed(browser) : input_read(-1));
+		browser_handle(browser,
+			       browser->live ? await_live_profile(browser) : input_read(-1));
 	}
 	log_progress_end();
 	screen_close();
@@ -228,7 +228,7 @@ static void browse(struct browser *browser)
 	if (!browser->diff)
 		graph_free(browser->graph);
 	vec_free(&browser->overlays);
-	vec_free(&browser->channels);
+	vec_free(&browser->metrics);
 	vec_free(&browser->earlier_zooms);
 	vec_free(&browser->search);
 	vec_free(&browser->message);
@@ -237,15 +237,14 @@ static void browse(struct browser *browser)
 
 void browse_profile(struct profile *profile, const struct browser_options *options)
 {
-	browse(&(struct browser){ *options, profile, .channels = channels_of(profile, true) });
+	browse(&(struct browser){ *options, profile, .metrics = metrics_of(profile, true) });
 }
 
-void browse_feed(struct feed *feed, const struct browser_options *options)
+void browse_live_profile(struct live_profile *live, const struct browser_options *options)
 {
-	struct profile *profile = feed_profile(feed);
+	struct profile *profile = live_profile_profile(live);
 
-	browse(&(struct browser){ *options, profile, feed,
-				  .channels = channels_of(profile, true) });
+	browse(&(struct browser){ *options, profile, live, .metrics = metrics_of(profile, true) });
 }
 
 void browse_diff(struct diff *diff, const struct browser_options *options)
@@ -253,6 +252,6 @@ void browse_diff(struct diff *diff, const struct browser_options *options)
 	struct browser browser = { *options, diff->profiles[AFTER], .diff = diff,
 				   .graph = diff->graphs[AFTER] };
 
-	vec_push(&browser.channels, diff->channels[AFTER]);
+	vec_push(&browser.metrics, diff->metrics[AFTER]);
 	browse(&browser);
 }

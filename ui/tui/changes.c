@@ -40,10 +40,9 @@ static void draw(struct view *view, struct browser *browser)
 		pen_change(&pen, diff, change->self[BEFORE].period, change->self[AFTER].period,
 			   heat);
 		for (enum side side = BEFORE; side < SIDES; side++)
-			pen_printf(
-				&pen, STYLE_PLAIN, "%*s", AMOUNT_WIDTH,
-				channel_amount(browser_channel(browser), change->self[side].period)
-					.text);
+			pen_printf(&pen, STYLE_PLAIN, "%*s", AMOUNT_WIDTH,
+				   metric_amount(browser_metric(browser), change->self[side].period)
+					   .text);
 		pen_bar(&pen, change_style(heat), (u64)fabs(change_amount(change)),
 			(u64)fabs(change_amount(diff->changes.items)));
 		pen_row(&pen, browser, diff->graphs[change_side(change)], &self->columns,

@@ -26,8 +26,8 @@ static void draw_tabs(struct browser *browser)
 
 	for (size_t tab = 0; tab < TAB_COUNT; tab++)
 		add_tab(&pen, browser, tab);
-	if (browser->feed)
-		buffer_printf(&title, "%s: ", states[feed_state(browser->feed)]);
+	if (browser->live)
+		buffer_printf(&title, "%s: ", states[live_profile_state(browser->live)]);
 	text_add_safe(&title, browser->options.title);
 	pen_repeat(&pen, STYLE_TABS, " ",
 		   MAX(pen_room(&pen) - (int)text_width(buffer_text(&title)) - 1, 1));
@@ -62,36 +62,34 @@ static void add_filters(struct pen *pen, const struct browser *browser)
 
 static void draw_status(const struct browser *browser)
 {
-	const struct channel *channel = browser_channel(browser);
+	const struct metric *metric = browser_metric(browser);
 	struct weight total = browser->graph->weights.total;
 	struct pen pen = pen_at(1);
 
-	pen_printf(&pen, STYLE_BOLD, " %s", channel->name);
-	if (browser->channels.len > 1)
-		pen_printf(&pen, STYLE_DIM, " (%zu/%zu)", browser->channel + 1,
-			   browser->channels.len);
+	pen_printf(&pen, STYLE_BOLD, " %s", metric->name);
+	if (browser->metrics.len > 1)
+		pen_printf(&pen, STYLE_DIM, " (%zu/%zu)", browser->metric + 1,
+			   browser->metrics.len);
 	pen_printf(&pen, STYLE_PLAIN, "  %s sample%s", text_count(total.samples).text,
 		   total.samples == 1 ? "" : "s");
 	if (browser->diff) {
 		const struct change *whole = &browser->diff->whole;
 
 		pen_put(&pen, STYLE_PLAIN, "  ");
-		pen_put(&pen, STYLE_PLAIN,
-			channel_amount(channel, whole->self[BEFORE].period).text);
+		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, whole->self[BEFORE].period).text);
 		pen_put(&pen, STYLE_PLAIN, glyph(" → ", " -> "));
-		pen_put(&pen, STYLE_PLAIN, channel_amount(channel, total.period).text);
+		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, total.period).text);
 		pen_change(&pen, browser->diff, whole->self[BEFORE].period, total.period,
 			   whole->significant ? change_amount(whole) : 0);
-	} else if (!browser->feed && total.samples == channel->samples) {
+	} else if (!browser->live && total.samples == metric->samples) {
 		pen_put(&pen, STYLE_PLAIN, "  ");
-		pen_put(&pen, STYLE_PLAIN, channel_amount(channel, total.period).text);
-		pen_put(&pen, STYLE_PLAIN, channel->counts_time ? "" : " events");
-	} else if (total.samples != channel->samples) {
-		pen_printf(&pen, STYLE_PLAIN, " (%.1f%%)",
-			   percent(total.samples, channel->samples));
+		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, total.period).text);
+		pen_put(&pen, STYLE_PLAIN, metric->counts_time ? "" : " events");
+	} else if (total.samples != metric->samples) {
+		pen_printf(&pen, STYLE_PLAIN, " (%.1f%%)", percent(total.samples, metric->samples));
 	}
-	if (browser->feed && channel->lost)
-		pen_printf(&pen, STYLE_NOTICE, "  %s lost", text_count(channel->lost).text);
+	if (browser->live && metric->lost)
+		pen_printf(&pen, STYLE_NOTICE, "  %s lost", text_count(metric->lost).text);
 	add_filters(&pen, browser);
 	pen_finish(&pen, STYLE_PLAIN);
 }
@@ -128,7 +126,7 @@ static void draw_bottom(struct browser *browser)
 						: "n next  N previous  Esc clear");
 	} else {
 		pen.end -= (int)sizeof(always) + 1;
-		add_hints(&pen, browser->feed ? "p pause" : "");
+		add_hints(&pen, browser->live ? "p pause" : "");
 		add_hints(&pen, view->class->hints);
 		pen = (struct pen){ pen.y, MAX(pen.end, 0), screen_width() };
 		add_hints(&pen, always);

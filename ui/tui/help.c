@@ -1,7 +1,7 @@
 /* What the user should know about this profile, and then the keys. */
 #include "ui/tui/widgets.h"
 
-#include "util/profile/health.h"
+#include "util/query/health.h"
 
 enum {
 	LABEL_WIDTH = 15
@@ -18,7 +18,7 @@ static void update(struct view *view, struct browser *browser)
 	struct help *self = (struct help *)view;
 
 	self->warnings.len = 0;
-	health_describe(browser->profile, browser_channel(browser), &browser->graph->weights,
+	health_describe(browser->profile, browser_metric(browser), &browser->graph->weights,
 			&self->warnings);
 	messages_copy(&self->warnings);
 	view->list = &self->list;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "util/profile/timeline.h"
+#include "util/query/timeline.h"
 
 enum {
 	TICK_SPACING = 14,
@@ -41,7 +41,7 @@ static void update(struct view *view, struct browser *browser)
 	AUTO_VEC portion_vec threads =
 		timeline_threads(profile, &browser->graph->weights, self->span);
 
-	if (browser->feed && !view->list)
+	if (browser->live && !view->list)
 		self->column = strip_width() - 1;
 	self->threads.len = self->list.cursor = self->hottest = 0;
 	vec_extend_to(&self->threads, 1);
@@ -142,7 +142,7 @@ static void draw_strips(const struct timeline *self, struct browser *browser)
 {
 	const struct scroller *list = &self->list;
 	size_t count = MIN(list->count - list->top, (size_t)list->height), width = strip_width();
-	bool is_time = browser_channel(browser)->counts_time;
+	bool is_time = browser_metric(browser)->counts_time;
 	AUTO_FREE double *strips =
 		timeline_strips(browser->profile, &browser->graph->weights, self->span, is_time,
 				self->threads.items + list->top, count, width);

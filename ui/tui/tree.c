@@ -12,7 +12,7 @@ enum {
 };
 
 struct line {
-	struct branch *branch;
+	struct tree_node *node;
 	u64 path; /* a hash of the identities from the root to here */
 	u32 depth, indent;
 	bool open;
@@ -22,18 +22,18 @@ struct tree {
 	struct view view;
 	struct scroller list;
 	bool bottom_up;
-	struct branch root;
+	struct tree_node root;
 	VEC(struct line) lines;
 	struct map states; /* by path, where the user has chosen */
 	u64 chosen;        /* the path under the cursor */
 };
 
-static u64 path_to(const struct graph *graph, u64 parent, const struct branch *branch)
+static u64 path_to(const struct graph *graph, u64 parent, const struct tree_node *node)
 {
-	return hash_u64(parent + 1) ^ call_identity(graph, branch->call);
+	return hash_u64(parent + 1) ^ call_identity(graph, node->call);
 }
 
-static u64 thin_weight(const struct branch *start)
+static u64 thin_weight(const struct tree_node *start)
 {
 	return start->weight.period / THINNING + 1;
 }
@@ -42,14 +42,14 @@ static u64 thin_weight(const struct branch *start)
 static void add_children(struct tree *self, const struct graph *graph, struct line parent,
 			 u64 least)
 {
-	branch_expand(graph, parent.branch);
-	vec_foreach(child, &parent.branch->children) {
+	tree_node_expand(graph, parent.node);
+	vec_foreach(child, &parent.node->children) {
 		/* A sole child stays in its parent's column, so that deep stacks fit. */
 		struct line line = { child, path_to(graph, parent.path, child), parent.depth + 1,
 				     parent.indent +
-					     (parent.branch->children.len > 1 && parent.depth) };
+					     (parent.node->children.len > 1 && parent.depth) };
 		u64 state = map_get(&self->states, line.path);
-		bool hottest = least && child == parent.branch->children.items &&
+		bool hottest = least && child == parent.node->children.items &&
 			       child->weight.period >= least;
 
 		line.open = state ? state != CLOSED : hottest;
@@ -66,7 +66,7 @@ static void add_children(struct tree *self, const struct graph *graph, struct li
 
 static void lay_out(struct tree *self, const struct graph *graph)
 {
-	branch_expand(graph, &self->root);
+	tree_node_expand(graph, &self->root);
 	self->lines.len = self->list.cursor = 0;
 	add_children(self, graph, (struct line){ &self->root },
 		     self->root.children.len ? thin_weight(self->root.children.items) : 0);
@@ -77,55 +77,55 @@ static void update(struct view *view, struct browser *browser)
 {
 	struct tree *self = (struct tree *)view;
 
-	branch_free(&self->root);
-	self->root = self->bottom_up ? branch_of_leaves(browser->graph, true)
-				     : branch_of_root(browser->graph);
+	tree_node_free(&self->root);
+	self->root = self->bottom_up ? tree_node_of_leaves(browser->graph, true)
+				     : tree_node_of_root(browser->graph);
 	self->root.folds = true;
 	lay_out(self, browser->graph);
 	view->list = &self->list;
 }
 
-static const char *text_of(struct browser *browser, const struct branch *branch)
+static const char *text_of(struct browser *browser, const struct tree_node *node)
 {
-	return call_text(browser->graph, &browser->graph->calls.items[branch->call],
+	return call_text(browser->graph, &browser->graph->calls.items[node->call],
 			 &browser->scratch);
 }
 
 static void add_numbers(struct pen *pen, const struct tree *self, const struct browser *browser,
-			const struct branch *branch)
+			const struct tree_node *node)
 {
 	struct weight old = { 0 };
 
-	pen_total(pen, graph_percent(browser->graph, branch->weight));
+	pen_total(pen, graph_percent(browser->graph, node->weight));
 	if (!self->bottom_up && browser->diff) {
-		vec_foreach(member, &branch->members)
+		vec_foreach(member, &node->members)
 			weight_add(&old, diff_old_call(browser->diff, member->call)->total);
-		pen_change(pen, browser->diff, old.period, branch->weight.period,
-			   diff_heat(browser->diff, old, branch->weight));
+		pen_change(pen, browser->diff, old.period, node->weight.period,
+			   diff_heat(browser->diff, old, node->weight));
 	} else if (!self->bottom_up) {
-		pen_percent(pen, graph_percent(browser->graph, branch->self));
+		pen_percent(pen, graph_percent(browser->graph, node->self));
 	}
-	pen_bar(pen, STYLE_BAR, branch->weight.period, self->root.children.items[0].weight.period);
+	pen_bar(pen, STYLE_BAR, node->weight.period, self->root.children.items[0].weight.period);
 }
 
 static void draw_line(struct tree *self, struct browser *browser, size_t item, int shift, int step)
 {
 	const struct line *line = &self->lines.items[item];
 	struct pen pen = scroller_pen(&self->list, item);
-	u32 frame = browser->graph->calls.items[line->branch->call].frame;
+	u32 frame = browser->graph->calls.items[line->node->call].frame;
 	int indent = (int)line->indent * step - shift;
 
-	branch_expand(browser->graph, line->branch);
-	add_numbers(&pen, self, browser, line->branch);
+	tree_node_expand(browser->graph, line->node);
+	add_numbers(&pen, self, browser, line->node);
 	pen_repeat(&pen, STYLE_PLAIN, " ", MIN(indent, pen_room(&pen) * 2 / 3));
 	pen_put(&pen, STYLE_DIM,
-		indent < 0                    ? glyph("« ", "< ")
-		: !line->branch->children.len ? "  "
-		: line->open                  ? glyph("▾ ", "- ")
-					      : glyph("▸ ", "+ "));
+		indent < 0                  ? glyph("« ", "< ")
+		: !line->node->children.len ? "  "
+		: line->open                ? glyph("▾ ", "- ")
+					    : glyph("▸ ", "+ "));
 
-	const char *text = text_of(browser, line->branch);
-	const char *note = line->branch->recursive ? " (recursive)" : "";
+	const char *text = text_of(browser, line->node);
+	const char *note = line->node->recursive ? " (recursive)" : "";
 
 	pen_name(&pen, name_style(browser, frame, text), text, pen_room(&pen) - (int)strlen(note));
 	pen_put(&pen, STYLE_NOTICE, note);
@@ -190,8 +190,8 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 
 	struct line line = self->lines.items[*cursor];
 
-	branch_expand(browser->graph, line.branch);
-	line.open &= line.branch->children.len > 0;
+	tree_node_expand(browser->graph, line.node);
+	line.open &= line.node->children.len > 0;
 	if (input.action == ACTION_ENTER)
 		set_state(self, browser->graph, line.path, line.open ? CLOSED : OPEN_HOTTEST);
 	else if (line.open == (input.action == ACTION_LEFT))
@@ -209,14 +209,14 @@ static struct subject subject(struct view *view, struct browser *browser)
 	const struct tree *self = (struct tree *)view;
 
 	return subject_of_call(browser->graph,
-			       self->lines.len ? self->lines.items[self->list.cursor].branch->call
+			       self->lines.len ? self->lines.items[self->list.cursor].node->call
 					       : 0);
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
 {
 	return browser_matches(browser,
-			       text_of(browser, ((struct tree *)view)->lines.items[item].branch));
+			       text_of(browser, ((struct tree *)view)->lines.items[item].node));
 }
 
 /* Opens the way to the heaviest match. */
@@ -229,11 +229,11 @@ static bool find(struct view *view, struct browser *browser, int step)
 
 	if (!call)
 		return false;
-	for (struct branch *branch = &self->root; (branch = branch_towards(graph, branch, call));) {
+	for (struct tree_node *node = &self->root; (node = tree_node_towards(graph, node, call));) {
 		if (path)
 			map_entry(&self->states, path)->value = OPEN;
-		self->chosen = path = path_to(graph, path, branch);
-		if (graph->calls.items[branch->call].label == graph->calls.items[call].label)
+		self->chosen = path = path_to(graph, path, node);
+		if (graph->calls.items[node->call].label == graph->calls.items[call].label)
 			break;
 	}
 	lay_out(self, graph);
@@ -245,7 +245,7 @@ static void release(struct view *view)
 {
 	struct tree *self = (struct tree *)view;
 
-	branch_free(&self->root);
+	tree_node_free(&self->root);
 	vec_free(&self->lines);
 	map_free(&self->states);
 }

@@ -7,7 +7,7 @@
 #include "ui/tui/keys.h"
 #include "ui/tui/screen.h"
 #include "util/base/text.h"
-#include "util/profile/explore.h"
+#include "util/query/graph_queries.h"
 
 enum {
 	TAB_COUNT = 4,
@@ -67,15 +67,15 @@ struct zoom {
 struct browser {
 	struct browser_options options;
 	struct profile *profile;
-	struct feed *feed; /* or NULL */
-	struct diff *diff; /* or NULL; `profile` and `graph` are its new side's */
+	struct live_profile *live; /* or NULL */
+	struct diff *diff;         /* or NULL; `profile` and `graph` are its new side's */
 	struct graph *graph;
 	/* With inlined functions shown the other way. A thread builds it, so that `i` is quick. */
 	struct graph *other_graph;
 	pthread_t builder;
 	bool building;
-	channel_vec channels;
-	size_t channel;
+	metric_vec metrics;
+	size_t metric;
 	bool inlines;
 	struct zoom zoom;
 	VEC(struct zoom) earlier_zooms;
@@ -105,9 +105,9 @@ void browser_toggle_inlines(struct browser *browser);
 /* The stretch of time that the filters leave. */
 void browser_span(const struct browser *browser, u64 *from, u64 *until);
 
-static inline const struct channel *browser_channel(const struct browser *browser)
+static inline const struct metric *browser_metric(const struct browser *browser)
 {
-	return &browser->channels.items[browser->channel];
+	return &browser->metrics.items[browser->metric];
 }
 
 static inline bool browser_matches(const struct browser *browser, const char *text)

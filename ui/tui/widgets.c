@@ -157,7 +157,7 @@ void draw_nothing(const struct browser *browser)
 	pen_put(&(struct pen){ MAX(body_end() / 2, BODY_TOP), 2, screen_width() }, STYLE_NOTICE,
 		browser->earlier_zooms.len
 			? "No samples here pass the filters. Esc undoes the last."
-		: browser->feed && feed_state(browser->feed) == FEED_RUNNING
+		: browser->live && live_profile_state(browser->live) == LIVE_RUNNING
 			? "Waiting for samples."
 			: "No samples here.");
 }

@@ -9,9 +9,9 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
-#include "util/binary/debuginfo.h"
-#include "util/binary/kernel_symbols.h"
 #include "util/binary/locate.h"
+#include "util/dwarf/debuginfo.h"
+#include "util/symbols/kernel_symbols.h"
 
 #define MAX_MEMBER_SIZE (8ULL << 30)
 

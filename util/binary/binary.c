@@ -4,13 +4,13 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/binary/cfi.h"
-#include "util/binary/debuginfo.h"
-#include "util/binary/jit.h"
 #include "util/binary/locate.h"
-#include "util/binary/preload.h"
-#include "util/binary/symbols.h"
+#include "util/dwarf/debuginfo.h"
 #include "util/format/feature.h"
+#include "util/symbols/jit.h"
+#include "util/symbols/preload.h"
+#include "util/symbols/symbols.h"
+#include "util/unwind/cfi.h"
 
 struct binaries *binaries_new(const struct search_options *options, const struct header *header)
 {

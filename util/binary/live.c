@@ -7,9 +7,9 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
-#include "util/binary/elf_symbols.h"
-#include "util/binary/kernel_symbols.h"
 #include "util/binary/locate.h"
+#include "util/symbols/elf_symbols.h"
+#include "util/symbols/kernel_symbols.h"
 
 /* Each takes one of this process's 65,530 mappings. Later ones are opened when first sampled. */
 enum {

@@ -5,7 +5,7 @@
 
 #include "arch/arch.h"
 #include "util/base/file.h"
-#include "util/capture/proc.h"
+#include "util/base/proc.h"
 #include "util/format/sample.h"
 
 /* The file ends in these two, unless the thread is running. It shows no other register. */

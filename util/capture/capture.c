@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "util/base/log.h"
+#include "util/base/proc.h"
 #include "util/capture/blocked.h"
 #include "util/capture/describe.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
 #include "util/capture/modules.h"
-#include "util/capture/proc.h"
-#include "util/capture/refusal.h"
 #include "util/capture/sieve.h"
-#include "util/capture/tracefs.h"
+#include "util/events/refusal.h"
+#include "util/events/tracefs.h"
 #include "util/format/window.h"
 
 struct capture {
@@ -26,7 +26,7 @@ struct capture {
 	struct window window;
 	struct buffer made; /* records of our own, to go before the kernel's next */
 	struct sieve sieve;
-	struct module_watch modules;
+	struct module_tracker modules;
 	bool samples_kernel, waits_described;
 };
 
@@ -70,8 +70,8 @@ static void write_totals(struct capture *capture)
 static void check_modules(struct capture *capture)
 {
 	if (capture->samples_kernel)
-		module_watch_check(&capture->modules, capture->options.search, HOST_PID,
-				   capture->source.header, &capture->made);
+		module_tracker_check(&capture->modules, capture->options.search, HOST_PID,
+				     capture->source.header, &capture->made);
 }
 
 static void describe_open_waits(struct capture *capture)
@@ -231,10 +231,10 @@ static void describe_existing(struct capture *capture)
 	if (options->sampling.guests)
 		existing_guests(options->search, &guests);
 	vec_foreach(guest, &guests) {
-		AUTO(module_watch_free) struct module_watch modules = { 0 };
+		AUTO(module_tracker_free) struct module_tracker modules = { 0 };
 
 		existing_kernel(&capture->made, header, options->search, *guest);
-		module_watch_check(&modules, options->search, *guest, header, &capture->made);
+		module_tracker_check(&modules, options->search, *guest, header, &capture->made);
 	}
 	if (target_is_machine(options->target))
 		proc_list_processes(&pids);
@@ -328,7 +328,7 @@ void capture_free(struct capture *capture)
 	chunk_release(capture->window.chunk);
 	vec_free(&capture->made);
 	sieve_free(&capture->sieve);
-	module_watch_free(&capture->modules);
+	module_tracker_free(&capture->modules);
 	header_free(capture->source.header);
 	free(capture);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "util/binary/binary.h"
-#include "util/capture/run.h"
 #include "util/capture/sampling.h"
+#include "util/workload/run.h"
 
 /* What these point to must outlive the capture. */
 struct capture_options {

@@ -1,6 +1,6 @@
 #include "util/capture/cpu_times.h"
 
-#include "util/capture/proc.h"
+#include "util/base/proc.h"
 #include "util/capture/swap_guard.h"
 
 #define LEAST_READING_INTERVAL (50 * NSEC_PER_MSEC)

@@ -1,7 +1,7 @@
 /* The features that say where, when and how a recording was made. */
 #pragma once
 
-#include "util/capture/events.h"
+#include "util/events/events.h"
 #include "util/format/header.h"
 
 /* `events` are the header's, in the same order. */

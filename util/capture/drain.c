@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "util/capture/remap.h"
-#include "util/capture/signals.h"
 #include "util/format/window.h"
+#include "util/workload/signals.h"
 
 /* When the queue is full the rings fill, and the kernel counts what is lost. */
 #define MAX_QUEUED_BYTES (512ULL << 20)

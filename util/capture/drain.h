@@ -7,7 +7,7 @@
 
 #include "util/capture/instruments.h"
 #include "util/capture/pacing.h"
-#include "util/capture/run.h"
+#include "util/workload/run.h"
 
 struct drain_options {
 	const struct header *header;

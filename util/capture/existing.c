@@ -4,10 +4,10 @@
 
 #include "util/base/file.h"
 #include "util/base/log.h"
+#include "util/base/proc.h"
 #include "util/base/text.h"
-#include "util/binary/elf_symbols.h"
 #include "util/binary/kernel.h"
-#include "util/capture/proc.h"
+#include "util/symbols/elf_symbols.h"
 
 /* Finding its true end would mean reading all of kallsyms. Symbols bound it later. */
 #define KERNEL_TEXT_LIMIT (256ULL << 20)

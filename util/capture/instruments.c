@@ -4,7 +4,7 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/capture/descriptors.h"
+#include "util/workload/descriptors.h"
 
 static struct error *open_rings(struct instruments *instruments,
 				const struct instruments_options *options)

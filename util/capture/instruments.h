@@ -1,9 +1,9 @@
 /* Everything that a capture has open in the kernel. */
 #pragma once
 
-#include "util/capture/counters.h"
 #include "util/capture/ring.h"
 #include "util/capture/sampling.h"
+#include "util/events/counters.h"
 
 /* Events that take no samples, and are there for the other records that they write. */
 struct side_events {

@@ -68,13 +68,13 @@ static struct mmap_record module_mapping(s32 machine, const struct loaded_module
 	return kernel_mapping(machine, module->start, size);
 }
 
-static s64 count_uevents(struct module_watch *watch)
+static s64 count_uevents(struct module_tracker *tracker)
 {
 	char digits[24] = "";
 
-	watch->uevent_count = watch->uevent_count ?: fopen(UEVENT_COUNT, "re");
-	if (!watch->uevent_count ||
-	    pread(fileno(watch->uevent_count), digits, sizeof(digits) - 1, 0) < 0)
+	tracker->uevent_count = tracker->uevent_count ?: fopen(UEVENT_COUNT, "re");
+	if (!tracker->uevent_count ||
+	    pread(fileno(tracker->uevent_count), digits, sizeof(digits) - 1, 0) < 0)
 		return 0;
 	return strtoll(digits, NULL, 10);
 }
@@ -83,76 +83,76 @@ static s64 count_uevents(struct module_watch *watch)
  * Modules reuse each other's addresses. After a single change, what is there now is all that
  * came since the last check. After more, the samples in between are better left without a name.
  */
-static void find_changes(struct module_watch *watch, const struct search_options *search,
+static void find_changes(struct module_tracker *tracker, const struct search_options *search,
 			 s32 machine, const struct header *header)
 {
-	u64 since = EXCHANGE(watch->checked_at, clock_now(CLOCK_MONOTONIC));
-	s64 uevents = EXCHANGE(watch->uevents, count_uevents(watch));
+	u64 since = EXCHANGE(tracker->checked_at, clock_now(CLOCK_MONOTONIC));
+	s64 uevents = EXCHANGE(tracker->uevents, count_uevents(tracker));
 
-	if (since && uevents == watch->uevents &&
-	    watch->checked_at < watch->listed_at + LISTING_INTERVAL)
+	if (since && uevents == tracker->uevents &&
+	    tracker->checked_at < tracker->listed_at + LISTING_INTERVAL)
 		return;
 
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO(map_free) struct map index = { 0 };
-	AUTO_VEC module_vec before = EXCHANGE(watch->known, (module_vec){ 0 });
+	AUTO_VEC module_vec before = EXCHANGE(tracker->known, (module_vec){ 0 });
 	AUTO_VEC module_vec gone = { 0 };
 	AUTO_VEC module_vec come = { 0 };
 	struct kernel_files files = kernel_files_of(search, machine, &arena);
 	AUTO_FREE char *names_before =
-		EXCHANGE(watch->list, files.modules ? file_text("%s", files.modules) : NULL);
+		EXCHANGE(tracker->list, files.modules ? file_text("%s", files.modules) : NULL);
 	struct loaded_module listed;
 
-	for (char *rest = watch->list; rest && modules_next(&rest, &listed);)
-		vec_push(&watch->known, listed);
-	find_missing(&before, &watch->known, &gone);
-	find_missing(&watch->known, &before, &come);
+	for (char *rest = tracker->list; rest && modules_next(&rest, &listed);)
+		vec_push(&tracker->known, listed);
+	find_missing(&before, &tracker->known, &gone);
+	find_missing(&tracker->known, &before, &come);
 
 	/* Both are read after the list, since more can change while mprof waits for the CPU. */
-	u64 now = watch->checked_at = watch->listed_at = clock_now(CLOCK_MONOTONIC);
-	bool in_doubt = since && (count_uevents(watch) > uevents + 1 || (gone.len && come.len));
+	u64 now = tracker->checked_at = tracker->listed_at = clock_now(CLOCK_MONOTONIC);
+	bool in_doubt = since && (count_uevents(tracker) > uevents + 1 || (gone.len && come.len));
 
 	vec_foreach(module, &gone) {
 		struct mmap_record blank = module_mapping(machine, module, &before);
 
 		blank.path = "unloaded module";
-		add_mapping(&watch->pending, header, &blank, in_doubt ? since : now);
+		add_mapping(&tracker->pending, header, &blank, in_doubt ? since : now);
 	}
 	vec_foreach(module, &come) {
-		struct mmap_record mmap = module_mapping(machine, module, &watch->known);
+		struct mmap_record mmap = module_mapping(machine, module, &tracker->known);
 		const char *path =
 			files.root ? kernel_module_file(files.root, module->name, &arena, &index)
 				   : NULL;
 
 		mmap.path = path ?: arena_printf(&arena, "[%s]", module->name);
 		mmap.id = id_of(files.root, module->name, path);
-		add_mapping(&watch->pending, header, &mmap, in_doubt ? now : since);
+		add_mapping(&tracker->pending, header, &mmap, in_doubt ? now : since);
 	}
 }
 
 /* A recorder that lags must not put a record ahead of older samples that are still queued. */
-void module_watch_check(struct module_watch *watch, const struct search_options *search,
-			s32 machine, const struct header *header, struct buffer *out)
+void module_tracker_check(struct module_tracker *tracker, const struct search_options *search,
+			  s32 machine, const struct header *header, struct buffer *out)
 {
-	find_changes(watch, search, machine, header);
+	find_changes(tracker, search, machine, header);
 
-	AUTO_VEC struct buffer all = EXCHANGE(watch->pending, (struct buffer){ 0 });
+	AUTO_VEC struct buffer all = EXCHANGE(tracker->pending, (struct buffer){ 0 });
 
 	for (size_t at = 0; at < all.len;) {
 		struct record record = record_at(all.items + at, NULL);
 
-		buffer_add(record_time(header, &record) <= watch->stream_time ? out
-									      : &watch->pending,
+		buffer_add(record_time(header, &record) <= tracker->stream_time ? out
+										: &tracker->pending,
 			   record.bytes, record.size);
 		at += record.size;
 	}
 }
 
-void module_watch_free(struct module_watch *watch)
+void module_tracker_free(struct module_tracker *tracker)
 {
-	if (watch->uevent_count)
-		fclose(watch->uevent_count);
-	free(watch->list);
-	vec_free(&watch->known);
-	vec_free(&watch->pending);
+	if (tracker->uevent_count)
+		fclose(tracker->uevent_count);
+	free(tracker->list);
+	vec_free(&tracker->known);
+	vec_free(&tracker->pending);
 }

@@ -8,7 +8,7 @@
 typedef VEC(struct loaded_module) module_vec;
 
 /* Zeroed, it has seen nothing yet. */
-struct module_watch {
+struct module_tracker {
 	module_vec known;
 	char *list; /* holds their names */
 	u64 checked_at, listed_at;
@@ -19,6 +19,6 @@ struct module_watch {
 };
 
 /* Appends records for what has changed, up to `stream_time`. It is cheap when nothing has. */
-void module_watch_check(struct module_watch *watch, const struct search_options *search,
-			s32 machine, const struct header *header, struct buffer *out);
-void module_watch_free(struct module_watch *watch);
+void module_tracker_check(struct module_tracker *tracker, const struct search_options *search,
+			  s32 machine, const struct header *header, struct buffer *out);
+void module_tracker_free(struct module_tracker *tracker);

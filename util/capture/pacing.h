@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "util/capture/counters.h"
+#include "util/events/counters.h"
 
 struct pacing {
 	const struct counters *counters; /* those of the first event are paced */

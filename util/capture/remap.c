@@ -1,7 +1,7 @@
 #include "util/capture/remap.h"
 
+#include "util/base/proc.h"
 #include "util/capture/existing.h"
-#include "util/capture/proc.h"
 
 #define TIME_SLICE NSEC_PER_MSEC
 

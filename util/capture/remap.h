@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/capture/counters.h"
+#include "util/events/counters.h"
 
 struct remap {
 	const struct header *header;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
-#include "util/capture/refusal.h"
+#include "util/events/refusal.h"
 
 /* From here up the kernel may have shortened the dump to fit the record. */
 enum {

@@ -2,8 +2,8 @@
 
 #include "arch/arch.h"
 #include "util/base/log.h"
-#include "util/capture/fallback.h"
-#include "util/capture/refusal.h"
+#include "util/events/fallback.h"
+#include "util/events/refusal.h"
 #include "util/format/sample.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* From what the user asked for to what the kernel is asked for. */
 #pragma once
 
-#include "util/capture/events.h"
-#include "util/capture/target.h"
+#include "util/events/events.h"
+#include "util/workload/target.h"
 
 enum call_graph {
 	CALL_GRAPH_DWARF,

@@ -1,7 +1,7 @@
 #include "util/capture/swap_guard.h"
 
-#include "util/capture/descriptors.h"
-#include "util/capture/refusal.h"
+#include "util/events/refusal.h"
+#include "util/workload/descriptors.h"
 
 int swap_guard_open(u32 tid)
 {

@@ -29,18 +29,18 @@ static void set_count(json_t *object, const char *key, u64 count)
 	json_object_set_new(object, key, json_integer(MIN(count, INT64_MAX)));
 }
 
-static json_t *event_object(const struct graph *graph, const struct channel *channel,
+static json_t *event_object(const struct graph *graph, const struct metric *metric,
 			    const struct table_options *options)
 {
 	AUTO_VEC u32_vec table = table_rows(graph, options);
-	json_t *event = json_pack("{ss}", "name", channel->name), *rows = json_array();
+	json_t *event = json_pack("{ss}", "name", metric->name), *rows = json_array();
 
 	set_count(event, "samples", graph->weights.total.samples);
 	set_count(event, "period", graph->weights.total.period);
-	set_count(event, "lost", channel->lost);
+	set_count(event, "lost", metric->lost);
 	set_count(event, "truncated", graph->weights.truncated);
-	if (channel->throttles)
-		set_count(event, "throttled", channel->throttles);
+	if (metric->throttles)
+		set_count(event, "throttled", metric->throttles);
 	vec_foreach(index, &table) {
 		const struct row *row = &graph->rows.items[*index];
 		json_t *object = json_row_keys(graph, row);
@@ -54,14 +54,14 @@ static json_t *event_object(const struct graph *graph, const struct channel *cha
 	return event;
 }
 
-void json_write_report(struct graph *graph, const channel_vec *channels,
+void json_write_report(struct graph *graph, const metric_vec *metrics,
 		       const struct table_options *options, FILE *out)
 {
 	json_t *events = json_array();
 
-	vec_foreach(channel, channels) {
-		graph_weigh(graph, &(struct selection){ .channel = channel });
-		json_array_append_new(events, event_object(graph, channel, options));
+	vec_foreach(metric, metrics) {
+		graph_weigh(graph, &(struct selection){ .metric = metric });
+		json_array_append_new(events, event_object(graph, metric, options));
 	}
 	json_print(json_pack("{so}", "events", events), out);
 }
@@ -79,7 +79,7 @@ static json_t *with_change(json_t *object, const struct change *change)
 void json_write_diff(const struct diff *diff, double least_percent, FILE *out)
 {
 	json_t *whole =
-		with_change(json_pack("{ss}", "event", diff->channels[AFTER].name), &diff->whole);
+		with_change(json_pack("{ss}", "event", diff->metrics[AFTER].name), &diff->whole);
 	json_t *rows = json_array();
 
 	for (size_t i = 0, count = diff_count_changes(diff, least_percent); i < count; i++) {

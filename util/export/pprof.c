@@ -9,7 +9,7 @@
 #include "util/base/text.h"
 #include "util/export/pprof.pb-c.h"
 #include "util/format/feature.h"
-#include "util/profile/selection.h"
+#include "util/query/selection.h"
 
 /* A binary's code, at one address whichever process ran it. */
 struct region {
@@ -191,21 +191,21 @@ static void emit_location(struct encoder *encoder, u32 index)
 }
 
 /* The names that pprof's tools and servers know, and else the event's, as an identifier. */
-static const char *measure_name(struct encoder *encoder, const struct channel *channel)
+static const char *measure_name(struct encoder *encoder, const struct metric *metric)
 {
-	if (channel->counts_time)
-		return !strcmp(channel->name, WALL_CLOCK)          ? "wall"
-		       : starts_with(channel->name, OFF_CPU_EVENT) ? "off_cpu"
-								   : "cpu";
+	if (metric->counts_time)
+		return !strcmp(metric->name, WALL_CLOCK)          ? "wall"
+		       : starts_with(metric->name, OFF_CPU_EVENT) ? "off_cpu"
+								  : "cpu";
 
-	char *name = arena_strndup(&encoder->arena, channel->name, strlen(channel->name));
+	char *name = arena_strndup(&encoder->arena, metric->name, strlen(metric->name));
 
 	for (char *at = name; (at = strpbrk(at, ":/-,=. "));)
 		*at = '_';
 	return name;
 }
 
-static void emit_summary(struct encoder *encoder, const struct channel *channel,
+static void emit_summary(struct encoder *encoder, const struct metric *metric,
 			 const struct weights *weights)
 {
 	const struct profile *profile = encoder->profile;
@@ -216,9 +216,9 @@ static void emit_summary(struct encoder *encoder, const struct channel *channel,
 		MESSAGE(Measure, measure, .kind_text = text_index(encoder, "samples"),
 			.unit_text = text_index(encoder, "count")),
 		MESSAGE(Measure, measure,
-			.kind_text = text_index(encoder, measure_name(encoder, channel)),
-			.unit_text = text_index(encoder,
-						channel->counts_time ? "nanoseconds" : "count")),
+			.kind_text = text_index(encoder, measure_name(encoder, metric)),
+			.unit_text =
+				text_index(encoder, metric->counts_time ? "nanoseconds" : "count")),
 	};
 
 	if (!start && profile->header->written_at > duration)
@@ -245,7 +245,7 @@ static void write_gzipped(const struct buffer *bytes, FILE *out)
 	libdeflate_free_compressor(compressor);
 }
 
-void pprof_write(const struct profile *profile, const struct channel *channel, FILE *out)
+void pprof_write(const struct profile *profile, const struct metric *metric, FILE *out)
 {
 	AUTO(weights_free) struct weights weights = { 0 };
 	AUTO_FREE u32 *location_ids = xcalloc(profile->locations.len, sizeof(*location_ids));
@@ -253,7 +253,7 @@ void pprof_write(const struct profile *profile, const struct channel *channel, F
 	struct encoder encoder = { profile, .location_ids = location_ids };
 
 	vec_push(&encoder.texts, "");
-	selection_weigh(profile, &(struct selection){ .channel = channel }, &weights);
+	selection_weigh(profile, &(struct selection){ .metric = metric }, &weights);
 	for (size_t i = 1; i < profile->stacks.len; i++) {
 		struct weight weight = stack_weight(profile, &weights, i);
 
@@ -263,7 +263,7 @@ void pprof_write(const struct profile *profile, const struct channel *channel, F
 	emit_mappings(&encoder);
 	vec_foreach(index, &encoder.locations)
 		emit_location(&encoder, *index);
-	emit_summary(&encoder, channel, &weights);
+	emit_summary(&encoder, metric, &weights);
 	write_gzipped(&encoder.packed, out);
 
 	vec_free(&encoder.packed);

@@ -1,8 +1,8 @@
 #include "util/export/script.h"
 
 #include "util/base/text.h"
-#include "util/binary/symbols.h"
 #include "util/format/tracepoint.h"
+#include "util/symbols/symbols.h"
 
 enum field {
 	COMM,

@@ -45,7 +45,7 @@ struct placed {
 
 struct drawing {
 	const struct graph *graph;
-	const struct channel *channel;
+	const struct metric *metric;
 	const struct diff *diff; /* may be NULL */
 	u32 root;
 	u64 unit; /* divides every weight, to keep the numbers short */
@@ -126,7 +126,7 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 	add_name(drawing, out, index, LONGEST_NAME / 6);
 	buffer_printf(out,
 		      "\n%s, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%03x\"/>",
-		      channel_amount(drawing->channel, total->period).text, share, colour);
+		      metric_amount(drawing->metric, total->period).text, share, colour);
 	if (pixels > 4 * LETTER_WIDTH) {
 		buffer_add_text(out, "<text x=\"3\" y=\"13\">");
 		add_name(drawing, out, index, (size_t)pixels / LETTER_WIDTH - 1);
@@ -226,17 +226,17 @@ static void add_heading(const struct drawing *drawing, struct buffer *out)
 {
 	const struct weight *total = &drawing->graph->weights.total;
 
-	add_escaped(out, drawing->channel->name);
+	add_escaped(out, drawing->metric->name);
 	buffer_add_text(out, ": ");
 	if (drawing->diff)
 		buffer_printf(
 			out, "%s before, %s now",
-			channel_amount(drawing->channel, drawing->diff->whole.self[BEFORE].period)
+			metric_amount(drawing->metric, drawing->diff->whole.self[BEFORE].period)
 				.text,
-			channel_amount(drawing->channel, total->period).text);
+			metric_amount(drawing->metric, total->period).text);
 	else
 		buffer_printf(out, "%s in %s samples",
-			      channel_amount(drawing->channel, total->period).text,
+			      metric_amount(drawing->metric, total->period).text,
 			      text_count(total->samples).text);
 }
 
@@ -265,7 +265,7 @@ static void draw(struct drawing *drawing, FILE *out)
 		"<metadata id=\"rows\" data-unit=\"%llu\" data-time=\"%d\" data-diff=\"%d\""
 		" data-partial=\"%d\" data-top=\"%d\" data-height=\"%d\">%s</metadata>\n"
 		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		buffer_text(&drawing->names), drawing->unit, drawing->channel->counts_time,
+		buffer_text(&drawing->names), drawing->unit, drawing->metric->counts_time,
 		!!drawing->diff, drawing->partial, TOP_MARGIN, ROW_HEIGHT,
 		buffer_text(&drawing->rows), script);
 	vec_free(&drawing->placed);
@@ -278,9 +278,9 @@ static void draw(struct drawing *drawing, FILE *out)
 	vec_free(&drawing->name);
 }
 
-void svg_write(const struct graph *graph, const struct channel *channel, FILE *out)
+void svg_write(const struct graph *graph, const struct metric *metric, FILE *out)
 {
-	draw(&(struct drawing){ graph, channel }, out);
+	draw(&(struct drawing){ graph, metric }, out);
 }
 
 void svg_write_diff(const struct diff *diff, FILE *out)
@@ -289,5 +289,5 @@ void svg_write_diff(const struct diff *diff, FILE *out)
 	/* One "all" at the top is enough. */
 	bool has_one_top = graph->calls.len > 1 && graph->calls.items[1].end == graph->calls.len;
 
-	draw(&(struct drawing){ graph, &diff->channels[AFTER], diff, .root = has_one_top }, out);
+	draw(&(struct drawing){ graph, &diff->metrics[AFTER], diff, .root = has_one_top }, out);
 }

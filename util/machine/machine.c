@@ -5,9 +5,9 @@
 
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/binary/jit.h"
 #include "util/binary/kernel.h"
 #include "util/format/feature.h"
+#include "util/symbols/jit.h"
 
 #define JIT_MAP_PATH "/tmp/perf-%d.map"
 #define DELETED " (deleted)"

@@ -1,7 +1,7 @@
 #include "util/machine/tasks.h"
 
 #include "util/base/text.h"
-#include "util/binary/jit.h"
+#include "util/symbols/jit.h"
 
 static void clear_mappings(struct tasks *tasks, struct process *process)
 {

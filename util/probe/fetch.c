@@ -14,7 +14,7 @@ enum {
 
 /* An expression, as far as it has been read. */
 struct value {
-	struct subject *subject;
+	struct probed_binary *probed;
 	const struct site *site;
 	const struct probe_argument *argument;
 	Dwarf_Die type;
@@ -32,7 +32,7 @@ static u64 size_of(const struct value *value, Dwarf_Die *type)
 {
 	Dwarf_Word size;
 
-	return dwarf_aggregate_size(type, &size) ? value->subject->arch->word_size : size;
+	return dwarf_aggregate_size(type, &size) ? value->probed->arch->word_size : size;
 }
 
 static void settle(struct value *value, u64 size)
@@ -40,7 +40,7 @@ static void settle(struct value *value, u64 size)
 	u64 offset = EXCHANGE(value->offset, 0);
 
 	if (value->unplaced)
-		value->why = variable_locate(value->subject, value->site, TAKE(value->unplaced),
+		value->why = variable_locate(value->probed, value->site, TAKE(value->unplaced),
 					     offset, size, &value->place);
 	else
 		value->place.offset += offset;
@@ -49,14 +49,14 @@ static void settle(struct value *value, u64 size)
 static struct error *wrong_type(struct value *value, const char *complaint)
 {
 	return error_new("in '%s', %s %s", value->argument->expression,
-			 type_name(&value->type, &value->subject->arena), complaint);
+			 type_name(&value->type, &value->probed->arena), complaint);
 }
 
 static void follow_pointer(struct value *value)
 {
 	if (value->unplaced || value->offset)
-		settle(value, value->subject->arch->word_size);
-	value->why = value->why ?: place_follow(value->subject, value->site, &value->place);
+		settle(value, value->probed->arch->word_size);
+	value->why = value->why ?: place_follow(value->probed, value->site, &value->place);
 }
 
 static bool is_reference(Dwarf_Die *type)
@@ -77,8 +77,7 @@ static struct error *take_type(struct value *value, Dwarf_Die *owner)
 		die_type(&type, &type);
 	}
 	if (dwarf_hasattr(&type, DW_AT_declaration) && dwarf_diename(&type))
-		units_find_definition(value->subject, dwarf_tag(&type), dwarf_diename(&type),
-				      &type);
+		units_find_definition(value->probed, dwarf_tag(&type), dwarf_diename(&type), &type);
 	value->type = type;
 	value->dimensions_used = 0;
 	return NULL;
@@ -130,7 +129,7 @@ static bool find_member(Dwarf_Die *type, const char *name, unsigned depth, Dwarf
 
 static struct error *explain_no_member(struct value *value, const char *name, name_vec *members)
 {
-	struct arena *arena = &value->subject->arena;
+	struct arena *arena = &value->probed->arena;
 	struct error *err = wrong_type(value, arena_printf(arena, "has no member '%s'", name));
 	const char *nearest = text_nearest(name, members->items, members->len);
 	AUTO_VEC struct buffer list = { 0 };
@@ -232,7 +231,7 @@ static struct error *step_to_element(struct value *value, s64 index)
 		return wrong_type(value, "has a size that only the running program knows");
 	/* An array of one often stands for one of any length. */
 	if (shape.count > 1 && (u64)index >= shape.count)
-		return wrong_type(value, arena_printf(&value->subject->arena, "has %llu elements",
+		return wrong_type(value, arena_printf(&value->probed->arena, "has %llu elements",
 						      shape.count));
 	value->offset += index * shape.stride;
 	value->dimensions_used++;
@@ -259,7 +258,7 @@ static const char *scalar_type(struct value *value, Dwarf_Die *type, char letter
 	if (type_is_aggregate(type) || dwarf_tag(type) == DW_TAG_array_type || !size ||
 	    size > sizeof(u64) || size & (size - 1))
 		return NULL;
-	return arena_printf(&value->subject->arena, "%c%llu",
+	return arena_printf(&value->probed->arena, "%c%llu",
 			    letter
 				    ?: is_signed(type) ? 's'
 						       : 'x',
@@ -278,7 +277,7 @@ static struct error *natural_type(struct value *value, char letter, const char *
 		if (element && !letter && die_is_named(&shape.element, "char"))
 			*type = "string";
 		else if (element && shape.count && shape.count <= MAX_ARRAY)
-			*type = arena_printf(&value->subject->arena, "%s[%llu]", element,
+			*type = arena_printf(&value->probed->arena, "%s[%llu]", element,
 					     shape.count);
 	}
 	if (*type)
@@ -324,13 +323,13 @@ static const char *bit_field_type(struct value *value, u64 size)
 
 	if (wants_sign(value) && is_whole_number && is_addressable) {
 		value->place.offset += offset / 8;
-		return arena_printf(&value->subject->arena, "s%llu", bits);
+		return arena_printf(&value->probed->arena, "s%llu", bits);
 	}
 	if (wants_sign(value) && bits && bits < 64 && !value->why)
 		warn_of_lost_sign(value->argument->expression, bits);
 	while (container && container < offset + bits)
 		container *= 2;
-	return arena_printf(&value->subject->arena, "b%llu@%llu/%llu", bits, offset, container);
+	return arena_printf(&value->probed->arena, "b%llu@%llu/%llu", bits, offset, container);
 }
 
 static struct error *finish(struct value *value, struct fetch *fetch)
@@ -361,17 +360,17 @@ static struct error *finish(struct value *value, struct fetch *fetch)
 	if (value->bit_size || value->place.shift)
 		fetch->type = bit_field_type(value, size);
 	fetch->why =
-		value->why ?: place_spell(value->subject, value->site, &value->place, &fetch->text);
+		value->why ?: place_spell(value->probed, value->site, &value->place, &fetch->text);
 	if (fetch->why)
 		fetch->text = NULL;
 	return NULL;
 }
 
 /* Without DWARF's help, a cast is all there is to go by. */
-static void fetch_untyped(struct subject *subject, const struct probe_argument *argument,
+static void fetch_untyped(struct probed_binary *probed, const struct probe_argument *argument,
 			  struct fetch *fetch)
 {
-	struct arena *arena = &subject->arena;
+	struct arena *arena = &probed->arena;
 	const char *text = argument->expression, *cast = argument->cast;
 	bool pointer = is_string(cast) && (*text == '%' || argument->kind == ARGUMENT_RETVAL);
 
@@ -379,29 +378,29 @@ static void fetch_untyped(struct subject *subject, const struct probe_argument *
 	fetch->type = cast && !cast[1] ? arena_printf(arena, "%s64", cast) : cast;
 }
 
-static bool returns_float(struct subject *subject, const struct site *site, Dwarf_Die *type)
+static bool returns_float(struct probed_binary *probed, const struct site *site, Dwarf_Die *type)
 {
 	struct site described = *site;
 
-	if (subject->dwarf)
-		scopes_find_function(subject, &described);
+	if (probed->dwarf)
+		scopes_find_function(probed, &described);
 	return described.depth && die_type(site_function(&described), type) &&
 	       die_number(type, DW_AT_encoding, 0) == DW_ATE_float;
 }
 
-struct error *fetch_build(struct subject *subject, const struct site *site,
+struct error *fetch_build(struct probed_binary *probed, const struct site *site,
 			  const struct probe_argument *argument, struct fetch *fetch)
 {
-	struct value value = { subject, site, argument };
+	struct value value = { probed, site, argument };
 	struct variable variable;
 
 	*fetch = (struct fetch){ 0 };
-	if (argument->kind == ARGUMENT_RETVAL && returns_float(subject, site, &value.type))
+	if (argument->kind == ARGUMENT_RETVAL && returns_float(probed, site, &value.type))
 		return wrong_type(
 			&value,
 			"is returned in a floating-point register, which probes cannot read");
 	if (argument->kind != ARGUMENT_VARIABLE && !argument->step_count) {
-		fetch_untyped(subject, argument, fetch);
+		fetch_untyped(probed, argument, fetch);
 		return NULL;
 	}
 	if (argument->kind == ARGUMENT_RETVAL && site->depth) {
@@ -413,7 +412,7 @@ struct error *fetch_build(struct subject *subject, const struct site *site,
 	} else {
 		variable = (struct variable){ .name = argument->variable, .global = true };
 		if (!variable_find_local(site, variable.name, &variable))
-			TRY(globals_find(subject, site, variable.name, &variable.die));
+			TRY(globals_find(probed, site, variable.name, &variable.die));
 		if (!variable.die.addr)
 			return NULL;
 		value.unplaced = &variable;

@@ -1,12 +1,12 @@
 #include "util/probe/globals.h"
 
 #include "util/base/text.h"
-#include "util/binary/elf_symbols.h"
 #include "util/probe/naming.h"
 #include "util/probe/units.h"
+#include "util/symbols/elf_symbols.h"
 
 struct lookup {
-	struct subject *subject;
+	struct probed_binary *probed;
 	const char *typed, *bare;
 	const char *from; /* the function's class or namespace, with a last "::" */
 	Dwarf_CU *unit;   /* where it was written, which under LTO is not where its code is */
@@ -17,17 +17,17 @@ struct lookup {
 	const char *path, *rival;
 };
 
-static const char *path_of(struct subject *subject, Dwarf_Die *die)
+static const char *path_of(struct probed_binary *probed, Dwarf_Die *die)
 {
-	return arena_printf(&subject->arena, "::%s",
-			    qualify_scope(&subject->qualifier, die, &subject->arena));
+	return arena_printf(&probed->arena, "::%s",
+			    qualify_scope(&probed->qualifier, die, &probed->arena));
 }
 
 /* The innermost scope around the function wins. Any other may be in view through `using`. */
 static void consider(struct lookup *lookup, Dwarf_Die *die)
 {
-	const char *path = arena_printf(&lookup->subject->arena, "%s%s",
-					path_of(lookup->subject, die), lookup->bare);
+	const char *path = arena_printf(&lookup->probed->arena, "%s%s",
+					path_of(lookup->probed, die), lookup->bare);
 	bool absolute = starts_with(lookup->typed, "::");
 
 	if (absolute ? strcmp(path, lookup->typed) : !name_matches(path, lookup->typed))
@@ -67,14 +67,14 @@ static void search(struct lookup *lookup, Dwarf_Die *scope, unsigned depth)
 	}
 }
 
-struct error *globals_find(struct subject *subject, const struct site *site, const char *name,
+struct error *globals_find(struct probed_binary *probed, const struct site *site, const char *name,
 			   Dwarf_Die *found)
 {
-	struct lookup lookup = { subject, name, unqualified(name) };
+	struct lookup lookup = { probed, name, unqualified(name) };
 	Dwarf_Die unit;
 
 	if (site->depth && dwarf_diecu(site->scopes, &unit, NULL, NULL)) {
-		lookup.from = path_of(subject, site_function(site));
+		lookup.from = path_of(probed, site_function(site));
 		lookup.unit = die_origin(site_function(site)).cu;
 		lookup.has_classes = is_cplusplus(&unit);
 		search(&lookup, &unit, 0);
@@ -88,7 +88,7 @@ struct error *globals_find(struct subject *subject, const struct site *site, con
 	    !dwarf_hasattr(found, DW_AT_declaration))
 		return error_hint(error_new("'%s' is a member of the function's class", name),
 				  "Write this->%s.", lookup.bare);
-	if (!found->addr && elf_symbol_value(subject->image, name, &(u64){ 0 }))
-		units_find_definition(subject, DW_TAG_variable, name, found);
+	if (!found->addr && elf_symbol_value(probed->image, name, &(u64){ 0 }))
+		units_find_definition(probed, DW_TAG_variable, name, found);
 	return NULL;
 }

@@ -199,7 +199,7 @@ static void choose_starts(const struct line_search *search, const struct site *i
 		vec_push(addresses, earliest->address);
 }
 
-static void add_line(struct subject *subject, const struct line_search *search,
+static void add_line(struct probed_binary *probed, const struct line_search *search,
 		     const struct site *instance, int line, site_vec *sites)
 {
 	AUTO_VEC u64_vec addresses = { 0 };
@@ -214,15 +214,15 @@ static void add_line(struct subject *subject, const struct line_search *search,
 
 		site.line = line;
 		site.address = *address;
-		site.symbol = symtab_find(&subject->by_address, *address);
+		site.symbol = symtab_find(&probed->by_address, *address);
 		site.at_entry = at_entry;
-		scopes_descend(subject, &site, false);
+		scopes_descend(probed, &site, false);
 		if (site.symbol)
 			vec_push(sites, site);
 	}
 }
 
-void lines_find(struct subject *subject, const struct site *instance, int first, int last,
+void lines_find(struct probed_binary *probed, const struct site *instance, int first, int last,
 		site_vec *sites)
 {
 	struct line_search search = { die_source_file(site_function(instance)),
@@ -242,29 +242,30 @@ void lines_find(struct subject *subject, const struct site *instance, int first,
 	mark_repeats(&search);
 	map_foreach(line, &lines)
 		if ((int)line->key <= search.own_last)
-			add_line(subject, &search, instance, line->key, sites);
+			add_line(probed, &search, instance, line->key, sites);
 	vec_free(&search.starts);
 }
 
 /* The innermost function around an address, unless the file is its own. */
-static bool find_includer(struct subject *subject, const char *file, struct site *site)
+static bool find_includer(struct probed_binary *probed, const char *file, struct site *site)
 {
-	site->symbol = symtab_find(&subject->by_address, site->address);
+	site->symbol = symtab_find(&probed->by_address, site->address);
 	if (site->symbol)
-		scopes_find_function(subject, site);
-	scopes_descend(subject, site, true);
+		scopes_find_function(probed, site);
+	scopes_descend(probed, site, true);
 	while (site->depth && dwarf_tag(&site->scopes[site->depth - 1]) == DW_TAG_lexical_block)
 		site->depth--;
 	site->function = site->depth - 1;
 	return site->depth && strcmp(die_source_file(site_function(site)), file);
 }
 
-void lines_find_included(struct subject *subject, const struct probe_point *point, site_vec *sites)
+void lines_find_included(struct probed_binary *probed, const struct probe_point *point,
+			 site_vec *sites)
 {
 	AUTO(map_free) struct map done = { 0 };
 	AUTO_VEC die_vec units = { 0 };
 
-	units_with_file(subject, point->file, &units);
+	units_with_file(probed, point->file, &units);
 	vec_foreach(unit, &units) {
 		struct table table = table_of(&(struct site){ .scopes = unit });
 
@@ -276,13 +277,13 @@ void lines_find_included(struct subject *subject, const struct probe_point *poin
 
 			if (!row.statement || row.line != point->line ||
 			    !source_path_matches(row.file, point->file) ||
-			    !find_includer(subject, row.file, &instance) ||
+			    !find_includer(probed, row.file, &instance) ||
 			    map_get(&done, (uintptr_t)site_function(&instance)->addr))
 				continue;
 			map_entry(&done, (uintptr_t)site_function(&instance)->addr)->value = true;
 			collect_starts(&search, &instance);
 			mark_repeats(&search);
-			add_line(subject, &search, &instance, row.line, sites);
+			add_line(probed, &search, &instance, row.line, sites);
 			vec_free(&search.starts);
 			while (before < sites->len)
 				sites->items[before++].line =

@@ -5,8 +5,8 @@
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/debuginfod.h"
-#include "util/binary/elf_symbols.h"
 #include "util/binary/locate.h"
+#include "util/symbols/elf_symbols.h"
 
 #define BANNER "Linux version "
 

@@ -1,8 +1,8 @@
 #include "util/probe/place.h"
 
 #include "util/base/text.h"
-#include "util/binary/elf_symbols.h"
-#include "util/binary/symbols.h"
+#include "util/symbols/elf_symbols.h"
+#include "util/symbols/symbols.h"
 
 #define PER_CPU_SECTION ".data..percpu"
 
@@ -19,69 +19,69 @@ struct expression {
 };
 
 struct evaluation {
-	struct subject *subject;
+	struct probed_binary *probed;
 	const struct site *site;
 	struct place place;
 	bool assumes_frame; /* it holds only once the prologue has run */
 };
 
-static const char *spell_module_data(struct subject *subject, u64 address, const char **fetch)
+static const char *spell_module_data(struct probed_binary *probed, u64 address, const char **fetch)
 {
 	GElf_Off offset;
 	GElf_Shdr header;
 	GElf_Word section;
-	const char *name = dwfl_module_addrinfo(subject->relocated, address, &offset,
+	const char *name = dwfl_module_addrinfo(probed->relocated, address, &offset,
 						&(GElf_Sym){ 0 }, &section, NULL, NULL);
-	Elf_Scn *per_cpu_data = image_section(subject->image, PER_CPU_SECTION, &header);
+	Elf_Scn *per_cpu_data = image_section(probed->image, PER_CPU_SECTION, &header);
 
 	if (!name || !*name)
 		return "has no symbol";
 	if (per_cpu_data && elf_ndxscn(per_cpu_data) == section)
 		return per_cpu;
-	if (subject_other_owner(subject, name))
+	if (probed_binary_other_owner(probed, name))
 		return "shares its name with another symbol, which the kernel might read instead";
-	*fetch = arena_printf(&subject->arena, offset ? "@%s+%llu" : "@%s", name, (u64)offset);
+	*fetch = arena_printf(&probed->arena, offset ? "@%s+%llu" : "@%s", name, (u64)offset);
 	return NULL;
 }
 
-static bool is_per_cpu(struct subject *subject, u64 address)
+static bool is_per_cpu(struct probed_binary *probed, u64 address)
 {
 	GElf_Shdr header;
 
-	return image_section(subject->image, PER_CPU_SECTION, &header) &&
+	return image_section(probed->image, PER_CPU_SECTION, &header) &&
 	       address - header.sh_addr < header.sh_size;
 }
 
-static const char *spell_linked(struct subject *subject, const struct site *site, u64 address,
+static const char *spell_linked(struct probed_binary *probed, const struct site *site, u64 address,
 				const char **fetch)
 {
-	u64 probed;
+	u64 site_offset;
 
-	if (subject->module)
-		return spell_module_data(subject, address, fetch);
-	if (subject->user) {
+	if (probed->module)
+		return spell_module_data(probed, address, fetch);
+	if (probed->user) {
 		/* The kernel counts from where the file would start, going by the probed code. */
-		if (!binary_offset(subject->binary, site->address, &probed))
+		if (!binary_offset(probed->binary, site->address, &site_offset))
 			return computed;
-		*fetch = arena_printf(&subject->arena, "@+%#llx", address - site->address + probed);
+		*fetch = arena_printf(&probed->arena, "@+%#llx",
+				      address - site->address + site_offset);
 		return NULL;
 	}
-	if (is_per_cpu(subject, address))
+	if (is_per_cpu(probed, address))
 		return per_cpu;
-	*fetch = arena_printf(&subject->arena, "@" SUBJECT_ANCHOR "%+lld",
-			      address - subject->anchor);
-	return subject->anchor ? NULL : computed;
+	*fetch = arena_printf(&probed->arena, "@" KERNEL_ANCHOR "%+lld", address - probed->anchor);
+	return probed->anchor ? NULL : computed;
 }
 
-const char *place_spell(struct subject *subject, const struct site *site, const struct place *place,
-			const char **fetch)
+const char *place_spell(struct probed_binary *probed, const struct site *site,
+			const struct place *place, const char **fetch)
 {
-	struct arena *arena = &subject->arena;
+	struct arena *arena = &probed->arena;
 
 	if (!place->in_memory && (place->kind != PLACE_PLAIN || (place->base && place->offset)))
 		return computed;
 	if (place->kind == PLACE_LINKED)
-		return spell_linked(subject, site, place->offset, fetch);
+		return spell_linked(probed, site, place->offset, fetch);
 	if (place->kind == PLACE_SYMBOL)
 		*fetch = arena_printf(arena, place->offset ? "@%s%+lld" : "@%s", place->base,
 				      place->offset);
@@ -94,10 +94,10 @@ const char *place_spell(struct subject *subject, const struct site *site, const 
 	return NULL;
 }
 
-const char *place_follow(struct subject *subject, const struct site *site, struct place *place)
+const char *place_follow(struct probed_binary *probed, const struct site *site, struct place *place)
 {
 	const char *pointer = NULL;
-	const char *why = place->in_memory ? place_spell(subject, site, place, &pointer) : NULL;
+	const char *why = place->in_memory ? place_spell(probed, site, place, &pointer) : NULL;
 
 	if (pointer)
 		*place = (struct place){ pointer, .fixed = place->fixed };
@@ -105,12 +105,12 @@ const char *place_follow(struct subject *subject, const struct site *site, struc
 	return place->shift ? computed : why;
 }
 
-const char *place_in_register(struct subject *subject, u64 number, struct place *place)
+const char *place_in_register(struct probed_binary *probed, u64 number, struct place *place)
 {
-	if (number >= subject->arch->register_count || number == subject->arch->pc)
+	if (number >= probed->arch->register_count || number == probed->arch->pc)
 		return "is in a floating-point or vector register, which probes cannot read";
-	*place = (struct place){ arena_printf(&subject->arena, "%%%s",
-					      subject->arch->registers[number].name) };
+	*place = (struct place){ arena_printf(&probed->arena, "%%%s",
+					      probed->arch->registers[number].name) };
 	return NULL;
 }
 
@@ -143,12 +143,12 @@ static const char *evaluate(struct evaluation *state, struct expression *express
 
 static const char *canonical_frame_address(struct evaluation *state)
 {
-	struct subject *subject = state->subject;
+	struct probed_binary *probed = state->probed;
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	struct expression cfa = { .from_list = true };
 
-	if ((dwarf_cfi_addrframe(subject->eh_frame, state->site->address, &frame) &&
-	     dwarf_cfi_addrframe(dwarf_getcfi(subject->dwarf), state->site->address, &frame)) ||
+	if ((dwarf_cfi_addrframe(probed->eh_frame, state->site->address, &frame) &&
+	     dwarf_cfi_addrframe(dwarf_getcfi(probed->dwarf), state->site->address, &frame)) ||
 	    dwarf_frame_cfa(frame, &cfa.ops, &cfa.len) || !cfa.len)
 		return "is in a stack frame that has no call frame information";
 	return evaluate(state, &cfa);
@@ -203,12 +203,12 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 	*is_value = (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31) || op->atom == DW_OP_regx;
 	if (*is_value)
 		return place_in_register(
-			state->subject,
+			state->probed,
 			op->atom == DW_OP_regx ? op->number : (u64)op->atom - DW_OP_reg0, place);
 	if ((op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) || op->atom == DW_OP_bregx) {
 		bool extended = op->atom == DW_OP_bregx;
 		const char *why = place_in_register(
-			state->subject, extended ? op->number : (u64)op->atom - DW_OP_breg0, place);
+			state->probed, extended ? op->number : (u64)op->atom - DW_OP_breg0, place);
 
 		place->offset = extended ? op->number2 : op->number;
 		state->assumes_frame = !expression->from_list;
@@ -227,7 +227,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 	     !dwarf_getlocation_attr(&expression->attribute, op, &indexed) &&
 	     !dwarf_formaddr(&indexed, &address))) {
 		*place = (struct place){ .offset = address, .kind = PLACE_LINKED };
-		return address || !state->subject->user ? NULL : place_optimized_out;
+		return address || !state->probed->user ? NULL : place_optimized_out;
 	}
 	return place_optimized_out; /* such as a value that some register had on entry */
 }
@@ -256,7 +256,7 @@ static const char *evaluate(struct evaluation *state, struct expression *express
 			if (next == DW_OP_stack_value)
 				return NULL;
 			why = op->atom == DW_OP_deref
-				      ? place_follow(state->subject, state->site, place)
+				      ? place_follow(state->probed, state->site, place)
 				      : computed;
 			place->in_memory = false;
 		} else if (op->atom == DW_OP_stack_value) {
@@ -312,28 +312,28 @@ static const char *place_of_constant(Dwarf_Attribute *attribute, struct place *p
 }
 
 /* The kernel finds an external name by itself; a program's is in its symbol table. */
-static const char *place_of_external(struct subject *subject, Dwarf_Die *variable,
+static const char *place_of_external(struct probed_binary *probed, Dwarf_Die *variable,
 				     struct place *place)
 {
 	const char *name = die_string(variable, DW_AT_linkage_name) ?: dwarf_diename(variable);
 	u64 address = 0;
-	bool known = name && elf_symbol_value(subject->image, name, &address);
+	bool known = name && elf_symbol_value(probed->image, name, &address);
 
-	if (subject->user) {
+	if (probed->user) {
 		*place = (struct place){ NULL, address, true, PLACE_LINKED };
 		return address ? NULL : "belongs to another library";
 	}
 	if (!known)
 		return place_optimized_out;
 	*place = (struct place){ name, 0, true, PLACE_SYMBOL };
-	return !subject->module && is_per_cpu(subject, address) ? per_cpu : NULL;
+	return !probed->module && is_per_cpu(probed, address) ? per_cpu : NULL;
 }
 
-static const char *place_from_expression(struct subject *subject, const struct site *site,
+static const char *place_from_expression(struct probed_binary *probed, const struct site *site,
 					 struct expression *expression, u64 *offset, u64 size,
 					 struct place *place)
 {
-	struct evaluation state = { subject, site };
+	struct evaluation state = { probed, site };
 	const char *why = choose_piece(expression, offset, size) ?: evaluate(&state, expression);
 
 	*place = state.place;
@@ -343,21 +343,21 @@ static const char *place_from_expression(struct subject *subject, const struct s
 	return why;
 }
 
-const char *place_of_variable(struct subject *subject, const struct site *site, Dwarf_Die *variable,
-			      u64 offset, u64 size, struct place *place)
+const char *place_of_variable(struct probed_binary *probed, const struct site *site,
+			      Dwarf_Die *variable, u64 offset, u64 size, struct place *place)
 {
 	bool external = dwarf_hasattr_integrate(variable, DW_AT_external);
-	bool by_name = external && !subject->user && !subject->module;
+	bool by_name = external && !probed->user && !probed->module;
 	struct expression expression;
 	Dwarf_Attribute constant;
 	const char *why = place_optimized_out;
 
 	if (!by_name && expression_at(variable, DW_AT_location, site, &expression))
-		why = place_from_expression(subject, site, &expression, &offset, size, place);
+		why = place_from_expression(probed, site, &expression, &offset, size, place);
 	else if (dwarf_attr_integrate(variable, DW_AT_const_value, &constant))
 		why = place_of_constant(&constant, place);
 	else if (external)
-		why = place_of_external(subject, variable, place);
+		why = place_of_external(probed, variable, place);
 	if (why)
 		return why;
 	if (place->in_memory)

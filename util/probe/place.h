@@ -21,10 +21,11 @@ struct place {
 extern const char place_optimized_out[], place_needs_prologue[];
 
 /* Of `size` bytes at `offset` in a variable. */
-const char *place_of_variable(struct subject *subject, const struct site *site, Dwarf_Die *variable,
-			      u64 offset, u64 size, struct place *place);
+const char *place_of_variable(struct probed_binary *probed, const struct site *site,
+			      Dwarf_Die *variable, u64 offset, u64 size, struct place *place);
 /* From the place of a pointer to that of what it points at. */
-const char *place_follow(struct subject *subject, const struct site *site, struct place *place);
-const char *place_spell(struct subject *subject, const struct site *site, const struct place *place,
-			const char **fetch);
-const char *place_in_register(struct subject *subject, u64 number, struct place *place);
+const char *place_follow(struct probed_binary *probed, const struct site *site,
+			 struct place *place);
+const char *place_spell(struct probed_binary *probed, const struct site *site,
+			const struct place *place, const char **fetch);
+const char *place_in_register(struct probed_binary *probed, u64 number, struct place *place);

@@ -2,11 +2,11 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/binary/symbols.h"
+#include "util/probe/control_flow.h"
 #include "util/probe/fetch.h"
-#include "util/probe/flow.h"
 #include "util/probe/unreadable.h"
 #include "util/probe/variables.h"
+#include "util/symbols/symbols.h"
 
 enum {
 	NUMBER_ROOM = 5 /* for "_1234" after a name */
@@ -135,15 +135,15 @@ static void name_fields(struct arena *arena, field_vec *fields)
 	}
 }
 
-static const char *group_name(struct subject *subject)
+static const char *group_name(struct probed_binary *probed)
 {
-	const char *file = subject->name;
+	const char *file = probed->name;
 
-	if (!subject->user)
+	if (!probed->user)
 		return "probe";
 	return probe_name_from(
-		&subject->arena,
-		arena_printf(&subject->arena, "probe_%.*s", (int)strcspn(file, ".-"), file),
+		&probed->arena,
+		arena_printf(&probed->arena, "probe_%.*s", (int)strcspn(file, ".-"), file),
 		PROBE_MAX_EVENT_NAME);
 }
 
@@ -183,59 +183,59 @@ static struct error *name_event(const struct plan *plan, struct arena *arena, co
 	return NULL;
 }
 
-static bool is_ambiguous(const struct subject *subject, const struct symbol *own)
+static bool is_ambiguous(const struct probed_binary *probed, const struct symbol *own)
 {
-	vec_foreach(symbol, &subject->symbols.symbols)
+	vec_foreach(symbol, &probed->symbols.symbols)
 		if (symbol->start != own->start && symbol->name && !strcmp(symbol->name, own->name))
 			return true;
 	return false;
 }
 
-static struct error *locate_in_kernel(struct subject *subject, const struct site *site,
+static struct error *locate_in_kernel(struct probed_binary *probed, const struct site *site,
 				      const char **location)
 {
-	const char *name = text_intern_safe(&subject->arena, site->symbol->name);
+	const char *name = text_intern_safe(&probed->arena, site->symbol->name);
 	u64 start = site->symbol->start;
 
-	if (is_ambiguous(subject, site->symbol)) {
-		if (!subject->anchor)
+	if (is_ambiguous(probed, site->symbol)) {
+		if (!probed->anchor)
 			return error_new(
 				"%s has several functions named %s, and no way to tell them apart",
-				subject->name, name);
-		name = SUBJECT_ANCHOR;
-		start = subject->anchor;
+				probed->name, name);
+		name = KERNEL_ANCHOR;
+		start = probed->anchor;
 	}
-	*location = arena_printf(&subject->arena, "%s%s%s+%llu", subject->module ?: "",
-				 subject->module ? ":" : "", name, site->address - start);
+	*location = arena_printf(&probed->arena, "%s%s%s+%llu", probed->module ?: "",
+				 probed->module ? ":" : "", name, site->address - start);
 	return NULL;
 }
 
-static struct error *locate_in_file(struct subject *subject, const struct site *site,
+static struct error *locate_in_file(struct probed_binary *probed, const struct site *site,
 				    const char **location)
 {
-	const char *path = subject->binary->key.path;
+	const char *path = probed->binary->key.path;
 	u64 offset;
 
 	for (const char *at = path; *at; at++)
 		if ((u8)*at <= ' ' || *at == '#' || (u8)*at == 0xa0)
 			return error_hint(
 				error_new("the kernel takes no blank or # in the path %s",
-					  text_intern_safe(&subject->arena, path)),
+					  text_intern_safe(&probed->arena, path)),
 				"Give -x a hard link to it (ln FILE NAME); the probe fires under either name.");
-	if (!binary_offset(subject->binary, site->address, &offset))
-		return error_new("%s is not in the code of %s", site_name(subject, site), path);
-	*location = arena_printf(&subject->arena, "%s:%#llx", path, offset);
+	if (!binary_offset(probed->binary, site->address, &offset))
+		return error_new("%s is not in the code of %s", site_name(probed, site), path);
+	*location = arena_printf(&probed->arena, "%s:%#llx", path, offset);
 	return NULL;
 }
 
-static struct error *spell_arguments(struct subject *subject, const struct site *site,
+static struct error *spell_arguments(struct probed_binary *probed, const struct site *site,
 				     field_vec *fields, struct draft *draft)
 {
 	AUTO_VEC struct buffer text = { 0 }, shape = { 0 };
 
 	vec_foreach(field, fields) {
 		struct fetch fetch = { 0 };
-		struct error *err = fetch_build(subject, site, &field->argument, &fetch);
+		struct error *err = fetch_build(probed, site, &field->argument, &fetch);
 
 		if (err && !field->optional)
 			return err;
@@ -248,12 +248,12 @@ static struct error *spell_arguments(struct subject *subject, const struct site 
 			      fetch.text, fetch.type ? ":" : "", fetch.type ?: "");
 		buffer_printf(&shape, "%td:%s ", field - fields->items, fetch.type ?: "");
 	}
-	draft->definition.arguments = text_intern_safe(&subject->arena, buffer_text(&text));
-	draft->shape = arena_intern(&subject->arena, buffer_text(&shape));
+	draft->definition.arguments = text_intern_safe(&probed->arena, buffer_text(&text));
+	draft->shape = arena_intern(&probed->arena, buffer_text(&shape));
 	return NULL;
 }
 
-static struct error *check_field(struct subject *subject, const struct probe_point *point,
+static struct error *check_field(struct probed_binary *probed, const struct probe_point *point,
 				 const site_vec *sites, const struct field *field)
 {
 	const struct site *site = sites->items;
@@ -270,32 +270,32 @@ static struct error *check_field(struct subject *subject, const struct probe_poi
 	while (!site->depth && site < &vec_last(sites))
 		site++;
 
-	struct error *err = fetch_build(subject, site, &field->argument, &fetch);
+	struct error *err = fetch_build(probed, site, &field->argument, &fetch);
 
 	if (!field->optional)
-		return err ?: unreadable_explain(subject, site, point, &field->argument, fetch.why);
+		return err ?: unreadable_explain(probed, site, point, &field->argument, fetch.why);
 	log_note("Leaving out '%s', which %s.", field->argument.expression,
 		 err ? "is not one number" : fetch.why ?: "is not in scope");
 	error_free(err);
 	return NULL;
 }
 
-static struct error *define_sites(struct plan *plan, struct subject *subject,
+static struct error *define_sites(struct plan *plan, struct probed_binary *probed,
 				  const struct probe_spec *spec, const site_vec *sites,
 				  field_vec *fields)
 {
-	const char *stem = spec->event ?: event_stem(&subject->arena, &spec->point, sites->items);
+	const char *stem = spec->event ?: event_stem(&probed->arena, &spec->point, sites->items);
 	AUTO(map_free) struct map event_by_shape = { 0 };
 	AUTO_VEC VEC(struct draft) drafts = { 0 };
 
 	vec_foreach(site, sites) {
-		struct draft draft = { { spec->group ?: group_name(subject),
-					 .where = site_name(subject, site),
+		struct draft draft = { { spec->group ?: group_name(probed),
+					 .where = site_name(probed, site),
 					 .returns = spec->point.returns } };
 
-		TRY((subject->user ? locate_in_file
-				   : locate_in_kernel)(subject, site, &draft.definition.location));
-		TRY(spell_arguments(subject, site, fields, &draft));
+		TRY((probed->user ? locate_in_file : locate_in_kernel)(probed, site,
+								       &draft.definition.location));
+		TRY(spell_arguments(probed, site, fields, &draft));
 		vec_push(&drafts, draft);
 	}
 	/* The fullest event gets the plain name. */
@@ -305,7 +305,7 @@ static struct error *define_sites(struct plan *plan, struct subject *subject,
 
 		definition->event = map_get_pointer(&event_by_shape, (uintptr_t)draft->shape);
 		if (!definition->event)
-			TRY(name_event(plan, &subject->arena, stem, definition));
+			TRY(name_event(plan, &probed->arena, stem, definition));
 		map_entry(&event_by_shape, (uintptr_t)draft->shape)->pointer =
 			(void *)definition->event;
 		vec_push(&plan->definitions, *definition);
@@ -313,21 +313,22 @@ static struct error *define_sites(struct plan *plan, struct subject *subject,
 	return NULL;
 }
 
-struct error *plan_add(struct plan *plan, struct subject *subject, const struct probe_spec *spec)
+struct error *plan_add(struct plan *plan, struct probed_binary *probed,
+		       const struct probe_spec *spec)
 {
 	AUTO_VEC site_vec sites = { 0 };
 	AUTO_VEC field_vec fields = { 0 };
 	bool reads = probe_reads_variables(spec);
 
-	plan->user = subject->user;
-	TRY(sites_find(subject, &spec->point, reads, &sites));
+	plan->user = probed->user;
+	TRY(sites_find(probed, &spec->point, reads, &sites));
 	vec_foreach(site, &sites) {
 		if (reads && !spec->point.has_offset)
-			variables_settle(subject, site, spec);
-		if (site->at_entry && !site->function && flow_is_loop_head(subject, site))
+			variables_settle(probed, site, spec);
+		if (site->at_entry && !site->function && control_flow_is_loop_head(probed, site))
 			log_warning(error_new(
 				"%s is the top of a loop, so its probe fires on each pass",
-				site_name(subject, site)));
+				site_name(probed, site)));
 	}
 	for (size_t i = 0; i < spec->argument_count; i++) {
 		const struct probe_argument *argument = &spec->arguments[i];
@@ -337,9 +338,9 @@ struct error *plan_add(struct plan *plan, struct subject *subject, const struct 
 		else
 			vec_push(&fields, (struct field){ *argument });
 	}
-	name_fields(&subject->arena, &fields);
-	TRY(define_sites(plan, subject, spec, &sites, &fields));
+	name_fields(&probed->arena, &fields);
+	TRY(define_sites(plan, probed, spec, &sites, &fields));
 	vec_foreach(field, &fields)
-		TRY(check_field(subject, &spec->point, &sites, field));
+		TRY(check_field(probed, &spec->point, &sites, field));
 	return NULL;
 }

@@ -21,7 +21,7 @@ struct plan {
 };
 
 /* The strings belong to the subject. */
-MUST_USE struct error *plan_add(struct plan *plan, struct subject *subject,
+MUST_USE struct error *plan_add(struct plan *plan, struct probed_binary *probed,
 				const struct probe_spec *spec);
 /* Whether a definition is the first of its event's. */
 bool plan_starts_event(const struct plan *plan, const struct definition *definition);

@@ -10,8 +10,8 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/binary/symbols.h"
-#include "util/capture/tracefs.h"
+#include "util/events/tracefs.h"
+#include "util/symbols/symbols.h"
 
 #define LOG_COMMAND "\n  Command: "
 

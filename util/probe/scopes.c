@@ -6,7 +6,7 @@
 #include "util/probe/units.h"
 
 struct walk {
-	struct subject *subject;
+	struct probed_binary *probed;
 	const struct probe_point *point; /* NULL to look for `address` */
 	const char *name;
 	u64 address;
@@ -31,7 +31,7 @@ static bool is_wanted(struct walk *walk, Dwarf_Die *function)
 	if (walk->name && !is_instance_of(function, walk->name))
 		return false;
 	if (walk->name != point->function &&
-	    !name_matches(qualify(&walk->subject->qualifier, function, &walk->subject->arena),
+	    !name_matches(qualify(&walk->probed->qualifier, function, &walk->probed->arena),
 			  point->function))
 		return false;
 	return !point->file || source_path_matches(die_source_file(function), point->file);
@@ -50,9 +50,9 @@ static Dwarf_Die *head_of_part(Dwarf_Die *scopes, u32 depth)
 	return die_origin(caller).addr == die_origin(call).addr ? caller : NULL;
 }
 
-static Dwarf_Die *keep_scopes(struct subject *subject, const Dwarf_Die *scopes, u32 depth)
+static Dwarf_Die *keep_scopes(struct probed_binary *probed, const Dwarf_Die *scopes, u32 depth)
 {
-	return memcpy(arena_alloc(&subject->arena, depth * sizeof(*scopes)), scopes,
+	return memcpy(arena_alloc(&probed->arena, depth * sizeof(*scopes)), scopes,
 		      depth * sizeof(*scopes));
 }
 
@@ -62,13 +62,13 @@ static void consider(struct walk *walk, Dwarf_Die *scopes, u32 depth)
 
 	if (!is_wanted(walk, &scopes[depth - 1]) || !die_entry(&scopes[depth - 1], &site.address))
 		return;
-	site.symbol = symtab_find(&walk->subject->by_address, site.address);
+	site.symbol = symtab_find(&walk->probed->by_address, site.address);
 	if (!site.symbol)
 		return; /* the linker discarded it */
 
 	Dwarf_Die *head = head_of_part(scopes, depth);
 
-	site.scopes = keep_scopes(walk->subject, scopes, depth);
+	site.scopes = keep_scopes(walk->probed, scopes, depth);
 	site.at_entry = !head && (depth > 1 || !strstr(site.symbol->name, ".part."));
 	/* A head with no entry of its own is only a wrapper around the part, without variables. */
 	if (head && head != scopes && !dwarf_hasattr(head, DW_AT_entry_pc) &&
@@ -132,30 +132,30 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, u32 first, u32 d
 	}
 }
 
-void scopes_find_instances(struct subject *subject, const struct probe_point *point,
+void scopes_find_instances(struct probed_binary *probed, const struct probe_point *point,
 			   site_vec *sites)
 {
-	struct walk walk = { subject, point, point->function ? unqualified(point->function) : NULL,
+	struct walk walk = { probed, point, point->function ? unqualified(point->function) : NULL,
 			     .sites = sites };
 	AUTO_VEC die_vec units = { 0 };
 
 	if (walk.name)
-		units_with_name(subject, DW_TAG_subprogram, walk.name, &units);
+		units_with_name(probed, DW_TAG_subprogram, walk.name, &units);
 	else
-		units_with_file(subject, point->file, &units);
+		units_with_file(probed, point->file, &units);
 	vec_foreach(unit, &units)
 		walk_children(&walk, unit, 0, 0);
 	if (walk.name)
 		promote_lone_parts(sites);
 }
 
-void scopes_find_function(struct subject *subject, struct site *site)
+void scopes_find_function(struct probed_binary *probed, struct site *site)
 {
 	AUTO_VEC site_vec found = { 0 };
-	struct walk walk = { subject, .address = site->address, .sites = &found };
+	struct walk walk = { probed, .address = site->address, .sites = &found };
 	Dwarf_Die unit;
 
-	if (!site->depth && units_find_address(subject, site->address, &unit))
+	if (!site->depth && units_find_address(probed, site->address, &unit))
 		walk_children(&walk, &unit, 0, 0);
 	if (found.len) {
 		site->scopes = found.items[0].scopes;
@@ -194,7 +194,7 @@ static bool find_inner(Dwarf_Die *scope, u64 address, bool into_calls, Dwarf_Die
 	return found;
 }
 
-void scopes_descend(struct subject *subject, struct site *site, bool into_calls)
+void scopes_descend(struct probed_binary *probed, struct site *site, bool into_calls)
 {
 	Dwarf_Die scopes[DIE_MAX_DEPTH];
 
@@ -204,5 +204,5 @@ void scopes_descend(struct subject *subject, struct site *site, bool into_calls)
 	while (site->depth < DIE_MAX_DEPTH && find_inner(&scopes[site->depth - 1], site->address,
 							 into_calls, &scopes[site->depth]))
 		site->depth++;
-	site->scopes = keep_scopes(subject, scopes, site->depth);
+	site->scopes = keep_scopes(probed, scopes, site->depth);
 }

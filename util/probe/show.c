@@ -6,31 +6,31 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/binary/demangle.h"
 #include "util/probe/lines.h"
 #include "util/probe/variables.h"
+#include "util/symbols/demangle.h"
 
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-struct error *show_functions(struct subject *subject, const char *pattern, FILE *out)
+struct error *show_functions(struct probed_binary *probed, const char *pattern, FILE *out)
 {
 	AUTO_VEC name_vec names = { 0 };
 
-	vec_foreach(symbol, &subject->symbols.symbols) {
+	vec_foreach(symbol, &probed->symbols.symbols) {
 		if (!symbol->name || strstr(symbol->name, ".cold") ||
-		    subject_is_freed(subject, symbol->start))
+		    probed_binary_is_freed(probed, symbol->start))
 			continue;
 
-		const char *name = demangle(&subject->arena, symbol->name);
+		const char *name = demangle(&probed->arena, symbol->name);
 
 		if (!fnmatch(pattern, name, 0))
 			vec_push(&names, name);
 	}
 	if (!names.len)
-		return error_new("no function in %s matches '%s'", subject->name, pattern);
+		return error_new("no function in %s matches '%s'", probed->name, pattern);
 	vec_sort(&names, compare_names);
 	vec_foreach(name, &names)
 		if (name == names.items || name[-1] != *name)
@@ -38,22 +38,23 @@ struct error *show_functions(struct subject *subject, const char *pattern, FILE 
 	return NULL;
 }
 
-struct error *show_variables(struct subject *subject, const struct probe_point *point, FILE *out)
+struct error *show_variables(struct probed_binary *probed, const struct probe_point *point,
+			     FILE *out)
 {
 	AUTO_VEC site_vec sites = { 0 };
-	struct arena *arena = &subject->arena;
+	struct arena *arena = &probed->arena;
 
-	TRY(sites_find(subject, point, true, &sites));
+	TRY(sites_find(probed, point, true, &sites));
 	vec_foreach(site, &sites) {
 		AUTO_VEC variable_vec variables = { 0 };
 
 		if (!point->has_offset)
-			variables_settle(subject, site, NULL);
+			variables_settle(probed, site, NULL);
 		variables_in_view(site, &variables);
 		fprintf(out, "%s, at %s:\n", text_intern_safe(arena, point->text),
-			site_name(subject, site));
+			site_name(probed, site));
 		vec_foreach(variable, &variables) {
-			const char *why = variable_trouble(subject, site, variable);
+			const char *why = variable_trouble(probed, site, variable);
 			const char *name = text_intern_safe(arena, variable->name);
 
 			if (!why)
@@ -104,10 +105,10 @@ static void print_line(int number, const char *text, FILE *out)
 }
 
 /* Prints one function or file. `lines` are those with code, in order. */
-static struct error *print_source(struct subject *subject, const struct probe_point *range,
+static struct error *print_source(struct probed_binary *probed, const struct probe_point *range,
 				  const char *root, site_vec *lines, FILE *out)
 {
-	struct arena *arena = &subject->arena;
+	struct arena *arena = &probed->arena;
 	int base = range->function ? site_first_line(lines->items) : 0;
 	const char *numbers = lines_describe(arena, lines, base);
 	const char *path = find_source(arena, lines->items, root);
@@ -142,13 +143,13 @@ static bool same_source(const struct site *a, const struct site *b, bool by_func
 	       !strcmp(die_source_file(site_function(a)), die_source_file(site_function(b)));
 }
 
-struct error *show_lines(struct subject *subject, const struct probe_point *range,
+struct error *show_lines(struct probed_binary *probed, const struct probe_point *range,
 			 const char *source_root, FILE *out)
 {
 	AUTO_VEC site_vec instances = { 0 }, lines = { 0 };
 	const struct site *first = NULL, *other = NULL;
 
-	TRY(sites_find_instances(subject, range, true, &instances));
+	TRY(sites_find_instances(probed, range, true, &instances));
 	vec_foreach(instance, &instances) {
 		if (!instance->depth)
 			continue;
@@ -157,7 +158,7 @@ struct error *show_lines(struct subject *subject, const struct probe_point *rang
 		int base = range->function ? site_first_line(instance) : 0;
 
 		if (same_source(first, instance, range->function))
-			lines_find(subject, instance, base + range->line, base + range->last_line,
+			lines_find(probed, instance, base + range->line, base + range->last_line,
 				   &lines);
 		else
 			other = instance;
@@ -167,5 +168,5 @@ struct error *show_lines(struct subject *subject, const struct probe_point *rang
 	if (other)
 		log_note("There is another in %s; choose with FUNC@FILE, or a longer path.",
 			 die_source_file(site_function(other)));
-	return print_source(subject, range, source_root, &lines, out);
+	return print_source(probed, range, source_root, &lines, out);
 }

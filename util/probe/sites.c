@@ -2,25 +2,24 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/binary/demangle.h"
-#include "util/probe/flow.h"
+#include "util/probe/control_flow.h"
 #include "util/probe/lines.h"
 #include "util/probe/naming.h"
 #include "util/probe/scopes.h"
+#include "util/symbols/demangle.h"
 
 enum {
 	NEARBY_LINES = 20
 };
 
-const char *site_name(struct subject *subject, const struct site *site)
+const char *site_name(struct probed_binary *probed, const struct site *site)
 {
-	return arena_printf(&subject->arena, "%s+%llu",
-			    demangle(&subject->arena, site->symbol->name),
+	return arena_printf(&probed->arena, "%s+%llu", demangle(&probed->arena, site->symbol->name),
 			    site->address - site->symbol->start);
 }
 
 /* Takes in versions and the compiler's whole copies, but not the parts that it splits off. */
-static bool symbol_is(struct subject *subject, const char *symbol, const char *function,
+static bool symbol_is(struct probed_binary *probed, const char *symbol, const char *function,
 		      const char *stem)
 {
 	if (starts_with(symbol, function)) {
@@ -30,29 +29,30 @@ static bool symbol_is(struct subject *subject, const char *symbol, const char *f
 			return true;
 		if (*rest != '.')
 			return false;
-	} else if (!subject->user || *symbol != '_' || !strstr(symbol, stem) ||
-		   !name_matches(demangle(&subject->arena, symbol), function)) {
+	} else if (!probed->user || *symbol != '_' || !strstr(symbol, stem) ||
+		   !name_matches(demangle(&probed->arena, symbol), function)) {
 		return false;
 	}
 	return !strstr(symbol, ".cold") && !strstr(symbol, ".part.");
 }
 
-static struct error *add_symbols(struct subject *subject, const char *function, site_vec *sites)
+static struct error *add_symbols(struct probed_binary *probed, const char *function,
+				 site_vec *sites)
 {
 	const char *name = unqualified(function);
 	/* What a mangled name must contain; operators and destructors are spelt in code. */
 	const char *stem = starts_with(name, "operator") || *name == '~'
 				   ? ""
-				   : arena_strndup(&subject->arena, name, strcspn(name, "<["));
+				   : arena_strndup(&probed->arena, name, strcspn(name, "<["));
 
-	vec_foreach(symbol, &subject->symbols.symbols) {
-		if (!symbol->name || !symbol_is(subject, symbol->name, function, stem))
+	vec_foreach(symbol, &probed->symbols.symbols) {
+		if (!symbol->name || !symbol_is(probed, symbol->name, function, stem))
 			continue;
 		if (symbol->resolver)
 			return error_hint(
 				error_new(
 					"%s only chooses an implementation, once, as %s is loaded",
-					function, subject->name),
+					function, probed->name),
 				"Probe the implementation. With the debug package installed, -F '*%s*' lists them.",
 				function);
 		vec_push(sites, (struct site){ symbol->start, symbol, .at_entry = true });
@@ -93,38 +93,40 @@ static void drop_duplicates(site_vec *sites)
 		(sites)->len = kept_;                              \
 	} while (0)
 
-static struct error *explain_no_function(struct subject *subject, const struct probe_point *point)
+static struct error *explain_no_function(struct probed_binary *probed,
+					 const struct probe_point *point)
 {
 	AUTO_VEC name_vec names = { 0 };
 
 	if (!point->function)
 		return error_hint(
-			error_new("%s has no code from a file %s", subject->name, point->file),
+			error_new("%s has no code from a file %s", probed->name, point->file),
 			"If that is a function with a dot in its name, write FUNC@FILE:LINE.");
 	if (point->file)
-		return error_new("%s has no function %s in a file %s", subject->name,
+		return error_new("%s has no function %s in a file %s", probed->name,
 				 point->function, point->file);
 
-	struct error *err = error_new("%s has no function %s", subject->name, point->function);
-	const char *module = subject->user ? NULL : subject_other_owner(subject, point->function);
+	struct error *err = error_new("%s has no function %s", probed->name, point->function);
+	const char *module =
+		probed->user ? NULL : probed_binary_other_owner(probed, point->function);
 
 	if (module && !*module)
 		return error_hint(err, "It is in the kernel itself: leave -m out.");
 	if (module)
 		return error_hint(err, "It is in a module: add -m %s.", module);
-	vec_foreach(symbol, &subject->symbols.symbols)
+	vec_foreach(symbol, &probed->symbols.symbols)
 		if (symbol->name)
 			vec_push(&names, symbol->name);
 
 	const char *nearest = text_nearest(point->function, names.items, names.len);
 
 	if (nearest)
-		error_hint(err, "Did you mean '%s'?", demangle(&subject->arena, nearest));
+		error_hint(err, "Did you mean '%s'?", demangle(&probed->arena, nearest));
 	error_hint(err, "-F lists the functions.%s",
-		   subject->user ? " For one in a shared library, give -x the library."
-				 : " For a function in a program, add -x FILE.");
-	if (!subject->dwarf) {
-		AUTO(error_drop) struct error *why = subject_explain_no_dwarf(subject);
+		   probed->user ? " For one in a shared library, give -x the library."
+				: " For a function in a program, add -x FILE.");
+	if (!probed->dwarf) {
+		AUTO(error_drop) struct error *why = probed_binary_explain_no_dwarf(probed);
 
 		error_hint(err, "If it was inlined, only debug information can find it, but %s.",
 			   why->message);
@@ -134,28 +136,28 @@ static struct error *explain_no_function(struct subject *subject, const struct p
 	return err;
 }
 
-struct error *sites_find_instances(struct subject *subject, const struct probe_point *point,
+struct error *sites_find_instances(struct probed_binary *probed, const struct probe_point *point,
 				   bool with_scopes, site_vec *sites)
 {
-	if (subject->dwarf)
-		scopes_find_instances(subject, point, sites);
+	if (probed->dwarf)
+		scopes_find_instances(probed, point, sites);
 	vec_foreach(site, sites)
-		flow_find_entry(subject, site);
+		control_flow_find_entry(probed, site);
 	if (!point->file)
-		TRY(add_symbols(subject, point->function, sites));
+		TRY(add_symbols(probed, point->function, sites));
 	/* Different functions of a file may well start together, one inlined in the other. */
 	if (point->function)
 		drop_duplicates(sites);
 	if (!sites->len)
-		return explain_no_function(subject, point);
-	keep_sites_if(sites, site, !subject_is_freed(subject, site->address));
+		return explain_no_function(probed, point);
+	keep_sites_if(sites, site, !probed_binary_is_freed(probed, site->address));
 	if (!sites->len)
 		return error_new("%s runs only while the kernel boots, and is then freed",
 				 point->function ?: point->file);
 	if (!with_scopes)
 		return NULL;
 	vec_foreach(site, sites)
-		scopes_find_function(subject, site);
+		scopes_find_function(probed, site);
 	vec_foreach(site, sites)
 		if (site->depth)
 			return NULL;
@@ -164,7 +166,7 @@ struct error *sites_find_instances(struct subject *subject, const struct probe_p
 		"It may be written in assembly, built without -g, or its .dwo file lost.");
 }
 
-static void find_lines(struct subject *subject, const struct probe_point *point,
+static void find_lines(struct probed_binary *probed, const struct probe_point *point,
 		       const site_vec *instances, int margin, site_vec *sites)
 {
 	vec_foreach(instance, instances) {
@@ -173,51 +175,51 @@ static void find_lines(struct subject *subject, const struct probe_point *point,
 
 		int line = point->line + (point->function ? site_first_line(instance) : 0);
 
-		lines_find(subject, instance, line - margin, line + margin, sites);
+		lines_find(probed, instance, line - margin, line + margin, sites);
 	}
 }
 
-static struct error *move_to_line(struct subject *subject, const struct probe_point *point,
+static struct error *move_to_line(struct probed_binary *probed, const struct probe_point *point,
 				  site_vec *sites)
 {
 	AUTO_VEC site_vec instances = EXCHANGE(*sites, (site_vec){ 0 });
 
-	find_lines(subject, point, &instances, 0, sites);
+	find_lines(probed, point, &instances, 0, sites);
 	drop_duplicates(sites);
 	if (sites->len)
 		return NULL;
 
 	struct error *err = error_new("no code starts at %s", point->text);
 
-	find_lines(subject, point, &instances, NEARBY_LINES, sites);
+	find_lines(probed, point, &instances, NEARBY_LINES, sites);
 	if (sites->len)
 		error_hint(err, "Nearby lines that can be probed: %s",
-			   lines_describe(&subject->arena, sites,
+			   lines_describe(&probed->arena, sites,
 					  point->function ? site_first_line(sites->items) : 0));
 	return error_hint(err, "%s-L %s shows the lines.",
 			  point->function ? "Lines count from 0, at the function's name; " : "",
 			  point->function ?: point->file);
 }
 
-static struct error *find_line(struct subject *subject, const struct probe_point *point,
+static struct error *find_line(struct probed_binary *probed, const struct probe_point *point,
 			       site_vec *sites)
 {
-	struct error *err = sites_find_instances(subject, point, true, sites)
-				    ?: move_to_line(subject, point, sites);
+	struct error *err = sites_find_instances(probed, point, true, sites)
+				    ?: move_to_line(probed, point, sites);
 
-	if (!err || point->function || !subject->dwarf)
+	if (!err || point->function || !probed->dwarf)
 		return err;
 	sites->len = 0;
-	lines_find_included(subject, point, sites);
+	lines_find_included(probed, point, sites);
 	drop_duplicates(sites);
-	keep_sites_if(sites, site, !subject_is_freed(subject, site->address));
+	keep_sites_if(sites, site, !probed_binary_is_freed(probed, site->address));
 	if (!sites->len)
 		return err;
 	error_free(err);
 	return NULL;
 }
 
-static struct error *move_to_offset(struct subject *subject, const struct probe_point *point,
+static struct error *move_to_offset(struct probed_binary *probed, const struct probe_point *point,
 				    site_vec *sites)
 {
 	struct site *site = sites->items;
@@ -231,16 +233,16 @@ static struct error *move_to_offset(struct subject *subject, const struct probe_
 				 point->text, site->symbol->size);
 	site->address += point->offset;
 	site->at_entry = !point->offset;
-	scopes_descend(subject, site, true);
-	return flow_check_boundary(subject, site);
+	scopes_descend(probed, site, true);
+	return control_flow_check_boundary(probed, site);
 }
 
-struct error *sites_find(struct subject *subject, const struct probe_point *point, bool with_scopes,
-			 site_vec *sites)
+struct error *sites_find(struct probed_binary *probed, const struct probe_point *point,
+			 bool with_scopes, site_vec *sites)
 {
 	if (point->has_line)
-		return find_line(subject, point, sites);
-	TRY(sites_find_instances(subject, point, with_scopes, sites));
+		return find_line(probed, point, sites);
+	TRY(sites_find_instances(probed, point, with_scopes, sites));
 
 	const struct site first = sites->items[0];
 
@@ -259,9 +261,9 @@ struct error *sites_find(struct subject *subject, const struct probe_point *poin
 					    point->function,
 					    point->returns ? "return to probe" : "offsets"),
 				  "Probe one of its lines (see -L %s), or a caller such as %s.",
-				  point->function, demangle(&subject->arena, first.symbol->name));
+				  point->function, demangle(&probed->arena, first.symbol->name));
 	if (point->has_offset)
-		return move_to_offset(subject, point, sites);
+		return move_to_offset(probed, point, sites);
 	if (sites->len < instances)
 		log_warning(
 			error_new("%s is also inlined in %zu place(s), where it does not return",

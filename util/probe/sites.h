@@ -2,7 +2,7 @@
 #pragma once
 
 #include "util/probe/die.h"
-#include "util/probe/subject.h"
+#include "util/probe/probed_binary.h"
 #include "util/probe/syntax.h"
 
 struct site {
@@ -31,11 +31,11 @@ static inline bool site_is_first_instruction(const struct site *site)
 }
 
 /* Gives at least one, sorted by address, or says what there is instead. */
-MUST_USE struct error *sites_find(struct subject *subject, const struct probe_point *point,
+MUST_USE struct error *sites_find(struct probed_binary *probed, const struct probe_point *point,
 				  bool with_scopes, site_vec *sites);
 /* The start of each instance of the point's function, or of each function in its file. */
-MUST_USE struct error *sites_find_instances(struct subject *subject,
+MUST_USE struct error *sites_find_instances(struct probed_binary *probed,
 					    const struct probe_point *point, bool with_scopes,
 					    site_vec *sites);
 /* "symbol+offset", for people. */
-NEVER_NULL const char *site_name(struct subject *subject, const struct site *site);
+NEVER_NULL const char *site_name(struct probed_binary *probed, const struct site *site);

@@ -27,10 +27,10 @@ static void sieve_free(struct sieve *sieve)
 }
 
 /* libdw has unpacked the section by now. A module's has its relocations still to come. */
-static struct bytes section_bytes(const struct subject *subject, const char *name)
+static struct bytes section_bytes(const struct probed_binary *probed, const char *name)
 {
 	Elf_Scn *section =
-		subject->module ? NULL : image_section(subject->image, name, &(GElf_Shdr){ 0 });
+		probed->module ? NULL : image_section(probed->image, name, &(GElf_Shdr){ 0 });
 	const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
 
 	return data && data->d_buf ? (struct bytes){ data->d_buf, data->d_size }
@@ -151,12 +151,12 @@ static bool names_wanted_entry(Dwarf *dwarf, const struct candidate *unit, int t
 }
 
 /* dwz moves what units share to partial units, which come first, or to another file. */
-static bool shares_entries(struct subject *subject, Dwarf_Off first)
+static bool shares_entries(struct probed_binary *probed, Dwarf_Off first)
 {
 	Dwarf_Die unit;
 
-	return section_bytes(subject, ".gnu_debugaltlink").size ||
-	       !dwarf_offdie(subject->dwarf, first, &unit) ||
+	return section_bytes(probed, ".gnu_debugaltlink").size ||
+	       !dwarf_offdie(probed->dwarf, first, &unit) ||
 	       dwarf_tag(&unit) == DW_TAG_partial_unit;
 }
 
@@ -169,14 +169,14 @@ static Dwarf_Die split_or_whole(Dwarf_Die *unit)
 	return type == DW_UT_skeleton && split.addr ? split : *unit;
 }
 
-void units_with_name(struct subject *subject, int tag, const char *name, die_vec *units)
+void units_with_name(struct probed_binary *probed, int tag, const char *name, die_vec *units)
 {
-	struct sifting sifting = { .strings = section_bytes(subject, ".debug_str") };
-	struct bytes info = section_bytes(subject, ".debug_info");
+	struct sifting sifting = { .strings = section_bytes(probed, ".debug_str") };
+	struct bytes info = section_bytes(probed, ".debug_info");
 	size_t header;
 	Dwarf_Half version;
 
-	for (Dwarf_Off at = 0, next; !dwarf_next_unit(subject->dwarf, at, &next, &header, &version,
+	for (Dwarf_Off at = 0, next; !dwarf_next_unit(probed->dwarf, at, &next, &header, &version,
 						      NULL, NULL, NULL, NULL, NULL);
 	     at = next) {
 		struct candidate unit = { at + header };
@@ -187,11 +187,11 @@ void units_with_name(struct subject *subject, int tag, const char *name, die_vec
 		vec_push(&sifting.candidates, unit);
 	}
 	if (strlen(name) + 1 >= sizeof(u32) && sifting.candidates.len &&
-	    !shares_entries(subject, sifting.candidates.items[0].die)) {
+	    !shares_entries(probed, sifting.candidates.items[0].die)) {
 		AUTO_FREE char *instance = xasprintf("%s<", name);
 
 		sieve_add_offsets(&sifting.sieve, sifting.strings, name, strlen(name) + 1, false);
-		if (subject->user)
+		if (probed->user)
 			sieve_add_offsets(&sifting.sieve, sifting.strings, instance,
 					  strlen(instance), false);
 		/* The name itself may stand in the entry. */
@@ -202,8 +202,8 @@ void units_with_name(struct subject *subject, int tag, const char *name, die_vec
 	vec_foreach(candidate, &sifting.candidates) {
 		Dwarf_Die unit;
 
-		if ((!candidate->sifted || names_wanted_entry(subject->dwarf, candidate, tag)) &&
-		    dwarf_offdie(subject->dwarf, candidate->die, &unit))
+		if ((!candidate->sifted || names_wanted_entry(probed->dwarf, candidate, tag)) &&
+		    dwarf_offdie(probed->dwarf, candidate->die, &unit))
 			vec_push(units, split_or_whole(&unit));
 		vec_free(&candidate->hits);
 	}
@@ -231,17 +231,17 @@ static struct bytes file_table(struct bytes lines, Dwarf_Die *unit)
 	return wide || in.overrun ? (struct bytes){ 0 } : (struct bytes){ start, size };
 }
 
-void units_with_file(struct subject *subject, const char *file, die_vec *units)
+void units_with_file(struct probed_binary *probed, const char *file, die_vec *units)
 {
-	struct bytes lines = section_bytes(subject, ".debug_line");
+	struct bytes lines = section_bytes(probed, ".debug_line");
 	AUTO(sieve_free) struct sieve sieve = { 0 };
 	const char *base = path_base(file);
 	Dwarf_Die unit;
 
-	sieve_add_offsets(&sieve, section_bytes(subject, ".debug_line_str"), base, strlen(base) + 1,
+	sieve_add_offsets(&sieve, section_bytes(probed, ".debug_line_str"), base, strlen(base) + 1,
 			  true);
 	for (Dwarf_CU *at = NULL;
-	     !dwarf_get_units(subject->dwarf, at, &at, NULL, NULL, &unit, NULL);) {
+	     !dwarf_get_units(probed->dwarf, at, &at, NULL, NULL, &unit, NULL);) {
 		struct bytes table = unit.addr ? file_table(lines, &unit) : (struct bytes){ 0 };
 		AUTO_VEC u32_vec hits = { 0 };
 
@@ -252,13 +252,13 @@ void units_with_file(struct subject *subject, const char *file, die_vec *units)
 	}
 }
 
-bool units_find_address(struct subject *subject, u64 address, Dwarf_Die *unit)
+bool units_find_address(struct probed_binary *probed, u64 address, Dwarf_Die *unit)
 {
-	bool found = dwarf_addrdie(subject->dwarf, address, unit);
+	bool found = dwarf_addrdie(probed->dwarf, address, unit);
 
 	/* clang writes no .debug_aranges. */
 	for (Dwarf_CU *at = NULL;
-	     !found && !dwarf_get_units(subject->dwarf, at, &at, NULL, NULL, unit, NULL);)
+	     !found && !dwarf_get_units(probed->dwarf, at, &at, NULL, NULL, unit, NULL);)
 		found = unit->addr && dwarf_haspc(unit, address) > 0;
 	if (found)
 		*unit = split_or_whole(unit);
@@ -282,11 +282,12 @@ static bool find_definition(Dwarf_Die *scope, int tag, const char *name, unsigne
 	return false;
 }
 
-bool units_find_definition(struct subject *subject, int tag, const char *name, Dwarf_Die *found)
+bool units_find_definition(struct probed_binary *probed, int tag, const char *name,
+			   Dwarf_Die *found)
 {
 	AUTO_VEC die_vec units = { 0 };
 
-	units_with_name(subject, tag, name, &units);
+	units_with_name(probed, tag, name, &units);
 	vec_foreach(unit, &units)
 		if (find_definition(unit, tag, name, 0, found))
 			return true;

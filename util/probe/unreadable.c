@@ -7,19 +7,19 @@
 #include "util/probe/lines.h"
 #include "util/probe/variables.h"
 
-static bool is_readable(struct subject *subject, struct site *site,
+static bool is_readable(struct probed_binary *probed, struct site *site,
 			const struct probe_argument *argument)
 {
 	struct fetch fetch = { 0 };
 
-	variables_settle(subject, site, NULL);
+	variables_settle(probed, site, NULL);
 	if (variable_find_local(site, argument->variable, &(struct variable){ 0 }))
-		error_free(fetch_build(subject, site, argument, &fetch));
+		error_free(fetch_build(probed, site, argument, &fetch));
 	return fetch.text;
 }
 
 /* The lines of the site's function where the argument can be read, numbered as they are typed. */
-static const char *lines_with(struct subject *subject, const struct site *site,
+static const char *lines_with(struct probed_binary *probed, const struct site *site,
 			      const struct probe_point *point,
 			      const struct probe_argument *argument)
 {
@@ -30,37 +30,37 @@ static const char *lines_with(struct subject *subject, const struct site *site,
 				 .at_entry = true };
 
 	die_entry(site_function(site), &instance.address);
-	lines_find(subject, &instance, 0, INT_MAX, &lines);
+	lines_find(probed, &instance, 0, INT_MAX, &lines);
 	vec_foreach(line, &lines)
-		if (is_readable(subject, line, argument))
+		if (is_readable(probed, line, argument))
 			vec_push(&good, *line);
 	if (!good.len)
 		return NULL;
 
 	int base = point->function ? site_first_line(site) : 0;
-	const char *list = lines_describe(&subject->arena, &good, base);
+	const char *list = lines_describe(&probed->arena, &good, base);
 
-	return arena_printf(&subject->arena, "%s %s (as in %s:%d)",
+	return arena_printf(&probed->arena, "%s %s (as in %s:%d)",
 			    strpbrk(list, ",-") ? "lines" : "line", list,
 			    point->function ?: point->file, good.items[0].line - base);
 }
 
-static void add_other_variables(struct error *err, struct subject *subject, struct site site,
+static void add_other_variables(struct error *err, struct probed_binary *probed, struct site site,
 				const struct probe_point *point, const char *except)
 {
 	AUTO_VEC variable_vec variables = { 0 };
 	AUTO_VEC struct buffer available = { 0 }, others = { 0 };
 
 	if (!point->has_offset)
-		variables_settle(subject, &site, NULL);
+		variables_settle(probed, &site, NULL);
 	variables_in_view(&site, &variables);
 	vec_foreach(variable, &variables) {
 		struct buffer *list =
-			variable_trouble(subject, &site, variable) ? &others : &available;
+			variable_trouble(probed, &site, variable) ? &others : &available;
 
 		if (strcmp(variable->name, except))
 			buffer_printf(list, "%s%s", list->len ? ", " : "",
-				      text_intern_safe(&subject->arena, variable->name));
+				      text_intern_safe(&probed->arena, variable->name));
 	}
 	error_hint(err, "Available there: %s.", available.len ? buffer_text(&available) : "none");
 	if (others.len)
@@ -68,18 +68,18 @@ static void add_other_variables(struct error *err, struct subject *subject, stru
 			   buffer_text(&others));
 }
 
-struct error *unreadable_explain(struct subject *subject, const struct site *site,
+struct error *unreadable_explain(struct probed_binary *probed, const struct site *site,
 				 const struct probe_point *point,
 				 const struct probe_argument *argument, const char *why)
 {
 	const char *name = why ? argument->expression : argument->variable;
-	const char *lines = site->depth ? lines_with(subject, site, point, argument) : NULL;
+	const char *lines = site->depth ? lines_with(probed, site, point, argument) : NULL;
 	struct error *err =
 		why     ? error_new("cannot read '%s' at %s: it %s", name, point->text, why)
 		: lines ? error_new("'%s' is not in scope at %s", name, point->text)
 			: error_new("there is no variable '%s' at %s", name, point->text);
 
-	add_other_variables(err, subject, *site, point, argument->variable);
+	add_other_variables(err, probed, *site, point, argument->variable);
 	if (lines)
 		return error_hint(err, "'%s' can be read at %s.", name, lines);
 	return why == place_optimized_out

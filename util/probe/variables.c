@@ -1,6 +1,6 @@
 #include "util/probe/variables.h"
 
-#include "util/probe/flow.h"
+#include "util/probe/control_flow.h"
 #include "util/probe/lines.h"
 
 static struct variable *find_by_name(variable_vec *variables, const char *name)
@@ -59,10 +59,10 @@ bool variable_find_local(const struct site *site, const char *name, struct varia
 }
 
 /* The register in which the C calling convention passes a parameter, in the simple cases. */
-static const char *place_as_passed(struct subject *subject, const struct site *site,
+static const char *place_as_passed(struct probed_binary *probed, const struct site *site,
 				   const struct variable *variable, struct place *place)
 {
-	const struct arch *arch = subject->arch;
+	const struct arch *arch = probed->arch;
 	size_t used = 0;
 	Dwarf_Die type;
 
@@ -77,22 +77,22 @@ static const char *place_as_passed(struct subject *subject, const struct site *s
 		if (die_number(&type, DW_AT_encoding, 0) == DW_ATE_float)
 			continue;
 		if (die.addr == variable->die.addr && used < arch->argument_count)
-			return place_in_register(subject, arch->arguments[used], place);
+			return place_in_register(probed, arch->arguments[used], place);
 		used++;
 	}
 	return place_needs_prologue;
 }
 
-const char *variable_locate(struct subject *subject, const struct site *site,
+const char *variable_locate(struct probed_binary *probed, const struct site *site,
 			    struct variable *variable, u64 offset, u64 size, struct place *place)
 {
-	const char *why = place_of_variable(subject, site, &variable->die, offset, size, place);
+	const char *why = place_of_variable(probed, site, &variable->die, offset, size, place);
 
 	if (site->at_return &&
 	    (why ? !variable->global : place->kind == PLACE_PLAIN && place->base))
 		return "is gone once the function has returned";
 	if (why == place_needs_prologue && variable->parameter)
-		return site->by_convention ? place_as_passed(subject, site, variable, place) : why;
+		return site->by_convention ? place_as_passed(probed, site, variable, place) : why;
 	if (why == place_needs_prologue ||
 	    (why == place_optimized_out && site->at_entry && !variable->parameter &&
 	     dwarf_hasattr(&variable->die, DW_AT_location)) ||
@@ -103,18 +103,18 @@ const char *variable_locate(struct subject *subject, const struct site *site,
 	return why;
 }
 
-const char *variable_trouble(struct subject *subject, const struct site *site,
+const char *variable_trouble(struct probed_binary *probed, const struct site *site,
 			     struct variable *variable)
 {
 	struct place place;
-	const char *fetch, *why = variable_locate(subject, site, variable, 0, 1, &place);
+	const char *fetch, *why = variable_locate(probed, site, variable, 0, 1, &place);
 	Dwarf_Die type;
 
 	/* A pointer that is only computed still leads to its members. */
 	if (why || (!place.in_memory && die_type(&variable->die, &type) &&
 		    dwarf_tag(&type) == DW_TAG_pointer_type))
 		return why;
-	return place_spell(subject, site, &place, &fetch);
+	return place_spell(probed, site, &place, &fetch);
 }
 
 static bool is_wanted(const struct probe_spec *spec, const char *name)
@@ -130,7 +130,7 @@ static bool is_wanted(const struct probe_spec *spec, const char *name)
 }
 
 /* How many of the parameters wanted cannot be read, for the given reason or for any. */
-static size_t count_missing(struct subject *subject, const struct site *site,
+static size_t count_missing(struct probed_binary *probed, const struct site *site,
 			    const struct probe_spec *wanted, const char *reason)
 {
 	AUTO_VEC variable_vec variables = { 0 };
@@ -139,7 +139,7 @@ static size_t count_missing(struct subject *subject, const struct site *site,
 	variables_in_view(site, &variables);
 	vec_foreach(variable, &variables) {
 		const char *why = variable->parameter && is_wanted(wanted, variable->name)
-					  ? variable_trouble(subject, site, variable)
+					  ? variable_trouble(probed, site, variable)
 					  : NULL;
 
 		count += why && (!reason || why == reason);
@@ -147,24 +147,25 @@ static size_t count_missing(struct subject *subject, const struct site *site,
 	return count;
 }
 
-void variables_settle(struct subject *subject, struct site *site, const struct probe_spec *wanted)
+void variables_settle(struct probed_binary *probed, struct site *site,
+		      const struct probe_spec *wanted)
 {
 	if (!site->depth || site->function || !site->at_entry || site->at_return ||
 	    !site_is_first_instruction(site))
 		return;
 
-	size_t missing = count_missing(subject, site, wanted, NULL);
+	size_t missing = count_missing(probed, site, wanted, NULL);
 	struct site later = *site, passed = *site;
 	bool marked;
 
 	if (!missing || !(later.address = lines_prologue_end(site, &marked)) ||
-	    !(marked || count_missing(subject, site, wanted, place_needs_prologue)) ||
-	    count_missing(subject, &later, wanted, NULL) >= missing)
+	    !(marked || count_missing(probed, site, wanted, place_needs_prologue)) ||
+	    count_missing(probed, &later, wanted, NULL) >= missing)
 		return;
 	passed.by_convention = true;
 	/* Past the prologue may be the top of a loop, where a probe would fire on each pass. */
-	*site = flow_is_loop_head(subject, &later) &&
-				!count_missing(subject, &passed, wanted, place_needs_prologue)
+	*site = control_flow_is_loop_head(probed, &later) &&
+				!count_missing(probed, &passed, wanted, place_needs_prologue)
 			? passed
 			: later;
 }

@@ -16,11 +16,12 @@ typedef VEC(struct variable) variable_vec;
 void variables_in_view(const struct site *site, variable_vec *variables);
 bool variable_find_local(const struct site *site, const char *name, struct variable *variable);
 /* As place_of_variable(), but refuses a place that holds no value yet. */
-const char *variable_locate(struct subject *subject, const struct site *site,
+const char *variable_locate(struct probed_binary *probed, const struct site *site,
 			    struct variable *variable, u64 offset, u64 size, struct place *place);
 /* Why no part of it can be read there; NULL if one can. */
-const char *variable_trouble(struct subject *subject, const struct site *site,
+const char *variable_trouble(struct probed_binary *probed, const struct site *site,
 			     struct variable *variable);
 
 /* Moves a function's entry past its prologue, if the parameters wanted need that. NULL is all. */
-void variables_settle(struct subject *subject, struct site *site, const struct probe_spec *wanted);
+void variables_settle(struct probed_binary *probed, struct site *site,
+		      const struct probe_spec *wanted);

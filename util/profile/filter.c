@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "util/format/feature.h"
-#include "util/profile/channel.h"
+#include "util/profile/metric.h"
 
 /* A decimal number in billionths, read exactly. */
 static bool read_decimal(const char **text, u64 *billionths)
@@ -122,7 +122,8 @@ static bool allows_number(const u32_vec *numbers, u32 number)
 	return !numbers->len || vec_contains(numbers, number);
 }
 
-/* In nanoseconds, both ends included. Neighbouring shares do not both claim the moment between. */
+/* In nanoseconds, both ends included. Neighbouring shares do not both claim the timed sample
+ * between. */
 static struct time_range resolve_range(struct time_range range, const struct header *header)
 {
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);

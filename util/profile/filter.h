@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "util/unwind/pipeline.h"
+#include "util/pipeline/pipeline.h"
 
 struct time_range {
 	u64 from, to;    /* inclusive; nanoseconds, or else */

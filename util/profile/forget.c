@@ -4,19 +4,21 @@
 
 void profile_forget(struct profile *profile, size_t count)
 {
-	struct moment *moments = profile->moments.items;
+	struct timed_sample *timed_samples = profile->timed_samples.items;
 
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		struct weight *self =
-			&profile->leaves.items[profile->stacks.items[moments[i].stack].leaf].weight;
+			&profile->leaves.items[profile->stacks.items[timed_samples[i].stack].leaf]
+				 .weight;
 
-		self->period -= moments[i].period;
-		self->samples -= moment_is_sample(profile, &moments[i]);
+		self->period -= timed_samples[i].period;
+		self->samples -= timed_sample_is_sample(profile, &timed_samples[i]);
 	}
-	profile->moments.len -= count;
-	memmove(moments, moments + count, profile->moments.len * sizeof(*moments));
+	profile->timed_samples.len -= count;
+	memmove(timed_samples, timed_samples + count,
+		profile->timed_samples.len * sizeof(*timed_samples));
 }
 
 /* Keeps item 0 and those with a mark, and turns each mark into the item's new index. */
@@ -55,9 +57,9 @@ void profile_compact(struct profile *profile)
 
 	for (size_t i = 1; i < FIRST_LOCATION; i++)
 		locations[i] = true;
-	vec_foreach(moment, &profile->moments)
-		leaves[profile->stacks.items[moment->stack].leaf] = stacks[moment->stack] =
-			tasks[moment->task] = true;
+	vec_foreach(timed_sample, &profile->timed_samples)
+		leaves[profile->stacks.items[timed_sample->stack].leaf] =
+			stacks[timed_sample->stack] = tasks[timed_sample->task] = true;
 	for (size_t i = profile->stacks.len - 1; i > 0; i--) {
 		const struct stack *stack = &profile->stacks.items[i];
 
@@ -70,9 +72,9 @@ void profile_compact(struct profile *profile)
 	KEEP_MARKED(&profile->locations, locations);
 	KEEP_MARKED(&profile->origins, origins);
 	KEEP_MARKED(&profile->tasks, tasks);
-	vec_foreach(moment, &profile->moments) {
-		moment->stack = stacks[moment->stack];
-		moment->task = tasks[moment->task];
+	vec_foreach(timed_sample, &profile->timed_samples) {
+		timed_sample->stack = stacks[timed_sample->stack];
+		timed_sample->task = tasks[timed_sample->task];
 	}
 	vec_foreach(stack, &profile->stacks) {
 		stack->parent = stacks[stack->parent];

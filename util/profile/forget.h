@@ -3,7 +3,8 @@
 
 #include "util/profile/profile.h"
 
-/* Drops the first `count` moments, and takes their weight off their stacks. */
+/* Drops the first `count` timed samples, and takes their weight off their stacks. */
 void profile_forget(struct profile *profile, size_t count);
-/* Drops all that no moment needs from a settled profile. Every index but a function's changes. */
+/* Drops all that no timed sample needs from a settled profile. Every index but a function's
+ * changes. */
 void profile_compact(struct profile *profile);

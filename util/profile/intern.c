@@ -1,6 +1,6 @@
 #include "util/profile/intern.h"
 
-#include "util/profile/channel.h"
+#include "util/profile/metric.h"
 
 enum {
 	RECENT_THREADS = 256,

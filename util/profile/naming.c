@@ -2,9 +2,9 @@
 
 #include "util/base/log.h"
 #include "util/base/parallel.h"
-#include "util/binary/debuginfo.h"
-#include "util/binary/preload.h"
-#include "util/binary/symbols.h"
+#include "util/dwarf/debuginfo.h"
+#include "util/symbols/preload.h"
+#include "util/symbols/symbols.h"
 
 struct found_frame {
 	struct source_frame source;

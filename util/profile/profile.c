@@ -3,13 +3,13 @@
 #include <malloc.h>
 
 #include "util/base/log.h"
-#include "util/binary/debuginfo.h"
-#include "util/binary/symbols.h"
+#include "util/dwarf/debuginfo.h"
 #include "util/format/reader.h"
-#include "util/profile/channel.h"
 #include "util/profile/intern.h"
+#include "util/profile/metric.h"
 #include "util/profile/naming.h"
 #include "util/profile/unsampled.h"
+#include "util/symbols/symbols.h"
 
 enum {
 	PRELOAD_INTERVAL = 512
@@ -53,7 +53,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->frames);
 	vec_free(&profile->functions);
 	vec_free(&profile->tasks);
-	vec_free(&profile->moments);
+	vec_free(&profile->timed_samples);
 	vec_free(&profile->unsampled.exits);
 	map_free(&profile->function_by_name);
 	source_files_free(&profile->files);
@@ -100,9 +100,10 @@ u32 profile_add(struct profile *profile, struct item *item)
 		profile->first_time = MIN(profile->first_time ?: ~0ULL, sample->time);
 		profile->last_time = MAX(profile->last_time, sample->time);
 	}
-	if (profile->options.keep_moments)
-		vec_push(&profile->moments, (struct moment){ sample->time, sample->period, stack,
-							     intern_task(profile, item->thread) });
+	if (profile->options.keep_timed_samples)
+		vec_push(&profile->timed_samples,
+			 (struct timed_sample){ sample->time, sample->period, stack,
+						intern_task(profile, item->thread) });
 	return stack;
 }
 
@@ -180,7 +181,7 @@ struct error *profile_finish(struct profile *profile)
 {
 	TRY(pipeline_end(profile->pipeline));
 	if (profile->options.filter) {
-		TRY(channels_check_names(profile->header, &profile->options.filter->events));
+		TRY(metrics_check_names(profile->header, &profile->options.filter->events));
 		TRY(filter_check(profile->options.filter, profile->header));
 	}
 	interner_free(TAKE(profile->interner));

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "util/pipeline/pipeline.h"
 #include "util/profile/filter.h"
 #include "util/profile/source_files.h"
-#include "util/unwind/pipeline.h"
 
 struct weight {
 	u64 period, samples;
@@ -98,7 +98,7 @@ struct task {
 };
 
 /* One sample, or a piece of unsampled time. */
-struct moment {
+struct timed_sample {
 	u64 time, period;
 	u32 stack, task;
 };
@@ -108,9 +108,9 @@ struct profile_options {
 	const struct filter *filter; /* may be NULL; must outlive the profile */
 	bool by_pid, by_tid, by_cpu;
 	bool no_inline, lines;
-	bool leaf_only;      /* callers will not be asked for */
-	bool keep_moments;   /* for views over time */
-	bool keep_addresses; /* tell apart addresses outside any mapping */
+	bool leaf_only;          /* callers will not be asked for */
+	bool keep_timed_samples; /* for views over time */
+	bool keep_addresses;     /* tell apart addresses outside any mapping */
 	bool live, force_libunwind;
 };
 
@@ -127,7 +127,8 @@ struct profile {
 	VEC(struct function) functions;
 	struct source_files files;
 	VEC(struct task) tasks;
-	VEC(struct moment) moments; /* from index 0; samples are in time order but for stragglers */
+	VEC(struct timed_sample)
+	timed_samples; /* from index 0; samples are in time order but for stragglers */
 	u64 first_time, last_time;
 	struct map filtered_out; /* samples, by event index */
 	struct {
@@ -172,27 +173,30 @@ bool profile_has_inlines(const struct profile *profile);
 /* The index of the task with the same pid and tid, or 0. */
 u32 profile_find_task(const struct profile *profile, const struct task *task);
 
-static inline bool moment_is_sample(const struct profile *profile, const struct moment *moment)
+static inline bool timed_sample_is_sample(const struct profile *profile,
+					  const struct timed_sample *timed_sample)
 {
-	return profile->stacks.items[moment->stack].location != LOCATION_UNSAMPLED;
+	return profile->stacks.items[timed_sample->stack].location != LOCATION_UNSAMPLED;
 }
 
 /* What a sample weighs in a stretch of time; false if it lies outside. */
-static inline bool moment_weight(const struct profile *profile, const struct moment *moment,
-				 u64 from, u64 until, struct weight *weight)
+static inline bool timed_sample_weight(const struct profile *profile,
+				       const struct timed_sample *timed_sample, u64 from, u64 until,
+				       struct weight *weight)
 {
-	u64 began = moment->time - MIN(moment->period, moment->time);
+	u64 began = timed_sample->time - MIN(timed_sample->period, timed_sample->time);
 
-	if (moment->time < from || began >= until)
+	if (timed_sample->time < from || began >= until)
 		return false;
-	*weight = (struct weight){ moment->period, moment_is_sample(profile, moment) };
+	*weight = (struct weight){ timed_sample->period,
+				   timed_sample_is_sample(profile, timed_sample) };
 	/* A wait is dated at its end, and only its part inside counts. */
-	if ((began < from || moment->time >= until) &&
-	    profile->origins.items[profile->stacks.items[moment->stack].origin].waits) {
-		weight->period = MIN(moment->time, until) - MAX(began, from);
+	if ((began < from || timed_sample->time >= until) &&
+	    profile->origins.items[profile->stacks.items[timed_sample->stack].origin].waits) {
+		weight->period = MIN(timed_sample->time, until) - MAX(began, from);
 		return true;
 	}
-	return moment->time < until;
+	return timed_sample->time < until;
 }
 
 /* Whether the filter lets through the samples that end in this stack. */

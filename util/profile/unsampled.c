@@ -19,7 +19,7 @@ enum {
 #define COST_OF_CPU_TIME 0.002
 
 struct exit {
-	struct moment moment;
+	struct timed_sample timed_sample;
 	double cost;
 };
 
@@ -38,21 +38,22 @@ static struct item as_sample(const struct profile *profile, const struct item *i
 }
 
 /* Where its time would go, or nowhere (stack 0) if the filter leaves its thread out. */
-static struct moment moment_of(struct profile *profile, const struct item *item)
+static struct timed_sample timed_sample_of(struct profile *profile, const struct item *item)
 {
 	const struct filter *filter = profile->options.filter;
 	struct item sample = as_sample(profile, item);
 
 	if (filter && !filter_passes(filter, &sample))
-		return (struct moment){ 0 };
-	return (struct moment){
+		return (struct timed_sample){ 0 };
+	return (struct timed_sample){
 		.time = item->sample.time,
 		.stack = intern_unsampled(profile, &sample),
-		.task = profile->options.keep_moments ? intern_task(profile, item->thread) : 0,
+		.task = profile->options.keep_timed_samples ? intern_task(profile, item->thread)
+							    : 0,
 	};
 }
 
-static void add_piece(struct profile *profile, struct moment piece)
+static void add_piece(struct profile *profile, struct timed_sample piece)
 {
 	const struct filter *filter = profile->options.filter;
 	struct sample when = { profile->header->events.items[0], .time = piece.time };
@@ -63,8 +64,8 @@ static void add_piece(struct profile *profile, struct moment piece)
 	profile_weigh(profile, piece.stack, (struct weight){ .period = piece.period });
 	profile->unsampled.first_time = MIN(profile->unsampled.first_time ?: ~0ULL, piece.time);
 	profile->unsampled.last_time = MAX(profile->unsampled.last_time, piece.time);
-	if (profile->options.keep_moments)
-		vec_push(&profile->moments, piece);
+	if (profile->options.keep_timed_samples)
+		vec_push(&profile->timed_samples, piece);
 }
 
 /* Part `index` of `count` nearly equal parts, which add up to the whole. */
@@ -80,7 +81,7 @@ static void spread_over_life(struct profile *profile, const struct item *item)
 	u64 period = event_usual_period(profile->header->events.items[0]);
 	u64 count = MIN(found->time / period, MOST_PIECES - 1) + 1;
 	u64 step = (found->until - found->from) / count;
-	struct moment piece = moment_of(profile, item);
+	struct timed_sample piece = timed_sample_of(profile, item);
 
 	for (u64 i = 0; i < count; i++) {
 		piece.time = found->from + i * step + step / 2;
@@ -103,7 +104,7 @@ static void note_exit(struct profile *profile, const struct item *item)
 
 	if (coverage->times_threads && !profile->options.live)
 		vec_push(&profile->unsampled.exits,
-			 (struct exit){ moment_of(profile, item),
+			 (struct exit){ timed_sample_of(profile, item),
 					exit_cost(coverage, item->thread) });
 }
 
@@ -114,8 +115,8 @@ static void share_among_exits(struct profile *profile, u64 time)
 	vec_foreach(exit, &profile->unsampled.exits)
 		costs += exit->cost;
 	vec_foreach(exit, &profile->unsampled.exits) {
-		exit->moment.period = (u64)(amount * (exit->cost / costs));
-		add_piece(profile, exit->moment);
+		exit->timed_sample.period = (u64)(amount * (exit->cost / costs));
+		add_piece(profile, exit->timed_sample);
 	}
 	profile->unsampled.exits.len = 0;
 }

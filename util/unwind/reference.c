@@ -3,7 +3,7 @@
 #include <libunwind.h>
 
 #include "util/binary/locate.h"
-#include "util/binary/symbols.h"
+#include "util/symbols/symbols.h"
 #include "util/unwind/unwind.h"
 
 /*

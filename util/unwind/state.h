@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "util/binary/cfi.h"
 #include "util/machine/tasks.h"
+#include "util/unwind/cfi.h"
 
 struct snapshot {
 	const struct arch *arch;

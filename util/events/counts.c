@@ -1,0 +1,171 @@
+#include "util/events/counts.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#define CACHE_MISS ((u64)PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
+
+void mean_add(struct mean *mean, double value)
+{
+	double deviation = value - mean->value;
+
+	mean->value += deviation / ++mean->count;
+	mean->squares += deviation * (value - mean->value);
+}
+
+double mean_error(const struct mean *mean)
+{
+	return mean->count > 1 ? sqrt(mean->squares / (mean->count - 1) / mean->count) : 0;
+}
+
+void counts_init(struct counts *counts, const struct event_list *events,
+		 const struct target *target)
+{
+	/* A task's counter on one CPU also waits while the task is elsewhere. */
+	*counts = (struct counts){ .extrapolates = !target_has_tasks(target) || !target->cpus.len };
+	vec_foreach(spec, &events->specs) {
+		bool is_clock = event_is_clock(&spec->attr);
+
+		vec_push(&counts->rows, (struct counts_row){ spec, is_clock ? "msec" : spec->unit ?: "",
+							   is_clock ? 1e-6 : spec->unit_scale ?: 1 });
+	}
+}
+
+void counts_read(struct counts *counts, const struct counters *counters)
+{
+	AUTO_FREE struct raw_count *sums = xcalloc(counts->rows.len, sizeof(*sums));
+	AUTO_FREE bool *answered = xcalloc(counts->rows.len, sizeof(*answered));
+
+	vec_foreach(counter, &counters->all) {
+		struct raw_count one, *sum = &sums[counter->spec];
+
+		/* A pinned event that found no room reads as empty. */
+		if (read(counter->fd, &one, sizeof(one)) != sizeof(one))
+			continue;
+		*sum = (struct raw_count){ sum->value + one.value, sum->enabled + one.enabled,
+					   sum->running + one.running };
+		answered[counter->spec] = true;
+	}
+	for (size_t i = 0; i < counts->rows.len; i++) {
+		struct counts_row *row = &counts->rows.items[i];
+
+		if (!answered[i])
+			continue;
+		struct raw_count before = EXCHANGE(row->last, sums[i]);
+		double enabled = (double)(sums[i].enabled - before.enabled);
+		double running = (double)(sums[i].running - before.running);
+		double count = (double)(sums[i].value - before.value) * row->unit_scale;
+
+		enabled = counts->extrapolates ? enabled : running;
+		mean_add(&row->enabled, enabled);
+		mean_add(&row->running, running);
+		/* If it was never even enabled, the target slept, and zero is the truth. */
+		if (running || !enabled)
+			mean_add(&row->count,
+				 running < enabled ? count * enabled / running : count);
+	}
+}
+
+void counts_rewind(struct counts *counts)
+{
+	vec_foreach(row, &counts->rows)
+		row->last = (struct raw_count){ 0 };
+}
+
+void counts_clear(struct counts *counts)
+{
+	vec_foreach(row, &counts->rows)
+		row->count = row->enabled = row->running = (struct mean){ 0 };
+	counts->elapsed = (struct mean){ 0 };
+}
+
+/* The count of the generic event with this config, on the same cores and in the same modes. */
+static double count_of_sibling(const struct counts *counts, const struct perf_event_attr *attr,
+			       u32 config)
+{
+	vec_foreach(row, &counts->rows) {
+		const struct perf_event_attr *other = &row->spec->attr;
+
+		if (other->type == attr->type &&
+		    other->config == ((attr->config & ~(u64)PERF_HW_EVENT_MASK) | config) &&
+		    other->exclude_user == attr->exclude_user &&
+		    other->exclude_kernel == attr->exclude_kernel)
+			return row->count.value;
+	}
+	return 0;
+}
+
+static struct derived derive_ratio(const struct counts *counts, const struct counts_row *row)
+{
+	static const struct {
+		u32 part, whole;
+		const char *unit;
+	} ratios[] = {
+		{ PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES, "insn per cycle" },
+		{ PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+		  "of all branches" },
+		{ PERF_COUNT_HW_CACHE_MISSES, PERF_COUNT_HW_CACHE_REFERENCES, "of all cache refs" },
+		{ PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, PERF_COUNT_HW_CPU_CYCLES,
+		  "frontend cycles idle" },
+		{ PERF_COUNT_HW_STALLED_CYCLES_BACKEND, PERF_COUNT_HW_CPU_CYCLES,
+		  "backend cycles idle" },
+	};
+	const struct perf_event_attr *attr = &row->spec->attr;
+	u32 config = attr->config;
+	const char *unit = "of all accesses";
+	double whole = 0;
+
+	if (attr->type == PERF_TYPE_HW_CACHE && config & CACHE_MISS)
+		whole = count_of_sibling(counts, attr, config & ~CACHE_MISS);
+	for (size_t i = 0; attr->type == PERF_TYPE_HARDWARE && i < ARRAY_SIZE(ratios); i++) {
+		if (ratios[i].part == config) {
+			whole = count_of_sibling(counts, attr, ratios[i].whole);
+			unit = ratios[i].unit;
+		}
+	}
+	if (!whole)
+		return (struct derived){ 0 };
+
+	bool is_percent = config != PERF_COUNT_HW_INSTRUCTIONS;
+
+	return (struct derived){ row->count.value / whole * (is_percent ? 100 : 1), unit,
+				 is_percent, 2 };
+}
+
+static double cpu_seconds(const struct counts *counts)
+{
+	vec_foreach(row, &counts->rows)
+		if (event_is_clock(&row->spec->attr))
+			return row->count.value / 1000;
+	return 0;
+}
+
+struct derived counts_derive(const struct counts *counts, const struct counts_row *row)
+{
+	static const char *const rates[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	const struct perf_event_attr *attr = &row->spec->attr;
+	struct derived ratio = derive_ratio(counts, row);
+	double seconds = cpu_seconds(counts);
+	size_t prefix = 0;
+
+	if (!row->count.count)
+		return (struct derived){ 0 };
+	if (event_is_clock(attr) && counts->elapsed.value)
+		return (struct derived){ row->count.value / 1000 / counts->elapsed.value,
+					 "CPUs utilized", false, 3 };
+	if (ratio.unit || !seconds || *row->unit)
+		return ratio;
+
+	double rate = row->count.value / seconds;
+
+	if (attr->type == PERF_TYPE_HARDWARE && (u32)attr->config == PERF_COUNT_HW_CPU_CYCLES)
+		return (struct derived){ rate / 1e9, "GHz", false, 3 };
+	for (; rate >= 1000 && prefix + 1 < ARRAY_SIZE(rates); prefix++)
+		rate /= 1000;
+	return (struct derived){ rate, rates[prefix], false, 3 };
+}
+
+void counts_free(struct counts *counts)
+{
+	vec_free(&counts->rows);
+}

@@ -1,0 +1,58 @@
+/* perf's event syntax. Documentation/mprof-list.1.scd has the grammar. */
+#pragma once
+
+#include "util/events/pmu.h"
+
+enum {
+	MAX_PRECISION = 3 /* of precise_ip */
+};
+
+struct event_spec {
+	struct perf_event_attr attr;
+	const char *name;
+	const struct pmu *pmu; /* if the event belongs to one that sysfs lists */
+	const char *unit;      /* if its PMU gives one, */
+	double unit_scale;     /* with what a count is worth in it; else 0 */
+	bool has_modifiers;    /* at the end of its name */
+	bool is_member;        /* of the group that the nearest earlier non-member leads */
+	bool chose_privilege;  /* with u, k or h, so it is not to be narrowed */
+	bool chose_guest;      /* with G or H */
+	bool chose_name;       /* with name= */
+	bool max_precise;      /* P: as precise as the PMU allows */
+	bool leader_samples;   /* S: only the leader interrupts, and reads the rest */
+	bool unsupported;      /* found when opening it */
+	bool opens_raw;        /* the kernel refused the generic event in `attr`, */
+	u64 raw_config;        /* and is asked for this one of `pmu` instead */
+};
+
+struct event_list {
+	VEC(struct event_spec) specs;
+	pmu_vec pmus;
+	struct arena arena;
+};
+
+/* A disabled event that counts nothing, and that any user who may profile can open. */
+static inline struct perf_event_attr dummy_attr(void)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .disabled = 1,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1 };
+}
+
+static inline bool event_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* Whether it needs one of the CPU's own counters. */
+static inline bool event_is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+	       attr->type == PERF_TYPE_RAW;
+}
+
+/* Appends the events in a comma-separated list. Wildcards and hybrid CPUs make several of one. */
+MUST_USE struct error *event_list_parse(struct event_list *list, const char *text);
+void event_list_free(struct event_list *list);

@@ -1,0 +1,151 @@
+#include "util/query/call_tree.h"
+
+static void add_member(const struct graph *graph, struct tree_node *node, u32 call,
+		       struct weight weight)
+{
+	if (!node->members.len)
+		node->call = call;
+	vec_push(&node->members, (struct member){ call, weight });
+	weight_add(&node->weight, weight);
+	if (node->direction == TOWARDS_CALLEES)
+		weight_add(&node->self, graph->calls.items[call].self);
+}
+
+struct tree_node tree_node_of_root(const struct graph *graph)
+{
+	struct tree_node node = { .direction = TOWARDS_CALLEES };
+
+	add_member(graph, &node, 0, graph->calls.items[0].total);
+	return node;
+}
+
+struct tree_node tree_node_of_row(const struct graph *graph, u32 row, enum direction direction,
+				  bool only_self)
+{
+	struct tree_node node = { .call = graph->rows.items[row].first_call,
+				  .direction = direction };
+	u32 counted_until = 0;
+
+	for (u32 i = node.call; i; i = graph->calls.items[i].next_in_row) {
+		const struct call *call = &graph->calls.items[i];
+
+		if (only_self && weight_exists(call->self)) {
+			add_member(graph, &node, i, call->self);
+		} else if (!only_self && i >= counted_until && weight_exists(call->total)) {
+			add_member(graph, &node, i, call->total);
+			counted_until = call->end;
+		}
+	}
+	return node;
+}
+
+static void add_to_child(const struct graph *graph, struct tree_node *node, struct map *by_label,
+			 u32 call, struct weight weight)
+{
+	struct map_entry *entry = map_entry(by_label, graph->calls.items[call].label);
+
+	vec_reserve(&node->children, 1);
+	if (!entry->value) {
+		vec_push(&node->children,
+			 (struct tree_node){ .direction = node->direction, .folds = node->folds });
+		entry->value = node->children.len;
+	}
+	add_member(graph, &node->children.items[entry->value - 1], call, weight);
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+	const struct tree_node *a = left, *b = right;
+
+	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->call, b->call);
+}
+
+static bool is_folded(const struct call *calls, struct tree_node *node, u32 call)
+{
+	bool folded = node->folds && calls[call].label == calls[node->call].label;
+
+	node->recursive |= folded;
+	return folded;
+}
+
+static void add_caller(const struct graph *graph, struct tree_node *node, struct map *by_label,
+		       const struct member *member)
+{
+	const struct call *calls = graph->calls.items;
+	u32 caller = calls[member->call].parent;
+
+	while (calls[caller].frame && is_folded(calls, node, caller))
+		caller = calls[caller].parent;
+	if (calls[caller].frame)
+		add_to_child(graph, node, by_label, caller, member->weight);
+}
+
+static void add_callees(const struct graph *graph, struct tree_node *node, struct map *by_label,
+			u32 call)
+{
+	const struct call *calls = graph->calls.items;
+
+	for (u32 child = call + 1; child < calls[call].end;) {
+		if (weight_exists(calls[child].total) && is_folded(calls, node, child)) {
+			weight_add(&node->self, calls[child++].self);
+			continue;
+		}
+		if (weight_exists(calls[child].total))
+			add_to_child(graph, node, by_label, child, calls[child].total);
+		child = calls[child].end;
+	}
+}
+
+void tree_node_expand(const struct graph *graph, struct tree_node *node)
+{
+	AUTO(map_free) struct map by_label = { 0 };
+
+	if (EXCHANGE(node->expanded, true))
+		return;
+	vec_foreach(member, &node->members) {
+		if (node->direction == TOWARDS_CALLERS)
+			add_caller(graph, node, &by_label, member);
+		else
+			add_callees(graph, node, &by_label, member->call);
+	}
+	vec_sort(&node->children, compare_branches);
+}
+
+struct tree_node tree_node_of_leaves(const struct graph *graph, bool folds)
+{
+	struct tree_node node = { .direction = TOWARDS_CALLERS,
+				  .expanded = true,
+				  .folds = folds,
+				  .weight = graph->weights.total };
+	AUTO(map_free) struct map by_label = { 0 };
+
+	for (size_t i = 1; i < graph->calls.len; i++)
+		if (weight_exists(graph->calls.items[i].self))
+			add_to_child(graph, &node, &by_label, i, graph->calls.items[i].self);
+	vec_sort(&node.children, compare_branches);
+	return node;
+}
+
+struct tree_node *tree_node_towards(const struct graph *graph, struct tree_node *node, u32 call)
+{
+	tree_node_expand(graph, node);
+	vec_foreach(child, &node->children) {
+		vec_foreach(member, &child->members) {
+			bool down = node->direction == TOWARDS_CALLEES;
+			u32 outer = down ? member->call : call, inner = down ? call : member->call;
+
+			if (inner >= outer && inner < graph->calls.items[outer].end)
+				return child;
+		}
+	}
+	return NULL;
+}
+
+void tree_node_free(struct tree_node *node)
+{
+	vec_foreach(child, &node->children)
+		tree_node_free(child);
+	vec_free(&node->children);
+	vec_free(&node->members);
+	node->expanded = false;
+}

@@ -1,0 +1,341 @@
+#include "util/query/diff.h"
+
+#include <math.h>
+
+#include "util/base/parallel.h"
+#include "util/profile/unsampled.h"
+#include "util/query/diff_match.h"
+#include "util/query/noise.h"
+#include "util/query/source_match.h"
+
+#define FALSE_ALARM_RATE 0.01 /* for a whole table */
+#define WORTH_COLOURING 0.01  /* for one frame */
+
+struct loading {
+	struct diff *diff;
+	const char *const *paths;
+	struct profile_options options;
+	struct error *errors[SIDES];
+};
+
+static void load_side(void *context, size_t side)
+{
+	struct loading *loading = context;
+	const char *path = loading->paths[side];
+	struct error *err = profile_load(path, &loading->options, &loading->diff->profiles[side]);
+
+	/* A filter that does not fit a recording does not say which. */
+	loading->errors[side] = err && err->usage ? error_wrap(err, "%s", path) : err;
+}
+
+struct error *diff_load(const char *const paths[SIDES], const struct profile_options *options,
+			const struct sort_keys *keys, struct diff **out)
+{
+	AUTO(diff_drop) struct diff *diff = xcalloc(1, sizeof(*diff));
+	struct loading loading = { diff, paths, *options };
+
+	if (!strcmp(paths[BEFORE], "-") && !strcmp(paths[AFTER], "-"))
+		return error_usage("only one of the recordings can come from stdin");
+	loading.options.keep_timed_samples = true;
+	sort_keys_request(keys, &loading.options);
+	parallel_for(SIDES, load_side, &loading);
+	TRY(error_first(loading.errors[BEFORE], loading.errors[AFTER]));
+	unsampled_agree(diff->profiles[BEFORE], diff->profiles[AFTER]);
+	TRY(diff_match_metrics(diff, paths));
+	diff_match_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
+	diff_match_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
+	source_match(diff->profiles[BEFORE], diff->profiles[AFTER]);
+	diff_group(diff, keys);
+	if (!weight_exists(diff->graphs[BEFORE]->weights.total) &&
+	    !weight_exists(diff->graphs[AFTER]->weights.total))
+		return error_new("the filters leave no samples to compare");
+	*out = TAKE(diff);
+	return NULL;
+}
+
+void diff_free(struct diff *diff)
+{
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		graph_drop(&diff->graphs[side]);
+		profile_drop(&diff->profiles[side]);
+	}
+	vec_free(&diff->old_rows);
+	vec_free(&diff->old_calls);
+	vec_free(&diff->changes);
+	free(diff);
+}
+
+/* Numbers texts, so that the two graphs can agree on them. */
+struct lexicon {
+	struct arena texts;
+	struct map numbers, by_label[SIDES];
+	struct buffer text, scratch;
+};
+
+static void lexicon_free(struct lexicon *lexicon)
+{
+	arena_free(&lexicon->texts);
+	map_free(&lexicon->numbers);
+	map_free(&lexicon->by_label[BEFORE]);
+	map_free(&lexicon->by_label[AFTER]);
+	vec_free(&lexicon->text);
+	vec_free(&lexicon->scratch);
+}
+
+static u32 number_text(struct lexicon *lexicon, const char *text)
+{
+	struct map_entry *entry =
+		map_entry(&lexicon->numbers, (uintptr_t)arena_intern(&lexicon->texts, text));
+
+	return entry->value = entry->value ?: lexicon->numbers.len;
+}
+
+static u32 number_keys(struct lexicon *lexicon, const struct graph *graph, const struct row *row)
+{
+	lexicon->text.len = 0;
+	for (size_t i = 0; i < graph->keys.len; i++) {
+		buffer_add_text(&lexicon->text,
+				row_text(graph, row, graph->keys.items[i], &lexicon->scratch));
+		vec_push(&lexicon->text, '\n');
+	}
+	buffer_add_text(&lexicon->text, row->is_marker ? "marker" : "");
+	return number_text(lexicon, buffer_text(&lexicon->text));
+}
+
+static u32 number_call(struct lexicon *lexicon, const struct graph *graph, enum side side,
+		       const struct call *call)
+{
+	struct map_entry *entry =
+		map_entry(&lexicon->by_label[side], pair_key(!call->frame, call->label));
+
+	if (!entry->value) {
+		bool by_dso = call->frame && sort_keys_mask(&graph->keys) & BIT(BY_DSO);
+
+		lexicon->text.len = 0;
+		buffer_printf(&lexicon->text, "%s\n%s", call_text(graph, call, &lexicon->scratch),
+			      by_dso ? profile_function(graph->profile, call->frame)->dso : "");
+		entry->value = number_text(lexicon, buffer_text(&lexicon->text));
+	}
+	return entry->value;
+}
+
+static void match_rows(struct diff *diff, struct lexicon *lexicon)
+{
+	const struct graph *old = diff->graphs[BEFORE], *new = diff->graphs[AFTER];
+	AUTO(map_free) struct map rows = { 0 };
+
+	for (size_t i = 1; i < old->rows.len; i++)
+		map_entry(&rows, number_keys(lexicon, old, &old->rows.items[i]))->value = i;
+	vec_extend_to(&diff->old_rows, new->rows.len);
+	for (size_t i = 1; i < new->rows.len; i++)
+		diff->old_rows.items[i] =
+			map_get(&rows, number_keys(lexicon, new, &new->rows.items[i]));
+}
+
+/* Goes down both trees together, and so never enters a part that only one of them has. */
+static void match_calls(struct diff *diff, struct lexicon *lexicon)
+{
+	const struct graph *old = diff->graphs[BEFORE], *new = diff->graphs[AFTER];
+	const struct call *olds = old->calls.items, *news = new->calls.items;
+	AUTO(map_free) struct map last_with_text = { 0 };
+
+	vec_extend_to(&diff->old_calls, new->calls.len);
+	for (u32 parent = 0; parent < new->calls.len;) {
+		u32 twin = diff->old_calls.items[parent];
+
+		if (parent && !twin) {
+			parent = news[parent].end;
+			continue;
+		}
+		for (u32 i = twin + 1; i < olds[twin].end; i = olds[i].end)
+			map_entry(&last_with_text, number_call(lexicon, old, BEFORE, &olds[i]))
+				->value = i;
+		for (u32 i = parent + 1; i < news[parent].end; i = news[i].end) {
+			u32 found = map_get(&last_with_text,
+					    number_call(lexicon, new, AFTER, &news[i]));
+
+			diff->old_calls.items[i] = olds[found].parent == twin ? found : 0;
+		}
+		parent++;
+	}
+}
+
+void diff_group(struct diff *diff, const struct sort_keys *keys)
+{
+	AUTO(lexicon_free) struct lexicon lexicon = { 0 };
+	struct sort_keys kept = *keys; /* they may be a graph's own */
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		graph_drop(&diff->graphs[side]);
+		diff->graphs[side] = graph_new(diff->profiles[side], &kept, true);
+	}
+	diff->old_rows.len = diff->old_calls.len = 0;
+	match_rows(diff, &lexicon);
+	match_calls(diff, &lexicon);
+	diff_weigh(diff, &(struct selection){ 0 });
+}
+
+const struct row *diff_old_row(const struct diff *diff, u32 new_row)
+{
+	static const struct row none;
+	u32 row = diff->old_rows.items[new_row];
+
+	return row ? &diff->graphs[BEFORE]->rows.items[row] : &none;
+}
+
+const struct call *diff_old_call(const struct diff *diff, u32 new_call)
+{
+	static const struct call none;
+	u32 call = diff->old_calls.items[new_call];
+
+	return call || !new_call ? &diff->graphs[BEFORE]->calls.items[call] : &none;
+}
+
+/* By row. Where periods vary, a few large ones make a sum far less sure than its count says. */
+static double *sum_squares(const struct graph *graph, double *whole)
+{
+	double *squares = xcalloc(graph->rows.len, sizeof(*squares));
+	u64 usual_period = event_usual_period(graph->profile->header->events.items[0]);
+
+	vec_foreach(timed_sample, &graph->profile->timed_samples) {
+		/* Unsampled time is as unsure as the samples that it stands for would be. */
+		u64 period = timed_sample_is_sample(graph->profile, timed_sample)
+				     ? timed_sample->period
+				     : usual_period;
+		double square = (double)timed_sample->period * (double)period;
+
+		if (graph->weights.selected.items[timed_sample->stack]) {
+			squares[graph->calls.items[graph->call_of_stack.items[timed_sample->stack]]
+					.row] += square;
+			*whole += square;
+		}
+	}
+	return squares;
+}
+
+/* A side with no samples of its own would have had the recording's usual period. */
+static struct estimate estimate_of(const struct diff *diff, enum side side, u64 sum, double squares)
+{
+	double whole = (double)diff->whole.self[side].period;
+
+	return (struct estimate){ (double)sum, sum && squares ? squares / (double)sum
+					       : whole        ? diff->whole.squares[side] / whole
+							      : 0 };
+}
+
+static double chance_of(const struct diff *diff, const struct change *change)
+{
+	struct estimate old =
+		estimate_of(diff, BEFORE, change->self[BEFORE].period, change->squares[BEFORE]);
+	struct estimate new =
+		estimate_of(diff, AFTER, change->self[AFTER].period, change->squares[AFTER]);
+
+	old.period = old.period ?: new.period;
+	new.period = new.period ?: old.period;
+	return noise_chance(old, new);
+}
+
+double diff_heat(const struct diff *diff, struct weight old, struct weight new)
+{
+	struct change change = { .self = { old, new } };
+
+	return chance_of(diff, &change) < WORTH_COLOURING
+		       ? change_amount(&change) / (double)MAX(old.period, new.period)
+		       : 0;
+}
+
+static void add_change(struct diff *diff, u32 old_row, u32 new_row, double *const squares[SIDES])
+{
+	struct change change = { { old_row, new_row } };
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		const struct row *row = &diff->graphs[side]->rows.items[change.rows[side]];
+
+		if (!change.rows[side] || row->is_marker)
+			continue;
+		change.self[side] = row->self;
+		change.total[side] = row->total;
+		change.squares[side] = squares[side][change.rows[side]];
+	}
+	if (weight_exists(change.self[BEFORE]) || weight_exists(change.self[AFTER]))
+		vec_push(&diff->changes, change);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+
+	return COMPARE(fabs(change_amount(b)), fabs(change_amount(a)))
+		       ?: COMPARE(b->self[AFTER].period, a->self[AFTER].period)
+		       ?: COMPARE(pair_key(a->rows[AFTER], a->rows[BEFORE]),
+				  pair_key(b->rows[AFTER], b->rows[BEFORE]));
+}
+
+/* A selection compares strings by address, so each profile needs them as its own. */
+static void weigh_side(struct diff *diff, enum side side, const struct selection *selection)
+{
+	struct arena *strings = &diff->profiles[side]->strings;
+	struct selection own = { .metric = &diff->metrics[side] };
+	struct function focus = { 0 };
+
+	if (selection->dso)
+		own.dso = arena_intern(strings, selection->dso);
+	if (selection->focus) {
+		focus.name = arena_intern(strings, selection->focus->name);
+		focus.dso = arena_intern(strings, selection->focus->dso);
+		/* The binary may have had another name then. */
+		const char *elsewhere = NULL;
+		bool found = false;
+
+		vec_foreach(function, &diff->profiles[side]->functions) {
+			if (function->name == focus.name) {
+				elsewhere = function->dso;
+				found |= function->dso == focus.dso;
+			}
+		}
+		focus.dso = found ? focus.dso : elsewhere;
+		own.focus = &focus;
+	}
+	graph_weigh(diff->graphs[side], &own);
+	diff->whole.self[side] = diff->whole.total[side] = diff->graphs[side]->weights.total;
+}
+
+void diff_weigh(struct diff *diff, const struct selection *selection)
+{
+	AUTO_FREE bool *matched = xcalloc(diff->graphs[BEFORE]->rows.len, sizeof(*matched));
+	double *squares[SIDES];
+
+	diff->whole = (struct change){ 0 };
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		weigh_side(diff, side, selection);
+		squares[side] = sum_squares(diff->graphs[side], &diff->whole.squares[side]);
+	}
+	diff->changes.len = 0;
+	for (size_t i = 1; i < diff->old_rows.len; i++) {
+		add_change(diff, diff->old_rows.items[i], i, squares);
+		matched[diff->old_rows.items[i]] = true;
+	}
+	for (size_t i = 1; i < diff->graphs[BEFORE]->rows.len; i++)
+		if (!matched[i])
+			add_change(diff, i, 0, squares);
+	free(squares[BEFORE]);
+	free(squares[AFTER]);
+	vec_sort(&diff->changes, compare_changes);
+
+	/* Each row, and the whole, is one more chance of a false alarm (Bonferroni). */
+	double limit = FALSE_ALARM_RATE / (double)(diff->changes.len + 1);
+
+	diff->whole.significant = chance_of(diff, &diff->whole) < limit;
+	vec_foreach(change, &diff->changes)
+		change->significant = chance_of(diff, change) < limit;
+}
+
+size_t diff_count_changes(const struct diff *diff, double least_percent)
+{
+	size_t count = 0;
+
+	while (count < diff->changes.len &&
+	       fabs(diff_percent(diff, &diff->changes.items[count])) >= least_percent)
+		count++;
+	return count;
+}

@@ -1,0 +1,80 @@
+/* Two recordings side by side: rows and call paths matched by their text, and what changed. */
+#pragma once
+
+#include "util/query/graph.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES
+};
+
+/* A row of either graph, or of both. The verdict is on its own time, not on its total. */
+struct change {
+	u32 rows[SIDES]; /* 0 where the graph has no such row */
+	struct weight self[SIDES], total[SIDES];
+	double squares[SIDES]; /* of the periods in `self`: their sum's variance */
+	bool significant;
+};
+
+struct diff {
+	struct profile *profiles[SIDES];
+	struct metric metrics[SIDES]; /* like events */
+	struct graph *graphs[SIDES];
+
+	u32_vec old_rows, old_calls; /* by the new graph's; 0 where the old has none */
+	VEC(struct change) changes;  /* largest first */
+	struct change whole;
+};
+
+/*
+ * Loads, groups and weighs two recordings, which must have an event in common. Names that
+ * differ between builds of the same code, such as "parse.isra.0", are made to agree.
+ */
+MUST_USE struct error *diff_load(const char *const paths[SIDES],
+				 const struct profile_options *options,
+				 const struct sort_keys *keys, struct diff **out);
+void diff_free(struct diff *diff);
+DEFINE_DROP(diff)
+
+/* Builds both graphs anew, and weighs them whole. The options must have allowed for the keys. */
+void diff_group(struct diff *diff, const struct sort_keys *keys);
+/* Weighs both graphs and redoes the changes. Of `selection`, only `dso` and `focus` count. */
+void diff_weigh(struct diff *diff, const struct selection *selection);
+
+/* What a row, or a call path, of the new graph was in the old. Never NULL; all zero if nothing. */
+const struct row *diff_old_row(const struct diff *diff, u32 new_row);
+const struct call *diff_old_call(const struct diff *diff, u32 new_call);
+
+/* How many changes, from the first, are at least this percentage of the old total. */
+size_t diff_count_changes(const struct diff *diff, double least_percent);
+
+/* For colouring: from -1 (gone) to 1 (new), and 0 for a change that may well be noise. */
+double diff_heat(const struct diff *diff, struct weight old, struct weight new);
+
+/* The side whose graph can name a change's row. */
+static inline enum side change_side(const struct change *change)
+{
+	return change->rows[AFTER] ? AFTER : BEFORE;
+}
+
+static inline const struct graph *change_graph(const struct diff *diff, const struct change *change)
+{
+	return diff->graphs[change_side(change)];
+}
+
+static inline const struct row *change_row(const struct diff *diff, const struct change *change)
+{
+	return &change_graph(diff, change)->rows.items[change->rows[change_side(change)]];
+}
+
+static inline double change_amount(const struct change *change)
+{
+	return (double)change->self[AFTER].period - (double)change->self[BEFORE].period;
+}
+
+/* A change as a percentage of everything in the old recording. */
+static inline double diff_percent(const struct diff *diff, const struct change *change)
+{
+	return 100 * change_amount(change) / (double)MAX(diff->whole.self[BEFORE].period, 1);
+}

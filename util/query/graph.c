@@ -1,0 +1,288 @@
+#include "util/query/graph.h"
+
+#include "util/base/text.h"
+
+#define FRAME_KEYS (BIT(BY_DSO) | BIT(BY_SYM) | BIT(BY_SRCLINE) | BIT(BY_SRCFILE))
+
+/* A call as it is found; `calls` gets them in preorder afterwards. */
+struct found_call {
+	u32 parent, label, origin, frame;
+	u32 descendants;
+};
+
+struct builder {
+	struct graph *graph;
+	u32 mask;
+	VEC(struct found_call) found;
+	struct map children, pairs;
+	u32_vec origin_groups;              /* by origin */
+	u32_vec frame_groups, frame_labels; /* by frame */
+};
+
+/* Numbers each distinct pair; folding a tuple through it numbers each distinct tuple. */
+static u32 number_pair(struct builder *builder, u32 first, u32 second)
+{
+	struct map_entry *entry = map_entry(&builder->pairs, pair_key(first, second));
+
+	return entry->value = entry->value ?: builder->pairs.len;
+}
+
+static u32 number_tuple(struct builder *builder, u32 group, u64 value)
+{
+	return number_pair(builder, number_pair(builder, group, value >> 32), value);
+}
+
+static u32 group_origin(struct builder *builder, const struct origin *origin)
+{
+	const u64 values[] = { [BY_COMM] = (uintptr_t)origin->comm,
+			       [BY_PID] = origin->pid,
+			       [BY_TID] = origin->tid,
+			       [BY_CPU] = origin->cpu,
+			       [BY_MACHINE] = origin->machine };
+	u32 group = number_pair(builder, 0, 0);
+
+	for (size_t key = 0; key < ARRAY_SIZE(values); key++)
+		if (builder->mask & BIT(key))
+			group = number_tuple(builder, group, values[key]);
+	return group;
+}
+
+/* Fills in which frames share a row, and which read the same in a tree. */
+static void group_frames(struct builder *builder)
+{
+	const struct profile *profile = builder->graph->profile;
+	AUTO_FREE struct {
+		u32 group, name;
+	} *functions = xcalloc(profile->functions.len, sizeof(*functions));
+	u32 mask = builder->mask;
+
+	for (size_t i = 1; i < profile->functions.len; i++) {
+		const struct function *function = &profile->functions.items[i];
+		u32 dso =
+			number_tuple(builder, 0, mask & BIT(BY_DSO) ? (uintptr_t)function->dso : 1);
+
+		functions[i].name = number_tuple(builder, dso, (uintptr_t)function->name);
+		functions[i].group = mask & BIT(BY_SYM) ? functions[i].name : dso;
+	}
+	vec_extend_to(&builder->frame_groups, profile->frames.len);
+	vec_extend_to(&builder->frame_labels, profile->frames.len);
+	for (size_t i = 1; i < profile->frames.len; i++) {
+		const struct frame *frame = &profile->frames.items[i];
+		u32 group = functions[frame->function].group,
+		    label = functions[frame->function].name;
+
+		if (mask & (BIT(BY_SRCLINE) | BIT(BY_SRCFILE))) {
+			u32 place = number_tuple(builder, mask & BIT(BY_SRCLINE) ? frame->line : 0,
+						 (uintptr_t)frame->file);
+
+			group = number_pair(builder, group, place);
+			label = number_pair(builder, label, place);
+		}
+		builder->frame_groups.items[i] = group;
+		builder->frame_labels.items[i] = label;
+	}
+}
+
+/* As with stacks, a call that was found straight after its parent is not in the map. */
+static u32 call_under(struct builder *builder, u32 parent, u32 label, u32 origin, u32 frame)
+{
+	const struct found_call *next = &builder->found.items[parent + 1];
+	u32 made = builder->found.len;
+
+	if (parent + 1 < made) {
+		if (next->parent == parent && next->label == label)
+			return parent + 1;
+
+		struct map_entry *entry = map_entry(&builder->children, pair_key(parent, label));
+
+		if (entry->value)
+			return entry->value;
+		entry->value = made;
+	}
+	vec_push(&builder->found, (struct found_call){ parent, label, origin, frame });
+	return made;
+}
+
+static void find_calls(struct builder *builder, bool inlines)
+{
+	const struct profile *profile = builder->graph->profile;
+	u32 *call_of_stack = builder->graph->call_of_stack.items;
+
+	vec_extend_to(&builder->found, 1);
+	for (size_t i = 1; i < profile->stacks.len; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		const struct location *location = &profile->locations.items[stack->location];
+		u32 call = call_of_stack[stack->parent];
+
+		if (!stack->parent)
+			call = call_under(builder, 0, builder->origin_groups.items[stack->origin],
+					  stack->origin, 0);
+		for (u32 n = 0;
+		     n < (inlines ? location->frame_count : MIN(location->frame_count, 1)); n++) {
+			u32 frame = location_outer_frame(location) - n;
+
+			call = call_under(builder, call, builder->frame_labels.items[frame],
+					  stack->origin, frame);
+		}
+		call_of_stack[i] = call;
+	}
+}
+
+static void lay_out_calls(struct builder *builder)
+{
+	struct graph *graph = builder->graph;
+	struct found_call *found = builder->found.items;
+	size_t count = builder->found.len;
+	AUTO_FREE u32 *places = xcalloc(count, sizeof(*places));
+
+	for (size_t i = count - 1; i > 0; i--)
+		found[found[i].parent].descendants += found[i].descendants + 1;
+	vec_extend_to(&graph->calls, count);
+	graph->calls.items[0].end = 1;
+	/* A parent's `end` is where its next child goes, and so is right once all have come. */
+	for (size_t i = 1; i < count; i++) {
+		struct call *parent = &graph->calls.items[places[found[i].parent]];
+		u32 place = places[i] =
+			EXCHANGE(parent->end, parent->end + found[i].descendants + 1);
+
+		graph->calls.items[place] = (struct call){
+			.parent = places[found[i].parent],
+			.end = place + 1,
+			.origin = found[i].origin,
+			.frame = found[i].frame,
+			.label = found[i].label,
+		};
+	}
+	vec_foreach(call, &graph->call_of_stack)
+		*call = places[*call];
+}
+
+static void assign_rows(struct builder *builder)
+{
+	struct graph *graph = builder->graph;
+	u32 marker = graph->profile->locations.items[LOCATION_TRUNCATED].first_frame;
+	bool by_frame = builder->mask & FRAME_KEYS;
+	AUTO(map_free) struct map rows = { 0 };
+
+	vec_extend_to(&graph->rows, 1);
+	for (size_t i = graph->calls.len - 1; i > 0; i--) {
+		struct call *call = &graph->calls.items[i];
+		bool is_marker = by_frame && call->frame == marker;
+
+		if (by_frame && !call->frame)
+			continue;
+
+		u32 group = is_marker || !by_frame ? 0 : builder->frame_groups.items[call->frame];
+		struct map_entry *entry = map_entry(
+			&rows, pair_key(builder->origin_groups.items[call->origin], group));
+
+		if (!entry->value) {
+			entry->value = graph->rows.len;
+			vec_push(&graph->rows,
+				 (struct row){ call->origin, call->frame, .is_marker = is_marker });
+		}
+		call->row = entry->value;
+		call->next_in_row = EXCHANGE(graph->rows.items[call->row].first_call, i);
+	}
+}
+
+/* Does once what every weighing would otherwise have to. */
+static void prepare_weighing(struct graph *graph)
+{
+	const struct profile *profile = graph->profile;
+	AUTO_FREE u32 *row_ends = xcalloc(graph->rows.len, sizeof(*row_ends));
+	struct call *calls = graph->calls.items;
+
+	for (size_t i = 1; i < graph->calls.len; i++) {
+		calls[i].recurs = i < row_ends[calls[i].row];
+		row_ends[calls[i].row] = MAX(row_ends[calls[i].row], calls[i].end);
+	}
+	vec_extend_to(&graph->next_leaf, profile->leaves.len);
+	for (size_t i = 1; i < profile->leaves.len; i++) {
+		struct call *call =
+			&calls[graph->call_of_stack.items[profile->leaves.items[i].stack]];
+
+		graph->next_leaf.items[i] = call->first_leaf;
+		call->first_leaf = i;
+	}
+}
+
+struct graph *graph_new(const struct profile *profile, const struct sort_keys *keys, bool inlines)
+{
+	struct builder builder = { NEW(struct graph, .profile = profile, .keys = *keys),
+				   sort_keys_mask(keys) };
+
+	vec_foreach(origin, &profile->origins)
+		vec_push(&builder.origin_groups, group_origin(&builder, origin));
+	group_frames(&builder);
+	map_free(&builder.pairs);
+	vec_extend_to(&builder.graph->call_of_stack, profile->stacks.len);
+	find_calls(&builder, inlines);
+	map_free(&builder.children);
+	lay_out_calls(&builder);
+	vec_free(&builder.found);
+	assign_rows(&builder);
+	prepare_weighing(builder.graph);
+	vec_free(&builder.origin_groups);
+	vec_free(&builder.frame_groups);
+	vec_free(&builder.frame_labels);
+	return builder.graph;
+}
+
+void graph_free(struct graph *graph)
+{
+	vec_free(&graph->rows);
+	vec_free(&graph->calls);
+	vec_free(&graph->call_of_stack);
+	vec_free(&graph->next_leaf);
+	weights_free(&graph->weights);
+	free(graph);
+}
+
+/* One pass, from the last call to the first, as the calls are far larger than any cache. */
+void graph_weigh(struct graph *graph, const struct selection *selection)
+{
+	struct call *calls = graph->calls.items;
+
+	selection_weigh(graph->profile, selection, &graph->weights);
+	vec_foreach(row, &graph->rows)
+		row->self = row->total = (struct weight){ 0 };
+	for (size_t i = graph->calls.len; i-- > 0;) {
+		struct call *call = &calls[i];
+		struct row *row = &graph->rows.items[call->row];
+		struct weight weight = { 0 };
+
+		for (u32 leaf = call->first_leaf; leaf; leaf = graph->next_leaf.items[leaf])
+			weight_add(&weight, graph->weights.of_leaves.items[leaf]);
+		call->self = weight;
+		weight_add(&row->self, weight);
+		for (u32 child = i + 1; child < call->end; child = calls[child].end)
+			weight_add(&weight, calls[child].total);
+		call->total = weight;
+		if (i && !call->recurs)
+			weight_add(&row->total, weight);
+	}
+}
+
+const char *call_text(const struct graph *graph, const struct call *call, struct buffer *scratch)
+{
+	u32 mask = sort_keys_mask(&graph->keys) &
+		   (call->frame ? BIT(BY_SRCLINE) | BIT(BY_SRCFILE) : ~FRAME_KEYS);
+	const char *name = call->frame ? profile_function(graph->profile, call->frame)->name : "";
+
+	if (!mask || !call->origin)
+		return *name ? name : call->origin ? "all threads" : "all";
+
+	AUTO_VEC struct buffer value = { 0 };
+
+	scratch->len = 0;
+	buffer_add_text(scratch, name);
+	for (size_t i = 0; i < graph->keys.len; i++) {
+		if (mask & BIT(graph->keys.items[i])) {
+			buffer_add_text(scratch, scratch->len ? " " : "");
+			buffer_add_text(scratch, sort_key_text(graph->profile, graph->keys.items[i],
+							       call->origin, call->frame, &value));
+		}
+	}
+	return buffer_text(scratch);
+}

@@ -1,0 +1,191 @@
+#include "util/query/graph_queries.h"
+
+struct edges {
+	neighbour_vec *found;
+	struct {
+		u32 place, counted_until;
+	} * by_row;
+};
+
+/* Calls come in preorder, so one inside a counted call of the same edge is easy to tell. */
+static void add_edge(struct edges *edges, u32 row, u32 index, const struct call *call)
+{
+	if (!row || index < edges->by_row[row].counted_until)
+		return;
+	if (!edges->by_row[row].place) {
+		vec_push(edges->found, (struct neighbour){ row });
+		edges->by_row[row].place = edges->found->len;
+	}
+	edges->by_row[row].counted_until = call->end;
+	weight_add(&edges->found->items[edges->by_row[row].place - 1].weight, call->total);
+}
+
+static int compare_neighbours(const void *left, const void *right)
+{
+	const struct neighbour *a = left, *b = right;
+
+	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->row, b->row);
+}
+
+void row_neighbours(const struct graph *graph, u32 row, neighbour_vec out[2])
+{
+	const struct call *calls = graph->calls.items;
+	struct edges edges[2];
+	u32 next = 0;
+
+	for (size_t side = 0; side < 2; side++) {
+		out[side].len = 0;
+		edges[side].found = &out[side];
+		edges[side].by_row = xcalloc(graph->rows.len, sizeof(*edges->by_row));
+	}
+	for (u32 top = graph->rows.items[row].first_call; top; top = calls[top].next_in_row) {
+		for (next = MAX(next, top); next < calls[top].end;) {
+			const struct call *call = &calls[next];
+			u32 caller = calls[call->parent].row;
+
+			if (weight_exists(call->total) && call->row == row)
+				add_edge(&edges[TOWARDS_CALLERS], caller, next, call);
+			if (weight_exists(call->total) && caller == row)
+				add_edge(&edges[TOWARDS_CALLEES], call->row, next, call);
+			next = weight_exists(call->total) ? next + 1 : call->end;
+		}
+	}
+	for (size_t side = 0; side < 2; side++) {
+		vec_sort(&out[side], compare_neighbours);
+		free(edges[side].by_row);
+	}
+}
+
+u32 row_of_function(const struct graph *graph, const struct function *function)
+{
+	const struct row *rows = graph->rows.items;
+	u32 best = 0;
+
+	for (size_t i = 1; i < graph->rows.len; i++)
+		if (weight_exists(rows[i].total) &&
+		    function_equal(profile_function(graph->profile, rows[i].frame), function) &&
+		    (!best || rows[i].total.period > rows[best].total.period))
+			best = i;
+	return best;
+}
+
+static u64 hash_text(const char *text, u64 seed)
+{
+	return hash_bytes(text, strlen(text), seed);
+}
+
+u64 row_identity(const struct graph *graph, u32 row)
+{
+	AUTO_VEC struct buffer scratch = { 0 };
+	u64 identity = 0;
+
+	for (size_t i = 0; i < graph->keys.len; i++)
+		identity = hash_text(
+			row_text(graph, &graph->rows.items[row], graph->keys.items[i], &scratch),
+			identity);
+	return identity;
+}
+
+u32 row_with_identity(const struct graph *graph, u64 identity)
+{
+	for (size_t row = 1; row < graph->rows.len; row++)
+		if (row_identity(graph, row) == identity)
+			return row;
+	return 0;
+}
+
+u64 call_identity(const struct graph *graph, u32 call)
+{
+	AUTO_VEC struct buffer scratch = { 0 };
+	u32 frame = graph->calls.items[call].frame;
+	bool by_dso = frame && sort_keys_mask(&graph->keys) & BIT(BY_DSO);
+
+	return hash_text(call_text(graph, &graph->calls.items[call], &scratch),
+			 by_dso ? hash_text(profile_function(graph->profile, frame)->dso, 0) : 0);
+}
+
+void call_path(const struct graph *graph, u32 call, u64_vec *path)
+{
+	size_t depth = 0;
+
+	for (u32 at = call; at; at = graph->calls.items[at].parent)
+		depth++;
+	path->len = 0;
+	vec_extend_to(path, depth);
+	for (; call; call = graph->calls.items[call].parent)
+		path->items[--depth] = call_identity(graph, call);
+}
+
+u32 call_at_path(const struct graph *graph, const u64_vec *path)
+{
+	const struct call *calls = graph->calls.items;
+	u32 call = 0;
+
+	/* A step that is not found is passed over: it may be an inlined frame, now hidden. */
+	vec_foreach(step, path) {
+		u32 child = call + 1;
+
+		while (child < calls[call].end &&
+		       (!weight_exists(calls[child].total) || call_identity(graph, child) != *step))
+			child = calls[child].end;
+		call = child < calls[call].end ? child : call;
+	}
+	return call;
+}
+
+struct child_order {
+	const struct graph *graph;
+	bool by_name;
+	struct buffer left, right;
+};
+
+static int compare_children(const void *left, const void *right, void *context)
+{
+	struct child_order *how = context;
+	const struct call *a = &how->graph->calls.items[*(const u32 *)left],
+			  *b = &how->graph->calls.items[*(const u32 *)right];
+
+	return (how->by_name ? 0 : COMPARE(b->total.period, a->total.period))
+		       ?: strcmp(call_text(how->graph, a, &how->left),
+				 call_text(how->graph, b, &how->right));
+}
+
+void call_children(const struct graph *graph, u32 call, u64 least_period, bool by_name,
+		   u32_vec *children)
+{
+	const struct call *calls = graph->calls.items;
+	struct child_order how = { graph, by_name };
+
+	children->len = 0;
+	for (u32 child = call + 1; child < calls[call].end; child = calls[child].end)
+		if (calls[child].total.period >= least_period)
+			vec_push(children, child);
+	if (children->len > 1)
+		qsort_r(children->items, children->len, sizeof(u32), compare_children, &how);
+	vec_free(&how.left);
+	vec_free(&how.right);
+}
+
+struct matches graph_search(const struct graph *graph, const char *text)
+{
+	const struct profile *profile = graph->profile;
+	AUTO_FREE bool *matching = xcalloc(profile->functions.len, sizeof(*matching));
+	const struct call *calls = graph->calls.items;
+	struct matches matches = { 0 };
+
+	for (size_t i = 1; i < profile->functions.len; i++)
+		matching[i] = strcasestr(profile->functions.items[i].name, text);
+	for (u32 i = 1; i < graph->calls.len;) {
+		bool found = weight_exists(calls[i].total) &&
+			     matching[profile->frames.items[calls[i].frame].function];
+
+		if (found) {
+			weight_add(&matches.weight, calls[i].total);
+			if (!matches.heaviest ||
+			    calls[i].total.period > calls[matches.heaviest].total.period)
+				matches.heaviest = i;
+		}
+		i = found || !weight_exists(calls[i].total) ? calls[i].end : i + 1;
+	}
+	return matches;
+}

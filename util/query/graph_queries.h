@@ -1,0 +1,39 @@
+/* What someone who walks a weighed graph asks of it. */
+#pragma once
+
+#include "util/query/call_tree.h"
+
+struct neighbour {
+	u32 row;
+	struct weight weight; /* each sample once, however often the call is on its stack */
+};
+
+typedef VEC(struct neighbour) neighbour_vec;
+
+/* Replaces the rows that call a row directly, and that it calls: by direction, heaviest first. */
+void row_neighbours(const struct graph *graph, u32 row, neighbour_vec out[2]);
+
+/* The heaviest row that is of a function; 0 if none has samples. */
+u32 row_of_function(const struct graph *graph, const struct function *function);
+
+/* Identities stay the same from one graph of a profile to the next, as indexes do not. */
+u64 row_identity(const struct graph *graph, u32 row);
+u64 call_identity(const struct graph *graph, u32 call);
+/* 0 if there is none. */
+u32 row_with_identity(const struct graph *graph, u64 identity);
+/* Replaces `path` with the identities of the calls from below the root down to this one. */
+void call_path(const struct graph *graph, u32 call, u64_vec *path);
+/* Follows as much of a path as has samples. */
+u32 call_at_path(const struct graph *graph, const u64_vec *path);
+
+/* Replaces `children` with those of a call that weigh enough: heaviest first, or by name. */
+void call_children(const struct graph *graph, u32 call, u64 least_period, bool by_name,
+		   u32_vec *children);
+
+/* The calls whose function's name contains some text, in any case. */
+struct matches {
+	struct weight weight; /* each sample once */
+	u32 heaviest;         /* a call, or 0 */
+};
+
+struct matches graph_search(const struct graph *graph, const char *text);

@@ -1,0 +1,120 @@
+#include "util/query/source_match.h"
+
+#include "util/base/text.h"
+
+/* An old and a new file with the same base name. */
+struct pair {
+	u64 rank;
+	struct source_file *old, *new;
+};
+
+typedef VEC(struct pair) pair_vec;
+
+static u64 hash_text(const char *text, u64 seed)
+{
+	return hash_bytes(text, strlen(text), seed);
+}
+
+static u64 hash_files(const struct source_file *old, const struct source_file *new)
+{
+	return hash_u64((uintptr_t)old) + (uintptr_t) new;
+}
+
+static u64 hash_function_and_base_name(const struct profile *profile, u32 frame)
+{
+	return hash_text(profile_function(profile, frame)->name,
+			 hash_text(path_base(profile->frames.items[frame].file->normal_path), 0));
+}
+
+/* The set of pairs, by hash_files(), whose files both have code of one function. */
+static struct map find_shared_functions(const struct profile *old, const struct profile *new)
+{
+	AUTO(map_free) struct map old_files = { 0 };
+	struct map pairs = { 0 };
+
+	for (size_t i = 1; i < old->frames.len; i++)
+		if (old->frames.items[i].file)
+			map_entry(&old_files, hash_function_and_base_name(old, i))->pointer =
+				(void *)old->frames.items[i].file;
+	for (size_t i = 1; i < new->frames.len; i++) {
+		if (!new->frames.items[i].file)
+			continue;
+
+		const struct source_file *old_file =
+			map_get_pointer(&old_files, hash_function_and_base_name(new, i));
+
+		if (old_file)
+			map_entry(&pairs, hash_files(old_file, new->frames.items[i].file))->value =
+				true;
+	}
+	return pairs;
+}
+
+static bool may_be_same(const struct source_file *old, const struct source_file *new,
+			const struct map *shared_functions)
+{
+	const struct binary_key *was = &old->binary->key, *is = &new->binary->key;
+
+	if (!strcmp(old->normal_path, new->normal_path))
+		return true;
+	/* One build has one path for each file. */
+	if (was->id.size && build_id_equal(&was->id, &is->id))
+		return false;
+	if (map_get(shared_functions, hash_files(old, new)))
+		return true;
+	/* A program that was rebuilt in place most likely has its sources in place too. */
+	if (!strcmp(was->path, is->path))
+		return false;
+	/* Each path must end in the name that the other file has among its own namesakes. */
+	return source_files_common_suffix(old, new) > MAX(strlen(old->name), strlen(new->name));
+}
+
+/* Equal paths rank first, and then those that end most alike. */
+static struct pair pair_of(struct source_file *old, struct source_file *new)
+{
+	bool equal = !strcmp(old->normal_path, new->normal_path);
+
+	return (struct pair){ equal ? 0 : -source_files_common_suffix(old, new), old, new };
+}
+
+static pair_vec find_pairs(const struct profile *old, const struct profile *new)
+{
+	AUTO(map_free) struct map shared_functions = find_shared_functions(old, new);
+	pair_vec pairs = { 0 };
+
+	vec_foreach(was, &old->files.all) {
+		const char *slash_and_base = strrchr((*was)->normal_path, '/') ?: "";
+
+		vec_foreach(is, &new->files.all)
+			if (ends_with((*is)->normal_path, slash_and_base) &&
+			    may_be_same(*was, *is, &shared_functions))
+				vec_push(&pairs, pair_of(*was, *is));
+	}
+	vec_sort_by_key(&pairs, rank);
+	return pairs;
+}
+
+void source_match(struct profile *old, struct profile *new)
+{
+	AUTO_VEC pair_vec pairs = find_pairs(old, new);
+	AUTO_VEC pair_vec matches = { 0 };
+	AUTO(map_free) struct map matched = { 0 };
+	AUTO_VEC source_file_vec distinct = { 0 };
+
+	vec_foreach(pair, &pairs) {
+		if (map_get(&matched, (uintptr_t)pair->old) ||
+		    map_get(&matched, (uintptr_t)pair->new))
+			continue;
+		map_entry(&matched, (uintptr_t)pair->old)->value = true;
+		map_entry(&matched, (uintptr_t)pair->new)->value = true;
+		vec_push(&matches, *pair);
+	}
+	vec_foreach(file, &new->files.all)
+		vec_push(&distinct, *file);
+	vec_foreach(file, &old->files.all)
+		if (!map_get(&matched, (uintptr_t)*file))
+			vec_push(&distinct, *file);
+	source_files_name(&distinct);
+	vec_foreach(match, &matches)
+		match->old->name = arena_intern(&old->files.arena, match->new->name);
+}

@@ -1,0 +1,58 @@
+#include "util/query/source_text.h"
+
+#include "util/base/file.h"
+#include "util/base/text.h"
+#include "util/binary/locate.h"
+
+enum {
+	TAB_WIDTH = 8
+};
+
+static const char *find(const char *path, const name_vec *directories, struct arena *arena)
+{
+	struct stat status;
+
+	vec_foreach(directory, directories) {
+		for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/')) {
+			const char *candidate =
+				arena_printf(arena, "%s/%s", *directory, tail + (*tail == '/'));
+
+			if (!stat(candidate, &status) && S_ISREG(status.st_mode))
+				return candidate;
+		}
+	}
+	return path;
+}
+
+static void split_lines(char *text, struct arena *arena, name_vec *lines)
+{
+	AUTO_VEC struct buffer safe = { 0 };
+
+	while (text && *text) {
+		char *line = strsep(&text, "\n");
+
+		safe.len = 0;
+		if (ends_with(line, "\r"))
+			line[strlen(line) - 1] = '\0';
+		while (line) {
+			text_add_safe(&safe, strsep(&line, "\t"));
+			buffer_fill(&safe, ' ', line ? TAB_WIDTH - safe.len % TAB_WIDTH : 0);
+		}
+		vec_push(lines, arena_strndup(arena, buffer_text(&safe), safe.len));
+	}
+}
+
+struct error *source_text_read(const char *path, const name_vec *directories, struct binary *binary,
+			       struct arena *arena, struct source_text *out)
+{
+	const struct image *image = locate(binary, NEED_CODE);
+	AUTO_VEC struct buffer text = { 0 };
+	struct stat status;
+
+	*out = (struct source_text){ find(path, directories, arena) };
+	TRY(file_read(out->path, &text));
+	split_lines(buffer_text(&text), arena, &out->lines);
+	out->is_newer = image && image->status.st_mtime && !stat(out->path, &status) &&
+			status.st_mtime > image->status.st_mtime;
+	return NULL;
+}

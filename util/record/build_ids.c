@@ -1,0 +1,146 @@
+#include "util/record/build_ids.h"
+
+#include "util/binary/kernel.h"
+#include "util/binary/live.h"
+#include "util/binary/locate.h"
+#include "util/symbols/jit.h"
+
+enum {
+	SAMPLED = 1,
+	CONSIDERED = 2
+};
+
+static u8 *state_of(struct build_ids *build_ids, const struct binary *binary)
+{
+	vec_extend_to(&build_ids->states, binary->index + 1);
+	return &build_ids->states.items[binary->index];
+}
+
+bool build_ids_was_sampled(const struct build_ids *build_ids, const struct binary *binary)
+{
+	return binary->index < build_ids->states.len &&
+	       build_ids->states.items[binary->index] & SAMPLED;
+}
+
+static void note_binary(struct build_ids *build_ids, struct binary *binary)
+{
+	if (build_ids_was_sampled(build_ids, binary))
+		return;
+	*state_of(build_ids, binary) |= SAMPLED;
+	build_ids->has_news = true;
+	if (!binary_is_jit(binary))
+		live_keep(binary);
+	else if (binary->forked_from)
+		note_binary(build_ids,
+			    build_ids->machines->binaries->all.items[binary->forked_from->index]);
+}
+
+/* Returns the mapping that it lies in, or an empty one. */
+static struct mapping note_address(struct build_ids *build_ids, const struct item *item,
+				   u64 address, bool in_kernel)
+{
+	const struct mapping *mapping = item_find(item, address, in_kernel);
+	struct binary *jit_dump = item->thread->process->jit_dump;
+
+	if (!mapping)
+		return (struct mapping){ 0 };
+	if (!build_ids_was_sampled(build_ids, mapping->binary))
+		note_binary(build_ids, mapping->binary);
+	if (jit_dump && binary_is_jit(mapping->binary))
+		note_binary(build_ids, jit_dump);
+	return *mapping;
+}
+
+void build_ids_note_sample(struct build_ids *build_ids, const struct item *item)
+{
+	const struct chain chain = item->sample.chain;
+	bool in_kernel = sample_in_kernel(&item->sample);
+	struct mapping noted = note_address(build_ids, item, item->sample.ip, in_kernel);
+
+	for (size_t i = 0; i < chain.len; i++) {
+		u64 address = chain.entries[i];
+
+		if (chain_is_marker(address))
+			in_kernel = address == (u64)PERF_CONTEXT_KERNEL;
+		else if (!mapping_holds(&noted, address))
+			noted = note_address(build_ids, item, address, in_kernel);
+	}
+}
+
+bool build_ids_is_new(struct build_ids *build_ids, const struct build_id_entry *entry)
+{
+	u64 place = hash_bytes(entry->path, strlen(entry->path), (u32)entry->machine);
+	struct map_entry *seen =
+		map_entry(&build_ids->listed, hash_bytes(entry->id.bytes, BUILD_ID_MAX, place));
+
+	return !EXCHANGE(seen->value, true);
+}
+
+struct build_id_entry build_ids_entry(const struct binary *binary)
+{
+	static const u16 cpumodes[2][2] = { { PERF_RECORD_MISC_USER, PERF_RECORD_MISC_KERNEL },
+					    { PERF_RECORD_MISC_GUEST_USER,
+					      PERF_RECORD_MISC_GUEST_KERNEL } };
+	const struct binary_key *key = &binary->key;
+
+	return (struct build_id_entry){
+		key->machine, cpumodes[key->machine != HOST_PID][binary_in_kernel(binary)], key->id,
+		(char *)key->path
+	};
+}
+
+/* For a recording whose mappings have no ids, from files that can be shown to be the same. */
+static void learn_id(struct binary *binary)
+{
+	if (binary_is_jit(binary)) {
+		if (binary->set->live)
+			live_cache_result(binary->set, jit_keep(binary));
+	} else if (binary->key.kind != BINARY_KERNEL) {
+		locate_nearby(binary, NEED_CODE);
+	} else if (binary->key.machine != HOST_PID || binaries_from_this_kernel(binary->set)) {
+		binary->key.id = kernel_build_id(
+			kernel_files_of(&binary->set->options, binary->key.machine, &binary->arena)
+				.root,
+			NULL);
+		binary->id_from_table = true;
+	}
+}
+
+static bool belongs_in_table(const struct build_ids *build_ids, const struct binary *binary,
+			     bool final)
+{
+	enum binary_kind kind = binary->key.kind;
+
+	if (binary_is_jit(binary) && !final)
+		return false; /* its id is made from its finished contents */
+	return kind == BINARY_KERNEL || kind == BINARY_VDSO || binary->key.machine != HOST_PID ||
+	       build_ids_was_sampled(build_ids, binary);
+}
+
+void build_ids_collect(struct build_ids *build_ids, bool final, build_id_entry_vec *entries)
+{
+	build_ids->has_news = false;
+	vec_foreach(machine, &build_ids->machines->all) {
+		vec_foreach(each, &(*machine)->binaries) {
+			struct binary *binary = *each;
+
+			if (*state_of(build_ids, binary) & CONSIDERED ||
+			    !belongs_in_table(build_ids, binary, final))
+				continue;
+			*state_of(build_ids, binary) |= CONSIDERED;
+			if (!binary->key.id.size)
+				learn_id(binary);
+
+			struct build_id_entry entry = build_ids_entry(binary);
+
+			if (entry.id.size && build_ids_is_new(build_ids, &entry))
+				vec_push(entries, entry);
+		}
+	}
+}
+
+void build_ids_free(struct build_ids *build_ids)
+{
+	vec_free(&build_ids->states);
+	map_free(&build_ids->listed);
+}

@@ -1,0 +1,24 @@
+/* Which binaries a recording's build-id table lists. */
+#pragma once
+
+#include "util/pipeline/pipeline.h"
+
+struct build_ids {
+	struct machines *machines;
+	VEC(u8) states; /* by binary */
+	struct map listed;
+	bool has_news; /* build_ids_collect() may find more */
+};
+
+/* Notes every binary in a sample's stack. A live one is cached when it is first seen. */
+void build_ids_note_sample(struct build_ids *build_ids, const struct item *item);
+bool build_ids_was_sampled(const struct build_ids *build_ids, const struct binary *binary);
+/* True the first time that it is given an entry. */
+bool build_ids_is_new(struct build_ids *build_ids, const struct build_id_entry *entry);
+
+typedef VEC(struct build_id_entry) build_id_entry_vec;
+/* Walks all machines, and appends the entries not given before. `final` adds JIT files. */
+void build_ids_collect(struct build_ids *build_ids, bool final, build_id_entry_vec *entries);
+void build_ids_free(struct build_ids *build_ids);
+
+struct build_id_entry build_ids_entry(const struct binary *binary);

@@ -1,0 +1,24 @@
+/* The binaries that a recording needs, for the commands that list, check and pack them. */
+#pragma once
+
+#include "util/record/build_ids.h"
+
+struct inventory_item {
+	struct build_id_entry entry; /* its id is empty if the binary has none */
+	struct binary *binary;       /* these two only after a scan */
+	bool sampled;
+};
+
+struct inventory {
+	struct pipeline *pipeline;
+	struct build_ids build_ids;
+	VEC(struct inventory_item) items; /* the host's first */
+};
+
+/*
+ * Lists the recording's table. Reads its samples too if `scan` is set, or if it has no table.
+ * Call inventory_free() whatever the result.
+ */
+MUST_USE struct error *inventory_take(struct inventory *inventory, const char *path,
+				      const struct search_options *search, bool scan);
+void inventory_free(struct inventory *inventory);

@@ -1,0 +1,24 @@
+/* Writes what comes out of a pipeline as a recording: the end of both `record` and `inject`. */
+#pragma once
+
+#include "util/format/writer.h"
+#include "util/pipeline/pipeline.h"
+
+struct recorder_options {
+	struct writer_options output;
+	bool list_build_ids; /* beyond those that the input already lists */
+	bool off_cpu;        /* the last event is context switches, to turn into waits */
+};
+
+struct recorder_totals {
+	u64 samples, truncated, lost, throttles, bytes;
+	double truncated_percent; /* by weight, in the event where that is highest */
+	bool lost_other_records;  /* may be among `lost` */
+	bool overflowed;          /* a ring */
+	bool lacked_code;         /* for unwinding */
+};
+
+/* Samples that the pipeline unwinds are written without their registers and stack. */
+MUST_USE struct error *recorder_run(struct pipeline *pipeline,
+				    const struct recorder_options *options,
+				    struct recorder_totals *totals);

@@ -1,0 +1,294 @@
+#include "util/symbols/elf_symbols.h"
+
+#include "util/base/map.h"
+#include "util/base/text.h"
+
+#define VERSION_HIDDEN 0x8000
+
+struct table {
+	Elf_Data *entries, *strings, *versions;
+	size_t count;
+};
+
+static Elf_Data *section_data(const struct image *image, size_t index)
+{
+	Elf_Data *data = elf_getdata(elf_getscn(image->elf, index), NULL);
+
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+static Elf_Scn *section_of_type(const struct image *image, u32 type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(image->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			break;
+	return section;
+}
+
+static struct table open_table(const struct image *image, u32 type)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = section_of_type(image, type, &header);
+	struct table table = { 0 };
+
+	if (!section)
+		return table;
+	table.entries = section_data(image, elf_ndxscn(section));
+	table.strings = section_data(image, header.sh_link);
+	if (table.entries && table.strings &&
+	    !((char *)table.strings->d_buf)[table.strings->d_size - 1])
+		table.count =
+			table.entries->d_size / gelf_fsize(image->elf, ELF_T_SYM, 1, EV_CURRENT);
+	if (type == SHT_DYNSYM && (section = section_of_type(image, SHT_GNU_versym, &header)))
+		table.versions = section_data(image, elf_ndxscn(section));
+	return table;
+}
+
+/* The symbol's name; NULL if it has none. The name is not read, to spare its page. */
+static const char *table_symbol(const struct table *table, size_t index, GElf_Sym *symbol)
+{
+	if (index >= table->count || !gelf_getsym(table->entries, index, symbol) ||
+	    !symbol->st_name || symbol->st_name >= table->strings->d_size)
+		return NULL;
+	return (const char *)table->strings->d_buf + symbol->st_name;
+}
+
+struct code_section {
+	u64 shift; /* to add to its symbols' values */
+	u64 start, size, file_offset;
+};
+
+typedef VEC(struct code_section) section_vec;
+
+/* Indexed by section number; a size of 0 marks those that hold no lasting code. */
+static section_vec code_sections(const struct image *image)
+{
+	section_vec sections = { 0 };
+	GElf_Shdr header;
+	const char *name;
+	u64 next = 0;
+
+	for (Elf_Scn *section = NULL;
+	     (section = image_next_section(image, section, &header, &name));) {
+		struct code_section code = { 0, header.sh_addr, header.sh_size, header.sh_offset };
+
+		if (!(header.sh_flags & SHF_EXECINSTR))
+			continue;
+		if (image->header.e_type == ET_REL) {
+			if (starts_with(name, ".init"))
+				continue;
+			code.start = code.shift = ALIGN_UP(next, MAX(header.sh_addralign, 1));
+			next = code.start + code.size;
+		}
+		vec_extend_to(&sections, elf_ndxscn(section) + 1);
+		sections.items[elf_ndxscn(section)] = code;
+	}
+	return sections;
+}
+
+bool elf_layout_is_known(const struct image *image)
+{
+	GElf_Shdr header;
+	const char *name;
+
+	if (image->header.e_type != ET_REL)
+		return true;
+	for (Elf_Scn *section = NULL;
+	     (section = image_next_section(image, section, &header, &name));)
+		if (!strcmp(name, ".plt"))
+			return false;
+	return true;
+}
+
+struct code elf_module_code_at(const struct image *image, u64 offset)
+{
+	AUTO_VEC section_vec sections = code_sections(image);
+
+	vec_foreach(section, &sections) {
+		u64 into = offset - section->start, at = section->file_offset + into;
+
+		if (image->has_code && into < section->size && at < image->size)
+			return (struct code){ image->bytes + at,
+					      MIN(section->size - into, image->size - at), offset };
+	}
+	return (struct code){ .address = offset };
+}
+
+static enum symbol_rank rank_of(const struct table *table, size_t index, const GElf_Sym *symbol)
+{
+	GElf_Versym version;
+
+	if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL)
+		return RANK_LOCAL;
+	if (table->versions && gelf_getversym(table->versions, index, &version) &&
+	    version & VERSION_HIDDEN)
+		return RANK_OLD_VERSION;
+	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
+}
+
+static void add_table(const struct table *table, const section_vec *sections, struct symtab *symtab)
+{
+	vec_reserve(&symtab->symbols, table->count);
+	for (size_t i = 0; i < table->count; i++) {
+		GElf_Sym symbol;
+		const char *name = table_symbol(table, i, &symbol);
+
+		if (!name || symbol.st_shndx >= sections->len)
+			continue;
+
+		const struct code_section *section = &sections->items[symbol.st_shndx];
+		u64 start = symbol.st_value + section->shift, into = start - section->start;
+		int type = GELF_ST_TYPE(symbol.st_info);
+		/* Assembly often leaves the type out; '$' and '.' start the assembler's own. */
+		bool label = type == STT_NOTYPE && *name != '$' && *name != '.';
+
+		if (into >= section->size || !(type == STT_FUNC || type == STT_GNU_IFUNC || label))
+			continue;
+		vec_push(&symtab->symbols,
+			 (struct symbol){
+				 .start = start,
+				 .name = name,
+				 .size = MIN(symbol.st_size ?: section->size - into, UINT32_MAX),
+				 .rank = rank_of(table, i, &symbol),
+				 .sized = symbol.st_size,
+				 .resolver = type == STT_GNU_IFUNC,
+			 });
+	}
+}
+
+void elf_add_symbols(const struct image *image, struct symtab *symtab)
+{
+	AUTO_VEC section_vec sections = code_sections(image);
+	struct table table = open_table(image, SHT_SYMTAB);
+
+	if (!table.count)
+		table = open_table(image, SHT_DYNSYM);
+	add_table(&table, &sections, symtab);
+}
+
+bool elf_symbol_value(const struct image *image, const char *name, u64 *value)
+{
+	struct table table = open_table(image, SHT_SYMTAB);
+	bool known = false;
+
+	/* Linking makes a hidden symbol local. bfd puts it after the statics; others mark it. */
+	for (size_t i = 0; i < table.count; i++) {
+		GElf_Sym symbol;
+		const char *found = table_symbol(&table, i, &symbol);
+
+		if (!found || strcmp(found, name))
+			continue;
+		known = true;
+		*value = symbol.st_value;
+		if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL ||
+		    GELF_ST_VISIBILITY(symbol.st_other))
+			break;
+	}
+	return known;
+}
+
+static bool read_relocation(const struct image *image, Elf_Data *data, size_t index, GElf_Rela *out)
+{
+	GElf_Rel plain;
+
+	if (data->d_type == ELF_T_RELA)
+		return gelf_getrela(data, index, out);
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+
+	struct code slot = image_code_at(image, plain.r_offset);
+	u32 addend = 0;
+
+	memcpy(&addend, slot.bytes ?: (const u8 *)"", MIN(slot.size, sizeof(addend)));
+	*out = (GElf_Rela){ plain.r_offset, plain.r_info, addend };
+	return true;
+}
+
+/* Names the stubs after the relocations of their GOT slots. */
+static void name_stubs(const struct image *image, const struct symtab *known,
+		       const struct map *stub_by_slot, struct symtab *stubs)
+{
+	struct table dynamic = open_table(image, SHT_DYNSYM);
+	GElf_Shdr header;
+	const char *name;
+
+	for (Elf_Scn *section = NULL;
+	     (section = image_next_section(image, section, &header, &name));) {
+		bool relocates = header.sh_type == SHT_RELA || header.sh_type == SHT_REL;
+		Elf_Data *data = relocates ? section_data(image, elf_ndxscn(section)) : NULL;
+		GElf_Rela relocation;
+		GElf_Sym symbol;
+
+		for (size_t i = 0; data && read_relocation(image, data, i, &relocation); i++) {
+			u64 stub = map_get(stub_by_slot, relocation.r_offset);
+
+			if (!stub)
+				continue;
+			const struct symbol *resolver = symtab_find(known, relocation.r_addend);
+
+			if (GELF_R_SYM(relocation.r_info))
+				name = table_symbol(&dynamic, GELF_R_SYM(relocation.r_info),
+						    &symbol);
+			else
+				name = resolver && resolver->start == (u64)relocation.r_addend
+					       ? resolver->name
+					       : NULL;
+			stubs->symbols.items[stub - 1].name = name;
+		}
+	}
+}
+
+void elf_add_plt_stubs(const struct image *image, const struct symtab *known, struct symtab *stubs)
+{
+	const struct arch *arch = image->arch;
+	AUTO(map_free) struct map stub_by_slot = { 0 };
+	GElf_Shdr header;
+	u64 got = image_section(image, ".got.plt", &header) || image_section(image, ".got", &header)
+			  ? header.sh_addr
+			  : 0;
+
+	vec_foreach(plt, &image->plts) {
+		u64 size = arch ? MIN(plt->size, image_code_at(image, plt->address).size) : 0;
+
+		for (u64 at = 0; at < size; at += arch->plt_alignment) {
+			u64 slot = arch->plt_slot(image_code_at(image, plt->address + at), got);
+
+			if (!slot || map_get(&stub_by_slot, slot))
+				continue;
+			vec_push(&stubs->symbols,
+				 (struct symbol){ .start = plt->address + at,
+						  .size = MIN(size - at, arch->plt_max_size) });
+			map_entry(&stub_by_slot, slot)->value = stubs->symbols.len;
+		}
+	}
+	name_stubs(image, known, &stub_by_slot, stubs);
+}
+
+void elf_add_implementations(const struct image *image, const struct symtab *known, bool vdso,
+			     struct symtab *out)
+{
+	enum {
+		LONGEST_RESOLVER = 1024,
+		LONGEST_FORWARDER = 9
+	};
+
+	vec_foreach(symbol, &known->symbols) {
+		bool forwards = vdso && symbol->size <= LONGEST_FORWARDER;
+		struct instruction step;
+
+		if (!image->arch || !(symbol->resolver || forwards))
+			continue;
+		for (u64 at = 0; at < MIN(symbol->size, LONGEST_RESOLVER); at += step.size) {
+			if (!image->arch->decode(image_code_at(image, symbol->start + at), false,
+						 &step))
+				break;
+			u64 start = forwards ? step.target : step.reference;
+
+			if (start)
+				vec_push(&out->symbols, (struct symbol){ start, symbol->name, 1,
+									 symbol->rank, true });
+		}
+	}
+}

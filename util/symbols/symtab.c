@@ -1,0 +1,71 @@
+#include "util/symbols/symtab.h"
+
+/* BSD's names for libc functions: shorter, and in the dynamic linker just as public. */
+static bool is_obsolete(const char *name)
+{
+	return !strcmp(name, "index") || !strcmp(name, "rindex") || !strcmp(name, "bcmp");
+}
+
+bool symbol_is_better(const struct symbol *a, const struct symbol *b)
+{
+	if (!a->name || !b->name)
+		return a->name;
+
+	/* A public name, then one without the underscores of an internal, then a short one. */
+	int order = COMPARE(a->sized, b->sized) ?:
+		    COMPARE(MIN(a->rank, RANK_WEAK), MIN(b->rank, RANK_WEAK)) ?:
+		    COMPARE(strspn(b->name, "_"), strspn(a->name, "_")) ?:
+		    COMPARE(a->rank, b->rank) ?: COMPARE(is_obsolete(b->name), is_obsolete(a->name)) ?:
+		    COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@")) ?: strcmp(b->name, a->name);
+
+	return order > 0;
+}
+
+static void drop_aliases_and_labels(struct symtab *symtab)
+{
+	struct symbol *symbols = symtab->symbols.items;
+	size_t kept = 0;
+	u64 covered = 0;
+
+	vec_foreach(symbol, &symtab->symbols) {
+		if (kept && symbols[kept - 1].start == symbol->start) {
+			if (symbol_is_better(symbol, &symbols[kept - 1]))
+				symbols[kept - 1] = *symbol;
+		} else if (symbol->sized || symbol->start >= covered) {
+			symbols[kept++] = *symbol;
+		}
+		if (symbol->sized)
+			covered = MAX(covered, symbol->start + symbol->size);
+	}
+	symtab->symbols.len = kept;
+}
+
+void symtab_index(struct symtab *symtab)
+{
+	vec_sort_by_key(&symtab->symbols, start);
+	drop_aliases_and_labels(symtab);
+	symtab->ranges.len = 0;
+	vec_reserve(&symtab->ranges, symtab->symbols.len);
+	for (size_t i = 0; i < symtab->symbols.len; i++) {
+		struct symbol *symbol = &symtab->symbols.items[i];
+
+		if (!symbol->sized && i + 1 < symtab->symbols.len)
+			symbol->size = MIN(symbol->size, symbol[1].start - symbol->start);
+		if (symbol->name)
+			ranges_add(&symtab->ranges, symbol->start, symbol->start + symbol->size, i);
+	}
+	ranges_index(&symtab->ranges);
+}
+
+const struct symbol *symtab_find(const struct symtab *symtab, u64 address)
+{
+	const struct range *range = ranges_find(&symtab->ranges, address);
+
+	return range ? &symtab->symbols.items[range->item] : NULL;
+}
+
+void symtab_free(struct symtab *symtab)
+{
+	vec_free(&symtab->symbols);
+	vec_free(&symtab->ranges);
+}
