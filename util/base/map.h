@@ -66,6 +66,12 @@ static inline struct map_entry *map_entry(struct map *map, u64 key)
 	return entry;
 }
 
+/* For a map that is used as a set of keys. Returns whether the key is new to it. */
+static inline bool set_add(struct map *set, u64 key)
+{
+	return !EXCHANGE(map_entry(set, key)->value, true);
+}
+
 void map_remove(struct map *map, u64 key);
 void map_free(struct map *map);
 

@@ -1,36 +1,48 @@
 #include "util/base/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
 #include "util/base/map.h"
 #include "util/base/text.h"
 
-struct status {
-	char state; /* 0 if there is no such thread */
-	u32 process, parent, threads;
-	u64 ignored_signals;
-};
-
-static const char *value_of(const char *text, const char *key)
+/* The last value on the line of a status file that starts with `key`; "" if there is none. */
+static const char *last_value(const char *status, const char *key)
 {
-	const char *line = text ? strstr(text, key) : NULL;
+	const char *line = strstr(status, key);
 
-	return line ? line + strlen(key) : "";
+	if (!line)
+		return "";
+
+	const char *end = strchrnul(line + 1, '\n');
+	const char *tab = memrchr(line, '\t', end - line);
+
+	return tab ? tab + 1 : "";
 }
 
-static struct status read_status(u32 tid)
+struct proc_status proc_status(u32 tid)
 {
 	AUTO_FREE char *text = file_text("/proc/%u/status", tid);
 
-	return (struct status){
-		.state = *value_of(text, "\nState:\t"),
-		.process = strtoul(value_of(text, "\nTgid:"), NULL, 10),
-		.parent = strtoul(value_of(text, "\nPPid:"), NULL, 10),
-		.threads = strtoul(value_of(text, "\nThreads:"), NULL, 10),
-		.ignored_signals = strtoull(value_of(text, "\nSigIgn:"), NULL, 16),
+	if (!text)
+		return (struct proc_status){ 0 };
+
+	struct proc_status status = {
+		.state = *last_value(text, "\nState:"),
+		.pid = strtoul(last_value(text, "\nTgid:"), NULL, 10),
+		.parent_pid = strtoul(last_value(text, "\nPPid:"), NULL, 10),
+		.inner_pid = strtoul(last_value(text, "\nNStgid:"), NULL, 10),
+		.thread_count = strtoul(last_value(text, "\nThreads:"), NULL, 10),
+		.file_uid = strtoul(last_value(text, "\nUid:"), NULL, 10),
+		.ignored_signals = strtoull(last_value(text, "\nSigIgn:"), NULL, 16),
 	};
+
+	/* A kernel without pid namespaces has no such line. */
+	if (!status.inner_pid)
+		status.inner_pid = status.pid;
+	return status;
 }
 
 static void list_numbers(const char *path, u32_vec *numbers)
@@ -68,41 +80,62 @@ void proc_add_descendants(u32_vec *pids)
 	AUTO_VEC u32_vec all = { 0 };
 	AUTO(map_free) struct map listed = { 0 };
 
-	map_entry(&listed, getpid())->value = true;
+	set_add(&listed, getpid());
 	vec_foreach(pid, pids)
-		map_entry(&listed, *pid)->value = true;
+		set_add(&listed, *pid);
 	proc_list_processes(&all);
 	vec_foreach(pid, &all)
 		if (!map_get(&listed, *pid))
-			vec_push(&children, (struct child){ read_status(*pid).parent, *pid });
+			vec_push(&children, (struct child){ proc_status(*pid).parent_pid, *pid });
 	vec_sort_by_key(&children, parent);
 	for (size_t next = 0; next < pids->len; next++) {
 		u32 parent = pids->items[next];
 		size_t at = vec_count_upto(&children, parent, parent);
 
 		while (at-- > 0 && children.items[at].parent == parent)
-			if (!EXCHANGE(map_entry(&listed, children.items[at].pid)->value, true))
+			if (set_add(&listed, children.items[at].pid))
 				vec_push(pids, children.items[at].pid);
 	}
 }
 
-u32 proc_process_of(u32 tid)
-{
-	return read_status(tid).process;
-}
-
 bool proc_thread_is_gone(u32 tid)
 {
-	struct status status = read_status(tid);
+	struct proc_status status = proc_status(tid);
 
 	return !status.state || status.state == 'Z';
 }
 
 bool proc_process_is_gone(u32 pid)
 {
-	struct status status = read_status(pid);
+	struct proc_status status = proc_status(pid);
 
-	return !status.state || (status.state == 'Z' && status.threads == 1);
+	return !status.state || (status.state == 'Z' && status.thread_count == 1);
+}
+
+bool proc_is_own(u32 pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u", pid);
+	struct stat status;
+
+	return !stat(path, &status) && status.st_uid == geteuid();
+}
+
+u64 proc_started_at(u32 pid)
+{
+	enum {
+		FIELDS_AFTER_NAME = 20
+	};
+	AUTO_FREE char *text = file_text("/proc/%u/stat", pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+
+	u64 tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
+
+	return clock_booted_at() + strtoull(field, NULL, 10) * tick;
 }
 
 u64 proc_cpu_time(u32 pid, u32 tid)
@@ -112,12 +145,73 @@ u64 proc_cpu_time(u32 pid, u32 tid)
 	return text ? strtoull(text, NULL, 10) : 0;
 }
 
-bool proc_is_stopped(u32 pid)
+char *proc_thread_name(u32 pid, u32 tid)
 {
-	return read_status(pid).state == 'T';
+	return file_text("/proc/%u/task/%u/comm", pid, tid);
 }
 
-bool proc_ignores_signal(u32 pid, int number)
+/* A first thread that has exited shows no mappings, so the others are asked in turn. */
+static char *read_maps(u32 pid)
 {
-	return read_status(pid).ignored_signals & BIT(number - 1);
+	AUTO_VEC u32_vec tids = { 0 };
+
+	proc_list_threads(pid, &tids);
+	vec_foreach(tid, &tids) {
+		AUTO_FREE char *maps = file_text("/proc/%u/task/%u/maps", pid, *tid);
+
+		if (maps && *maps)
+			return TAKE(maps);
+	}
+	return NULL;
+}
+
+static bool parse_mapping(const char *line, struct proc_mapping *mapping)
+{
+	char access[5] = "";
+	int path_at = 0;
+
+	if (sscanf(line, "%llx-%llx %4s %llx %x:%x %llu %n", &mapping->start, &mapping->end, access,
+		   &mapping->offset, &mapping->major, &mapping->minor, &mapping->inode,
+		   &path_at) < 7)
+		return false;
+	mapping->readable = access[0] == 'r';
+	mapping->writable = access[1] == 'w';
+	mapping->executable = access[2] == 'x';
+	mapping->shared = access[3] == 's';
+	mapping->path = line + path_at;
+	return true;
+}
+
+void proc_visit_mappings(u32 pid, void (*visit)(void *context, const struct proc_mapping *mapping),
+			 void *context)
+{
+	AUTO_FREE char *maps = read_maps(pid);
+	struct proc_mapping mapping;
+
+	for (char *rest = maps; rest;)
+		if (parse_mapping(strsep(&rest, "\n"), &mapping))
+			visit(context, &mapping);
+}
+
+/* The file ends in these two registers, or else is the one word "running". */
+bool proc_blocked_at(u32 tid, u64 *sp, u64 *pc)
+{
+	AUTO_FREE char *text = file_text("/proc/%u/syscall", tid);
+	char *last = text ? strrchr(text, ' ') : NULL;
+	char *before = last ? memrchr(text, ' ', last - text) : NULL;
+
+	if (!before)
+		return false;
+	*sp = strtoull(before, NULL, 16);
+	*pc = strtoull(last, NULL, 16);
+	return *pc != 0;
+}
+
+size_t proc_read_memory(u32 tid, u64 address, void *bytes, size_t size)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/mem", tid);
+	AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = memory < 0 ? 0 : pread(memory, bytes, size, (off_t)address);
+
+	return MAX(got, 0);
 }

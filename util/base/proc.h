@@ -1,4 +1,7 @@
-/* What /proc says about processes and threads. Any of them may be gone by the time it is used. */
+/*
+ * The one reader of what /proc says about processes and threads. Any of them may be gone by the
+ * time that the answer is used.
+ */
 #pragma once
 
 #include "util/base/vec.h"
@@ -9,12 +12,46 @@ void proc_list_threads(u32 pid, u32_vec *tids);
 /* Appends the descendants of the processes in the list, parents first. Leaves out mprof's own. */
 void proc_add_descendants(u32_vec *pids);
 
-/* A thread's process; 0 if it is gone. */
-u32 proc_process_of(u32 tid);
+/* All zero if there is no such thread. */
+struct proc_status {
+	char state; /* 'R' for running, 'T' for stopped, 'Z' for a zombie, and so on */
+	u32 pid, parent_pid;
+	u32 inner_pid; /* as the process itself sees it, in its own pid namespace */
+	u32 thread_count;
+	u32 file_uid;        /* the user who owns the files that it creates */
+	u64 ignored_signals; /* bit 0 is signal 1 */
+};
+
+struct proc_status proc_status(u32 tid);
 bool proc_thread_is_gone(u32 tid);
-/* Whether all its threads are, as a process can outlive its first. */
+/* Whether all its threads are gone, as a process can outlive its first. */
 bool proc_process_is_gone(u32 pid);
+/* Whether a process is this user's. One that runs a set-id program counts as root's. */
+bool proc_is_own(u32 pid);
+
+/* The wall-clock time when a process started, to the nearest clock tick; 0 if it is gone. */
+u64 proc_started_at(u32 pid);
 /* The nanoseconds that a thread has run, as of its last tick or switch; 0 if that is unknown. */
 u64 proc_cpu_time(u32 pid, u32 tid);
-bool proc_is_stopped(u32 pid);
-bool proc_ignores_signal(u32 pid, int number);
+/* For the caller to free; NULL if the thread is gone. */
+char *proc_thread_name(u32 pid, u32 tid);
+
+/* One line of a process's maps. */
+struct proc_mapping {
+	u64 start, end, offset;
+	u32 major, minor;
+	u64 inode;
+	bool readable, writable, executable, shared;
+	const char *path; /* "" for anonymous memory */
+};
+
+/* Calls visit() for each mapping, in order of address. The path lasts only for the call. */
+void proc_visit_mappings(u32 pid, void (*visit)(void *context, const struct proc_mapping *mapping),
+			 void *context);
+
+/* These two need the right to trace the thread. */
+
+/* Gives the user registers of a thread that is blocked. False if it is running. */
+bool proc_blocked_at(u32 tid, u64 *sp, u64 *pc);
+/* Returns the bytes read, which stop at the first page that cannot be. */
+size_t proc_read_memory(u32 tid, u64 address, void *bytes, size_t size);

@@ -56,7 +56,7 @@ void blocked_threads(struct buffer *out, struct event *switches, const u32_vec *
 		sample_write(out,
 			     &(struct sample){
 				     switches, pc, since, .period = now - since,
-				     .id = switches->ids.items[0], .pid = proc_process_of(*tid),
+				     .id = switches->ids.items[0], .pid = proc_status(*tid).pid,
 				     .tid = *tid, .cpu = -1, .cpumode = PERF_RECORD_MISC_USER,
 				     .chain = { chain, event_has_stack_dumps(switches) ? 2 : 3 } });
 		if (event_has_stack_dumps(switches))

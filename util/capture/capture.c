@@ -139,9 +139,9 @@ static u32_vec attached_processes(const struct target *target)
 	u32_vec pids = target_processes(target);
 
 	vec_foreach(pid, &pids)
-		*pid = proc_process_of(*pid);
+		*pid = proc_status(*pid).pid;
 	vec_foreach(tid, &target->tids)
-		vec_push(&pids, proc_process_of(*tid));
+		vec_push(&pids, proc_status(*tid).pid);
 	return pids;
 }
 

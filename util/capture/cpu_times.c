@@ -52,7 +52,7 @@ void cpu_times_attach(struct cpu_times *times, u32 tid, bool guarded)
 	if (map_get_pointer(&times->threads, tid))
 		return;
 
-	struct timed_thread *thread = add_thread(times, proc_process_of(tid), tid);
+	struct timed_thread *thread = add_thread(times, proc_status(tid).pid, tid);
 
 	if (guarded)
 		thread->guard = swap_guard_open(tid);

@@ -18,6 +18,9 @@ struct header *header_clone(const struct header *header)
 {
 	struct header *copy = header_new();
 
+	copy->is_stream = header->is_stream;
+	copy->written_at = header->written_at;
+	copy->owner = header->owner;
 	vec_foreach(event, &header->events) {
 		struct event *twin = header_add_event(copy, &(*event)->attr, (*event)->name);
 

@@ -65,7 +65,8 @@ struct header {
 	/* Bodies as stored. The writer makes those for events and build ids from the above. */
 	struct buffer features[FEATURE_COUNT];
 
-	u64 written_at; /* wall-clock nanoseconds by which everything had happened */
+	bool is_stream; /* it comes through a pipe, and may still be being recorded */
+	u64 written_at; /* the wall-clock time of a file's last change, or else of its opening */
 	u64 ended_at;   /* of a live recording, on its own clock; 0 until then */
 	u32 owner;      /* of the file */
 };
@@ -80,6 +81,12 @@ NEVER_NULL struct event *header_add_event(struct header *header, const struct pe
 					  const char *name);
 void header_add_id(struct header *header, struct event *event, u64 id);
 void header_add_build_id(struct header *header, const struct build_id_entry *entry);
+
+/* A wall-clock time by which all that the recording holds had happened. A stream has no bound. */
+static inline u64 header_latest_time(const struct header *header)
+{
+	return header->is_stream ? UINT64_MAX : header->written_at;
+}
 
 bool header_samples_kernel(const struct header *header);
 

@@ -382,6 +382,7 @@ static struct error *open_input(struct reader *reader, const char *path)
 	} else if (!S_ISREG(status.st_mode)) {
 		fcntl(fd, F_SETPIPE_SZ, PIPE_BUFFER);
 		reader->pipe = TAKE_FD(fd);
+		reader->source.header->is_stream = true;
 		reader->source.header->written_at = ~0ULL;
 		return NULL;
 	}

@@ -74,7 +74,7 @@ static bool went_to_group(const struct witness *witness, int number)
 void signal_to_end(pid_t pid, int number)
 {
 	kill(pid, number);
-	if (proc_is_stopped(pid))
+	if (proc_status(pid).state == 'T')
 		kill(pid, SIGCONT);
 }
 
@@ -88,7 +88,7 @@ static void pass_on(const struct witness *witness, const siginfo_t *info)
 		return;
 	/* A script's background jobs ignore SIGINT, yet that is how scripts stop a profiler. */
 	if (!to_group && (number == SIGINT || number == SIGQUIT) && is_ignored(number) &&
-	    proc_ignores_signal(workload, number))
+	    proc_status(workload).ignored_signals & BIT(number - 1))
 		number = SIGTERM;
 	if (info->si_code == SI_QUEUE)
 		sigqueue(workload, number, info->si_value);

@@ -32,7 +32,7 @@ void target_threads(const struct target *target, u32_vec *tids)
 
 bool target_names(const struct target *target, u32 tid)
 {
-	u32 pid = proc_process_of(tid);
+	u32 pid = proc_status(tid).pid;
 
 	return vec_contains(&target->tids, tid) || vec_contains(&target->pids, tid) ||
 	       vec_contains(&target->pids, pid);
@@ -65,10 +65,10 @@ struct error *target_check(const struct target *target)
 	if (!cpus.len)
 		return error_new("none of the CPUs given with -C is online");
 	vec_foreach(pid, &target->pids)
-		if (!target->best_effort && !proc_process_of(*pid))
+		if (!target->best_effort && !proc_status(*pid).pid)
 			return error_new("there is no process %u", *pid);
 	vec_foreach(tid, &target->tids)
-		if (!proc_process_of(*tid))
+		if (!proc_status(*tid).pid)
 			return error_new("there is no thread %u", *tid);
 	return NULL;
 }
