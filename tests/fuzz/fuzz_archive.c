@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "tests/fuzz/support.h"
-#include "util/binary/archive.h"
+#include "util/record/archive.h"
 #include "util/binary/cache.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -70,8 +70,16 @@ struct binary *binary_new(struct binaries *set, const struct binary_key *key)
 	return binary;
 }
 
+void binary_on_close(struct binary *binary, binary_closer closer)
+{
+	vec_push(&binary->closers, closer);
+}
+
 void binary_close(struct binary *binary)
 {
+	vec_foreach(closer, &binary->closers)
+		(*closer)(binary);
+	vec_free(&binary->closers);
 	jit_free(TAKE(binary->jit));
 	cfi_free(TAKE(binary->cfi));
 	symbols_free(TAKE(binary->symbols));

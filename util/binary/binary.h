@@ -45,6 +45,9 @@ struct binary_key {
 	const char *named_file;         /* a candidate that the user gave */
 };
 
+struct binary;
+typedef void (*binary_closer)(struct binary *binary);
+
 struct binary {
 	struct binary_key key;
 	struct binaries *set;
@@ -62,6 +65,7 @@ struct binary {
 	struct debuginfo *debuginfo;
 	struct cfi *cfi;
 	struct jit *jit;
+	VEC(binary_closer) closers;
 };
 
 struct binaries {
@@ -98,6 +102,8 @@ NEVER_NULL struct binary *binary_new(struct binaries *set, const struct binary_k
 void binary_free(struct binary *binary);
 /* Lets go of its files and tables, which are made again if needed. Names stay valid. */
 void binary_close(struct binary *binary);
+/* Has the next binary_close() call `closer`, to free what a module has attached to the binary. */
+void binary_on_close(struct binary *binary, binary_closer closer);
 
 static inline bool binary_in_kernel(const struct binary *binary)
 {
@@ -109,6 +115,41 @@ static inline bool binary_in_kernel(const struct binary *binary)
 static inline bool binary_is_jit(const struct binary *binary)
 {
 	return binary->key.kind == BINARY_JIT_MAP || binary->key.kind == BINARY_JIT_DUMP;
+}
+
+static inline bool binary_is_file(const struct binary *binary)
+{
+	return binary->key.kind == BINARY_FILE;
+}
+
+static inline bool binary_is_user_elf(const struct binary *binary)
+{
+	return binary->key.kind <= BINARY_VDSO;
+}
+
+static inline bool binary_is_kernel(const struct binary *binary)
+{
+	return binary->key.kind == BINARY_KERNEL;
+}
+
+static inline bool binary_is_module(const struct binary *binary)
+{
+	return binary->key.kind == BINARY_MODULE;
+}
+
+static inline bool binary_is_perf_map(const struct binary *binary)
+{
+	return binary->key.kind == BINARY_JIT_MAP;
+}
+
+static inline bool binary_id_is_learnt(const struct binary *binary)
+{
+	return binary->id_from_table;
+}
+
+static inline const struct build_id *binary_id(const struct binary *binary)
+{
+	return &binary->key.id;
 }
 
 /* "wp512" for "/lib/modules/.../wp512.ko.xz" or "[wp512]". The caller frees it. */

@@ -165,6 +165,7 @@ void image_free(struct image *image)
 	vec_free(&image->unpacked);
 	vec_free(&image->segments);
 	vec_free(&image->plts);
+	vec_free(&image->eh_frame.functions);
 	free(image->path);
 	free(image);
 }

@@ -8,6 +8,7 @@
 #include "util/base/buffer.h"
 #include "util/base/build_id.h"
 #include "util/base/error.h"
+#include "util/binary/eh_frame.h"
 
 struct image {
 	char *path;
@@ -25,6 +26,7 @@ struct image {
 	VEC(struct code) plts;   /* where the sections of stubs are, without their bytes */
 	bool has_code;           /* as opposed to a separate debug file */
 	bool has_symtab, has_dwarf;
+	struct eh_frame_index eh_frame;
 };
 
 /* The file may be compressed whole, as kernel modules are. */

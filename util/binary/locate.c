@@ -7,6 +7,7 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/cache.h"
 #include "util/binary/debuginfod.h"
 #include "util/binary/live.h"
@@ -438,6 +439,11 @@ struct image *locate_nearby(struct binary *binary, enum need need)
 	return run_stages(binary, need, false);
 }
 
+struct image *locate_cheaply(struct binary *binary, enum need need)
+{
+	return run_stages(binary, need, !binary_in_kernel(binary));
+}
+
 static bool has_dwp(const char *root, const char *path)
 {
 	AUTO_FREE char *dwp = xasprintf("%s%s.dwp", root, path);
@@ -473,7 +479,12 @@ const char *search_advice_for_stripped(struct binary *binary)
 			    debuginfod_advice());
 }
 
-static const char *remedy(struct binary *binary)
+const char *attempt_reason(const struct attempt *attempt, struct arena *arena)
+{
+	return attempt->verdict;
+}
+
+const char *search_remedy(struct binary *binary)
 {
 	if (binary->key.kind == BINARY_JIT_MAP)
 		return "Have the runtime write that file: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf.";
@@ -512,5 +523,5 @@ struct error *search_explain(struct binary *binary, struct error *err)
 		error_hint(err, "%s: %s", buffer_text(&line),
 			   attempt->verdict ?: "it is the right build");
 	}
-	return error_hint(err, "%s", remedy(binary));
+	return error_hint(err, "%s", search_remedy(binary));
 }

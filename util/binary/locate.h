@@ -18,6 +18,11 @@ struct attempt {
 	struct build_id id;  /* what it had instead, if that was the trouble */
 };
 
+static inline bool attempt_is_rejected(const struct attempt *attempt)
+{
+	return attempt->verdict;
+}
+
 struct search {
 	VEC(struct attempt) attempts;
 	u32 stages_done;
@@ -28,6 +33,8 @@ struct search {
 struct image *locate(struct binary *binary, enum need need);
 /* The same without debuginfod. */
 struct image *locate_nearby(struct binary *binary, enum need need);
+/* locate(), but locate_nearby() for kernel code, whose debug files are very large. */
+struct image *locate_cheaply(struct binary *binary, enum need need);
 /* The binary's file with DWARF that has FILE.dwp beside it, or NULL. Call it after locate(). */
 struct image *locate_beside_dwp(struct binary *binary);
 

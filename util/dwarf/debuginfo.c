@@ -7,10 +7,10 @@
 #include "util/base/log.h"
 #include "util/base/ranges.h"
 #include "util/base/text.h"
+#include "util/binary/address.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/qualify.h"
 #include "util/dwarf/sections.h"
-#include "util/symbols/symbols.h"
 
 #define FIRST_LIBDW_WITH_DWP "0.191"
 

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "util/base/text.h"
-#include "util/symbols/demangle.h"
+#include "util/binary/demangle.h"
 
 enum {
 	MAX_DEPTH = 32

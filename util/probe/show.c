@@ -6,9 +6,9 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/demangle.h"
 #include "util/probe/lines.h"
 #include "util/probe/variables.h"
-#include "util/symbols/demangle.h"
 
 static int compare_names(const void *a, const void *b)
 {

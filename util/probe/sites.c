@@ -2,11 +2,11 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/demangle.h"
 #include "util/probe/control_flow.h"
 #include "util/probe/lines.h"
 #include "util/probe/naming.h"
 #include "util/probe/scopes.h"
-#include "util/symbols/demangle.h"
 
 enum {
 	NEARBY_LINES = 20

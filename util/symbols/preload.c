@@ -92,6 +92,9 @@ void preload_start(struct binaries *set, bool with_dwarf)
 
 void preload_request(struct preload *preload, struct binary *binary, u64 offset)
 {
+	if (binary->key.kind == BINARY_JIT_DUMP)
+		return;
+
 	struct map_entry *entry = map_entry(&preload->by_binary, binary->index);
 
 	if (entry->pointer)

@@ -1,12 +1,11 @@
 #include "util/symbols/symbols.h"
 
 #include "util/base/text.h"
+#include "util/binary/demangle.h"
 #include "util/binary/locate.h"
-#include "util/symbols/demangle.h"
 #include "util/symbols/elf_symbols.h"
 #include "util/symbols/jit.h"
 #include "util/symbols/kernel_symbols.h"
-#include "util/unwind/cfi.h"
 
 struct symbols {
 	struct symtab table;
@@ -303,9 +302,10 @@ static struct function_extent find_in_user_code(struct binary *binary, u64 addre
 		return extent;
 
 	/* A symbol without a size reaches as far as its function does, if CFI tells. */
-	struct range function = cfi_function_at(binary, address);
+	struct range function = eh_frame_function_at(locate(binary, NEED_CODE), address);
 
-	if (symbol && function.end == cfi_function_at(binary, symbol->start).end)
+	if (symbol &&
+	    function.end == eh_frame_function_at(locate(binary, NEED_CODE), symbol->start).end)
 		return named(binary, symbol, shift);
 	if (!function.end)
 		return unnamed(binary, address, shift, 0);
@@ -335,7 +335,25 @@ struct function_extent symbols_find(struct binary *binary, u64 offset)
 	return symbol ? named(binary, symbol, address - offset) : unnamed(binary, offset, 0, 0);
 }
 
-struct error *symbols_explain_missing(struct binary *binary)
+struct function_extent symbols_resolve(struct binary *binary, u64 offset,
+				       struct frame_detail detail, source_frame_vec *frames)
+{
+	struct function_extent extent = symbols_find(binary, offset);
+
+	frames->len = 0;
+	if (!extent.stub && (detail.inlines || detail.lines))
+		debuginfo_frames(binary, offset, detail.lines, frames);
+	else
+		vec_extend_to(frames, 1);
+	if (!detail.inlines) {
+		frames->items[0] = vec_last(frames);
+		frames->len = 1;
+	}
+	vec_last(frames).function = extent.name;
+	return extent;
+}
+
+bool symbols_are_available(struct binary *binary)
 {
 	u64 shift;
 	bool found;
@@ -349,6 +367,12 @@ struct error *symbols_explain_missing(struct binary *binary)
 	else
 		found = locate(binary, NEED_CODE) ||
 			shift_from_mapping(binary, locate(binary, NEED_SYMTAB), &shift);
-	return found ? NULL
-		     : search_explain(binary, error_new("no names for %s", binary->key.path));
+	return found;
+}
+
+struct error *symbols_explain_missing(struct binary *binary)
+{
+	return symbols_are_available(binary)
+		       ? NULL
+		       : search_explain(binary, error_new("no names for %s", binary->key.path));
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "util/binary/binary.h"
+#include "util/binary/address.h"
+#include "util/dwarf/debuginfo.h"
 
 struct function_extent {
 	const char *name; /* safe to print, even if the function has no symbol */
@@ -12,9 +13,16 @@ struct function_extent {
 
 struct function_extent symbols_find(struct binary *binary, u64 offset);
 
-/* Converts to and from the addresses that the ELF files use. False if they are not to be had. */
-bool binary_address(struct binary *binary, u64 offset, u64 *address);
-bool binary_offset(struct binary *binary, u64 address, u64 *offset);
+/* What to find besides the function. Each costs time. */
+struct frame_detail {
+	bool inlines, lines;
+};
+
+/* Also replaces `frames`, innermost first. The last is the function itself, and has its name. */
+struct function_extent symbols_resolve(struct binary *binary, u64 offset,
+				       struct frame_detail detail, source_frame_vec *frames);
+bool symbols_are_available(struct binary *binary);
+
 /* The code at an offset, and its architecture; no bytes if the file is not to be had. */
 struct code binary_code_at(struct binary *binary, u64 offset, const struct arch **arch);
 

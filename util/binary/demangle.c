@@ -1,4 +1,4 @@
-#include "util/symbols/demangle.h"
+#include "util/binary/demangle.h"
 
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>

@@ -1,4 +1,4 @@
-#include "util/binary/archive.h"
+#include "util/record/archive.h"
 
 #include <archive.h>
 #include <archive_entry.h>

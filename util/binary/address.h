@@ -1,0 +1,11 @@
+/*
+ * Converts between a binary's offsets, by which mprof knows code, and the addresses that its ELF
+ * files use. The difference, address minus offset, is called the bias.
+ */
+#pragma once
+
+#include "util/binary/binary.h"
+
+/* These are false if the files that would tell are not to be had. */
+bool binary_address(struct binary *binary, u64 offset, u64 *address);
+bool binary_offset(struct binary *binary, u64 address, u64 *offset);

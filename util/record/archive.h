@@ -1,0 +1,1 @@
+#include "util/binary/archive.h"
