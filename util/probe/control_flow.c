@@ -1,6 +1,6 @@
 #include "util/probe/control_flow.h"
 
-bool control_flow_is_loop_head(struct probed_binary *probed, const struct site *site)
+bool control_flow_is_loop_head(struct probed_binary *probed, const struct probe_site *site)
 {
 	const struct image *image = probed->code;
 	struct instruction instruction;
@@ -14,7 +14,8 @@ bool control_flow_is_loop_head(struct probed_binary *probed, const struct site *
 	return false;
 }
 
-struct error *control_flow_check_boundary(struct probed_binary *probed, const struct site *site)
+struct error *control_flow_check_boundary(struct probed_binary *probed,
+					  const struct probe_site *site)
 {
 	const struct image *image = probed->code;
 	struct instruction instruction = { 0 };
@@ -38,7 +39,7 @@ struct error *control_flow_check_boundary(struct probed_binary *probed, const st
 }
 
 /* clang lists ranges by address, and a rotated loop puts the end of a call before its start. */
-void control_flow_find_entry(struct probed_binary *probed, struct site *site)
+void control_flow_find_entry(struct probed_binary *probed, struct probe_site *site)
 {
 	const struct image *image = probed->code;
 	Dwarf_Die *call = site_function(site);

@@ -15,14 +15,14 @@ enum {
 /* An expression, as far as it has been read. */
 struct value {
 	struct probed_binary *probed;
-	const struct site *site;
+	const struct probe_site *site;
 	const struct probe_argument *argument;
 	Dwarf_Die type;
 	unsigned dimensions_used; /* of an array of arrays */
 
 	/* Members of one variable may be in different places, so finding it waits until it must. */
-	struct variable *unplaced;
-	struct place place;
+	struct probe_variable *unplaced;
+	struct value_place place;
 	u64 offset; /* from either */
 	u64 bit_offset, bit_size;
 	const char *why;
@@ -378,9 +378,10 @@ static void fetch_untyped(struct probed_binary *probed, const struct probe_argum
 	fetch->type = cast && !cast[1] ? arena_printf(arena, "%s64", cast) : cast;
 }
 
-static bool returns_float(struct probed_binary *probed, const struct site *site, Dwarf_Die *type)
+static bool returns_float(struct probed_binary *probed, const struct probe_site *site,
+			  Dwarf_Die *type)
 {
-	struct site described = *site;
+	struct probe_site described = *site;
 
 	if (probed->dwarf)
 		scopes_find_function(probed, &described);
@@ -388,11 +389,11 @@ static bool returns_float(struct probed_binary *probed, const struct site *site,
 	       die_number(type, DW_AT_encoding, 0) == DW_ATE_float;
 }
 
-struct error *fetch_build(struct probed_binary *probed, const struct site *site,
+struct error *fetch_build(struct probed_binary *probed, const struct probe_site *site,
 			  const struct probe_argument *argument, struct fetch *fetch)
 {
 	struct value value = { probed, site, argument };
-	struct variable variable;
+	struct probe_variable variable;
 
 	*fetch = (struct fetch){ 0 };
 	if (argument->kind == ARGUMENT_RETVAL && returns_float(probed, site, &value.type))
@@ -410,7 +411,7 @@ struct error *fetch_build(struct probed_binary *probed, const struct site *site,
 			return wrong_type(&value,
 					  "is returned by value, which probes cannot follow");
 	} else {
-		variable = (struct variable){ .name = argument->variable, .global = true };
+		variable = (struct probe_variable){ .name = argument->variable, .global = true };
 		if (!variable_find_local(site, variable.name, &variable))
 			TRY(globals_find(probed, site, variable.name, &variable.die));
 		if (!variable.die.addr)

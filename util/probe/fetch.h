@@ -10,5 +10,5 @@ struct fetch {
 };
 
 /* An error is a fault of the argument itself, such as a member that does not exist. */
-MUST_USE struct error *fetch_build(struct probed_binary *probed, const struct site *site,
+MUST_USE struct error *fetch_build(struct probed_binary *probed, const struct probe_site *site,
 				   const struct probe_argument *argument, struct fetch *fetch);

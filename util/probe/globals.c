@@ -67,8 +67,8 @@ static void search(struct lookup *lookup, Dwarf_Die *scope, unsigned depth)
 	}
 }
 
-struct error *globals_find(struct probed_binary *probed, const struct site *site, const char *name,
-			   Dwarf_Die *found)
+struct error *globals_find(struct probed_binary *probed, const struct probe_site *site,
+			   const char *name, Dwarf_Die *found)
 {
 	struct lookup lookup = { probed, name, unqualified(name) };
 	Dwarf_Die unit;

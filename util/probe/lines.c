@@ -19,7 +19,7 @@ struct row {
 	bool statement, ends_prologue;
 };
 
-static struct table table_of(const struct site *site)
+static struct table table_of(const struct probe_site *site)
 {
 	struct table table = { 0 };
 	Dwarf_Die unit;
@@ -131,7 +131,7 @@ static void add_rows(struct line_search *search, const struct table *table, u64 
 	}
 }
 
-static void collect_starts(struct line_search *search, const struct site *instance)
+static void collect_starts(struct line_search *search, const struct probe_site *instance)
 {
 	struct table table = table_of(instance);
 	Dwarf_Addr base, start, end;
@@ -159,7 +159,7 @@ static void mark_repeats(struct line_search *search)
 }
 
 /* Optimizing GCC marks each copy of a statement once. Others mark every return to its line. */
-static bool marks_statements(const struct site *site)
+static bool marks_statements(const struct probe_site *site)
 {
 	Dwarf_Die unit;
 	const char *producer = dwarf_diecu(site->scopes, &unit, NULL, NULL)
@@ -173,8 +173,8 @@ static bool marks_statements(const struct site *site)
 }
 
 /* Where a line begins: at every copy of its first statement if those are known, else once. */
-static void choose_starts(const struct line_search *search, const struct site *instance, int line,
-			  u64_vec *addresses)
+static void choose_starts(const struct line_search *search, const struct probe_site *instance,
+			  int line, u64_vec *addresses)
 {
 	const struct start *earliest = NULL;
 	bool copies = marks_statements(instance);
@@ -200,7 +200,7 @@ static void choose_starts(const struct line_search *search, const struct site *i
 }
 
 static void add_line(struct probed_binary *probed, const struct line_search *search,
-		     const struct site *instance, int line, site_vec *sites)
+		     const struct probe_site *instance, int line, site_vec *sites)
 {
 	AUTO_VEC u64_vec addresses = { 0 };
 	bool at_entry = instance->at_entry && line == search->own_first;
@@ -210,7 +210,7 @@ static void add_line(struct probed_binary *probed, const struct line_search *sea
 	else
 		choose_starts(search, instance, line, &addresses);
 	vec_foreach(address, &addresses) {
-		struct site site = *instance;
+		struct probe_site site = *instance;
 
 		site.line = line;
 		site.address = *address;
@@ -222,8 +222,8 @@ static void add_line(struct probed_binary *probed, const struct line_search *sea
 	}
 }
 
-void lines_find(struct probed_binary *probed, const struct site *instance, int first, int last,
-		site_vec *sites)
+void lines_find(struct probed_binary *probed, const struct probe_site *instance, int first,
+		int last, site_vec *sites)
 {
 	struct line_search search = { die_source_file(site_function(instance)),
 				      site_first_line(instance), INT_MAX };
@@ -247,7 +247,7 @@ void lines_find(struct probed_binary *probed, const struct site *instance, int f
 }
 
 /* The innermost function around an address, unless the file is its own. */
-static bool find_includer(struct probed_binary *probed, const char *file, struct site *site)
+static bool find_includer(struct probed_binary *probed, const char *file, struct probe_site *site)
 {
 	site->symbol = symtab_find(&probed->by_address, site->address);
 	if (site->symbol)
@@ -267,11 +267,11 @@ void lines_find_included(struct probed_binary *probed, const struct probe_point 
 
 	units_with_file(probed, point->file, &units);
 	vec_foreach(unit, &units) {
-		struct table table = table_of(&(struct site){ .scopes = unit });
+		struct table table = table_of(&(struct probe_site){ .scopes = unit });
 
 		for (size_t i = 0; i < table.count; i++) {
 			struct row row = row_at(&table, i);
-			struct site instance = { row.address };
+			struct probe_site instance = { row.address };
 			struct line_search search = { row.file, 0, INT_MAX };
 			size_t before = sites->len;
 
@@ -292,7 +292,7 @@ void lines_find_included(struct probed_binary *probed, const struct probe_point 
 	}
 }
 
-u64 lines_prologue_end(const struct site *site, bool *marked)
+u64 lines_prologue_end(const struct probe_site *site, bool *marked)
 {
 	struct table table = table_of(site);
 	u64 second_statement = 0;
@@ -315,7 +315,7 @@ u64 lines_prologue_end(const struct site *site, bool *marked)
 
 static int compare_lines(const void *a, const void *b)
 {
-	return COMPARE(((const struct site *)a)->line, ((const struct site *)b)->line);
+	return COMPARE(((const struct probe_site *)a)->line, ((const struct probe_site *)b)->line);
 }
 
 const char *lines_describe(struct arena *arena, site_vec *sites, int base)

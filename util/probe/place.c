@@ -20,8 +20,8 @@ struct expression {
 
 struct evaluation {
 	struct probed_binary *probed;
-	const struct site *site;
-	struct place place;
+	const struct probe_site *site;
+	struct value_place place;
 	bool assumes_frame; /* it holds only once the prologue has run */
 };
 
@@ -52,8 +52,8 @@ static bool is_per_cpu(struct probed_binary *probed, u64 address)
 	       address - header.sh_addr < header.sh_size;
 }
 
-static const char *spell_linked(struct probed_binary *probed, const struct site *site, u64 address,
-				const char **fetch)
+static const char *spell_linked(struct probed_binary *probed, const struct probe_site *site,
+				u64 address, const char **fetch)
 {
 	u64 site_offset;
 
@@ -73,8 +73,8 @@ static const char *spell_linked(struct probed_binary *probed, const struct site 
 	return probed->anchor ? NULL : computed;
 }
 
-const char *place_spell(struct probed_binary *probed, const struct site *site,
-			const struct place *place, const char **fetch)
+const char *place_spell(struct probed_binary *probed, const struct probe_site *site,
+			const struct value_place *place, const char **fetch)
 {
 	struct arena *arena = &probed->arena;
 
@@ -94,23 +94,24 @@ const char *place_spell(struct probed_binary *probed, const struct site *site,
 	return NULL;
 }
 
-const char *place_follow(struct probed_binary *probed, const struct site *site, struct place *place)
+const char *place_follow(struct probed_binary *probed, const struct probe_site *site,
+			 struct value_place *place)
 {
 	const char *pointer = NULL;
 	const char *why = place->in_memory ? place_spell(probed, site, place, &pointer) : NULL;
 
 	if (pointer)
-		*place = (struct place){ pointer, .fixed = place->fixed };
+		*place = (struct value_place){ pointer, .fixed = place->fixed };
 	place->in_memory = true;
 	return place->shift ? computed : why;
 }
 
-const char *place_in_register(struct probed_binary *probed, u64 number, struct place *place)
+const char *place_in_register(struct probed_binary *probed, u64 number, struct value_place *place)
 {
 	if (number >= probed->arch->register_count || number == probed->arch->pc)
 		return "is in a floating-point or vector register, which probes cannot read";
-	*place = (struct place){ arena_printf(&probed->arena, "%%%s",
-					      probed->arch->registers[number].name) };
+	*place = (struct value_place){ arena_printf(&probed->arena, "%%%s",
+						    probed->arch->registers[number].name) };
 	return NULL;
 }
 
@@ -118,7 +119,7 @@ const char *place_in_register(struct probed_binary *probed, u64 number, struct p
  * Statements that need no instruction give a variable several places at one address, all but
  * the last for an empty range. A parameter's first is what was passed.
  */
-static bool expression_at(Dwarf_Die *die, unsigned name, const struct site *site,
+static bool expression_at(Dwarf_Die *die, unsigned name, const struct probe_site *site,
 			  struct expression *found)
 {
 	struct expression each = { 0 };
@@ -195,7 +196,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 				  bool *is_value)
 {
 	Dwarf_Op *op = expression->ops;
-	struct place *place = &state->place;
+	struct value_place *place = &state->place;
 	Dwarf_Attribute indexed;
 	Dwarf_Addr address = op->number;
 	u64 constant;
@@ -217,7 +218,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 	if (op->atom == DW_OP_fbreg && dwarf_whatattr(&expression->attribute) == DW_AT_location)
 		return frame_slot(state, op->number, expression->from_list);
 	if (constant_of(expression, op, &constant)) {
-		*place = (struct place){ .offset = constant };
+		*place = (struct value_place){ .offset = constant };
 		*is_value = op->atom == DW_OP_implicit_value;
 		return NULL;
 	}
@@ -226,7 +227,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 	     expression->attribute.cu &&
 	     !dwarf_getlocation_attr(&expression->attribute, op, &indexed) &&
 	     !dwarf_formaddr(&indexed, &address))) {
-		*place = (struct place){ .offset = address, .kind = PLACE_LINKED };
+		*place = (struct value_place){ .offset = address, .kind = PLACE_LINKED };
 		return address || !state->probed->user ? NULL : place_optimized_out;
 	}
 	return place_optimized_out; /* such as a value that some register had on entry */
@@ -235,7 +236,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 /* A probe can add constants and follow pointers, and no more. */
 static const char *evaluate(struct evaluation *state, struct expression *expression)
 {
-	struct place *place = &state->place;
+	struct value_place *place = &state->place;
 	bool is_value;
 	const char *why = evaluate_first(state, expression, &is_value);
 
@@ -296,7 +297,7 @@ static const char *choose_piece(struct expression *expression, u64 *offset, u64 
 	return first ? place_optimized_out : NULL;
 }
 
-static const char *place_of_constant(Dwarf_Attribute *attribute, struct place *place)
+static const char *place_of_constant(Dwarf_Attribute *attribute, struct value_place *place)
 {
 	unsigned form = dwarf_whatform(attribute);
 	Dwarf_Sword with_sign;
@@ -307,31 +308,32 @@ static const char *place_of_constant(Dwarf_Attribute *attribute, struct place *p
 		value = with_sign;
 	else if (dwarf_formudata(attribute, &value))
 		return computed;
-	*place = (struct place){ .offset = value };
+	*place = (struct value_place){ .offset = value };
 	return NULL;
 }
 
 /* The kernel finds an external name by itself; a program's is in its symbol table. */
 static const char *place_of_external(struct probed_binary *probed, Dwarf_Die *variable,
-				     struct place *place)
+				     struct value_place *place)
 {
 	const char *name = die_string(variable, DW_AT_linkage_name) ?: dwarf_diename(variable);
 	u64 address = 0;
 	bool known = name && elf_symbol_value(probed->image, name, &address);
 
 	if (probed->user) {
-		*place = (struct place){ NULL, address, true, PLACE_LINKED };
+		*place = (struct value_place){ NULL, address, true, PLACE_LINKED };
 		return address ? NULL : "belongs to another library";
 	}
 	if (!known)
 		return place_optimized_out;
-	*place = (struct place){ name, 0, true, PLACE_SYMBOL };
+	*place = (struct value_place){ name, 0, true, PLACE_SYMBOL };
 	return !probed->module && is_per_cpu(probed, address) ? per_cpu : NULL;
 }
 
-static const char *place_from_expression(struct probed_binary *probed, const struct site *site,
+static const char *place_from_expression(struct probed_binary *probed,
+					 const struct probe_site *site,
 					 struct expression *expression, u64 *offset, u64 size,
-					 struct place *place)
+					 struct value_place *place)
 {
 	struct evaluation state = { probed, site };
 	const char *why = choose_piece(expression, offset, size) ?: evaluate(&state, expression);
@@ -343,8 +345,8 @@ static const char *place_from_expression(struct probed_binary *probed, const str
 	return why;
 }
 
-const char *place_of_variable(struct probed_binary *probed, const struct site *site,
-			      Dwarf_Die *variable, u64 offset, u64 size, struct place *place)
+const char *place_of_variable(struct probed_binary *probed, const struct probe_site *site,
+			      Dwarf_Die *variable, u64 offset, u64 size, struct value_place *place)
 {
 	bool external = dwarf_hasattr_integrate(variable, DW_AT_external);
 	bool by_name = external && !probed->user && !probed->module;

@@ -4,7 +4,7 @@
 #include "util/probe/sites.h"
 
 /* The number `base + offset`: the value itself, or its address if `in_memory`. */
-struct place {
+struct value_place {
 	const char *base; /* a fetch, such as "%di" or "+8(%bx)"; NULL for none */
 	s64 offset;
 	bool in_memory;
@@ -21,11 +21,11 @@ struct place {
 extern const char place_optimized_out[], place_needs_prologue[];
 
 /* Of `size` bytes at `offset` in a variable. */
-const char *place_of_variable(struct probed_binary *probed, const struct site *site,
-			      Dwarf_Die *variable, u64 offset, u64 size, struct place *place);
+const char *place_of_variable(struct probed_binary *probed, const struct probe_site *site,
+			      Dwarf_Die *variable, u64 offset, u64 size, struct value_place *place);
 /* From the place of a pointer to that of what it points at. */
-const char *place_follow(struct probed_binary *probed, const struct site *site,
-			 struct place *place);
-const char *place_spell(struct probed_binary *probed, const struct site *site,
-			const struct place *place, const char **fetch);
-const char *place_in_register(struct probed_binary *probed, u64 number, struct place *place);
+const char *place_follow(struct probed_binary *probed, const struct probe_site *site,
+			 struct value_place *place);
+const char *place_spell(struct probed_binary *probed, const struct probe_site *site,
+			const struct value_place *place, const char **fetch);
+const char *place_in_register(struct probed_binary *probed, u64 number, struct value_place *place);

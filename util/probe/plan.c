@@ -1,4 +1,4 @@
-#include "util/probe/plan.h"
+#include "util/probe/probe.h"
 
 #include "util/base/log.h"
 #include "util/base/text.h"
@@ -6,6 +6,7 @@
 #include "util/probe/fetch.h"
 #include "util/probe/unreadable.h"
 #include "util/probe/variables.h"
+#include "util/symbols/demangle.h"
 #include "util/symbols/symbols.h"
 
 enum {
@@ -35,7 +36,7 @@ char *definition_text(const struct definition *definition)
 			 definition->event, definition->location, definition->arguments);
 }
 
-static const struct definition *find_event(const struct plan *plan, const char *group,
+static const struct definition *find_event(const struct probe_plan *plan, const char *group,
 					   const char *event)
 {
 	vec_foreach(definition, &plan->definitions)
@@ -44,12 +45,12 @@ static const struct definition *find_event(const struct plan *plan, const char *
 	return NULL;
 }
 
-bool plan_starts_event(const struct plan *plan, const struct definition *definition)
+bool plan_starts_event(const struct probe_plan *plan, const struct definition *definition)
 {
 	return find_event(plan, definition->group, definition->event) == definition;
 }
 
-size_t plan_count_places(const struct plan *plan, const struct definition *first)
+size_t plan_count_places(const struct probe_plan *plan, const struct definition *first)
 {
 	size_t count = 0;
 
@@ -148,7 +149,7 @@ static const char *group_name(struct probed_binary *probed)
 }
 
 static const char *event_stem(struct arena *arena, const struct probe_point *point,
-			      const struct site *site)
+			      const struct probe_site *site)
 {
 	const char *suffix = point->returns    ? "__return"
 			     : point->has_line ? arena_printf(arena, "_L%d", point->line)
@@ -161,8 +162,8 @@ static const char *event_stem(struct arena *arena, const struct probe_point *poi
 }
 
 /* Writing to a name that exists would add a site to someone else's event. */
-static struct error *name_event(const struct plan *plan, struct arena *arena, const char *stem,
-				struct definition *definition)
+static struct error *name_event(const struct probe_plan *plan, struct arena *arena,
+				const char *stem, struct definition *definition)
 {
 	const char *group = definition->group, *event = stem;
 
@@ -191,7 +192,7 @@ static bool is_ambiguous(const struct probed_binary *probed, const struct symbol
 	return false;
 }
 
-static struct error *locate_in_kernel(struct probed_binary *probed, const struct site *site,
+static struct error *locate_in_kernel(struct probed_binary *probed, const struct probe_site *site,
 				      const char **location)
 {
 	const char *name = text_intern_safe(&probed->arena, site->symbol->name);
@@ -210,7 +211,7 @@ static struct error *locate_in_kernel(struct probed_binary *probed, const struct
 	return NULL;
 }
 
-static struct error *locate_in_file(struct probed_binary *probed, const struct site *site,
+static struct error *locate_in_file(struct probed_binary *probed, const struct probe_site *site,
 				    const char **location)
 {
 	const char *path = probed->binary->key.path;
@@ -228,7 +229,7 @@ static struct error *locate_in_file(struct probed_binary *probed, const struct s
 	return NULL;
 }
 
-static struct error *spell_arguments(struct probed_binary *probed, const struct site *site,
+static struct error *spell_arguments(struct probed_binary *probed, const struct probe_site *site,
 				     field_vec *fields, struct draft *draft)
 {
 	AUTO_VEC struct buffer text = { 0 }, shape = { 0 };
@@ -256,7 +257,7 @@ static struct error *spell_arguments(struct probed_binary *probed, const struct 
 static struct error *check_field(struct probed_binary *probed, const struct probe_point *point,
 				 const site_vec *sites, const struct field *field)
 {
-	const struct site *site = sites->items;
+	const struct probe_site *site = sites->items;
 	struct fetch fetch = { 0 };
 
 	if (field->sites_read == sites->len)
@@ -280,7 +281,7 @@ static struct error *check_field(struct probed_binary *probed, const struct prob
 	return NULL;
 }
 
-static struct error *define_sites(struct plan *plan, struct probed_binary *probed,
+static struct error *define_sites(struct probe_plan *plan, struct probed_binary *probed,
 				  const struct probe_spec *spec, const site_vec *sites,
 				  field_vec *fields)
 {
@@ -290,6 +291,7 @@ static struct error *define_sites(struct plan *plan, struct probed_binary *probe
 
 	vec_foreach(site, sites) {
 		struct draft draft = { { spec->group ?: group_name(probed),
+					 .function = demangle(&probed->arena, site->symbol->name),
 					 .where = site_name(probed, site),
 					 .returns = spec->point.returns } };
 
@@ -313,7 +315,7 @@ static struct error *define_sites(struct plan *plan, struct probed_binary *probe
 	return NULL;
 }
 
-struct error *plan_add(struct plan *plan, struct probed_binary *probed,
+struct error *plan_add(struct probe_plan *plan, struct probed_binary *probed,
 		       const struct probe_spec *spec)
 {
 	AUTO_VEC site_vec sites = { 0 };

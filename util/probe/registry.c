@@ -105,8 +105,8 @@ static struct error *explain_rejection(const struct definition *definition, bool
 	if (!user && code == EINVAL && (!reason || strstr(reason, "Failed to register")))
 		error_hint(
 			err,
-			"%.*s cannot be traced: it is marked notrace or noinstr, or kprobes rely on it. Probe a function that it calls, or a caller.",
-			(int)strcspn(definition->where, "+"), definition->where);
+			"%s cannot be traced: it is marked notrace or noinstr, or kprobes rely on it. Probe a function that it calls, or a caller.",
+			definition->function);
 	else if (!user && code == ENOENT)
 		error_hint(err, "The running kernel has no such symbol.");
 	else if (code == EILSEQ)
@@ -114,7 +114,8 @@ static struct error *explain_rejection(const struct definition *definition, bool
 	return error_hint(err, "Nothing was added. The definition was: %s", line);
 }
 
-static struct error *add_one(int fd, const struct plan *plan, const struct definition *definition)
+static struct error *add_one(int fd, const struct probe_plan *plan,
+			     const struct definition *definition)
 {
 	AUTO_FREE char *line = definition_text(definition);
 
@@ -126,7 +127,7 @@ static struct error *add_one(int fd, const struct plan *plan, const struct defin
 	return write_line(fd, line) ? NULL : explain_rejection(definition, plan->user, errno);
 }
 
-struct error *registry_add(const struct plan *plan)
+struct error *registry_add(const struct probe_plan *plan)
 {
 	AUTO_CLOSE int fd = -1;
 	struct error *err = NULL;

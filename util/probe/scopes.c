@@ -58,7 +58,7 @@ static Dwarf_Die *keep_scopes(struct probed_binary *probed, const Dwarf_Die *sco
 
 static void consider(struct walk *walk, Dwarf_Die *scopes, u32 depth)
 {
-	struct site site = { .depth = depth, .function = depth - 1 };
+	struct probe_site site = { .depth = depth, .function = depth - 1 };
 
 	if (!is_wanted(walk, &scopes[depth - 1]) || !die_entry(&scopes[depth - 1], &site.address))
 		return;
@@ -149,7 +149,7 @@ void scopes_find_instances(struct probed_binary *probed, const struct probe_poin
 		promote_lone_parts(sites);
 }
 
-void scopes_find_function(struct probed_binary *probed, struct site *site)
+void scopes_find_function(struct probed_binary *probed, struct probe_site *site)
 {
 	AUTO_VEC site_vec found = { 0 };
 	struct walk walk = { probed, .address = site->address, .sites = &found };
@@ -194,7 +194,7 @@ static bool find_inner(Dwarf_Die *scope, u64 address, bool into_calls, Dwarf_Die
 	return found;
 }
 
-void scopes_descend(struct probed_binary *probed, struct site *site, bool into_calls)
+void scopes_descend(struct probed_binary *probed, struct probe_site *site, bool into_calls)
 {
 	Dwarf_Die scopes[DIE_MAX_DEPTH];
 

@@ -7,6 +7,6 @@
 void scopes_find_instances(struct probed_binary *probed, const struct probe_point *point,
 			   site_vec *sites);
 /* Gives a site that has none the function around its address, if the DWARF has one. */
-void scopes_find_function(struct probed_binary *probed, struct site *site);
+void scopes_find_function(struct probed_binary *probed, struct probe_site *site);
 /* Adds the blocks around the site's address to its scopes, and perhaps the inlined calls. */
-void scopes_descend(struct probed_binary *probed, struct site *site, bool into_calls);
+void scopes_descend(struct probed_binary *probed, struct probe_site *site, bool into_calls);

@@ -70,7 +70,7 @@ struct error *show_variables(struct probed_binary *probed, const struct probe_po
 }
 
 /* Under a root, the longest tail of the path that exists is taken. */
-static const char *find_source(struct arena *arena, const struct site *site, const char *root)
+static const char *find_source(struct arena *arena, const struct probe_site *site, const char *root)
 {
 	const char *path = die_source_file(site_function(site)), *directory = NULL;
 	Dwarf_Die unit;
@@ -114,7 +114,7 @@ static struct error *print_source(struct probed_binary *probed, const struct pro
 	const char *path = find_source(arena, lines->items, root);
 	AUTO_VEC struct buffer source = { 0 };
 	struct error *err = file_read(path, &source);
-	const struct site *next = lines->items;
+	const struct probe_site *next = lines->items;
 	char *rest = buffer_text(&source);
 
 	if (err)
@@ -137,7 +137,7 @@ static struct error *print_source(struct probed_binary *probed, const struct pro
 	return NULL;
 }
 
-static bool same_source(const struct site *a, const struct site *b, bool by_function)
+static bool same_source(const struct probe_site *a, const struct probe_site *b, bool by_function)
 {
 	return (!by_function || site_first_line(a) == site_first_line(b)) &&
 	       !strcmp(die_source_file(site_function(a)), die_source_file(site_function(b)));
@@ -147,7 +147,7 @@ struct error *show_lines(struct probed_binary *probed, const struct probe_point 
 			 const char *source_root, FILE *out)
 {
 	AUTO_VEC site_vec instances = { 0 }, lines = { 0 };
-	const struct site *first = NULL, *other = NULL;
+	const struct probe_site *first = NULL, *other = NULL;
 
 	TRY(sites_find_instances(probed, range, true, &instances));
 	vec_foreach(instance, &instances) {

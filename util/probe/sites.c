@@ -12,7 +12,7 @@ enum {
 	NEARBY_LINES = 20
 };
 
-const char *site_name(struct probed_binary *probed, const struct site *site)
+const char *site_name(struct probed_binary *probed, const struct probe_site *site)
 {
 	return arena_printf(&probed->arena, "%s+%llu", demangle(&probed->arena, site->symbol->name),
 			    site->address - site->symbol->start);
@@ -55,7 +55,7 @@ static struct error *add_symbols(struct probed_binary *probed, const char *funct
 					function, probed->name),
 				"Probe the implementation. With the debug package installed, -F '*%s*' lists them.",
 				function);
-		vec_push(sites, (struct site){ symbol->start, symbol, .at_entry = true });
+		vec_push(sites, (struct probe_site){ symbol->start, symbol, .at_entry = true });
 	}
 	return NULL;
 }
@@ -63,7 +63,7 @@ static struct error *add_symbols(struct probed_binary *probed, const char *funct
 /* At one address, what DWARF describes comes first, and the innermost of that. */
 static int compare_sites(const void *left, const void *right)
 {
-	const struct site *a = left, *b = right;
+	const struct probe_site *a = left, *b = right;
 
 	return COMPARE(a->address, b->address) ?: COMPARE(b->at_entry, a->at_entry) ?: COMPARE(b->depth, a->depth);
 }
@@ -74,7 +74,7 @@ static void drop_duplicates(site_vec *sites)
 
 	vec_sort(sites, compare_sites);
 	vec_foreach(site, sites) {
-		struct site *last = kept ? &sites->items[kept - 1] : NULL;
+		struct probe_site *last = kept ? &sites->items[kept - 1] : NULL;
 
 		if (!last || last->address != site->address)
 			sites->items[kept++] = *site;
@@ -222,7 +222,7 @@ static struct error *find_line(struct probed_binary *probed, const struct probe_
 static struct error *move_to_offset(struct probed_binary *probed, const struct probe_point *point,
 				    site_vec *sites)
 {
-	struct site *site = sites->items;
+	struct probe_site *site = sites->items;
 
 	if (sites->len > 1)
 		return error_hint(error_new("an offset is ambiguous: there are %zu copies of %s",
@@ -244,7 +244,7 @@ struct error *sites_find(struct probed_binary *probed, const struct probe_point 
 		return find_line(probed, point, sites);
 	TRY(sites_find_instances(probed, point, with_scopes, sites));
 
-	const struct site first = sites->items[0];
+	const struct probe_site first = sites->items[0];
 
 	keep_sites_if(sites, site, site->at_entry);
 	/* Only the split-off part is left, as when its head was optimized to nothing. */

@@ -5,7 +5,7 @@
 #include "util/probe/probed_binary.h"
 #include "util/probe/syntax.h"
 
-struct site {
+struct probe_site {
 	u64 address;
 	const struct symbol *symbol;
 	/* From the compiled function in, through inlined calls and blocks. None without DWARF. */
@@ -17,15 +17,15 @@ struct site {
 	bool by_convention; /* parameters are taken from where the caller put them */
 };
 
-typedef VEC(struct site) site_vec;
+typedef VEC(struct probe_site) site_vec;
 
-static inline Dwarf_Die *site_function(const struct site *site)
+static inline Dwarf_Die *site_function(const struct probe_site *site)
 {
 	return &site->scopes[site->function];
 }
 
 /* Whether none of the compiled function has run yet. */
-static inline bool site_is_first_instruction(const struct site *site)
+static inline bool site_is_first_instruction(const struct probe_site *site)
 {
 	return site->address == site->symbol->start;
 }
@@ -38,4 +38,4 @@ MUST_USE struct error *sites_find_instances(struct probed_binary *probed,
 					    const struct probe_point *point, bool with_scopes,
 					    site_vec *sites);
 /* "symbol+offset", for people. */
-NEVER_NULL const char *site_name(struct probed_binary *probed, const struct site *site);
+NEVER_NULL const char *site_name(struct probed_binary *probed, const struct probe_site *site);

@@ -7,27 +7,27 @@
 #include "util/probe/lines.h"
 #include "util/probe/variables.h"
 
-static bool is_readable(struct probed_binary *probed, struct site *site,
+static bool is_readable(struct probed_binary *probed, struct probe_site *site,
 			const struct probe_argument *argument)
 {
 	struct fetch fetch = { 0 };
 
 	variables_settle(probed, site, NULL);
-	if (variable_find_local(site, argument->variable, &(struct variable){ 0 }))
+	if (variable_find_local(site, argument->variable, &(struct probe_variable){ 0 }))
 		error_free(fetch_build(probed, site, argument, &fetch));
 	return fetch.text;
 }
 
 /* The lines of the site's function where the argument can be read, numbered as they are typed. */
-static const char *lines_with(struct probed_binary *probed, const struct site *site,
+static const char *lines_with(struct probed_binary *probed, const struct probe_site *site,
 			      const struct probe_point *point,
 			      const struct probe_argument *argument)
 {
 	AUTO_VEC site_vec lines = { 0 }, good = { 0 };
-	struct site instance = { .scopes = site->scopes,
-				 .depth = site->function + 1,
-				 .function = site->function,
-				 .at_entry = true };
+	struct probe_site instance = { .scopes = site->scopes,
+				       .depth = site->function + 1,
+				       .function = site->function,
+				       .at_entry = true };
 
 	die_entry(site_function(site), &instance.address);
 	lines_find(probed, &instance, 0, INT_MAX, &lines);
@@ -45,8 +45,9 @@ static const char *lines_with(struct probed_binary *probed, const struct site *s
 			    point->function ?: point->file, good.items[0].line - base);
 }
 
-static void add_other_variables(struct error *err, struct probed_binary *probed, struct site site,
-				const struct probe_point *point, const char *except)
+static void add_other_variables(struct error *err, struct probed_binary *probed,
+				struct probe_site site, const struct probe_point *point,
+				const char *except)
 {
 	AUTO_VEC variable_vec variables = { 0 };
 	AUTO_VEC struct buffer available = { 0 }, others = { 0 };
@@ -68,7 +69,7 @@ static void add_other_variables(struct error *err, struct probed_binary *probed,
 			   buffer_text(&others));
 }
 
-struct error *unreadable_explain(struct probed_binary *probed, const struct site *site,
+struct error *unreadable_explain(struct probed_binary *probed, const struct probe_site *site,
 				 const struct probe_point *point,
 				 const struct probe_argument *argument, const char *why)
 {

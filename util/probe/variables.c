@@ -3,7 +3,7 @@
 #include "util/probe/control_flow.h"
 #include "util/probe/lines.h"
 
-static struct variable *find_by_name(variable_vec *variables, const char *name)
+static struct probe_variable *find_by_name(variable_vec *variables, const char *name)
 {
 	vec_foreach(variable, variables)
 		if (!strcmp(variable->name, name))
@@ -28,12 +28,13 @@ static void add_scope(Dwarf_Die *scope, int line, variable_vec *variables)
 		/* "extern int x;" in a block declares a global. */
 		if (name && !dwarf_hasattr(&origin, DW_AT_declaration) &&
 		    !find_by_name(variables, name))
-			vec_push(variables, (struct variable){ die, name, parameter,
-							       .order = dwarf_dieoffset(&origin) });
+			vec_push(variables,
+				 (struct probe_variable){ die, name, parameter,
+							  .order = dwarf_dieoffset(&origin) });
 	}
 }
 
-void variables_in_view(const struct site *site, variable_vec *variables)
+void variables_in_view(const struct probe_site *site, variable_vec *variables)
 {
 	for (u32 i = site->depth; i-- > site->function;) {
 		Dwarf_Die origin = die_origin(&site->scopes[i]);
@@ -45,13 +46,14 @@ void variables_in_view(const struct site *site, variable_vec *variables)
 	vec_sort_by_key(variables, order);
 }
 
-bool variable_find_local(const struct site *site, const char *name, struct variable *variable)
+bool variable_find_local(const struct probe_site *site, const char *name,
+			 struct probe_variable *variable)
 {
 	AUTO_VEC variable_vec variables = { 0 };
 
 	variables_in_view(site, &variables);
 
-	const struct variable *found = find_by_name(&variables, name);
+	const struct probe_variable *found = find_by_name(&variables, name);
 
 	if (found)
 		*variable = *found;
@@ -59,8 +61,8 @@ bool variable_find_local(const struct site *site, const char *name, struct varia
 }
 
 /* The register in which the C calling convention passes a parameter, in the simple cases. */
-static const char *place_as_passed(struct probed_binary *probed, const struct site *site,
-				   const struct variable *variable, struct place *place)
+static const char *place_as_passed(struct probed_binary *probed, const struct probe_site *site,
+				   const struct probe_variable *variable, struct value_place *place)
 {
 	const struct arch *arch = probed->arch;
 	size_t used = 0;
@@ -83,8 +85,9 @@ static const char *place_as_passed(struct probed_binary *probed, const struct si
 	return place_needs_prologue;
 }
 
-const char *variable_locate(struct probed_binary *probed, const struct site *site,
-			    struct variable *variable, u64 offset, u64 size, struct place *place)
+const char *variable_locate(struct probed_binary *probed, const struct probe_site *site,
+			    struct probe_variable *variable, u64 offset, u64 size,
+			    struct value_place *place)
 {
 	const char *why = place_of_variable(probed, site, &variable->die, offset, size, place);
 
@@ -103,10 +106,10 @@ const char *variable_locate(struct probed_binary *probed, const struct site *sit
 	return why;
 }
 
-const char *variable_trouble(struct probed_binary *probed, const struct site *site,
-			     struct variable *variable)
+const char *variable_trouble(struct probed_binary *probed, const struct probe_site *site,
+			     struct probe_variable *variable)
 {
-	struct place place;
+	struct value_place place;
 	const char *fetch, *why = variable_locate(probed, site, variable, 0, 1, &place);
 	Dwarf_Die type;
 
@@ -130,7 +133,7 @@ static bool is_wanted(const struct probe_spec *spec, const char *name)
 }
 
 /* How many of the parameters wanted cannot be read, for the given reason or for any. */
-static size_t count_missing(struct probed_binary *probed, const struct site *site,
+static size_t count_missing(struct probed_binary *probed, const struct probe_site *site,
 			    const struct probe_spec *wanted, const char *reason)
 {
 	AUTO_VEC variable_vec variables = { 0 };
@@ -147,7 +150,7 @@ static size_t count_missing(struct probed_binary *probed, const struct site *sit
 	return count;
 }
 
-void variables_settle(struct probed_binary *probed, struct site *site,
+void variables_settle(struct probed_binary *probed, struct probe_site *site,
 		      const struct probe_spec *wanted)
 {
 	if (!site->depth || site->function || !site->at_entry || site->at_return ||
@@ -155,7 +158,7 @@ void variables_settle(struct probed_binary *probed, struct site *site,
 		return;
 
 	size_t missing = count_missing(probed, site, wanted, NULL);
-	struct site later = *site, passed = *site;
+	struct probe_site later = *site, passed = *site;
 	bool marked;
 
 	if (!missing || !(later.address = lines_prologue_end(site, &marked)) ||
