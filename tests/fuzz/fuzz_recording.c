@@ -1,9 +1,8 @@
 /* perf.data in any form, through to each kind of output. */
 #include "tests/fuzz/support.h"
-#include "ui/stdio/dump.h"
-#include "ui/stdio/header.h"
 #include "ui/stdio/report.h"
-#include "util/export/folded.h"
+#include "ui/stdio/stdio.h"
+#include "util/export/export.h"
 #include "util/export/json.h"
 #include "util/export/script.h"
 #include "util/format/reader.h"
@@ -13,7 +12,7 @@
 static struct error *report(const char *path)
 {
 	struct profile_options options = { .search = fuzz_search, .keep_timed_samples = true };
-	struct report_style style = { .trees = true, .width = 80, .least_branch_percent = 5 };
+	struct report_style style = { .trees = true, .width = 80, .least_node_percent = 5 };
 	AUTO(profile_drop) struct profile *profile = NULL;
 	struct sort_keys keys;
 

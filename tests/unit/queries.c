@@ -56,6 +56,7 @@ static struct profile random_profile(void)
 			      (struct weight){ timed_sample.period, 1 });
 		vec_push(&profile.timed_samples, timed_sample);
 	}
+	profile.stacks_marked = profile.stacks.len;
 	return profile;
 }
 

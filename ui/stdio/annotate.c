@@ -22,14 +22,14 @@ struct short_text annotated_place(const struct annotated_text *annotated, const 
 
 	if (entry->kind == ENTRY_INSTRUCTION)
 		snprintf(cell.text, sizeof(cell.text), "%llx", entry->address);
-	else if (entry->line && annotated->mode == LIST_SOURCE)
+	else if (entry->line && annotated->mode == ANNOTATE_SOURCE)
 		snprintf(cell.text, sizeof(cell.text), "%u", entry->line);
 	return cell;
 }
 
 int annotated_place_width(const struct annotated_text *annotated)
 {
-	return annotated->mode == LIST_SOURCE || !annotated->entries.len
+	return annotated->mode == ANNOTATE_SOURCE || !annotated->entries.len
 		       ? 5
 		       : (int)strlen(
 				 annotated_place(annotated, &vec_last(&annotated->entries)).text);
@@ -37,7 +37,7 @@ int annotated_place_width(const struct annotated_text *annotated)
 
 static const char *jump_mark(const struct annotated_text *annotated, const struct entry *entry)
 {
-	if (annotated->mode == LIST_SOURCE)
+	if (annotated->mode == ANNOTATE_SOURCE)
 		return "";
 	if (entry->target)
 		return entry->target <= entry - annotated->entries.items ? "^ " : "v ";

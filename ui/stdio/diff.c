@@ -1,4 +1,5 @@
-#include "ui/stdio/diff.h"
+/* Prints a comparison of two recordings: a summary, and a table of what changed. */
+#include "ui/stdio/stdio.h"
 
 #include "ui/stdio/report.h"
 #include "util/base/text.h"
@@ -33,7 +34,7 @@ static const char *verdict(const struct diff *diff, const struct change *change)
 	static const char *const words[2][2] = { { "fewer", "more" }, { "faster", "slower" } };
 
 	return change->significant
-		       ? words[diff->metrics[AFTER].counts_time][change_amount(change) > 0]
+		       ? words[metric_is_time(&diff->metrics[AFTER])][change_amount(change) > 0]
 		       : "";
 }
 

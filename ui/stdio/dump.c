@@ -1,4 +1,5 @@
-#include "ui/stdio/dump.h"
+/* Prints a recording's records in file order, and their counts, in perf's layout. */
+#include "ui/stdio/stdio.h"
 
 #include <sys/mman.h>
 

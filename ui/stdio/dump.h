@@ -1,6 +1,4 @@
-/* `report -D` and `--stats`: the records of a recording, in file order, and their counts. */
+/* Moved. */
 #pragma once
 
-#include "util/format/source.h"
-
-MUST_USE struct error *stdio_dump(struct source *source, bool each_record, FILE *out);
+#include "ui/stdio/stdio.h"

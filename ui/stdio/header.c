@@ -1,4 +1,5 @@
-#include "ui/stdio/header.h"
+/* Prints the facts in a recording's header, as comment lines. */
+#include "ui/stdio/stdio.h"
 
 #include "util/base/text.h"
 #include "util/format/feature.h"

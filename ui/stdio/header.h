@@ -1,6 +1,4 @@
-/* `report --header`: where, when and how a recording was made. */
+/* Moved. */
 #pragma once
 
-#include "util/format/header.h"
-
-void stdio_header(const struct header *header, FILE *out);
+#include "ui/stdio/stdio.h"

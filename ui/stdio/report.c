@@ -58,7 +58,7 @@ static void print_summary(const struct graph *graph, const struct metric *metric
 		      total->samples == 1 ? "" : "s", metric->name);
 	if (decayed)
 		buffer_add_text(&text, ", the newest weighing most\n");
-	else if (metric->counts_time)
+	else if (metric_is_time(metric))
 		buffer_printf(&text, ", %s\n", text_duration(total->period).text);
 	else
 		buffer_printf(&text, ", about %s events\n", text_count(total->period).text);
@@ -153,7 +153,7 @@ static void print_children(struct printer *printer, struct tree_node *node)
 	tree_node_expand(graph, node);
 	while (shown < node->children.len &&
 	       graph_percent(graph, node->children.items[shown].weight) >=
-		       printer->style->least_branch_percent)
+		       printer->style->least_node_percent)
 		shown++;
 	for (size_t i = 0; i < shown; i++) {
 		struct tree_node *child = &node->children.items[i];
@@ -226,7 +226,7 @@ void stdio_table(const struct graph *graph, const struct metric *metric,
 		print_row(&printer, row);
 		if (style->trees &&
 		    graph_percent(graph, style->table.only_self ? row->self : row->total) >=
-			    style->least_branch_percent)
+			    style->least_node_percent)
 			print_tree(&printer, *index);
 		if (printer.text.len >= FLUSH_SIZE)
 			buffer_flush(&printer.text, out);

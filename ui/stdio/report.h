@@ -4,6 +4,8 @@
 #include "util/query/call_tree.h"
 #include "util/query/table.h"
 
+#define least_branch_percent least_node_percent
+
 struct report_style {
 	struct table_options table;
 	bool show_samples;
@@ -14,7 +16,7 @@ struct report_style {
 
 	bool trees;
 	enum direction direction;
-	double least_branch_percent;
+	double least_node_percent;
 };
 
 /* The terminal's columns, or 0 if `out` is not one. */

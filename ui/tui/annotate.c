@@ -119,14 +119,14 @@ static void draw_entry(const struct annotate *self, struct browser *browser, siz
 	const struct annotated_text *annotated = &self->annotated;
 	const struct entry *entry = &annotated->entries.items[item];
 	struct pen pen = scroller_pen(&self->list, item);
-	bool is_aside = entry->kind == ENTRY_SOURCE && annotated->mode == LIST_BOTH;
+	bool is_aside = entry->kind == ENTRY_SOURCE && annotated->mode == ANNOTATE_BOTH;
 	const char *text = entry->text;
 
 	add_cost(&pen, annotated, entry->cost.self);
 	add_cost(&pen, annotated, entry->cost.total);
 	pen_printf(&pen, STYLE_DIM, "  %*s ", annotated_place_width(annotated),
 		   annotated_place(annotated, entry).text);
-	pen_put(&pen, STYLE_NOTICE, annotated->mode == LIST_SOURCE ? "" : arrow_at(self, item));
+	pen_put(&pen, STYLE_NOTICE, annotated->mode == ANNOTATE_SOURCE ? "" : arrow_at(self, item));
 	for (int skipped = 0; *text && (skipped < self->sideways || (*text & 0xc0) == 0x80); text++)
 		skipped += (*text & 0xc0) != 0x80;
 	pen_put(&pen, STYLE_PLAIN, " ");

@@ -73,8 +73,8 @@ void browser_span(const struct browser *browser, u64 *from, u64 *until)
 {
 	const struct profile *profile = browser->profile;
 
-	*from = browser->zoom.until ? browser->zoom.from : profile->first_time;
-	*until = browser->zoom.until ?: profile->last_time + 1;
+	*from = browser->zoom.until ? browser->zoom.from : profile->span.first;
+	*until = browser->zoom.until ?: profile->span.last + 1;
 	if (browser->live && !browser->zoom.until)
 		live_profile_span(browser->live, from, until);
 }

@@ -39,7 +39,7 @@ static void add_filters(struct pen *pen, const struct browser *browser)
 {
 	const struct zoom *zoom = &browser->zoom;
 	const struct filter *filter = browser->profile->options.filter;
-	u64 start = browser->profile->first_time;
+	u64 start = browser->profile->span.first;
 
 	if (filter && filter_narrows(filter))
 		pen_put(pen, STYLE_NOTICE, "  [options]");
@@ -84,7 +84,7 @@ static void draw_status(const struct browser *browser)
 	} else if (!browser->live && total.samples == metric->samples) {
 		pen_put(&pen, STYLE_PLAIN, "  ");
 		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, total.period).text);
-		pen_put(&pen, STYLE_PLAIN, metric->counts_time ? "" : " events");
+		pen_put(&pen, STYLE_PLAIN, metric_is_time(metric) ? "" : " events");
 	} else if (total.samples != metric->samples) {
 		pen_printf(&pen, STYLE_PLAIN, " (%.1f%%)", percent(total.samples, metric->samples));
 	}

@@ -63,7 +63,7 @@ static u64 time_at(const struct timeline *self, int column)
 
 static double seconds_at(const struct browser *browser, u64 time)
 {
-	return (double)(s64)(time - browser->profile->first_time) / NSEC_PER_SEC;
+	return (double)(s64)(time - browser->profile->span.first) / NSEC_PER_SEC;
 }
 
 /* What is under the cursor, or marked. */
@@ -142,7 +142,7 @@ static void draw_strips(const struct timeline *self, struct browser *browser)
 {
 	const struct scroller *list = &self->list;
 	size_t count = MIN(list->count - list->top, (size_t)list->height), width = strip_width();
-	bool is_time = browser_metric(browser)->counts_time;
+	bool is_time = metric_is_time(browser_metric(browser));
 	AUTO_FREE double *strips =
 		timeline_strips(browser->profile, &browser->graph->weights, self->span, is_time,
 				self->threads.items + list->top, count, width);

@@ -1,4 +1,5 @@
-#include "util/export/folded.h"
+/* Writes a line for each call path that has samples of its own, with their period. */
+#include "util/export/export.h"
 
 enum {
 	FLUSH_SIZE = 64 << 10

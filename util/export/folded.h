@@ -1,6 +1,4 @@
-/* Folded stacks, the input of most flame-graph tools: "comm;root;...;leaf WEIGHT". */
+/* Moved. */
 #pragma once
 
-#include "util/query/graph.h"
-
-void folded_write(const struct graph *graph, FILE *out);
+#include "util/export/export.h"

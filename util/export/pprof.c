@@ -2,7 +2,7 @@
  * Protocol buffers that are written one after another read as one, with their lists joined. So
  * each sample or location is packed at once, as a profile of its own, and no tree of them is kept.
  */
-#include "util/export/pprof.h"
+#include "util/export/export.h"
 
 #include <libdeflate.h>
 
@@ -193,10 +193,12 @@ static void emit_location(struct encoder *encoder, u32 index)
 /* The names that pprof's tools and servers know, and else the event's, as an identifier. */
 static const char *measure_name(struct encoder *encoder, const struct metric *metric)
 {
-	if (metric->counts_time)
-		return !strcmp(metric->name, WALL_CLOCK)          ? "wall"
-		       : starts_with(metric->name, OFF_CPU_EVENT) ? "off_cpu"
-								  : "cpu";
+	static const char *const times[] = { [METRIC_CPU_TIME] = "cpu",
+					     [METRIC_OFF_CPU_TIME] = "off_cpu",
+					     [METRIC_WALL_CLOCK] = "wall" };
+
+	if (metric_is_time(metric))
+		return times[metric->kind];
 
 	char *name = arena_strndup(&encoder->arena, metric->name, strlen(metric->name));
 
@@ -209,16 +211,16 @@ static void emit_summary(struct encoder *encoder, const struct metric *metric,
 			 const struct weights *weights)
 {
 	const struct profile *profile = encoder->profile;
-	u64 duration = profile->last_time - profile->first_time;
+	u64 duration = profile->span.last - profile->span.first;
 	u64 sampled = weights->total.period - weights->unsampled;
-	u64 start = feature_wall_time(profile->header, profile->first_time);
+	u64 start = feature_wall_time(profile->header, profile->span.first);
 	Pprof__Measure *measures[] = {
 		MESSAGE(Measure, measure, .kind_text = text_index(encoder, "samples"),
 			.unit_text = text_index(encoder, "count")),
 		MESSAGE(Measure, measure,
 			.kind_text = text_index(encoder, measure_name(encoder, metric)),
-			.unit_text =
-				text_index(encoder, metric->counts_time ? "nanoseconds" : "count")),
+			.unit_text = text_index(encoder,
+						metric_is_time(metric) ? "nanoseconds" : "count")),
 	};
 
 	if (!start && profile->header->written_at > duration)

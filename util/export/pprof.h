@@ -1,8 +1,4 @@
-/* The gzipped protocol buffer that pprof, Pyroscope and Parca read. */
+/* Moved. */
 #pragma once
 
-#include "util/profile/metric.h"
-
-/* Turns on what a profile must keep for this format. */
-void pprof_request(struct profile_options *options);
-void pprof_write(const struct profile *profile, const struct metric *metric, FILE *out);
+#include "util/export/export.h"

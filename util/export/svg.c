@@ -2,7 +2,7 @@
  * The file holds the graph twice: the wide frames as shapes, for viewers that run no script, and
  * as many frames as fit as rows of numbers, from which svg.js draws whatever is zoomed into.
  */
-#include "util/export/svg.h"
+#include "util/export/export.h"
 
 #include <math.h>
 
@@ -265,7 +265,7 @@ static void draw(struct drawing *drawing, FILE *out)
 		"<metadata id=\"rows\" data-unit=\"%llu\" data-time=\"%d\" data-diff=\"%d\""
 		" data-partial=\"%d\" data-top=\"%d\" data-height=\"%d\">%s</metadata>\n"
 		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		buffer_text(&drawing->names), drawing->unit, drawing->metric->counts_time,
+		buffer_text(&drawing->names), drawing->unit, metric_is_time(drawing->metric),
 		!!drawing->diff, drawing->partial, TOP_MARGIN, ROW_HEIGHT,
 		buffer_text(&drawing->rows), script);
 	vec_free(&drawing->placed);

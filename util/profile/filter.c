@@ -10,45 +10,58 @@ static bool read_decimal(const char **text, u64 *billionths)
 {
 	char *end;
 
-	if (!isdigit((u8) * *text) ||
-	    __builtin_mul_overflow(strtoull(*text, &end, 10), NSEC_PER_SEC, billionths))
+	if (!isdigit((u8)(*text)[0]))
 		return false;
-	if (*end == '.')
-		for (u64 place = NSEC_PER_SEC / 10; isdigit((u8) * ++end); place /= 10)
+	if (__builtin_mul_overflow(strtoull(*text, &end, 10), NSEC_PER_SEC, billionths))
+		return false;
+	if (*end == '.') {
+		end++;
+		for (u64 place = NSEC_PER_SEC / 10; isdigit((u8)*end); place /= 10, end++)
 			*billionths += (*end - '0') * place;
+	}
 	*text = end;
 	return true;
 }
 
 static bool skip(const char **text, char expected)
 {
-	return **text == expected && ++*text;
+	if (**text != expected)
+		return false;
+	++*text;
+	return true;
+}
+
+/* Reads what follows the first "10%" in "10%-20%", or in "10%/2", the second tenth. */
+static bool read_share(const char **text, u64 percentage, struct time_range *range)
+{
+	u64 share = percentage / 100, number;
+
+	if (skip(text, '-')) {
+		if (!read_decimal(text, &number) || !skip(text, '%'))
+			return false;
+		*range = (struct time_range){ share, number / 100, .fractional = true };
+	} else {
+		u64 nth = 1;
+
+		if (skip(text, '/') && read_decimal(text, &number))
+			nth = number / NSEC_PER_SEC;
+		*range = (struct time_range){ share * (nth - 1), share * nth, .fractional = true };
+	}
+	skip(text, ',');
+	return range->to <= NSEC_PER_SEC;
 }
 
 static bool read_time_range(const char **text, struct time_range *range)
 {
 	*range = (struct time_range){ .to = ~0ULL };
 	bool has_start = read_decimal(text, &range->from);
-	u64 slice;
 
-	if (!has_start || !skip(text, '%')) {
-		bool has_stop = skip(text, ',') && read_decimal(text, &range->to);
+	if (has_start && skip(text, '%'))
+		return read_share(text, range->from, range);
 
-		return has_start || has_stop;
-	}
-	range->fractional = true;
-	range->from /= 100;
-	if (skip(text, '-')) {
-		if (!read_decimal(text, &range->to) || !skip(text, '%'))
-			return false;
-		range->to /= 100;
-	} else {
-		slice = skip(text, '/') && read_decimal(text, &slice) ? slice / NSEC_PER_SEC : 1;
-		range->to = range->from * slice;
-		range->from = range->to - range->from;
-	}
-	skip(text, ',');
-	return range->to <= NSEC_PER_SEC;
+	bool has_stop = skip(text, ',') && read_decimal(text, &range->to);
+
+	return has_start || has_stop;
 }
 
 struct error *filter_add_times(struct filter *filter, const char *text)
@@ -122,8 +135,7 @@ static bool allows_number(const u32_vec *numbers, u32 number)
 	return !numbers->len || vec_contains(numbers, number);
 }
 
-/* In nanoseconds, both ends included. Neighbouring shares do not both claim the timed sample
- * between. */
+/* The range in nanoseconds. A share ends just before the next begins, so no sample is in both. */
 static struct time_range resolve_range(struct time_range range, const struct header *header)
 {
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
@@ -145,8 +157,10 @@ static bool next_range(const struct filter *filter, const struct header *header,
 	vec_foreach(each, &filter->times) {
 		struct time_range range = resolve_range(*each, header);
 
-		if (range.to >= time && (!EXCHANGE(found, true) || range.from < next->from))
+		if (range.to >= time && (!found || range.from < next->from)) {
 			*next = range;
+			found = true;
+		}
 	}
 	return found;
 }
@@ -164,11 +178,15 @@ bool filter_clip_time(const struct filter *filter, const struct header *header,
 	if (began == ended)
 		return next_range(filter, header, ended, &range) && range.from <= ended;
 	/* Ranges may overlap, so each counts only from where the last one stopped. */
-	for (u64 at = began;
-	     at < ended && next_range(filter, header, at + 1, &range) && range.from < ended;
-	     at = sample->time) {
-		sample->time = MIN(ended, range.to);
-		inside += sample->time - MIN(MAX(at, range.from), sample->time);
+	for (u64 at = began; at < ended;) {
+		if (!next_range(filter, header, at + 1, &range) || range.from >= ended)
+			break;
+
+		u64 stop = MIN(ended, range.to), start = MIN(MAX(at, range.from), stop);
+
+		inside += stop - start;
+		at = stop;
+		sample->time = stop;
 	}
 	sample->period = inside;
 	return inside;
@@ -203,14 +221,13 @@ struct error *filter_check(const struct filter *filter, const struct header *hea
 bool filter_passes(const struct filter *filter, const struct item *item)
 {
 	const struct sample *sample = &item->sample;
+	bool machine_named = item->machine->pid == HOST_PID ? filter->host : filter->guest;
 
-	return (filter->host == filter->guest ||
-		filter->host == (item->machine->pid == HOST_PID)) &&
+	return (machine_named || (!filter->host && !filter->guest)) &&
 	       allows_number(&filter->pids, sample->pid) &&
 	       allows_number(&filter->tids, sample->tid) &&
 	       allows_number(&filter->cpus, sample->cpu) &&
 	       allows_name(&filter->comms, item->thread->comm) &&
-
 	       event_is_among(sample->event, &filter->events);
 }
 

@@ -1,4 +1,7 @@
-/* Which samples a command looks at. An empty list lets everything through. */
+/*
+ * The filter holds the options that choose which samples a command reads, such as --pid and --time.
+ * An empty list lets everything through.
+ */
 #pragma once
 
 #include <regex.h>
@@ -6,17 +9,17 @@
 #include "util/pipeline/pipeline.h"
 
 struct time_range {
-	u64 from, to;    /* inclusive; nanoseconds, or else */
-	bool fractional; /* billionths of the recording */
+	u64 from, to;    /* both included */
+	bool fractional; /* they are billionths of the recording's length, not nanoseconds */
 };
 
 struct filter {
 	name_vec events, comms, dsos, symbols;
 	u32_vec pids, tids, cpus;
 	VEC(struct time_range) times;
-	bool host, guest;
+	bool host, guest; /* with neither, as with both, every machine passes */
 	bool has_focus, has_ignore;
-	regex_t focus, ignore;
+	regex_t focus, ignore; /* keep, or drop, the stacks with a function that matches */
 	struct arena strings;
 };
 
@@ -27,11 +30,12 @@ void filter_free(struct filter *filter);
 
 /* Whether it chooses by anything but the event. */
 bool filter_narrows(const struct filter *filter);
-/* By everything but its time and its frames. */
+/* Whether a sample passes, leaving aside its time and its frames. */
 bool filter_passes(const struct filter *filter, const struct item *item);
-/* By its time. A wait is cut down to its part inside the ranges. */
+/* Whether its time passes. A wait is cut down to its part inside the ranges. */
 bool filter_clip_time(const struct filter *filter, const struct header *header,
 		      struct sample *sample);
+/* Whether samples pass that were taken in this function. `dso` and `path` name its binary. */
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
 			const char *path);
 /* Fails if it chooses by something that the recording does not say. */

@@ -1,5 +1,7 @@
 #include "util/profile/forget.h"
 
+#include <assert.h>
+
 #include "util/profile/intern.h"
 
 void profile_forget(struct profile *profile, size_t count)
@@ -9,9 +11,8 @@ void profile_forget(struct profile *profile, size_t count)
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++) {
-		struct weight *self =
-			&profile->leaves.items[profile->stacks.items[timed_samples[i].stack].leaf]
-				 .weight;
+		u32 leaf = profile->stacks.items[timed_samples[i].stack].leaf;
+		struct weight *self = &profile->leaves.items[leaf].weight;
 
 		self->period -= timed_samples[i].period;
 		self->samples -= timed_sample_is_sample(profile, &timed_samples[i]);
@@ -55,17 +56,23 @@ void profile_compact(struct profile *profile)
 	AUTO_FREE u32 *origins = xcalloc(profile->origins.len, sizeof(u32));
 	AUTO_FREE u32 *tasks = xcalloc(profile->tasks.len, sizeof(u32));
 
+	assert(profile->stacks_marked == profile->stacks.len);
 	for (size_t i = 1; i < FIRST_LOCATION; i++)
 		locations[i] = true;
-	vec_foreach(timed_sample, &profile->timed_samples)
-		leaves[profile->stacks.items[timed_sample->stack].leaf] =
-			stacks[timed_sample->stack] = tasks[timed_sample->task] = true;
+	vec_foreach(timed_sample, &profile->timed_samples) {
+		stacks[timed_sample->stack] = true;
+		leaves[profile->stacks.items[timed_sample->stack].leaf] = true;
+		tasks[timed_sample->task] = true;
+	}
+	/* Children come after their parents, so one backward pass marks every caller. */
 	for (size_t i = profile->stacks.len - 1; i > 0; i--) {
 		const struct stack *stack = &profile->stacks.items[i];
 
-		if (stacks[i])
-			stacks[stack->parent] = locations[stack->location] =
-				origins[stack->origin] = true;
+		if (!stacks[i])
+			continue;
+		stacks[stack->parent] = true;
+		locations[stack->location] = true;
+		origins[stack->origin] = true;
 	}
 	KEEP_MARKED(&profile->stacks, stacks);
 	KEEP_MARKED(&profile->leaves, leaves);

@@ -1,22 +1,21 @@
 #include "util/profile/intern.h"
 
-#include "util/profile/metric.h"
-
 enum {
 	RECENT_THREADS = 256,
 	CACHED_ADDRESSES = 1 << 15
 };
 
 /* A thread's previous stack, whose outer frames its next one nearly always shares. */
-struct recent {
+struct recent_stack {
 	struct origin origin;
-	u64 user_version, kernel_version;
-	u32 base;
+	u64 user_version, kernel_version; /* of the mappings that it was resolved in */
+	u32 base;                         /* the stack that its outermost frame hangs from */
 	size_t user_frames;
 	u64_vec addresses; /* from the leaf */
 	u32_vec stacks;    /* from the root */
 };
 
+/* The location of an address, for as long as the mappings keep this version. */
 struct cached_address {
 	u64 address;
 	u32 version, location;
@@ -26,8 +25,8 @@ struct interner {
 	struct map children; /* by parent and location */
 	struct map origins, tasks, unmapped;
 	VEC(struct map) locations; /* for each binary, by offset */
-	u64_vec addresses;
-	struct recent recent[RECENT_THREADS];
+	u64_vec addresses;         /* of the sample in hand */
+	struct recent_stack recent[RECENT_THREADS];
 	struct cached_address cache[CACHED_ADDRESSES];
 };
 
@@ -68,7 +67,7 @@ u32 intern_task(struct profile *profile, const struct thread *thread)
 	return entry->value;
 }
 
-/* Most stacks are made straight after their parent. Only the others need be in the map. */
+/* Most stacks are made straight after their parent, and are found there. The map has the others. */
 static inline u32 child_of(struct profile *profile, u32 parent, u32 location, u32 origin)
 {
 	const struct stack *next = &profile->stacks.items[parent + 1];
@@ -89,10 +88,26 @@ static inline u32 child_of(struct profile *profile, u32 parent, u32 location, u3
 	return made;
 }
 
-static u32 root_of(struct profile *profile, const struct item *item, struct recent *recent)
+/* Whether two origins agree in all that comes before `root`. */
+static bool same_origin(const struct origin *a, const struct origin *b)
+{
+	return !memcmp(a, b, offsetof(struct origin, root));
+}
+
+/* The origin's entry in the map, which has no value if it is new. A taken key leads to the next. */
+static struct map_entry *origin_entry(struct profile *profile, const struct origin *origin)
+{
+	for (u64 key = hash_bytes(origin, offsetof(struct origin, root), 0);; key++) {
+		struct map_entry *entry = map_entry(&profile->interner->origins, key);
+
+		if (!entry->value || same_origin(origin, &profile->origins.items[entry->value]))
+			return entry;
+	}
+}
+
+static u32 root_of(struct profile *profile, const struct item *item, struct recent_stack *recent)
 {
 	const struct profile_options *options = &profile->options;
-	const size_t key_size = offsetof(struct origin, root);
 	struct origin origin = {
 		.comm = item->thread->comm,
 		.event = item->sample.event->index,
@@ -102,24 +117,24 @@ static u32 root_of(struct profile *profile, const struct item *item, struct rece
 		.cpu = options->by_cpu ? item->sample.cpu : 0,
 	};
 
-	if (!memcmp(&origin, &recent->origin, key_size))
+	if (same_origin(&origin, &recent->origin))
 		return recent->origin.root;
-	for (u64 key = hash_bytes(&origin, key_size, 0);; key++) {
-		struct map_entry *entry = map_entry(&profile->interner->origins, key);
 
-		if (!entry->value) {
-			entry->value = profile->origins.len;
-			origin.root = profile->stacks.len;
-			origin.waits = event_is_off_cpu(item->sample.event);
-			vec_push(&profile->stacks, (struct stack){ .origin = entry->value });
-			vec_push(&profile->origins, origin);
-		}
-		recent->origin = profile->origins.items[entry->value];
-		if (!memcmp(&origin, &recent->origin, key_size))
-			return recent->origin.root;
+	struct map_entry *entry = origin_entry(profile, &origin);
+
+	if (!entry->value) {
+		entry->value = profile->origins.len;
+		origin.root = profile->stacks.len;
+		origin.waits = event_is_off_cpu(item->sample.event);
+		vec_push(&profile->stacks, (struct stack){ .origin = entry->value });
+		vec_push(&profile->origins, origin);
 	}
+	recent->origin = profile->origins.items[entry->value];
+	return recent->origin.root;
 }
 
+/* Callers are looked up one byte before their recorded address, so the sample does not have that.
+ */
 static bool is_return_address(const struct sample *sample, u64 address)
 {
 	for (size_t i = 0; i < sample->chain.len; i++)
@@ -144,17 +159,17 @@ static u32 resolve(struct profile *profile, const struct item *item, u64 address
 	if (!mapping && !profile->options.keep_addresses)
 		return LOCATION_UNKNOWN;
 
+	struct binary *binary = mapping ? mapping->binary : NULL;
 	u64 offset = mapping ? mapping_offset(mapping, address) : address;
-	struct map_entry *entry =
-		map_entry(locations_in(interner, mapping ? mapping->binary : NULL), offset);
+	struct map_entry *entry = map_entry(locations_in(interner, binary), offset);
 
 	if (!entry->value) {
 		bool is_return = is_return_address(&item->sample, address);
 
 		entry->value = profile->locations.len;
 		vec_push(&profile->locations,
-			 (struct location){ mapping ? mapping->binary : NULL, offset,
-					    address + is_return, .is_return = is_return });
+			 (struct location){ binary, offset, address + is_return,
+					    .is_return = is_return });
 	}
 	return entry->value;
 }
@@ -171,7 +186,11 @@ static u32 location_of(struct profile *profile, const struct item *item, u64 add
 	return cached->location;
 }
 
-/* Lists the addresses to look up, from the leaf. Returns how many are the kernel's: the first. */
+/*
+ * Lists the addresses to look up, from the leaf, and returns how many at the start are the
+ * kernel's. The chain is a series of contexts, each a marker and then addresses. A context's first
+ * address is exact. The others are return addresses, and the call is in the byte before.
+ */
 static size_t list_addresses(const struct sample *sample, struct chain chain, u64_vec *out)
 {
 	bool leaf_in_kernel = sample_in_kernel(sample), in_kernel = leaf_in_kernel;
@@ -189,9 +208,10 @@ static size_t list_addresses(const struct sample *sample, struct chain chain, u6
 			in_kernel = *entry == (u64)PERF_CONTEXT_KERNEL && len == kernel_frames;
 		if (entry == end)
 			break;
-		/* The first address of a context is exact. The sample's own is better still. */
-		if (!EXCHANGE(has_ip, false) || in_kernel != leaf_in_kernel)
+		/* The sample's own address is more precise than the first of the chain. */
+		if (!has_ip || in_kernel != leaf_in_kernel)
 			addresses[len++] = *entry;
+		has_ip = false;
 		for (entry++; entry < end && !chain_is_marker(*entry); entry++)
 			addresses[len++] = *entry - 1;
 		if (in_kernel)
@@ -201,15 +221,31 @@ static size_t list_addresses(const struct sample *sample, struct chain chain, u6
 	return kernel_frames;
 }
 
+/* How many addresses, from the root, are those of the recent stack, and in the same context. */
+static size_t shared_depth(const struct recent_stack *recent, const u64_vec *addresses,
+			   size_t user_frames)
+{
+	const u64 *outermost = &vec_last(addresses), *previous = &vec_last(&recent->addresses);
+	size_t most = user_frames == recent->user_frames
+			      ? MIN(addresses->len, recent->addresses.len)
+			      : MIN(user_frames, recent->user_frames);
+	size_t depth = 0;
+
+	while (depth < most && *(outermost - depth) == *(previous - depth))
+		depth++;
+	return depth;
+}
+
 u32 intern_stack(struct profile *profile, const struct item *item)
 {
 	struct interner *interner = profile->interner;
 	const struct sample *sample = &item->sample;
-	struct recent *recent =
+	struct recent_stack *recent =
 		&interner->recent[hash_u64(pair_key(sample->event->index, sample->tid)) %
 				  RECENT_THREADS];
 	u32 stack = root_of(profile, item, recent), origin = profile->stacks.items[stack].origin;
 	u64 kernel_version = item->machine->version;
+	/* A guest's processes are not tracked, so any version will do that is not its kernel's. */
 	u64 user_version =
 		item->machine->pid == HOST_PID ? item->thread->process->version : ~kernel_version;
 
@@ -223,15 +259,8 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	const u64 *outermost = &vec_last(&interner->addresses);
 
 	if (recent->base == stack && recent->user_version == user_version &&
-	    recent->kernel_version == kernel_version) {
-		const u64 *previous = &vec_last(&recent->addresses);
-		size_t most = user_frames == recent->user_frames
-				      ? MIN(len, recent->addresses.len)
-				      : MIN(user_frames, recent->user_frames);
-
-		while (depth < most && *(outermost - depth) == *(previous - depth))
-			depth++;
-	}
+	    recent->kernel_version == kernel_version)
+		depth = shared_depth(recent, &interner->addresses, user_frames);
 	recent->base = stack;
 	recent->user_version = user_version;
 	recent->kernel_version = kernel_version;
@@ -239,19 +268,28 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	vec_reserve(&recent->stacks, len);
 	u32 *stacks = recent->stacks.items;
 
-	/* Two loops, because the cache misses of the first can overlap and the second's cannot. */
+	/* Locations first, and then stacks: apart, the cache misses of the first loop can overlap.
+	 */
 	for (size_t i = depth; i < len; i++)
 		stacks[i] = location_of(profile, item, *(outermost - i), i >= user_frames,
 					i >= user_frames ? kernel_version : user_version);
-	for (stack = depth ? stacks[depth - 1] : stack; depth < len; depth++)
-		stack = stacks[depth] = child_of(profile, stack, stacks[depth], origin);
-	recent->addresses = EXCHANGE(interner->addresses, recent->addresses);
+	if (depth)
+		stack = stacks[depth - 1];
+	for (size_t i = depth; i < len; i++) {
+		stack = child_of(profile, stack, stacks[i], origin);
+		stacks[i] = stack;
+	}
+
+	u64_vec spare = recent->addresses;
+
+	recent->addresses = interner->addresses;
+	interner->addresses = spare;
 	return stack;
 }
 
 u32 intern_unsampled(struct profile *profile, const struct item *item)
 {
-	u32 root = root_of(profile, item, &(struct recent){ 0 });
+	u32 root = root_of(profile, item, &(struct recent_stack){ 0 });
 
 	return child_of(profile, root, LOCATION_UNSAMPLED, profile->stacks.items[root].origin);
 }
@@ -261,13 +299,8 @@ void intern_anew(struct profile *profile)
 	interner_free(profile->interner);
 	struct interner *interner = profile->interner = interner_new();
 
-	for (size_t i = 1; i < profile->origins.len; i++) {
-		u64 key = hash_bytes(&profile->origins.items[i], offsetof(struct origin, root), 0);
-
-		while (map_get(&interner->origins, key))
-			key++;
-		map_entry(&interner->origins, key)->value = i;
-	}
+	for (size_t i = 1; i < profile->origins.len; i++)
+		origin_entry(profile, &profile->origins.items[i])->value = i;
 	for (size_t i = 1; i < profile->tasks.len; i++) {
 		const struct task *task = &profile->tasks.items[i];
 

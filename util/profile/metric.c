@@ -1,16 +1,38 @@
 #include "util/profile/metric.h"
 
-#include "util/base/text.h"
+#define WALL_CLOCK "wall-clock"
+
+/* Wall-clock time adds up the recording's first event of each of these kinds. */
+static const enum metric_kind wall_clock_parts[] = { METRIC_CPU_TIME, METRIC_OFF_CPU_TIME };
+
+static enum metric_kind kind_of(struct event *event)
+{
+	if (!event_counts_time(event))
+		return METRIC_COUNT;
+	return event_is_off_cpu(event) ? METRIC_OFF_CPU_TIME : METRIC_CPU_TIME;
+}
+
+static struct event *first_of_kind(const struct header *header, enum metric_kind kind)
+{
+	vec_foreach(event, &header->events)
+		if (kind_of(*event) == kind)
+			return *event;
+	return NULL;
+}
+
+static bool means_wall_clock(const char *typed)
+{
+	return !strcasecmp(typed, WALL_CLOCK);
+}
 
 /* "cycles/" for "cpu_core/cycles/"; NULL if the event is not of one core type. */
 static const char *after_core_type(const char *name)
 {
 	const char *slash = strchr(name, '/');
+	bool has_core_type = starts_with(name, "cpu_") || starts_with(name, "armv") ||
+			     starts_with(name, "apple_");
 
-	return slash && (starts_with(name, "cpu_") || starts_with(name, "armv") ||
-			 starts_with(name, "apple_"))
-		       ? slash + 1
-		       : NULL;
+	return slash && has_core_type ? slash + 1 : NULL;
 }
 
 /* Whether `typed` is the name, or the name without its modifiers. */
@@ -22,54 +44,59 @@ static bool names_match(const char *name, const char *typed)
 	       (!name[length] || name[length] == ':' || name[length] == '/');
 }
 
-static bool event_is(struct event *event, const char *typed)
+static bool event_is_named(struct event *event, const char *typed)
 {
 	const char *name = event_name(event), *bare = after_core_type(name);
 
-	return names_match(name, typed) || (bare && names_match(bare, typed)) ||
-	       (!strcasecmp(typed, WALL_CLOCK) && event_counts_time(event));
+	return names_match(name, typed) || (bare && names_match(bare, typed));
 }
 
 bool event_is_among(struct event *event, const name_vec *names)
 {
 	vec_foreach(typed, names)
-		if (event_is(event, *typed))
+		if (means_wall_clock(*typed) ? event_counts_time(event)
+					     : event_is_named(event, *typed))
 			return true;
 	return !names->len;
 }
 
-static bool has_cpu_clock(const struct header *header)
+static struct error *unknown_event(const struct header *header, const char *typed)
 {
-	vec_foreach(event, &header->events)
-		if (event_counts_time(*event) && !event_is_off_cpu(*event))
-			return true;
-	return false;
+	AUTO_VEC name_vec known = { 0 };
+	AUTO_VEC struct buffer list = { 0 };
+
+	vec_foreach(event, &header->events) {
+		vec_push(&known, event_name(*event));
+		buffer_add_text(&list, list.len ? ", " : "");
+		text_add_safe(&list, event_name(*event));
+	}
+	return error_hint(error_unknown("event", typed, known.items, known.len),
+			  "The recording has: %s.", buffer_text(&list));
+}
+
+static struct error *check_name(const struct header *header, const char *typed)
+{
+	if (!means_wall_clock(typed)) {
+		vec_foreach(event, &header->events)
+			if (event_is_named(*event, typed))
+				return NULL;
+		return unknown_event(header, typed);
+	}
+	if (!first_of_kind(header, METRIC_OFF_CPU_TIME))
+		return unknown_event(header, typed);
+	if (!first_of_kind(header, METRIC_CPU_TIME))
+		return error_hint(
+			error_new(
+				"wall-clock adds time on the CPU to time off it, but the recording has no clock for the first"),
+			"Record with --off-cpu and no -e, or with -e cpu-clock. For the waits alone, use -e %s.",
+			OFF_CPU_EVENT);
+	return NULL;
 }
 
 struct error *metrics_check_names(const struct header *header, const name_vec *names)
 {
-	vec_foreach(typed, names) {
-		AUTO_VEC name_vec known = { 0 };
-		AUTO_VEC struct buffer list = { 0 };
-		bool found = false;
-
-		vec_foreach(event, &header->events) {
-			found |= !strcasecmp(*typed, WALL_CLOCK) ? event_is_off_cpu(*event)
-								 : event_is(*event, *typed);
-			vec_push(&known, event_name(*event));
-			buffer_add_text(&list, list.len ? ", " : "");
-			text_add_safe(&list, event_name(*event));
-		}
-		if (found && !strcasecmp(*typed, WALL_CLOCK) && !has_cpu_clock(header))
-			return error_hint(
-				error_new(
-					"wall-clock adds time on the CPU to time off it, but the recording has no clock for the first"),
-				"Record with --off-cpu and no -e, or with -e cpu-clock. For the waits alone, use -e " OFF_CPU_EVENT
-				".");
-		if (!found)
-			return error_hint(error_unknown("event", *typed, known.items, known.len),
-					  "The recording has: %s.", buffer_text(&list));
-	}
+	vec_foreach(typed, names)
+		TRY(check_name(header, *typed));
 	return NULL;
 }
 
@@ -81,6 +108,7 @@ bool metric_has(const struct metric *metric, u32 event)
 	return false;
 }
 
+/* `samples` has the number of samples of each event. */
 static void add_event(struct profile *profile, struct metric *metric, struct event *event,
 		      const u64 *samples)
 {
@@ -90,7 +118,6 @@ static void add_event(struct profile *profile, struct metric *metric, struct eve
 		events[i] = metric->events[i];
 	events[metric->event_count++] = event->index;
 	metric->events = events;
-	metric->counts_time = event_counts_time(event);
 	metric->samples += samples[event->index];
 	metric->filtered_out += map_get(&profile->filtered_out, event->index);
 	metric->lost += pipeline_lost(profile->pipeline, event);
@@ -98,64 +125,88 @@ static void add_event(struct profile *profile, struct metric *metric, struct eve
 	metric->throttles += pipeline_throttles(profile->pipeline, event);
 }
 
-/* The metric of the same event on another core type, or a new one. */
+/* The metric that has the same event on another type of core, or NULL. */
+static struct metric *find_twin(const struct profile *profile, const metric_vec *metrics,
+				const char *name)
+{
+	const char *bare = after_core_type(name);
+
+	vec_foreach(metric, metrics) {
+		const char *other = event_name(metric_first_event(profile, metric));
+		const char *other_bare = after_core_type(other);
+
+		if (bare && other_bare && !strcmp(bare, other_bare) && strcmp(name, other))
+			return metric;
+	}
+	return NULL;
+}
+
+/* "cycles:u" for "cpu_core/cycles/u". The caller frees it. */
+static char *name_for_all_cores(const char *name)
+{
+	const char *bare = after_core_type(name), *slash = strchrnul(bare, '/');
+	const char *modifiers = *slash ? slash + 1 : "";
+	const char *colon = *modifiers && *modifiers != ':' ? ":" : "";
+
+	return xasprintf("%.*s%s%s", (int)(slash - bare), bare, colon, modifiers);
+}
+
+/* The metric that an event belongs in, which is added if need be. */
 static struct metric *metric_for(struct profile *profile, metric_vec *metrics, struct event *event,
 				 bool merged)
 {
-	const char *bare = merged ? after_core_type(event_name(event)) : NULL;
+	const char *name = event_name(event);
+	struct metric *twin = merged ? find_twin(profile, metrics, name) : NULL;
 
-	vec_foreach(metric, metrics) {
-		if (!bare)
-			break;
-		const char *name = event_name(profile->header->events.items[metric->events[0]]);
+	if (twin) {
+		AUTO_FREE char *shared = name_for_all_cores(name);
 
-		if (after_core_type(name) && !strcmp(after_core_type(name), bare) &&
-		    strcmp(name, event->name)) {
-			size_t length = strcspn(bare, "/");
-			const char *modifiers = bare + length + !!bare[length];
-			AUTO_FREE char *shared =
-				xasprintf("%.*s%s%s", (int)length, bare,
-					  *modifiers && *modifiers != ':' ? ":" : "", modifiers);
-
-			metric->name = text_intern_safe(&profile->strings, shared);
-			return metric;
-		}
+		twin->name = text_intern_safe(&profile->strings, shared);
+		return twin;
 	}
 	vec_push(metrics,
-		 (struct metric){ .name = text_intern_safe(&profile->strings, event_name(event)) });
+		 (struct metric){ kind_of(event), text_intern_safe(&profile->strings, name) });
 	return &vec_last(metrics);
+}
+
+/* Adds nothing unless the recording has every part. */
+static void add_wall_clock(struct profile *profile, metric_vec *metrics, const u64 *samples)
+{
+	struct metric metric = { METRIC_WALL_CLOCK, WALL_CLOCK };
+
+	for (size_t i = 0; i < ARRAY_SIZE(wall_clock_parts); i++) {
+		struct event *clock = first_of_kind(profile->header, wall_clock_parts[i]);
+
+		if (!clock)
+			return;
+		add_event(profile, &metric, clock, samples);
+	}
+	vec_push(metrics, metric);
 }
 
 metric_vec metrics_of(struct profile *profile, bool merged)
 {
-	const name_vec *wanted =
-		profile->options.filter ? &profile->options.filter->events : &(name_vec){ 0 };
+	const struct filter *filter = profile->options.filter;
+	const name_vec *wanted = filter ? &filter->events : &(name_vec){ 0 };
 	AUTO_FREE u64 *samples = xcalloc(profile->header->events.len + 1, sizeof(*samples));
-	struct event *clocks[2] = { 0 }; /* on and off the CPU */
 	metric_vec metrics = { 0 };
 	bool wants_wall_clock = merged && !wanted->len;
 
 	vec_foreach(leaf, &profile->leaves)
-		samples[profile->origins.items[profile->stacks.items[leaf->stack].origin].event] +=
-			leaf->weight.samples;
-	vec_foreach(typed, wanted)
-		wants_wall_clock |= !strcasecmp(*typed, WALL_CLOCK);
+		samples[stack_origin(profile, leaf->stack)->event] += leaf->weight.samples;
 	vec_foreach(event, &profile->header->events) {
-		bool named = !wanted->len;
+		bool is_wanted = !wanted->len;
 
 		vec_foreach(typed, wanted)
-			named |= strcasecmp(*typed, WALL_CLOCK) && event_is(*event, *typed);
-		if (named)
+			is_wanted |= !means_wall_clock(*typed) && event_is_named(*event, *typed);
+		if (is_wanted)
 			add_event(profile, metric_for(profile, &metrics, *event, merged), *event,
 				  samples);
-		if (event_counts_time(*event) && !clocks[event_is_off_cpu(*event)])
-			clocks[event_is_off_cpu(*event)] = *event;
 	}
-	if (wants_wall_clock && clocks[0] && clocks[1]) {
-		vec_push(&metrics, (struct metric){ .name = WALL_CLOCK });
-		for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
-			add_event(profile, &vec_last(&metrics), clocks[i], samples);
-	}
+	vec_foreach(typed, wanted)
+		wants_wall_clock |= means_wall_clock(*typed);
+	if (wants_wall_clock)
+		add_wall_clock(profile, &metrics, samples);
 	return metrics;
 }
 

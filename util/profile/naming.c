@@ -13,7 +13,6 @@ struct found_frame {
 
 /* One binary's share of the work. Its strings are the binary's own until they are merged. */
 struct batch {
-	u64 rank;
 	struct binary *binary;
 	u32_vec locations;
 	VEC(struct found_frame) frames;
@@ -39,8 +38,8 @@ void preload_new_binaries(struct profile *profile)
 
 	if (!profile->locations_preloaded)
 		preload_start(set, !profile->options.no_inline || profile->options.lines);
-	for (size_t *i = &profile->locations_preloaded; *i < profile->locations.len; ++*i) {
-		const struct location *location = &profile->locations.items[*i];
+	for (size_t i = profile->locations_preloaded; i < profile->locations.len; i++) {
+		const struct location *location = &profile->locations.items[i];
 		struct binary *binary = location->binary;
 
 		/* The reader needs jitdumps to place code, and all user code if it unwinds. */
@@ -48,6 +47,7 @@ void preload_new_binaries(struct profile *profile)
 		    (!unwinds || binary_in_kernel(binary)))
 			preload_request(set->preload, binary, location->offset);
 	}
+	profile->locations_preloaded = profile->locations.len;
 }
 
 void preload_check_record(struct profile *profile, const struct record *record)
@@ -139,14 +139,21 @@ static void name_without_binary(struct profile *profile, size_t id)
 	static const char *const names[] = { [LOCATION_TRUNCATED] = "[truncated]",
 					     [LOCATION_UNKNOWN] = "[unknown]",
 					     [LOCATION_UNSAMPLED] = "[unsampled]" };
+	const char *name = names[id < FIRST_LOCATION ? id : LOCATION_UNKNOWN];
 	struct location *location = &profile->locations.items[id];
 
 	location->first_frame = profile->frames.len;
 	location->frame_count = 1;
-	vec_push(&profile->frames,
-		 (struct frame){ function_of(profile, NULL,
-					     names[id < FIRST_LOCATION ? id : LOCATION_UNKNOWN],
-					     false) });
+	vec_push(&profile->frames, (struct frame){ function_of(profile, NULL, name, false) });
+}
+
+/* The largest first, so that no thread starts a long one last. */
+static int compare_batches(const void *left, const void *right)
+{
+	const struct batch *a = left, *b = right;
+
+	return COMPARE(b->locations.len, a->locations.len)
+		       ?: COMPARE(a->locations.items[0], b->locations.items[0]);
 }
 
 void name_new_locations(struct profile *profile)
@@ -164,15 +171,13 @@ void name_new_locations(struct profile *profile)
 		}
 		struct map_entry *entry = map_entry(&batch_of, binary->index);
 
-		entry->value = entry->value ?: batch_of.len;
-		vec_extend_to(&naming.batches, entry->value);
-		struct batch *batch = &naming.batches.items[entry->value - 1];
-
-		batch->binary = binary;
-		vec_push(&batch->locations, id);
-		batch->rank = -batch->locations.len; /* the largest starts first */
+		if (!entry->value) {
+			vec_push(&naming.batches, (struct batch){ binary });
+			entry->value = naming.batches.len;
+		}
+		vec_push(&naming.batches.items[entry->value - 1].locations, id);
 	}
-	vec_sort_by_key(&naming.batches, rank);
+	vec_sort(&naming.batches, compare_batches);
 	parallel_for(naming.batches.len, name_batch, &naming);
 	log_progress_end();
 	vec_foreach(batch, &naming.batches) {

@@ -1,10 +1,15 @@
-/* Gives each location its frames: once, and with the binaries in parallel. */
+/*
+ * Gives each location its frames: function names, inlined calls and source lines. Each location is
+ * named once, and binaries are read in parallel. To preload a binary is to open its symbols in
+ * another thread, while samples are still being read.
+ */
 #pragma once
 
 #include "util/profile/profile.h"
 
-/* Starts early on the binaries that have been sampled. Only if they are named once, at the end. */
+/* Preloads the binaries sampled since the last call. The profile must not be settled until its end.
+ */
 void preload_new_binaries(struct profile *profile);
-/* Stops that if the record changes the header, since the search for binaries depends on it. */
+/* Stops preloading if the record changes the header, which the search for binaries depends on. */
 void preload_check_record(struct profile *profile, const struct record *record);
 void name_new_locations(struct profile *profile);

@@ -12,8 +12,8 @@
 #include "util/symbols/symbols.h"
 
 enum {
-	PRELOAD_INTERVAL = 512
-}; /* samples */
+	PRELOAD_INTERVAL = 512 /* samples */
+};
 
 struct profile *profile_new(struct source *source, const struct profile_options *options)
 {
@@ -21,6 +21,7 @@ struct profile *profile_new(struct source *source, const struct profile_options 
 				      .interner = interner_new());
 	const struct filter *filter = options->filter;
 
+	/* These filters look at callers. */
 	if (filter && (filter->has_focus || filter->has_ignore))
 		profile->options.leaf_only = false;
 	profile->pipeline =
@@ -96,10 +97,8 @@ u32 profile_add(struct profile *profile, struct item *item)
 	u32 stack = intern_stack(profile, item);
 
 	profile_weigh(profile, stack, (struct weight){ sample->period, 1 });
-	if (sample->time) {
-		profile->first_time = MIN(profile->first_time ?: ~0ULL, sample->time);
-		profile->last_time = MAX(profile->last_time, sample->time);
-	}
+	if (sample->time)
+		time_span_include(&profile->span, sample->time);
 	if (profile->options.keep_timed_samples)
 		vec_push(&profile->timed_samples,
 			 (struct timed_sample){ sample->time, sample->period, stack,
@@ -127,9 +126,11 @@ u32 profile_find_task(const struct profile *profile, const struct task *task)
 static u8 marks_of(const struct profile *profile, const struct location *location)
 {
 	const struct filter *filter = profile->options.filter;
-	u8 marks = filter ? MARK_WRONG_LEAF : 0;
+	u8 marks = MARK_WRONG_LEAF;
 
-	for (u32 i = 0; filter && i < location->frame_count; i++) {
+	if (!filter)
+		return 0;
+	for (u32 i = 0; i < location->frame_count; i++) {
 		const struct function *function =
 			profile_function(profile, location->first_frame + i);
 
@@ -147,16 +148,20 @@ static u8 marks_of(const struct profile *profile, const struct location *locatio
 void profile_settle(struct profile *profile)
 {
 	name_new_locations(profile);
-	for (size_t *i = &profile->locations_named; *i < profile->locations.len; ++*i)
-		profile->locations.items[*i].marks =
-			*i == LOCATION_TRUNCATED ? MARK_TRUNCATED
-						 : marks_of(profile, &profile->locations.items[*i]);
-	for (size_t *i = &profile->stacks_marked; *i < profile->stacks.len; ++*i) {
-		struct stack *stack = &profile->stacks.items[*i];
+	for (size_t i = profile->locations_named; i < profile->locations.len; i++) {
+		struct location *location = &profile->locations.items[i];
 
-		stack->marks = (profile->stacks.items[stack->parent].marks & ~MARK_WRONG_LEAF) |
-			       profile->locations.items[stack->location].marks;
+		location->marks =
+			i == LOCATION_TRUNCATED ? MARK_TRUNCATED : marks_of(profile, location);
 	}
+	for (size_t i = profile->stacks_marked; i < profile->stacks.len; i++) {
+		struct stack *stack = &profile->stacks.items[i];
+		u8 inherited = profile->stacks.items[stack->parent].marks & ~MARK_WRONG_LEAF;
+
+		stack->marks = inherited | profile->locations.items[stack->location].marks;
+	}
+	profile->locations_named = profile->locations.len;
+	profile->stacks_marked = profile->stacks.len;
 }
 
 bool profile_is_skid(const struct profile *profile, const struct binary *binary)
@@ -196,7 +201,8 @@ struct error *profile_finish(struct profile *profile)
 
 void profile_close_binaries(struct profile *profile)
 {
-	/* A binary's trouble is yet to be reported, and would be forgotten. */
+	/* Closing a binary would forget the trouble with its debug data, which is yet to be shown.
+	 */
 	vec_foreach(binary, &profile->pipeline->machines->binaries->all)
 		if (!debuginfo_trouble(*binary))
 			binary_close(*binary);

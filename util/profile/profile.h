@@ -1,6 +1,12 @@
 /*
- * Samples reduced to what is distinct in them. A location is a place in a binary, and a stack is
- * one integer: a node in a tree of locations. Everything is an index, and index 0 is unused.
+ * A profile holds a recording's samples, reduced to what is distinct in them.
+ *
+ * A location is one instruction of a binary. Naming gives it frames: one for the function that
+ * holds the code, and one more for each function that is inlined there. A stack is one integer: a
+ * node in a tree of locations, whose root stands for an origin, such as a command and an event. A
+ * leaf holds the weight of the samples that end in one stack.
+ *
+ * These refer to one another by index. Index 0 of each table is unused, so that 0 can mean none.
  */
 #pragma once
 
@@ -8,6 +14,7 @@
 #include "util/profile/filter.h"
 #include "util/profile/source_files.h"
 
+/* The sum of some samples' periods, and their number. */
 struct weight {
 	u64 period, samples;
 };
@@ -33,6 +40,7 @@ struct origin {
 	bool waits; /* its samples are of time off the CPU */
 };
 
+/* The first locations are in no binary. Each shows as a name in brackets. */
 enum {
 	LOCATION_TRUNCATED = 1,
 	LOCATION_UNKNOWN,
@@ -48,7 +56,7 @@ struct location {
 	u32 first_frame;       /* the innermost; the last is the function that holds the code */
 	u16 frame_count;
 	bool is_return; /* the recorded address is one past `offset` */
-	u8 marks;
+	u8 marks;       /* enum stack_mark */
 };
 
 /* Strings below are safe to print and interned: equal text has equal pointers. */
@@ -72,11 +80,12 @@ static inline bool function_equal(const struct function *a, const struct functio
 	return a->name == b->name && a->dso == b->dso;
 }
 
+/* What is known of a location, and so of the stacks through it. */
 enum stack_mark {
 	MARK_TRUNCATED = 1,
-	MARK_FOCUSED = 2,
-	MARK_IGNORED = 4,
-	MARK_WRONG_LEAF = 8, /* the only one that callees do not inherit */
+	MARK_FOCUSED = 2,    /* it matches the filter's `focus` */
+	MARK_IGNORED = 4,    /* it matches the filter's `ignore` */
+	MARK_WRONG_LEAF = 8, /* the filter rejects samples taken here; callees do not inherit it */
 };
 
 /* A parent comes before its children. */
@@ -92,16 +101,29 @@ struct leaf {
 	struct weight weight;
 };
 
+/* A thread. */
 struct task {
 	s32 pid, tid;
 	const char *comm; /* the latest */
 };
 
-/* One sample, or a piece of unsampled time. */
+/* One sample, or a piece of unsampled time, as the views over time need it. */
 struct timed_sample {
 	u64 time, period;
 	u32 stack, task;
 };
+
+/* When the first and the last of some samples were taken. Both are 0 until there is one. */
+struct time_span {
+	u64 first, last;
+};
+
+static inline void time_span_include(struct time_span *span, u64 time)
+{
+	if (!span->first || time < span->first)
+		span->first = time;
+	span->last = MAX(span->last, time);
+}
 
 struct profile_options {
 	struct search_options search;
@@ -127,16 +149,17 @@ struct profile {
 	VEC(struct function) functions;
 	struct source_files files;
 	VEC(struct task) tasks;
-	VEC(struct timed_sample)
-	timed_samples; /* from index 0; samples are in time order but for stragglers */
-	u64 first_time, last_time;
+	/* These start at index 0. They are in time order, but for stragglers. */
+	VEC(struct timed_sample) timed_samples;
+	struct time_span span;
 	struct map filtered_out; /* samples, by event index */
 	struct {
 		bool shown;
-		u64 first_time, last_time;
-		VEC(struct exit) exits;
+		struct time_span span;
+		VEC(struct thread_exit) exits;
 	} unsampled;
 
+	/* How far through its table each step has got. */
 	size_t locations_named, locations_preloaded, stacks_marked;
 	struct map function_by_name;
 	struct arena strings;
@@ -153,9 +176,9 @@ void profile_clear(struct profile *profile);
 
 /* Counts a sample from the profile's pipeline. Gives its stack, or 0 if it is filtered out. */
 u32 profile_add(struct profile *profile, struct item *item);
-/* The part of that which weighs a stack. */
+/* Adds weight to the samples that end in a stack. */
 void profile_weigh(struct profile *profile, u32 stack, struct weight weight);
-/* Names and marks what has been added since the last call. Queries need that done. */
+/* Names and marks what has been added since the last call. Only a settled profile is queried. */
 void profile_settle(struct profile *profile);
 /* After the pipeline's last item: settles, and warns of each binary that has no names. */
 MUST_USE struct error *profile_finish(struct profile *profile);
@@ -167,12 +190,23 @@ void profile_close_binaries(struct profile *profile);
 MUST_USE struct error *profile_load(const char *path, const struct profile_options *options,
 				    struct profile **out);
 
-/* Whether a binary is the kernel's, sampled only because a counter's interrupt comes late. */
+/* Whether a binary is the kernel's although the events exclude it: an interrupt can come late. */
 bool profile_is_skid(const struct profile *profile, const struct binary *binary);
 bool profile_has_inlines(const struct profile *profile);
 /* The index of the task with the same pid and tid, or 0. */
 u32 profile_find_task(const struct profile *profile, const struct task *task);
 
+static inline const struct origin *stack_origin(const struct profile *profile, u32 stack)
+{
+	return &profile->origins.items[profile->stacks.items[stack].origin];
+}
+
+static inline const struct location *stack_location(const struct profile *profile, u32 stack)
+{
+	return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+/* False for a piece of unsampled time. */
 static inline bool timed_sample_is_sample(const struct profile *profile,
 					  const struct timed_sample *timed_sample)
 {
@@ -192,7 +226,7 @@ static inline bool timed_sample_weight(const struct profile *profile,
 				   timed_sample_is_sample(profile, timed_sample) };
 	/* A wait is dated at its end, and only its part inside counts. */
 	if ((began < from || timed_sample->time >= until) &&
-	    profile->origins.items[profile->stacks.items[timed_sample->stack].origin].waits) {
+	    stack_origin(profile, timed_sample->stack)->waits) {
 		weight->period = MIN(timed_sample->time, until) - MAX(began, from);
 		return true;
 	}

@@ -9,7 +9,9 @@ static const char *normalize(struct arena *arena, const char *path)
 	AUTO_VEC struct buffer normal = { 0 };
 	AUTO_VEC name_vec parts = { 0 };
 
-	for (char *rest = copy, *part; (part = strsep(&rest, "/"));) {
+	for (char *rest = copy; rest;) {
+		const char *part = strsep(&rest, "/");
+
 		if (!strcmp(part, "..") && parts.len && strcmp(vec_last(&parts), ".."))
 			parts.len--;
 		else if (*part && strcmp(part, "."))
@@ -41,7 +43,8 @@ const struct source_file *source_files_intern(struct source_files *files,
 		vec_push(&files->all, file);
 		entry->pointer = file;
 	}
-	return spelling->pointer = entry->pointer;
+	spelling->pointer = entry->pointer;
+	return entry->pointer;
 }
 
 size_t source_files_common_suffix(const struct source_file *a, const struct source_file *b)

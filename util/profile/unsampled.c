@@ -4,7 +4,7 @@
 #include "util/profile/intern.h"
 
 enum {
-	MOST_PIECES = 1024
+	MOST_PIECES = 1024 /* that one stretch of unsampled time is cut into */
 };
 
 /*
@@ -18,7 +18,8 @@ enum {
 /* A thread that did more has more to free, and more switches whose cost no event saw. */
 #define COST_OF_CPU_TIME 0.002
 
-struct exit {
+/* An exit, which waits for its part of the time that no thread accounts for. */
+struct thread_exit {
 	struct timed_sample timed_sample;
 	double cost;
 };
@@ -37,7 +38,8 @@ static struct item as_sample(const struct profile *profile, const struct item *i
 	return sample;
 }
 
-/* Where its time would go, or nowhere (stack 0) if the filter leaves its thread out. */
+/* An empty piece of the thread's unsampled time. It has no stack if the filter rejects the thread.
+ */
 static struct timed_sample timed_sample_of(struct profile *profile, const struct item *item)
 {
 	const struct filter *filter = profile->options.filter;
@@ -62,8 +64,7 @@ static void add_piece(struct profile *profile, struct timed_sample piece)
 	    (filter && !filter_clip_time(filter, profile->header, &when)))
 		return;
 	profile_weigh(profile, piece.stack, (struct weight){ .period = piece.period });
-	profile->unsampled.first_time = MIN(profile->unsampled.first_time ?: ~0ULL, piece.time);
-	profile->unsampled.last_time = MAX(profile->unsampled.last_time, piece.time);
+	time_span_include(&profile->unsampled.span, piece.time);
 	if (profile->options.keep_timed_samples)
 		vec_push(&profile->timed_samples, piece);
 }
@@ -74,7 +75,7 @@ static u64 part_of(u64 whole, u64 index, u64 count)
 	return whole / count + (index < whole % count);
 }
 
-/* A piece for each sample that is missing lets every view over time treat them alike. */
+/* Adds a piece for each sample that is missing, so that views over time can treat them alike. */
 static void spread_over_life(struct profile *profile, const struct item *item)
 {
 	const struct unsampled *found = &item->unsampled;
@@ -104,8 +105,8 @@ static void note_exit(struct profile *profile, const struct item *item)
 
 	if (coverage->times_threads && !profile->options.live)
 		vec_push(&profile->unsampled.exits,
-			 (struct exit){ timed_sample_of(profile, item),
-					exit_cost(coverage, item->thread) });
+			 (struct thread_exit){ timed_sample_of(profile, item),
+					       exit_cost(coverage, item->thread) });
 }
 
 static void share_among_exits(struct profile *profile, u64 time)
@@ -144,10 +145,10 @@ void unsampled_settle(struct profile *profile)
 			unsampled += leaf->weight.period;
 	}
 	profile->unsampled.shown = percent(unsampled, all) >= LEAST_UNSAMPLED_PERCENT;
-	if (!profile->unsampled.shown)
-		return;
-	profile->first_time = MIN(profile->first_time ?: ~0ULL, profile->unsampled.first_time);
-	profile->last_time = MAX(profile->last_time, profile->unsampled.last_time);
+	if (profile->unsampled.shown && profile->unsampled.span.first) {
+		time_span_include(&profile->span, profile->unsampled.span.first);
+		time_span_include(&profile->span, profile->unsampled.span.last);
+	}
 }
 
 void unsampled_agree(struct profile *one, struct profile *other)
@@ -156,5 +157,6 @@ void unsampled_agree(struct profile *one, struct profile *other)
 		one->pipeline->coverage.times_threads && other->pipeline->coverage.times_threads;
 	bool shown = both_know && (one->unsampled.shown || other->unsampled.shown);
 
-	one->unsampled.shown = other->unsampled.shown = shown;
+	one->unsampled.shown = shown;
+	other->unsampled.shown = shown;
 }

@@ -148,7 +148,7 @@ static void add_instruction(struct lister *lister, const struct site *site, stru
 
 	if (site->file && (site->file != last->file || site->line != last->line)) {
 		*last = (struct site){ site->file, site->line, site->location };
-		if (lister->annotated->mode == LIST_BOTH)
+		if (lister->annotated->mode == ANNOTATE_BOTH)
 			add_line(lister, last, true);
 		else
 			entry.remark = arena_printf(&lister->annotated->strings, "%s:%u",
@@ -321,7 +321,7 @@ static enum annotate_mode choose_mode(struct lister *lister)
 					? "Name a vmlinux with -k"
 					: "Build it with -g"));
 	return has_text || (has_lines && lister->options->mode_chosen) ? lister->options->mode
-								       : LIST_INSTRUCTIONS;
+								       : ANNOTATE_INSTRUCTIONS;
 }
 
 struct annotated_text annotated_text_of(const struct annotation *annotation,
@@ -331,7 +331,7 @@ struct annotated_text annotated_text_of(const struct annotation *annotation,
 	struct lister lister = { annotation, options, &annotated };
 
 	annotated.mode = choose_mode(&lister);
-	if (annotated.mode == LIST_SOURCE)
+	if (annotated.mode == ANNOTATE_SOURCE)
 		list_source(&lister);
 	else
 		list_instructions(&lister);

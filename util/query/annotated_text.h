@@ -4,11 +4,15 @@
 #include "util/query/annotation.h"
 
 enum annotate_mode {
-	LIST_SOURCE,
-	LIST_INSTRUCTIONS,
-	LIST_BOTH,
+	ANNOTATE_SOURCE,
+	ANNOTATE_INSTRUCTIONS,
+	ANNOTATE_BOTH,
 	ANNOTATE_MODE_COUNT
 };
+
+#define LIST_SOURCE ANNOTATE_SOURCE
+#define LIST_INSTRUCTIONS ANNOTATE_INSTRUCTIONS
+#define LIST_BOTH ANNOTATE_BOTH
 
 struct annotate_options {
 	enum annotate_mode mode;

@@ -5,32 +5,40 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 
-static struct event *first_event(const struct profile *profile, const struct metric *metric)
+/* Whether the kernel's numbers for an event mean the same on every machine. */
+static bool is_generic(const struct perf_event_attr *attr)
 {
-	return profile->header->events.items[metric->events[0]];
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_SOFTWARE ||
+	       attr->type == PERF_TYPE_HW_CACHE;
 }
 
-/* What a metric measures, however the recorder spelled it. The caller frees it. */
-static char *quantity_of(const struct profile *profile, const struct metric *metric)
+/* The length of a metric's name without its modifiers. A tracepoint's colon starts none. */
+static size_t bare_length(const struct metric *metric, const struct perf_event_attr *attr)
 {
-	const struct perf_event_attr *attr = &first_event(profile, metric)->attr;
+	return strcspn(metric->name, attr->type == PERF_TYPE_TRACEPOINT ? "" : ":");
+}
 
-	if (!strcmp(metric->name, WALL_CLOCK))
-		return xstrdup(WALL_CLOCK);
-	if (metric->counts_time)
-		return xstrdup(starts_with(metric->name, OFF_CPU_EVENT) ? "blocked" : "running");
-	if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_SOFTWARE ||
-	    attr->type == PERF_TYPE_HW_CACHE) /* the upper half picks a core type */
-		return xasprintf("%u %u", attr->type, (u32)attr->config);
-	return xstrndup(metric->name,
-			attr->type == PERF_TYPE_TRACEPOINT ? SIZE_MAX : strcspn(metric->name, ":"));
+/* Whether two metrics measure the same thing, however their recorders spelled it. */
+static bool measure_the_same(const struct diff *diff, const struct metric *old,
+			     const struct metric *new)
+{
+	const struct perf_event_attr *was = &metric_first_event(diff->profiles[BEFORE], old)->attr;
+	const struct perf_event_attr *is = &metric_first_event(diff->profiles[AFTER], new)->attr;
+	size_t length = bare_length(old, was);
+
+	if (metric_is_time(old) || metric_is_time(new))
+		return old->kind == new->kind;
+	/* The upper half of `config` only picks a type of core. */
+	if (is_generic(was) || is_generic(is))
+		return was->type == is->type && (u32)was->config == (u32)is->config;
+	return length == bare_length(new, is) && !strncmp(old->name, new->name, length);
 }
 
 static void warn_of_unlike_reach(const struct diff *diff, const char *const paths[SIDES])
 {
 	const struct perf_event_attr
-		*old = &first_event(diff->profiles[BEFORE], &diff->metrics[BEFORE])->attr,
-		*new = &first_event(diff->profiles[AFTER], &diff->metrics[AFTER])->attr;
+		*old = &metric_first_event(diff->profiles[BEFORE], &diff->metrics[BEFORE])->attr,
+		*new = &metric_first_event(diff->profiles[AFTER], &diff->metrics[AFTER])->attr;
 
 	if (old->exclude_kernel != new->exclude_kernel)
 		log_warning(error_hint(error_new("only %s has samples from the kernel",
@@ -55,10 +63,7 @@ struct error *diff_match_metrics(struct diff *diff, const char *const paths[SIDE
 						  : "Record for longer, or with a higher -F.");
 	vec_foreach(new, &news) {
 		vec_foreach(old, &olds) {
-			AUTO_FREE char *was = quantity_of(diff->profiles[BEFORE], old);
-			AUTO_FREE char *is = quantity_of(diff->profiles[AFTER], new);
-
-			if (old->samples && new->samples && !strcmp(was, is)) {
+			if (old->samples && new->samples && measure_the_same(diff, old, new)) {
 				diff->metrics[BEFORE] = *old;
 				diff->metrics[AFTER] = *new;
 				warn_of_unlike_reach(diff, paths);

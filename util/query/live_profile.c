@@ -136,7 +136,7 @@ void live_profile_advance(struct live_profile *live, struct selection *selection
 		live->now = clock_now(CLOCK_MONOTONIC);
 	live->end_shown = live->ended;
 	live->due_at =
-		live->now + (profile->first_time ? live->options.interval
+		live->now + (profile->span.first ? live->options.interval
 						 : MIN(live->options.interval, FIRST_INTERVAL));
 	while (old < profile->timed_samples.len &&
 	       profile->timed_samples.items[old].time + WINDOW < live->now)
@@ -155,7 +155,7 @@ void live_profile_span(const struct live_profile *live, u64 *from, u64 *until)
 {
 	const struct profile *profile = live->profile;
 
-	*from = MAX(MIN(profile->first_time, live->now) + WINDOW, live->now) - WINDOW;
+	*from = MAX(MIN(profile->span.first, live->now) + WINDOW, live->now) - WINDOW;
 	*until = live->now + 1;
 	if (profile->timed_samples.len >= MOST_MOMENTS)
 		*from = MIN(profile->timed_samples.items[0].time, live->now);

@@ -72,8 +72,8 @@ static void weigh_timed_samples(const struct profile *profile, const struct sele
 			continue;
 		if (selection->half_life)
 			weight.period = decayed(weight.period,
-						profile->last_time -
-							MIN(timed_sample->time, profile->last_time),
+						profile->span.last -
+							MIN(timed_sample->time, profile->span.last),
 						selection->half_life);
 		weight_add(&out->of_leaves.items[profile->stacks.items[timed_sample->stack].leaf],
 			   weight);
