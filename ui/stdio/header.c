@@ -15,13 +15,14 @@ static void add_line(struct buffer *out, const char *key, const char *value)
 
 static void add_time(const struct header *header, struct buffer *out)
 {
-	time_t when = (feature_wall_time(header, 0) ?: header->written_at) / NSEC_PER_SEC;
+	u64 recorded_at = feature_wall_time(header, 0);
+	time_t when = (recorded_at ?: header->written_at) / NSEC_PER_SEC;
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
 	u64 first = cursor_u64(&span), last = cursor_u64(&span);
 	struct tm local;
 	char date[64];
 
-	if ((u64)when != ~0ULL / NSEC_PER_SEC && localtime_r(&when, &local) &&
+	if ((recorded_at || !header->is_stream) && localtime_r(&when, &local) &&
 	    strftime(date, sizeof(date), "%F %T %z", &local))
 		add_line(out, "captured on", date);
 	if (!last)

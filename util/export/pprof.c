@@ -106,7 +106,7 @@ static void add_to_region(struct encoder *encoder, const struct location *locati
 
 	if (!entry->value) {
 		/* Servers merge mappings of equal size and offset, so start from the real ones. */
-		bool is_file = binary->key.kind == BINARY_FILE;
+		bool is_file = binary_is_file(binary);
 		u64 low = is_file ? binary->key.mapped_offset : location->offset;
 
 		vec_push(&encoder->regions,
@@ -134,9 +134,10 @@ static void emit_mappings(struct encoder *encoder)
 			add_to_region(encoder, &encoder->profile->locations.items[*index]);
 	vec_sort_by_key(&encoder->regions, rank);
 	vec_foreach(region, &encoder->regions) {
-		const struct binary_key *key = &region->binary->key;
-		const char *path = text_intern_safe(&encoder->arena, key->path);
-		const char *id = arena_intern(&encoder->arena, build_id_hex(&key->id).text);
+
+		const char *path = text_intern_safe(&encoder->arena, region->binary->key.path);
+		const char *id =
+			arena_intern(&encoder->arena, build_id_hex(binary_id(region->binary)).text);
 		Pprof__Mapping *mapping = MESSAGE(
 			Mapping, mapping, .id = region - encoder->regions.items + 1,
 			.start = region->bias + region->low, .end = region->bias + region->high,

@@ -207,7 +207,7 @@ static void add_frame(const struct profile *profile, const struct location *loca
 	const struct function *function = profile_function(profile, index);
 	const struct binary *binary = location->binary;
 	u64 offset = location->offset + location->is_return;
-	bool relative = in_chain && binary && binary->key.kind <= BINARY_VDSO;
+	bool relative = in_chain && binary && binary_is_user_elf(binary);
 
 	vec_push(out, in_chain ? '\t' : ' ');
 	if (fields & BIT(IP))
@@ -302,7 +302,7 @@ static void write_batch(struct script *script)
 struct error *script_write(struct profile *profile, const struct script_options *options, FILE *out)
 {
 	struct script script = { profile, options, out };
-	bool is_stream = profile->header->written_at == ~0ULL;
+	bool is_stream = profile->header->is_stream;
 	size_t batch_size = profile->options.lines ? BATCH_SIZE_WITH_LINES : BATCH_SIZE;
 	struct item item;
 

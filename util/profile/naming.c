@@ -2,7 +2,6 @@
 
 #include "util/base/log.h"
 #include "util/base/parallel.h"
-#include "util/dwarf/debuginfo.h"
 #include "util/symbols/preload.h"
 #include "util/symbols/symbols.h"
 
@@ -42,9 +41,8 @@ void preload_new_binaries(struct profile *profile)
 		const struct location *location = &profile->locations.items[i];
 		struct binary *binary = location->binary;
 
-		/* The reader needs jitdumps to place code, and all user code if it unwinds. */
-		if (set->preload && binary && binary->key.kind != BINARY_JIT_DUMP &&
-		    (!unwinds || binary_in_kernel(binary)))
+		/* The reader itself needs all user code, if it unwinds. */
+		if (set->preload && binary && (!unwinds || binary_in_kernel(binary)))
 			preload_request(set->preload, binary, location->offset);
 	}
 	profile->locations_preloaded = profile->locations.len;
@@ -61,29 +59,26 @@ static void name_batch(void *context, size_t index)
 	const struct naming *naming = context;
 	const struct profile_options *options = &naming->profile->options;
 	struct batch *batch = &naming->batches.items[index];
+	struct frame_detail detail = { .inlines = !options->no_inline, .lines = options->lines };
 	AUTO_VEC source_frame_vec sources = { 0 };
 
 	if (batch->binary->set->preload)
 		preload_claim(batch->binary->set->preload, batch->binary);
 	vec_foreach(id, &batch->locations) {
 		struct location *location = &naming->profile->locations.items[*id];
-		struct function_extent extent = symbols_find(batch->binary, location->offset);
-		size_t before = batch->frames.len;
+		struct function_extent extent =
+			symbols_resolve(batch->binary, location->offset, detail, &sources);
 
 		if ((id - batch->locations.items) % 256 == 0)
 			log_progress("Reading symbols", index, naming->batches.len);
-		sources.len = 0;
-		if (!extent.stub && (!options->no_inline || options->lines))
-			debuginfo_frames(batch->binary, location->offset, options->lines, &sources);
-		else
-			vec_extend_to(&sources, 1);
-		vec_last(&sources).function = extent.name;
-		for (size_t i = options->no_inline ? sources.len - 1 : 0; i < sources.len; i++)
+		vec_foreach(source, &sources) {
+			bool inlined = source != &vec_last(&sources);
+
 			vec_push(&batch->frames,
-				 (struct found_frame){ sources.items[i],
-						       extent.named || i + 1 < sources.len });
+				 (struct found_frame){ *source, inlined || extent.named });
+		}
 		location->function_start = extent.start;
-		location->frame_count = batch->frames.len - before;
+		location->frame_count = sources.len;
 	}
 }
 

@@ -174,11 +174,9 @@ static void warn_of_missing_names(const struct profile *profile)
 	AUTO(map_free) struct map seen = { 0 };
 
 	vec_foreach(location, &profile->locations) {
-		if (!location->binary || map_get(&seen, location->binary->index) ||
-		    profile_is_skid(profile, location->binary))
-			continue;
-		map_entry(&seen, location->binary->index)->value = true;
-		log_warning(symbols_explain_missing(location->binary));
+		if (location->binary && set_add(&seen, location->binary->index) &&
+		    !profile_is_skid(profile, location->binary))
+			log_warning(symbols_explain_missing(location->binary));
 	}
 }
 

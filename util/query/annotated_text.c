@@ -214,7 +214,7 @@ static void disassemble(struct lister *lister, const struct site **site, const s
 		}
 		if (EXCHANGE(skipped, false))
 			add_heading(annotated, "...");
-		if (host->binary->key.kind == BINARY_MODULE)
+		if (binary_is_module(host->binary))
 			forget_unrelocated(&decoded, entry.address);
 		entry.text = valid ? describe(lister, host, &decoded) : "(bad)";
 		add_instruction(lister, &line, entry);
@@ -237,7 +237,7 @@ static const char *why_no_code(const struct binary *binary)
 		return "the recording has no mapping for these addresses";
 	if (binary_in_kernel(binary))
 		return "name the kernel's image with -k VMLINUX, or install its debug package";
-	if (binary->key.kind != BINARY_FILE)
+	if (!binary_is_file(binary))
 		return "this code was made at run time, and is in no file";
 	return "the file is missing or has changed; see 'mprof buildid-list --check'";
 }

@@ -1,7 +1,7 @@
 #include "util/query/annotation.h"
 
 #include "util/base/text.h"
-#include "util/dwarf/debuginfo.h"
+#include "util/symbols/symbols.h"
 
 /* A location whose frames include the function. */
 struct place {
@@ -37,9 +37,12 @@ bool annotation_line_at(const struct annotation *annotation, const struct locati
 	const char *host_name = profile_function(profile, location_outer_frame(host))->name;
 	AUTO_VEC source_frame_vec frames = { 0 };
 
-	debuginfo_frames(host->binary, offset, true, &frames);
-	for (size_t i = annotation->inlines ? 0 : frames.len - 1; i < frames.len; i++) {
-		if (!strcmp(frames.items[i].function ?: host_name, annotation->function.name)) {
+	symbols_resolve(host->binary, offset,
+			(struct frame_detail){ .inlines = annotation->inlines, .lines = true },
+			&frames);
+	vec_last(&frames).function = host_name;
+	for (size_t i = 0; i < frames.len; i++) {
+		if (!strcmp(frames.items[i].function, annotation->function.name)) {
 			line->file = frames.items[i].line ? frames.items[i].file : NULL;
 			line->line = line->file ? frames.items[i].line : 0;
 			return true;

@@ -98,7 +98,7 @@ static size_t stem_length(const char *name)
 
 static u64 build_key(const struct binary *binary)
 {
-	return hash_bytes(binary->key.id.bytes, sizeof(binary->key.id.bytes), 0);
+	return hash_bytes(binary_id(binary)->bytes, BUILD_ID_MAX, 0);
 }
 
 /* Code without a name is known by its address, which means nothing in another build: pool it. */
@@ -107,7 +107,7 @@ void diff_match_names(struct profile *profile, const struct profile *other)
 	AUTO(map_free) struct map other_builds = { 0 };
 
 	vec_foreach(function, &other->functions)
-		if (function->binary && function->binary->key.id.size)
+		if (function->binary && binary_id(function->binary)->size)
 			map_entry(&other_builds, build_key(function->binary))->value = true;
 	vec_foreach(function, &profile->functions) {
 		AUTO_FREE char *name = NULL;

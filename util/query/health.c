@@ -1,6 +1,7 @@
 #include "util/query/health.h"
 
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 
@@ -72,7 +73,7 @@ static const char *remedy_for_names(const struct profile *profile, struct binary
 		return "Name the guest's symbols with --guestmount, --guestkallsyms or --guestvmlinux.";
 	if (binary_in_kernel(binary))
 		return "Name the kernel's symbols with --kallsyms or -k VMLINUX.";
-	if (binary->key.kind != BINARY_FILE)
+	if (!binary_is_file(binary))
 		return "The kernel supplies that code, without symbols.";
 	if (locate(binary, NEED_CODE))
 		return search_advice_for_stripped(binary);
@@ -86,7 +87,7 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 
 	if (!event_has_stack_dumps(event) && !event_was_unwound(event))
 		return "The kernel stops following frame pointers at its limit; plain 'mprof record' does not.";
-	if (binary && binary->key.kind == BINARY_FILE && !locate(binary, NEED_CODE))
+	if (binary && binary_is_file(binary) && !locate(binary, NEED_CODE))
 		return "Unwinding needs that file: see 'mprof buildid-list --check'.";
 	if (event_has_stack_dumps(event) && event->attr.sample_stack_user < UINT16_MAX / 2)
 		return "The stack copy is small; plain 'mprof record' takes up to 64 KB.";

@@ -53,17 +53,15 @@ static struct map find_shared_functions(const struct profile *old, const struct 
 static bool may_be_same(const struct source_file *old, const struct source_file *new,
 			const struct map *shared_functions)
 {
-	const struct binary_key *was = &old->binary->key, *is = &new->binary->key;
-
 	if (!strcmp(old->normal_path, new->normal_path))
 		return true;
 	/* One build has one path for each file. */
-	if (was->id.size && build_id_equal(&was->id, &is->id))
+	if (build_id_equal(binary_id(old->binary), binary_id(new->binary)))
 		return false;
 	if (map_get(shared_functions, hash_files(old, new)))
 		return true;
 	/* A program that was rebuilt in place most likely has its sources in place too. */
-	if (!strcmp(was->path, is->path))
+	if (!strcmp(old->binary->key.path, new->binary->key.path))
 		return false;
 	/* Each path must end in the name that the other file has among its own namesakes. */
 	return source_files_common_suffix(old, new) > MAX(strlen(old->name), strlen(new->name));

@@ -3,26 +3,11 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/locate.h"
+#include "util/dwarf/source_path.h"
 
 enum {
 	TAB_WIDTH = 8
 };
-
-static const char *find(const char *path, const name_vec *directories, struct arena *arena)
-{
-	struct stat status;
-
-	vec_foreach(directory, directories) {
-		for (const char *tail = path; tail && *tail; tail = strchr(tail + 1, '/')) {
-			const char *candidate =
-				arena_printf(arena, "%s/%s", *directory, tail + (*tail == '/'));
-
-			if (!stat(candidate, &status) && S_ISREG(status.st_mode))
-				return candidate;
-		}
-	}
-	return path;
-}
 
 static void split_lines(char *text, struct arena *arena, name_vec *lines)
 {
@@ -49,7 +34,7 @@ struct error *source_text_read(const char *path, const name_vec *directories, st
 	AUTO_VEC struct buffer text = { 0 };
 	struct stat status;
 
-	*out = (struct source_text){ find(path, directories, arena) };
+	*out = (struct source_text){ source_path_find(path, directories, arena) };
 	TRY(file_read(out->path, &text));
 	split_lines(buffer_text(&text), arena, &out->lines);
 	out->is_newer = image && image->status.st_mtime && !stat(out->path, &status) &&
