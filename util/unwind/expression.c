@@ -1,3 +1,4 @@
+/* The stack machine for DWARF expressions, with only the operations that CFI is seen to use. */
 #include "util/unwind/state.h"
 
 #include <dwarf.h>
@@ -6,7 +7,7 @@ enum {
 	MAX_DEPTH = 16
 };
 
-struct evaluation {
+struct expression_state {
 	const struct snapshot *snapshot;
 	const struct registers *registers;
 	u64 cfa;
@@ -15,7 +16,7 @@ struct evaluation {
 	bool is_value;
 };
 
-static enum outcome push(struct evaluation *state, u64 value)
+static enum step_result push(struct expression_state *state, u64 value)
 {
 	if (state->depth == MAX_DEPTH)
 		return UNSUPPORTED;
@@ -23,14 +24,14 @@ static enum outcome push(struct evaluation *state, u64 value)
 	return STEPPED;
 }
 
-static enum outcome push_register(struct evaluation *state, u64 number, u64 offset)
+static enum step_result push_register(struct expression_state *state, u64 number, u64 offset)
 {
-	if (number >= ARCH_MAX_REGISTERS || !(state->registers->known & BIT(number)))
+	if (number >= ARCH_MAX_REGISTERS || !register_is_known(state->registers, number))
 		return STOPPED;
 	return push(state, state->registers->values[number] + offset);
 }
 
-static enum outcome apply_binary(struct evaluation *state, u8 atom, u64 a, u64 b)
+static enum step_result apply_binary(struct expression_state *state, u8 atom, u64 a, u64 b)
 {
 	switch (atom) {
 	case DW_OP_plus:
@@ -52,7 +53,7 @@ static enum outcome apply_binary(struct evaluation *state, u8 atom, u64 a, u64 b
 	}
 }
 
-static enum outcome apply(struct evaluation *state, const Dwarf_Op *operation)
+static enum step_result apply(struct expression_state *state, const Dwarf_Op *operation)
 {
 	u8 atom = operation->atom;
 
@@ -91,17 +92,17 @@ static enum outcome apply(struct evaluation *state, const Dwarf_Op *operation)
 	}
 }
 
-enum outcome expression_evaluate(const struct cfi_expression *expression,
+enum step_result expression_evaluate(const struct rule_expression *expression,
 				 const struct snapshot *snapshot, const struct registers *registers,
 				 u64 cfa, u64 *result, bool *is_value)
 {
-	struct evaluation state = { snapshot, registers, cfa };
+	struct expression_state state = { snapshot, registers, cfa };
 
 	for (size_t i = 0; i < expression->len; i++) {
-		enum outcome outcome = apply(&state, &expression->operations[i]);
+		enum step_result step = apply(&state, &expression->operations[i]);
 
-		if (outcome != STEPPED)
-			return outcome;
+		if (step != STEPPED)
+			return step;
 	}
 	if (!state.depth)
 		return UNSUPPORTED;

@@ -2,8 +2,9 @@
 
 #include <libunwind.h>
 
+#include "util/binary/address.h"
+#include "util/binary/eh_frame.h"
 #include "util/binary/locate.h"
-#include "util/symbols/symbols.h"
 #include "util/unwind/unwind.h"
 
 /*
@@ -20,7 +21,7 @@ struct reference {
 	const struct snapshot *snapshot;
 	const struct registers *registers;
 	const struct image *image; /* whose tables are being read */
-	u64 bias;
+	u64 bias; /* an address in the process, less the same in that image */
 };
 
 static bool enter_image(struct reference *reference, u64 ip)
@@ -28,7 +29,7 @@ static bool enter_image(struct reference *reference, u64 ip)
 	const struct mapping *mapping = process_find(reference->snapshot->process, ip);
 	u64 address;
 
-	reference->image = mapping && mapping->binary->key.kind <= BINARY_VDSO
+	reference->image = mapping && binary_is_user_elf(mapping->binary)
 				   ? locate(mapping->binary, NEED_CODE)
 				   : NULL;
 	if (!reference->image ||
@@ -42,9 +43,9 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 			  int need_unwind_info, void *context)
 {
 	struct reference *reference = context;
-	struct cfi_search_table found;
+	struct eh_frame_table found;
 
-	if (!reference->image || !cfi_search_table(reference->image, &found))
+	if (!reference->image || !eh_frame_table_of(reference->image, &found))
 		return -UNW_EINVAL;
 
 	unw_dyn_info_t table = {
@@ -88,7 +89,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 	const struct reference *reference = context;
 
 	if (write || (u32)number >= ARCH_MAX_REGISTERS ||
-	    !(reference->registers->known & BIT(number)))
+	    !register_is_known(reference->registers, number))
 		return -UNW_EBADREG;
 	*value = reference->registers->values[number];
 	return 0;
@@ -103,7 +104,7 @@ static int no_dynamic_info(unw_addr_space_t space, unw_word_t *address, void *co
 	return -UNW_ENOINFO;
 }
 
-static struct reference *reference_new(void)
+struct reference *reference_new(void)
 {
 	static unw_accessors_t accessors = {
 		.find_proc_info = find_proc_info,
@@ -119,26 +120,26 @@ static struct reference *reference_new(void)
 	return reference;
 }
 
-enum outcome reference_walk(struct reference **made, const struct snapshot *snapshot,
+enum step_result reference_walk(struct reference *reference, const struct snapshot *snapshot,
 			    const struct registers *registers, u64_vec *chain)
 {
-	struct reference *reference = *made = *made ?: reference_new();
+	bool exact = true;
 	unw_cursor_t cursor;
 	unw_word_t pc;
 
-	if (EXCHANGE(reference->version, snapshot->process->version) != snapshot->process->version)
+	if (reference->version != snapshot->process->version)
 		unw_flush_cache(reference->space, 0, 0);
+	reference->version = snapshot->process->version;
 	reference->snapshot = snapshot;
 	reference->registers = registers;
 	if (unw_init_remote(&cursor, reference->space, reference))
 		return STOPPED;
-	for (bool exact = true;
-	     chain->len < MAX_FRAMES && !unw_get_reg(&cursor, UNW_REG_IP, &pc);) {
-		const struct cfi_rule *rule = snapshot_add_frame(snapshot, pc, exact, chain);
+	while (chain->len < MAX_FRAMES && !unw_get_reg(&cursor, UNW_REG_IP, &pc)) {
+		const struct rule *rule = snapshot_add_frame(snapshot, pc, exact, chain);
 
-		if (rule && rule->kind == CFI_ROOT)
+		if (rule && rule->kind == RULE_ROOT)
 			return REACHED_ROOT;
-		if (!rule || !enter_image(reference, pc - !exact) || unw_step(&cursor) <= 0)
+		if (!rule || !enter_image(reference, exact ? pc : pc - 1) || unw_step(&cursor) <= 0)
 			break;
 		exact = rule->signal_frame;
 	}

@@ -1,11 +1,15 @@
-/* libunwind on a snapshot: the fallback for rules that we cannot evaluate, and our check. */
+/*
+ * The reference unwinder: libunwind, run on a snapshot. It redoes a stack that has an expression
+ * which mprof cannot evaluate, and tests compare mprof's own stacks with it.
+ */
 #pragma once
 
 #include "util/unwind/state.h"
 
 struct reference;
 
-/* Only for the host's architecture. Makes `*made` on first use. */
-enum outcome reference_walk(struct reference **made, const struct snapshot *snapshot,
+NEVER_NULL struct reference *reference_new(void);
+/* Appends the stack to `chain`. Only for the host's architecture. */
+enum step_result reference_walk(struct reference *reference, const struct snapshot *snapshot,
 			    const struct registers *registers, u64_vec *chain);
 void reference_free(struct reference *reference);

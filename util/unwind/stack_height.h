@@ -1,4 +1,7 @@
-/* For a function without CFI: how deep its stack is at each instruction, from its own code. */
+/*
+ * For a function without CFI: its stack height at each instruction, from its own code. That is how
+ * far the stack pointer is below the return address.
+ */
 #pragma once
 
 #include "arch/arch.h"

@@ -1,16 +1,19 @@
-/* A thread as a sample froze it, and the registers of the frame being unwound. */
+/*
+ * What unwinding one sample works on. A snapshot is the thread as the sample froze it: its process,
+ * and a copy of the newest part of its stack.
+ */
 #pragma once
 
 #include "arch/arch.h"
 #include "util/machine/tasks.h"
-#include "util/unwind/cfi.h"
+#include "util/unwind/rules.h"
 
 struct snapshot {
 	const struct arch *arch;
 	struct process *process;
 	const u8 *stack;
 	u64 stack_start, stack_size;
-	u64 code_mask; /* clears the signature from a return address */
+	u64 code_mask; /* clears arm64's pointer signature from a return address */
 };
 
 struct registers {
@@ -18,13 +21,19 @@ struct registers {
 	u64 values[ARCH_MAX_REGISTERS];
 };
 
-enum outcome {
+enum step_result {
 	STEPPED,
 	REACHED_ROOT,
 	STOPPED,     /* the copy has run out, or the stack makes no sense */
 	UNSUPPORTED, /* an expression that libunwind may know */
 };
 
+static inline bool register_is_known(const struct registers *registers, u8 number)
+{
+	return registers->known & BIT(number);
+}
+
+/* Reads one word. False if it is not in the copy. */
 static inline bool snapshot_read(const struct snapshot *snapshot, u64 address, u64 *value)
 {
 	u64 at = address - snapshot->stack_start;
@@ -53,25 +62,25 @@ static inline void snapshot_prefetch(const struct snapshot *snapshot, u64 addres
  * Appends a frame to a chain and gives its rule, or NULL if no code is mapped there. Any pc
  * that is not `exact` is a return address, whose call instruction lies before it.
  */
-static inline const struct cfi_rule *snapshot_add_frame(const struct snapshot *snapshot, u64 pc,
+static inline const struct rule *snapshot_add_frame(const struct snapshot *snapshot, u64 pc,
 							bool exact, u64_vec *chain)
 {
-	const struct mapping *mapping = process_find(snapshot->process, pc - !exact);
+	u64 address = exact ? pc : pc - 1;
+	const struct mapping *mapping = process_find(snapshot->process, address);
 
 	if (!mapping)
 		return NULL;
 
-	const struct cfi_rule *rule =
-		cfi_rule_at(mapping->binary, mapping_offset(mapping, pc - !exact));
+	const struct rule *rule = rules_find(mapping->binary, mapping_offset(mapping, address));
 
-	/* Nothing called a signal's return code, so its address is exact too. */
-	if (exact || rule->signal_frame)
+	/* This marker says that the next address is exact, as is any that no call left behind. */
+	if (exact || rule->signal_frame || rule->made_no_call)
 		vec_push(chain, PERF_CONTEXT_USER);
 	vec_push(chain, pc);
 	return rule;
 }
 
-/* The value that an expression yields. `is_value` is false if that is where to read it from. */
-enum outcome expression_evaluate(const struct cfi_expression *expression,
+/* Evaluates a DWARF expression. `is_value` is false if `result` is where to read the value. */
+enum step_result expression_evaluate(const struct rule_expression *expression,
 				 const struct snapshot *snapshot, const struct registers *registers,
 				 u64 cfa, u64 *result, bool *is_value);

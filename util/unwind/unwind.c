@@ -7,38 +7,33 @@ enum {
 	PREFETCH_DISTANCE = 768
 };
 
-struct walk {
+struct stack_walk {
 	struct snapshot snapshot;
 	struct registers registers;
 	bool exact;            /* the pc was interrupted, and is no return address */
 	bool by_frame_pointer; /* is how this frame was reached */
 };
 
-static bool is_known(const struct registers *registers, u8 number)
-{
-	return registers->known & BIT(number);
-}
-
 /* Where the rule keeps the caller's frame pointer with the return address above it; else 0. */
-static s32 frame_record_offset(const struct arch *arch, const struct cfi_rule *rule)
+static s32 frame_record_offset(const struct arch *arch, const struct rule *rule)
 {
 	s32 fp_at = 0, return_at = 0;
 
-	for (const struct cfi_saved *saved = rule->saved; saved < rule->saved + rule->saved_count;
-	     saved++) {
-		fp_at = saved->number == arch->fp ? saved->offset : fp_at;
-		return_at = saved->number == rule->return_address ? saved->offset : return_at;
+	for (size_t i = 0; i < rule->saved_count; i++) {
+		if (rule->saved[i].number == arch->fp)
+			fp_at = rule->saved[i].offset;
+		if (rule->saved[i].number == rule->return_address)
+			return_at = rule->saved[i].offset;
 	}
 	if (rule->signal_frame || rule->cfa_expression || (s64)return_at - fp_at != arch->word_size)
 		return 0;
+	if (arch->has_link_register)
+		return fp_at;
 	/* On x86 any function may push that register first; only a CFA based on it shows use. */
-	return arch->has_link_register ||
-			       (rule->cfa_register == arch->fp && rule->cfa_offset == -(s64)fp_at)
-		       ? fp_at
-		       : 0;
+	return rule->cfa_register == arch->fp && rule->cfa_offset == -(s64)fp_at ? fp_at : 0;
 }
 
-static enum outcome find_cfa(const struct walk *walk, const struct cfi_rule *rule, u64 *cfa)
+static enum step_result find_cfa(const struct stack_walk *walk, const struct rule *rule, u64 *cfa)
 {
 	const struct registers *registers = &walk->registers;
 	const struct arch *arch = walk->snapshot.arch;
@@ -47,16 +42,16 @@ static enum outcome find_cfa(const struct walk *walk, const struct cfi_rule *rul
 	if (UNLIKELY(rule->cfa_expression))
 		return expression_evaluate(rule->cfa_expression, &walk->snapshot, registers, 0, cfa,
 					   &is_value);
-	if (is_known(registers, rule->cfa_register))
+	if (register_is_known(registers, rule->cfa_register))
 		*cfa = registers->values[rule->cfa_register] + rule->cfa_offset;
-	else if (is_known(registers, arch->fp) && frame_record_offset(arch, rule))
+	else if (register_is_known(registers, arch->fp) && frame_record_offset(arch, rule))
 		*cfa = registers->values[arch->fp] - frame_record_offset(arch, rule);
 	else
 		return STOPPED;
 	return STEPPED;
 }
 
-static enum outcome restore(const struct walk *walk, const struct cfi_saved *saved, u64 cfa,
+static enum step_result restore(const struct stack_walk *walk, const struct saved_register *saved, u64 cfa,
 			    u64 *value)
 {
 	const struct registers *registers = &walk->registers;
@@ -64,48 +59,58 @@ static enum outcome restore(const struct walk *walk, const struct cfi_saved *sav
 
 	if (UNLIKELY(saved->expression)) {
 		bool is_value;
-		enum outcome outcome = expression_evaluate(saved->expression, &walk->snapshot,
+		enum step_result result = expression_evaluate(saved->expression, &walk->snapshot,
 							   registers, cfa, &address, &is_value);
 
 		*value = address;
-		if (outcome != STEPPED || is_value)
-			return outcome;
+		if (result != STEPPED || is_value)
+			return result;
 	}
 	if (snapshot_read(&walk->snapshot, address, value))
 		return STEPPED;
 	/* In an epilogue, CFI goes on pointing at slots that have been popped. */
+	bool was_popped = walk->exact && address < walk->snapshot.stack_start &&
+			  saved->number != walk->snapshot.arch->pc;
+
 	*value = registers->values[saved->number];
-	return walk->exact && address < walk->snapshot.stack_start &&
-			       is_known(registers, saved->number) &&
-			       saved->number != walk->snapshot.arch->pc
-		       ? STEPPED
-		       : STOPPED;
+	return was_popped && register_is_known(registers, saved->number) ? STEPPED : STOPPED;
 }
 
-static enum outcome step_by_rule(struct walk *walk, const struct cfi_rule *rule)
+/* A caller's frame lies above its callee's. Only a frame that was interrupted can be empty. */
+static bool leads_upwards(const struct stack_walk *walk, u64 cfa)
+{
+	u8 sp = walk->snapshot.arch->sp;
+
+	if (!register_is_known(&walk->registers, sp))
+		return true;
+	return walk->exact ? cfa >= walk->registers.values[sp] : cfa > walk->registers.values[sp];
+}
+
+static enum step_result step_by_rule(struct stack_walk *walk, const struct rule *rule)
 {
 	struct registers *registers = &walk->registers;
 	const struct arch *arch = walk->snapshot.arch;
 	u64 cfa, restored[ARCH_MAX_REGISTERS];
-	u64 known = (registers->known & (arch->callee_saved | BIT(rule->return_address)) &
-		     ~BIT(arch->pc)) |
-		    BIT(arch->sp);
-	enum outcome outcome = find_cfa(walk, rule, &cfa);
+	u64 preserved = (arch->callee_saved | BIT(rule->return_address)) & ~BIT(arch->pc);
+	u64 known = (registers->known & preserved) | BIT(arch->sp);
+	enum step_result result = find_cfa(walk, rule, &cfa);
 
-	if (outcome != STEPPED)
-		return outcome;
+	if (result != STEPPED)
+		return result;
 	snapshot_prefetch(&walk->snapshot, cfa + PREFETCH_DISTANCE, 128);
 	for (size_t i = 0; i < rule->saved_count; i++) {
-		outcome = restore(walk, &rule->saved[i], cfa, &restored[i]);
-		if (outcome == UNSUPPORTED)
-			return outcome;
-		known = outcome == STEPPED ? known | BIT(rule->saved[i].number)
-					   : known & ~BIT(rule->saved[i].number);
+		result = restore(walk, &rule->saved[i], cfa, &restored[i]);
+		if (result == UNSUPPORTED)
+			return result;
+		if (result == STEPPED)
+			known |= BIT(rule->saved[i].number);
+		else
+			known &= ~BIT(rule->saved[i].number);
 	}
-	/* Only a frame that was interrupted can be empty, and only a signal's can lead down. */
-	if (!(known & BIT(rule->return_address)) ||
-	    (!rule->signal_frame && is_known(registers, arch->sp) &&
-	     cfa < registers->values[arch->sp] + !walk->exact))
+	if (!(known & BIT(rule->return_address)))
+		return STOPPED;
+	/* A signal's handler may have a stack of its own. */
+	if (!rule->signal_frame && !leads_upwards(walk, cfa))
 		return STOPPED;
 
 	registers->values[arch->sp] = cfa;
@@ -123,14 +128,14 @@ static enum outcome step_by_rule(struct walk *walk, const struct cfi_rule *rule)
  * A leaf without CFI, as in the vdso, may have made no frame record. A link register that leads
  * to other code, and that the newest record does not hold, is then the only trace of its caller.
  */
-static bool step_by_link_register(struct walk *walk)
+static bool step_by_link_register(struct stack_walk *walk)
 {
 	struct registers *registers = &walk->registers;
 	const struct snapshot *snapshot = &walk->snapshot;
 	const struct arch *arch = snapshot->arch;
 	u64 link = registers->values[arch->return_address] & snapshot->code_mask, saved;
 
-	if (!arch->has_link_register || !walk->exact || !is_known(registers, arch->return_address))
+	if (!arch->has_link_register || !walk->exact || !register_is_known(registers, arch->return_address))
 		return false;
 
 	const struct mapping *own = process_find(snapshot->process, registers->values[arch->pc]);
@@ -145,13 +150,13 @@ static bool step_by_link_register(struct walk *walk)
 	return true;
 }
 
-static enum outcome step_by_frame_pointer(struct walk *walk)
+static enum step_result step_by_frame_pointer(struct stack_walk *walk)
 {
 	struct registers *registers = &walk->registers;
 	const struct arch *arch = walk->snapshot.arch;
 	u64 fp = registers->values[arch->fp], next_fp, pc;
 
-	if (!is_known(registers, arch->fp))
+	if (!register_is_known(registers, arch->fp))
 		return STOPPED;
 	if (step_by_link_register(walk))
 		return STEPPED;
@@ -173,7 +178,7 @@ static enum outcome step_by_frame_pointer(struct walk *walk)
 }
 
 /* Go calls the vdso on another stack. The frame pointer still leads to the goroutine's. */
-static bool has_left_its_stack(const struct walk *walk, const struct cfi_rule *rule)
+static bool has_left_its_stack(const struct stack_walk *walk, const struct rule *rule)
 {
 	enum {
 		NEARBY = 4096
@@ -185,17 +190,17 @@ static bool has_left_its_stack(const struct walk *walk, const struct cfi_rule *r
 	       llabs((s64)(values[arch->fp] - values[arch->sp])) > NEARBY;
 }
 
-static bool keeps_frame_record(const struct arch *arch, const struct cfi_rule *rule)
+static bool keeps_frame_record(const struct arch *arch, const struct rule *rule)
 {
-	return rule->kind == CFI_NONE ||
-	       (rule->kind == CFI_RULE && frame_record_offset(arch, rule));
+	return rule->kind == RULE_FRAME_POINTER ||
+	       (rule->kind == RULE_CFA && frame_record_offset(arch, rule));
 }
 
 /*
  * The kernel followed frame pointers too, and beyond the copy. Its chain continues ours if it
  * passes through our last frame's record, and for as long as each function keeps such a record.
  */
-static enum outcome follow_kernel_chain(const struct walk *walk, const struct cfi_rule *rule,
+static enum step_result follow_kernel_chain(const struct stack_walk *walk, const struct rule *rule,
 					u64 sampled_fp, struct chain kernels, u64_vec *chain)
 {
 	const struct arch *arch = walk->snapshot.arch;
@@ -203,7 +208,7 @@ static enum outcome follow_kernel_chain(const struct walk *walk, const struct cf
 
 	bool left_go_stack = has_left_its_stack(walk, rule);
 
-	if (!is_known(&walk->registers, arch->fp) ||
+	if (!register_is_known(&walk->registers, arch->fp) ||
 	    (walk->registers.values[arch->fp] < walk->snapshot.stack_start && !left_go_stack))
 		return STOPPED;
 	for (u64 fp = sampled_fp; fp != walk->registers.values[arch->fp]; next++)
@@ -211,42 +216,47 @@ static enum outcome follow_kernel_chain(const struct walk *walk, const struct cf
 			return STOPPED;
 	for (; next < kernels.len && rule &&
 	       (keeps_frame_record(arch, rule) ||
-		(left_go_stack && rule->go && rule->kind == CFI_RULE));
+		(left_go_stack && rule->go && rule->kind == RULE_CFA));
 	     next++)
 		rule = snapshot_add_frame(&walk->snapshot,
 					  kernels.entries[next] & walk->snapshot.code_mask, false,
 					  chain);
-	return rule && rule->kind == CFI_ROOT ? REACHED_ROOT : STOPPED;
+	return rule && rule->kind == RULE_ROOT ? REACHED_ROOT : STOPPED;
 }
 
-static enum outcome walk_stack(struct walk *walk, struct chain kernels, u64_vec *chain)
+static enum step_result step(struct stack_walk *walk, const struct rule *rule)
+{
+	if (UNLIKELY(has_left_its_stack(walk, rule)))
+		return STOPPED;
+	return rule->kind == RULE_CFA ? step_by_rule(walk, rule) : step_by_frame_pointer(walk);
+}
+
+static enum step_result walk_stack(struct stack_walk *walk, struct chain kernels, u64_vec *chain)
 {
 	const struct arch *arch = walk->snapshot.arch;
 	u64 sampled_fp = walk->registers.values[arch->fp];
 
 	snapshot_prefetch(&walk->snapshot, walk->snapshot.stack_start, PREFETCH_DISTANCE);
 	while (chain->len < MAX_FRAMES) {
-		const struct cfi_rule *rule = snapshot_add_frame(
+		const struct rule *rule = snapshot_add_frame(
 			&walk->snapshot, walk->registers.values[arch->pc], walk->exact, chain);
 
-		if (!rule || rule->kind == CFI_UNKNOWN)
+		if (!rule || rule->kind == RULE_UNKNOWN)
 			return STOPPED;
-		if (rule->kind == CFI_ROOT)
+		if (rule->kind == RULE_ROOT)
 			return REACHED_ROOT;
 
-		enum outcome outcome = UNLIKELY(has_left_its_stack(walk, rule)) ? STOPPED
-				       : rule->kind == CFI_RULE ? step_by_rule(walk, rule)
-								: step_by_frame_pointer(walk);
+		enum step_result result = step(walk, rule);
 
-		if (outcome == STOPPED)
+		if (result == STOPPED)
 			return follow_kernel_chain(walk, rule, sampled_fp, kernels, chain);
-		if (outcome != STEPPED)
-			return outcome;
+		if (result != STEPPED)
+			return result;
 	}
 	return STOPPED;
 }
 
-static bool start_walk(struct walk *walk, const struct arch *arch, struct process *process,
+static bool start_walk(struct stack_walk *walk, const struct arch *arch, struct process *process,
 		       const struct sample *sample)
 {
 	u64 sampled = sample->event->attr.sample_regs_user;
@@ -271,7 +281,7 @@ static bool start_walk(struct walk *walk, const struct arch *arch, struct proces
 	/* A signature takes the bits above the address space, whose top is where the vdso is. */
 	if (arch->has_link_register && process->space && process->space->top > 1)
 		walk->snapshot.code_mask = ~0ULL >> __builtin_clzll(process->space->top - 1);
-	return is_known(&walk->registers, arch->pc) && is_known(&walk->registers, arch->sp);
+	return register_is_known(&walk->registers, arch->pc) && register_is_known(&walk->registers, arch->sp);
 }
 
 /* Copies the kernel's own frames, and returns what it made of the user's. */
@@ -286,7 +296,7 @@ static struct chain split_kernel_chain(struct chain whole, u64_vec *chain)
 }
 
 /* A process has no user stack while exec() replaces it, or after exit() has freed it. */
-static bool has_user_stack(const struct walk *walk, const struct sample *sample,
+static bool has_user_stack(const struct stack_walk *walk, const struct sample *sample,
 			   struct chain kernels)
 {
 	if (sample->stack_size || sample->cpumode == PERF_RECORD_MISC_USER)
@@ -296,42 +306,51 @@ static bool has_user_stack(const struct walk *walk, const struct sample *sample,
 			    walk->registers.values[walk->snapshot.arch->pc]);
 }
 
+/* Appends the user's frames to the chain. */
+static enum step_result unwind_user_stack(struct unwinder *unwinder, struct stack_walk *walk,
+					  struct chain kernels)
+{
+	const struct arch *arch = walk->snapshot.arch;
+	const struct registers sampled = walk->registers;
+	bool has_reference = arch == arch_host();
+	u64_vec *chain = &unwinder->chain;
+	size_t user_start = chain->len;
+	enum step_result result = UNSUPPORTED;
+
+	if (!unwinder->force_libunwind || !has_reference)
+		result = walk_stack(walk, kernels, chain);
+	if (result == UNSUPPORTED && has_reference) {
+		if (!unwinder->reference)
+			unwinder->reference = reference_new();
+		chain->len = user_start;
+		result = reference_walk(unwinder->reference, &walk->snapshot, &sampled, chain);
+	}
+	/* Where the thread was is a fact, even if no mapping is known there. */
+	if (chain->len == user_start) {
+		vec_push(chain, PERF_CONTEXT_USER);
+		vec_push(chain, sampled.values[arch->pc]);
+	}
+	return result;
+}
+
 struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
 		    struct process *process, const struct sample *sample)
 {
-	const struct arch *arch = kernel_arch && sample->registers_abi == PERF_SAMPLE_REGS_ABI_32
-					  ? arch_compat(kernel_arch)
-					  : kernel_arch;
+	const struct arch *arch = kernel_arch;
 	u64_vec *chain = &unwinder->chain;
-	enum outcome outcome = sample->registers ? STOPPED : REACHED_ROOT;
-	struct walk walk = { 0 };
+	struct stack_walk walk = { 0 };
+	bool is_whole = !sample->registers; /* a kernel thread has no user stack */
 
+	if (arch && sample->registers_abi == PERF_SAMPLE_REGS_ABI_32)
+		arch = arch_compat(arch);
 	chain->len = 0;
+
 	struct chain kernels = split_kernel_chain(sample->chain, chain);
-	size_t user_start = chain->len;
 
-	if (sample->registers && arch && start_walk(&walk, arch, process, sample)) {
-		const struct registers sampled = walk.registers;
-		bool has_reference = arch == arch_host();
-
-		if (!has_user_stack(&walk, sample, kernels))
-			outcome = REACHED_ROOT;
-		else
-			outcome = unwinder->force_libunwind && has_reference
-					  ? UNSUPPORTED
-					  : walk_stack(&walk, kernels, chain);
-		if (outcome == UNSUPPORTED && has_reference) {
-			chain->len = user_start;
-			outcome = reference_walk(&unwinder->reference, &walk.snapshot, &sampled,
-						 chain);
-		}
-		/* Where the thread was is a fact, even if no mapping is known there. */
-		if (outcome != REACHED_ROOT && chain->len == user_start) {
-			vec_push(chain, PERF_CONTEXT_USER);
-			vec_push(chain, sampled.values[arch->pc]);
-		}
-	}
-	if (outcome != REACHED_ROOT)
+	if (sample->registers && arch && start_walk(&walk, arch, process, sample))
+		is_whole = !has_user_stack(&walk, sample, kernels) ||
+			   unwind_user_stack(unwinder, &walk, kernels) == REACHED_ROOT;
+	if (!is_whole)
 		vec_push(chain, PERF_CONTEXT_USER);
 	return (struct chain){ chain->items, chain->len };
 }
@@ -355,6 +374,16 @@ struct chain cut_at_non_code(struct unwinder *unwinder, struct process *process,
 	if (user.entries[kept])
 		vec_push(chain, PERF_CONTEXT_USER);
 	return (struct chain){ chain->items, chain->len };
+}
+
+void attr_mark_unwound(struct perf_event_attr *attr)
+{
+	attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_regs_user = 0;
+	attr->sample_stack_user = 0;
+	attr->exclude_callchain_user = 0;
+	attr->sample_max_stack = MAX_FRAMES;
 }
 
 void unwinder_free(struct unwinder *unwinder)

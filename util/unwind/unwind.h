@@ -1,4 +1,9 @@
-/* From a sample's registers and copy of the stack to an ordinary call chain. */
+/*
+ * Unwinding: from a sample's registers and copy of the stack to an ordinary call chain.
+ *
+ * The walk, in unwind.c, applies one rule (rule.h) for each frame. rules.c says where rules come
+ * from: CFI (cfi.h), or else what can be derived without it (derive.h).
+ */
 #pragma once
 
 #include "arch/arch.h"
@@ -9,7 +14,12 @@ enum {
 	MAX_FRAMES = 8000
 };
 
-/* Whether an event's chains are ones that unwind() made, which the recorder marks by this limit. */
+/*
+ * Makes an event with stack dumps describe the chains that unwind() makes of them. The format has
+ * no field to say that mprof made a chain, so a stack limit of MAX_FRAMES stands for that.
+ */
+void attr_mark_unwound(struct perf_event_attr *attr);
+
 static inline bool event_was_unwound(const struct event *event)
 {
 	return event->attr.sample_max_stack == MAX_FRAMES;

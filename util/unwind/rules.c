@@ -1,0 +1,122 @@
+#include "util/unwind/rules.h"
+
+#include "util/binary/address.h"
+#include "util/binary/locate.h"
+#include "util/unwind/cfi.h"
+#include "util/unwind/derive.h"
+#include "util/unwind/stack_height.h"
+
+static bool from_eh_frame(const struct rule_site *site, struct rule *rule)
+{
+	return cfi_read_rule(site->binary->cfi->eh_frame, site->arch, site->address,
+			     &site->binary->arena, rule);
+}
+
+/* The usual case, which needs no look at the code, and so does not fault its page in. */
+static bool from_eh_frame_within_function(const struct rule_site *site, struct rule *rule)
+{
+	u64 end = cfi_read_rule(site->binary->cfi->eh_frame, site->arch, site->address,
+				&site->binary->arena, rule);
+
+	return end > site->address + 1 && !rule->signal_frame;
+}
+
+/* A return address is looked up one byte early, and not every signal return has CFI there. */
+static bool from_eh_frame_of_next_byte(const struct rule_site *site, struct rule *rule)
+{
+	struct rule_site next = *site;
+
+	next.address++;
+	return from_eh_frame(&next, rule) && rule->signal_frame;
+}
+
+static bool from_debug_frame(const struct rule_site *site, struct rule *rule)
+{
+	return cfi_read_rule(cfi_debug_frame(site->binary), site->arch, site->address,
+			     &site->binary->arena, rule);
+}
+
+/* Where the rule for code in an ELF file can come from. The first that has one wins. */
+static bool (*const sources[])(const struct rule_site *site, struct rule *rule) = {
+	from_eh_frame_within_function,
+	derive_before_signal_return,
+	from_eh_frame,
+	derive_after_signal_return,
+	from_eh_frame_of_next_byte,
+	derive_stub,
+	derive_go_root,
+	from_debug_frame,
+	derive_loader_entry,
+	derive_from_stack_height,
+	derive_coroutine_entry,
+};
+
+static void draft_for_file(struct binary *binary, u64 offset, union rule_draft *draft)
+{
+	struct rule_site site = { binary, locate(binary, NEED_CODE), .offset = offset };
+
+	if (!site.image || !site.image->arch || !binary_address(binary, offset, &site.address)) {
+		draft->rule.kind = RULE_UNKNOWN;
+		return;
+	}
+	site.arch = site.image->arch;
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && !sources[i](&site, &draft->rule); i++)
+		memset(draft, 0, sizeof(*draft));
+	derive_go_flags(&site, &draft->rule);
+}
+
+static size_t rule_size(const struct rule *rule)
+{
+	return sizeof(*rule) + rule->saved_count * sizeof(*rule->saved);
+}
+
+/* A few hundred distinct rules serve a whole compiler, and so stay in the CPU's cache. */
+static struct rule *intern_rule(struct binary *binary, const union rule_draft *draft)
+{
+	size_t size = rule_size(&draft->rule);
+	struct map_entry *twin = map_entry(&binary->cfi->distinct, hash_bytes(draft, size, 0));
+
+	if (!twin->pointer || rule_size(twin->pointer) != size ||
+	    memcmp(twin->pointer, draft->room, size))
+		twin->pointer = memcpy(arena_alloc(&binary->arena, size), draft, size);
+	return twin->pointer;
+}
+
+static void close_rules(struct binary *binary)
+{
+	struct cfi *rules = TAKE(binary->cfi);
+
+	dwarf_cfi_end(rules->eh_frame);
+	map_foreach(entry, &rules->heights)
+		stack_heights_free(entry->pointer);
+	map_free(&rules->heights);
+	map_free(&rules->by_offset);
+	map_free(&rules->distinct);
+	free(rules);
+}
+
+static void open_rules(struct binary *binary)
+{
+	const struct image *code = binary_is_user_elf(binary) ? locate(binary, NEED_CODE) : NULL;
+
+	binary->cfi = NEW(struct cfi, .eh_frame = code ? cfi_open_eh_frame(code) : NULL);
+	binary_on_close(binary, close_rules);
+}
+
+const struct rule *rules_learn(struct binary *binary, u64 offset)
+{
+	union rule_draft draft;
+
+	if (!binary->cfi)
+		open_rules(binary);
+	memset(&draft, 0, sizeof(draft));
+	if (binary_is_user_elf(binary))
+		draft_for_file(binary, offset, &draft);
+	else if (binary_is_perf_map(binary))
+		derive_for_jit(binary, offset, &draft.rule);
+
+	struct rule *rule = intern_rule(binary, &draft);
+
+	map_entry(&binary->cfi->by_offset, offset)->pointer = rule;
+	return rule;
+}
