@@ -10,7 +10,6 @@
 #include "util/symbols/jit.h"
 #include "util/symbols/preload.h"
 #include "util/symbols/symbols.h"
-#include "util/unwind/cfi.h"
 
 struct binaries *binaries_new(const struct search_options *options, const struct header *header)
 {
@@ -81,7 +80,6 @@ void binary_close(struct binary *binary)
 		(*closer)(binary);
 	vec_free(&binary->closers);
 	jit_free(TAKE(binary->jit));
-	cfi_free(TAKE(binary->cfi));
 	symbols_free(TAKE(binary->symbols));
 	debuginfo_free(TAKE(binary->debuginfo));
 	search_free(TAKE(binary->search));

@@ -60,7 +60,8 @@ Dwarf_CFI *cfi_debug_frame(struct binary *binary)
 static const struct rule_expression *keep_expression(struct arena *arena,
 						     const Dwarf_Op *operations, size_t len)
 {
-	struct rule_expression *kept = arena_alloc(arena, sizeof(*kept) + len * sizeof(*operations));
+	struct rule_expression *kept =
+		arena_alloc(arena, sizeof(*kept) + len * sizeof(*operations));
 
 	kept->len = len;
 	memcpy(kept->operations, operations, len * sizeof(*operations));

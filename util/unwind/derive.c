@@ -26,9 +26,9 @@ static bool signal_return_at(const struct image *image, u64 start, struct rule *
 	rule->return_address = arch->pc;
 	for (u8 number = 0; number < arch->register_count; number++)
 		rule_add_saved(rule, number,
-				   arch->signal_return.registers_at +
-					   arch->registers[number].signal_slot * arch->word_size,
-				   NULL);
+			       arch->signal_return.registers_at +
+				       arch->registers[number].signal_slot * arch->word_size,
+			       NULL);
 	return true;
 }
 
@@ -54,8 +54,8 @@ static void rule_from_height(const struct arch *arch, const struct stack_height 
 	rule_add_saved(rule, arch->return_address, -arch->word_size, NULL);
 	for (u8 number = 0; number < arch->register_count; number++)
 		if (height->saved_at[number])
-			rule_add_saved(rule, number,
-					   -arch->word_size - height->saved_at[number], NULL);
+			rule_add_saved(rule, number, -arch->word_size - height->saved_at[number],
+				       NULL);
 }
 
 bool derive_stub(const struct rule_site *site, struct rule *rule)
@@ -119,7 +119,8 @@ bool derive_from_stack_height(const struct rule_site *site, struct rule *rule)
 		return false;
 
 	struct function_extent function = symbols_find(site->binary, site->offset);
-	struct code code = image_code_at(site->image, site->address - (site->offset - function.start));
+	struct code code =
+		image_code_at(site->image, site->address - (site->offset - function.start));
 
 	if (!function.size)
 		return false;

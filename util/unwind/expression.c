@@ -93,8 +93,9 @@ static enum step_result apply(struct expression_state *state, const Dwarf_Op *op
 }
 
 enum step_result expression_evaluate(const struct rule_expression *expression,
-				 const struct snapshot *snapshot, const struct registers *registers,
-				 u64 cfa, u64 *result, bool *is_value)
+				     const struct snapshot *snapshot,
+				     const struct registers *registers, u64 cfa, u64 *result,
+				     bool *is_value)
 {
 	struct expression_state state = { snapshot, registers, cfa };
 

@@ -21,7 +21,7 @@ struct reference {
 	const struct snapshot *snapshot;
 	const struct registers *registers;
 	const struct image *image; /* whose tables are being read */
-	u64 bias; /* an address in the process, less the same in that image */
+	u64 bias;                  /* an address in the process, less the same in that image */
 };
 
 static bool enter_image(struct reference *reference, u64 ip)
@@ -121,7 +121,7 @@ struct reference *reference_new(void)
 }
 
 enum step_result reference_walk(struct reference *reference, const struct snapshot *snapshot,
-			    const struct registers *registers, u64_vec *chain)
+				const struct registers *registers, u64_vec *chain)
 {
 	bool exact = true;
 	unw_cursor_t cursor;

@@ -11,5 +11,5 @@ struct reference;
 NEVER_NULL struct reference *reference_new(void);
 /* Appends the stack to `chain`. Only for the host's architecture. */
 enum step_result reference_walk(struct reference *reference, const struct snapshot *snapshot,
-			    const struct registers *registers, u64_vec *chain);
+				const struct registers *registers, u64_vec *chain);
 void reference_free(struct reference *reference);

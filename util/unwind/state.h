@@ -63,7 +63,7 @@ static inline void snapshot_prefetch(const struct snapshot *snapshot, u64 addres
  * that is not `exact` is a return address, whose call instruction lies before it.
  */
 static inline const struct rule *snapshot_add_frame(const struct snapshot *snapshot, u64 pc,
-							bool exact, u64_vec *chain)
+						    bool exact, u64_vec *chain)
 {
 	u64 address = exact ? pc : pc - 1;
 	const struct mapping *mapping = process_find(snapshot->process, address);
@@ -82,5 +82,6 @@ static inline const struct rule *snapshot_add_frame(const struct snapshot *snaps
 
 /* Evaluates a DWARF expression. `is_value` is false if `result` is where to read the value. */
 enum step_result expression_evaluate(const struct rule_expression *expression,
-				 const struct snapshot *snapshot, const struct registers *registers,
-				 u64 cfa, u64 *result, bool *is_value);
+				     const struct snapshot *snapshot,
+				     const struct registers *registers, u64 cfa, u64 *result,
+				     bool *is_value);

@@ -51,8 +51,8 @@ static enum step_result find_cfa(const struct stack_walk *walk, const struct rul
 	return STEPPED;
 }
 
-static enum step_result restore(const struct stack_walk *walk, const struct saved_register *saved, u64 cfa,
-			    u64 *value)
+static enum step_result restore(const struct stack_walk *walk, const struct saved_register *saved,
+				u64 cfa, u64 *value)
 {
 	const struct registers *registers = &walk->registers;
 	u64 address = cfa + saved->offset;
@@ -60,7 +60,7 @@ static enum step_result restore(const struct stack_walk *walk, const struct save
 	if (UNLIKELY(saved->expression)) {
 		bool is_value;
 		enum step_result result = expression_evaluate(saved->expression, &walk->snapshot,
-							   registers, cfa, &address, &is_value);
+							      registers, cfa, &address, &is_value);
 
 		*value = address;
 		if (result != STEPPED || is_value)
@@ -135,7 +135,8 @@ static bool step_by_link_register(struct stack_walk *walk)
 	const struct arch *arch = snapshot->arch;
 	u64 link = registers->values[arch->return_address] & snapshot->code_mask, saved;
 
-	if (!arch->has_link_register || !walk->exact || !register_is_known(registers, arch->return_address))
+	if (!arch->has_link_register || !walk->exact ||
+	    !register_is_known(registers, arch->return_address))
 		return false;
 
 	const struct mapping *own = process_find(snapshot->process, registers->values[arch->pc]);
@@ -201,7 +202,7 @@ static bool keeps_frame_record(const struct arch *arch, const struct rule *rule)
  * passes through our last frame's record, and for as long as each function keeps such a record.
  */
 static enum step_result follow_kernel_chain(const struct stack_walk *walk, const struct rule *rule,
-					u64 sampled_fp, struct chain kernels, u64_vec *chain)
+					    u64 sampled_fp, struct chain kernels, u64_vec *chain)
 {
 	const struct arch *arch = walk->snapshot.arch;
 	size_t next = 1;
@@ -281,7 +282,8 @@ static bool start_walk(struct stack_walk *walk, const struct arch *arch, struct 
 	/* A signature takes the bits above the address space, whose top is where the vdso is. */
 	if (arch->has_link_register && process->space && process->space->top > 1)
 		walk->snapshot.code_mask = ~0ULL >> __builtin_clzll(process->space->top - 1);
-	return register_is_known(&walk->registers, arch->pc) && register_is_known(&walk->registers, arch->sp);
+	return register_is_known(&walk->registers, arch->pc) &&
+	       register_is_known(&walk->registers, arch->sp);
 }
 
 /* Copies the kernel's own frames, and returns what it made of the user's. */
