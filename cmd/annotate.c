@@ -1,80 +1,66 @@
+/* mprof annotate: shows one function's source or instructions, with the cost of each line. */
 #include "ui/stdio/annotate.h"
-#include "cmd/commands.h"
-#include "cmd/options.h"
-#include "cmd/options_annotate.h"
+#include "cmd/shared_options.h"
 #include "ui/tui/browser.h"
 
-enum {
-	OPT_STDIO = LONG_ONLY,
-	OPT_SHOW
-};
-
+/* How many lines of source are printed around those with samples. */
 enum {
 	CONTEXT_LINES = 4
 };
 
-struct annotate_request {
+static struct {
 	struct reading reading;
 	struct browser_options browser;
 	const char *name;
 	bool stdio;
-};
+} request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void store_mode(const struct option_row *row, const char *value)
 {
-	static const char *const modes[] = { "source", "instructions", "both" };
-	struct annotate_request *request = state->input;
+	static const char *const modes[] = { "source", "instructions", "both", NULL };
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		state->child_inputs[1] = &request->browser.annotated;
-		return 0;
-	case OPT_STDIO:
-		request->stdio = true;
-		return 0;
-	case OPT_SHOW:
-		request->browser.annotated.mode_chosen = true;
-		request->browser.annotated.mode =
-			usage_choice("listing", argument, modes, ARRAY_SIZE(modes));
-		return 0;
-	case ARGP_KEY_ARG:
-		if (EXCHANGE(request->name, argument))
-			usage_fail("annotate takes one function; quote a name that has blanks");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	request.browser.annotated.mode = usage_choice("listing", value, modes);
+	request.browser.annotated.mode_chosen = true;
 }
 
-static const struct argp_option options[] = {
-	{ "stdio", OPT_STDIO, NULL, 0, "Print the listing, even on a terminal" },
-	{ "show", OPT_SHOW, "WHAT", 0, "source (the default), instructions or both" },
-	{ 0 },
-};
-
-static const struct argp argp = {
-	options, parse_option, "[FUNCTION]",
-	"Show what each line or instruction of a function costs; by default, of the hottest.",
-	(const struct argp_child[]){ { &reading_argp }, { &annotated_argp }, { 0 } }
-};
-
-static struct error *annotate(struct annotate_request *request)
+static bool take_function(void *context, const char *word)
 {
-	struct browser_options *browser = &request->browser;
-	bool browse = !request->stdio && strcmp(request->reading.input, "-") && browser_is_usable();
+	if (request.name)
+		usage_fail("annotate takes one function; quote a name that has blanks");
+	request.name = word;
+	return true;
+}
+
+static void add_options(struct option_table *table)
+{
+	const struct option_row rows[] = {
+		{ 0, "stdio", NULL, "Print the listing, even on a terminal", SET(&request.stdio) },
+		{ 0, "show", "WHAT", "source (the default), instructions or both",
+		  CALL(store_mode) },
+	};
+
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_reading(table, &request.reading);
+	options_add_annotation(table, &request.browser.annotated);
+	table->take_operand = take_function;
+}
+
+static struct error *annotate(void)
+{
+	struct browser_options *browser = &request.browser;
+	bool browse = !request.stdio && strcmp(request.reading.input, "-") && browser_is_usable();
 	AUTO(profile_drop) struct profile *profile = NULL;
 	AUTO(weights_free) struct weights weights = { 0 };
 
-	request->reading.profile.keep_timed_samples = browse;
-	TRY(profile_load(request->reading.input, &request->reading.profile, &profile));
+	request.reading.profile.keep_timed_samples = browse;
+	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
 
 	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
 
 	selection_weigh(profile, &(struct selection){ metrics_default(&metrics) }, &weights);
-	TRY(annotation_choose(profile, &weights, request->name, &browser->annotate));
+	TRY(annotation_choose(profile, &weights, request.name, &browser->annotate));
 	if (browse) {
-		browser->title = path_base(request->reading.input);
+		browser->title = path_base(request.reading.input);
 		browser->keys = sort_keys_default(profile);
 		browse_profile(profile, browser);
 		return NULL;
@@ -90,18 +76,17 @@ static struct error *annotate(struct annotate_request *request)
 	return NULL;
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct annotate_request request = { 0 };
-
-	command_parse(command, argc, argv, &request);
-	struct error *err = annotate(&request);
-
-	reading_free(&request.reading);
-	vec_free(&request.browser.annotated.source_dirs);
-	return log_error(err);
+	return log_error(annotate());
 }
 
-const struct command annotate_command = { "annotate",
-					  "Show a function's hot lines and instructions", &argp,
-					  run };
+const struct command annotate_command = {
+	.name = "annotate",
+	.summary = "Show a function's hot lines and instructions",
+	.operands = "[FUNCTION]",
+	.description =
+		"Show what each line or instruction of a function costs; by default, of the hottest.",
+	.add_options = add_options,
+	.run = run,
+};

@@ -1,8 +1,8 @@
+/* mprof archive: packs a recording's binaries into a tar file, or unpacks one into the cache. */
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cmd/shared_options.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/archive.h"
@@ -10,46 +10,40 @@
 #include "util/binary/locate.h"
 #include "util/record/inventory.h"
 
-enum {
-	OPT_UNPACK = LONG_ONLY
-};
-
-struct archive_request {
+static struct {
 	const char *file, *output;
 	bool unpack;
 	struct search_options search;
-};
+} request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static bool take_file(void *context, const char *word)
 {
-	struct archive_request *request = state->input;
-
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &request->search;
-	else if (key == 'o')
-		request->output = argument;
-	else if (key == OPT_UNPACK)
-		request->unpack = true;
-	else if ((key == ARGP_KEY_ARG || key == 'i') && !request->file)
-		request->file = argument;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	if (request.file)
+		return false;
+	request.file = word;
+	return true;
 }
 
-static const struct argp_option options[] = {
-	{ "input", 'i', "FILE", 0, "Another way to give FILE" },
-	{ "output", 'o', "FILE", 0, "Where to write (default FILE.tar; - for stdout)" },
-	{ "unpack", OPT_UNPACK, NULL, 0,
-	  "Add the archive FILE (default perf.data.tar) to the cache" },
-	{ 0 },
-};
+static void store_file(const struct option_row *row, const char *value)
+{
+	if (!take_file(NULL, value))
+		usage_fail("unexpected argument '%s'", value);
+}
 
-static const struct argp argp = {
-	options, parse_option, "[FILE]",
-	"Pack the binaries that another machine needs to report the recording FILE (default perf.data).",
-	(const struct argp_child[]){ { &search_argp }, { 0 } }
-};
+static void add_options(struct option_table *table)
+{
+	const struct option_row rows[] = {
+		{ 'i', "input", "FILE", "Another way to give FILE", CALL(store_file) },
+		{ 'o', "output", "FILE", "Where to write (default FILE.tar; - for stdout)",
+		  TEXT(&request.output) },
+		{ 0, "unpack", NULL, "Add the archive FILE (default perf.data.tar) to the cache",
+		  SET(&request.unpack) },
+	};
+
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_search(table, &request.search);
+	table->take_operand = take_file;
+}
 
 static struct error *write_archive(const struct inventory *inventory, FILE *out, size_t *count)
 {
@@ -70,19 +64,19 @@ static struct error *write_archive(const struct inventory *inventory, FILE *out,
 	return archive_writer_finish(writer);
 }
 
-static struct error *pack(const struct archive_request *request)
+static struct error *pack(void)
 {
-	const char *recording = request->file ?: "perf.data";
+	const char *recording = request.file ?: "perf.data";
 	AUTO_FREE char *usual =
 		xasprintf("%s.tar", strcmp(recording, "-") ? recording : "perf.data");
-	const char *path = request->output ?: usual;
+	const char *path = request.output ?: usual;
 	AUTO(output_drop) struct output output = { 0 };
 	size_t count = 0;
 
 	TRY(command_spare_input(path, recording));
 	AUTO(inventory_free) struct inventory inventory;
 
-	TRY(inventory_take(&inventory, recording, &request->search, true));
+	TRY(inventory_take(&inventory, recording, &request.search, true));
 	TRY(output_open(&output, path, 0600));
 	TRY(error_wrap(write_archive(&inventory, output.stream, &count), "cannot write %s", path));
 	TRY(output_commit(&output));
@@ -92,12 +86,12 @@ static struct error *pack(const struct archive_request *request)
 	return NULL;
 }
 
-static struct error *unpack(const struct archive_request *request)
+static struct error *unpack(void)
 {
-	const char *path = request->file ?: "perf.data.tar";
+	const char *path = request.file ?: "perf.data.tar";
 	AUTO_CLOSE int fd =
 		strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	AUTO_FREE char *cache = cache_directory(request->search.cache);
+	AUTO_FREE char *cache = cache_directory(request.search.cache);
 	size_t count = 0;
 
 	if (fd < 0)
@@ -107,16 +101,19 @@ static struct error *unpack(const struct archive_request *request)
 	return NULL;
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct archive_request request = { 0 };
-
-	command_parse(command, argc, argv, &request);
 	if (request.unpack && request.output)
 		usage_fail("--unpack writes only to the cache; choose that with --buildid-dir");
-	return log_error(request.unpack ? unpack(&request) : pack(&request));
+	return log_error(request.unpack ? unpack() : pack());
 }
 
-const struct command archive_command = { "archive",
-					 "Pack a recording's binaries for another machine", &argp,
-					 run };
+const struct command archive_command = {
+	.name = "archive",
+	.summary = "Pack a recording's binaries for another machine",
+	.operands = "[FILE]",
+	.description =
+		"Pack the binaries that another machine needs to report the recording FILE (default perf.data).",
+	.add_options = add_options,
+	.run = run,
+};

@@ -1,69 +1,57 @@
+/* mprof buildid-cache: adds, removes and lists the cached copies of binaries. */
 #include <sys/utsname.h>
 
-#include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cmd/shared_options.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
 #include "util/binary/kernel.h"
 #include "util/record/inventory.h"
 #include "util/symbols/elf_symbols.h"
 
-struct action {
-	int key;
-	const char *argument;
+struct cache_action {
+	char letter;      /* of the option that asked for it */
+	const char *file; /* NULL for the whole cache */
 };
 
-struct cache_request {
-	VEC(struct action) actions; /* in the order given */
+static struct {
+	VEC(struct cache_action) actions; /* in the order given */
 	struct search_options search;
 	struct arena arena;
-};
+} request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void store_action(const struct option_row *row, const char *value)
 {
-	struct cache_request *request = state->input;
-	AUTO_VEC name_vec files = { 0 };
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->search;
-		return 0;
-	case 'a':
-	case 'u':
-	case 'r':
-	case 'p':
-		text_split(argument, &request->arena, &files);
-		vec_foreach(file, &files)
-			vec_push(&request->actions, (struct action){ key, *file });
-		return 0;
-	case 'P':
-	case 'l':
-	case 'M':
-		vec_push(&request->actions, (struct action){ key, argument });
-		return 0;
-	case ARGP_KEY_END:
-		if (!request->actions.len)
-			usage_fail("say what to do: -a, -u, -r, -p, -P, -l or -M");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	vec_push(&request.actions, (struct cache_action){ row->letter, value });
 }
 
-static const struct argp_option options[] = {
-	{ "add", 'a', "FILES", 0, "Add binaries or debug files" },
-	{ "update", 'u', "FILES", 0, "The same, replacing what the cache has" },
-	{ "remove", 'r', "FILES", 0, "Remove the build that each file, or build id, is" },
-	{ "purge", 'p', "FILES", 0, "Remove every build that was at each path" },
-	{ "purge-all", 'P', NULL, 0, "Remove everything" },
-	{ "list", 'l', NULL, 0, "List the cache" },
-	{ "missing", 'M', "FILE", 0, "List what a recording needs and the cache lacks" },
-	{ 0 },
-};
+static void store_action_for_each(const struct option_row *row, const char *value)
+{
+	AUTO_VEC name_vec files = { 0 };
 
-static const struct argp argp = { options, parse_option, NULL,
-				  "Manage the copies of binaries that keep recordings readable.",
-				  (const struct argp_child[]){ { &cache_argp }, { 0 } } };
+	text_split(value, &request.arena, &files);
+	vec_foreach(file, &files)
+		store_action(row, *file);
+}
+
+static void add_options(struct option_table *table)
+{
+	const struct option_row rows[] = {
+		{ 'a', "add", "FILES", "Add binaries or debug files", CALL(store_action_for_each) },
+		{ 'u', "update", "FILES", "The same, replacing what the cache has",
+		  CALL(store_action_for_each) },
+		{ 'r', "remove", "FILES", "Remove the build that each file, or build id, is",
+		  CALL(store_action_for_each) },
+		{ 'p', "purge", "FILES", "Remove every build that was at each path",
+		  CALL(store_action_for_each) },
+		{ 'P', "purge-all", NULL, "Remove everything", CALL(store_action) },
+		{ 'l', "list", NULL, "List the cache", CALL(store_action) },
+		{ 'M', "missing", "FILE", "List what a recording needs and the cache lacks",
+		  CALL(store_action) },
+	};
+
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_cache(table, &request.search);
+}
 
 static void print_entry(struct arena *arena, const struct build_id *id, const char *path)
 {
@@ -119,73 +107,85 @@ static struct error *remove_build(const char *cache, const char *file)
 	return cache_remove(cache, image ? &image->id : &id);
 }
 
-/* Lists, or removes, the entries at a path or all of them. */
-static struct error *visit_entries(struct cache_request *request, const char *file, bool purge)
+/* The path as the cache would have it. Names in brackets, such as [vdso], are not files. */
+static const char *absolute_path(const char *file)
+{
+	AUTO_FREE char *here = realpath(".", NULL);
+
+	if (*file == '/' || *file == '[')
+		return file;
+	if (starts_with(file, "./"))
+		file += strlen("./");
+	return arena_printf(&request.arena, "%s/%s", here ?: "", file);
+}
+
+/* Lists or removes the entries that came from `file`, or all entries if that is NULL. */
+static struct error *visit_entries(const char *file, bool purge)
 {
 	AUTO_VEC cache_entry_vec entries = { 0 };
-	AUTO_FREE char *here = realpath(".", NULL), *real = file ? realpath(file, NULL) : NULL;
-	const char *path = !file || *file == '/' || *file == '['
-				   ? file
-				   : arena_printf(&request->arena, "%s/%s", here ?: "",
-						  file + (starts_with(file, "./") ? 2 : 0));
+	AUTO_FREE char *real = file ? realpath(file, NULL) : NULL;
+	const char *path = file ? absolute_path(file) : NULL;
 	bool matched = !file;
 
-	cache_list(request->search.cache, &request->arena, &entries);
+	cache_list(request.search.cache, &request.arena, &entries);
 	vec_foreach(entry, &entries) {
 		if (path && strcmp(entry->path, path) && strcmp(entry->path, real ?: path))
 			continue;
 		matched = true;
 		if (purge)
-			TRY(cache_remove(request->search.cache, &entry->id));
+			TRY(cache_remove(request.search.cache, &entry->id));
 		else
-			print_entry(&request->arena, &entry->id, entry->path);
+			print_entry(&request.arena, &entry->id, entry->path);
 	}
 	return matched ? NULL : error_new("the cache has nothing from %s", path);
 }
 
-static struct error *list_missing(struct cache_request *request, const char *recording)
+static struct error *list_missing(const char *recording)
 {
 	AUTO(inventory_free) struct inventory inventory;
 
-	TRY(inventory_take(&inventory, recording, &request->search, false));
+	TRY(inventory_take(&inventory, recording, &request.search, false));
 	vec_foreach(item, &inventory.items) {
 		bool cached = !item->entry.id.size;
 
 		for (size_t i = 0; i < ARRAY_SIZE(cache_kinds); i++)
-			cached |= cache_has(request->search.cache, &item->entry.id, cache_kinds[i]);
+			cached |= cache_has(request.search.cache, &item->entry.id, cache_kinds[i]);
 		if (!cached)
-			print_entry(&request->arena, &item->entry.id, item->entry.path);
+			print_entry(&request.arena, &item->entry.id, item->entry.path);
 	}
 	return NULL;
 }
 
-static struct error *perform(struct cache_request *request, const struct action *action)
+static struct error *perform(const struct cache_action *action)
 {
-	switch (action->key) {
+	switch (action->letter) {
 	case 'a':
 	case 'u':
-		return add(request->search.cache, action->argument, action->key == 'u');
+		return add(request.search.cache, action->file, action->letter == 'u');
 	case 'r':
-		return remove_build(request->search.cache, action->argument);
+		return remove_build(request.search.cache, action->file);
 	case 'M':
-		return list_missing(request, action->argument);
+		return list_missing(action->file);
 	default:
-		return visit_entries(request, action->argument, action->key != 'l');
+		return visit_entries(action->file, action->letter != 'l');
 	}
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct cache_request request = { 0 };
 	int status = 0;
 
-	command_parse(command, argc, argv, &request);
+	if (!request.actions.len)
+		usage_fail("say what to do: -a, -u, -r, -p, -P, -l or -M");
 	vec_foreach(action, &request.actions)
-		status |= log_error(perform(&request, action));
-	vec_free(&request.actions);
-	arena_free(&request.arena);
+		status |= log_error(perform(action));
 	return status;
 }
 
-const struct command buildid_cache_command = { "buildid-cache", "Manage the cache of binaries",
-					       &argp, run };
+const struct command buildid_cache_command = {
+	.name = "buildid-cache",
+	.summary = "Manage the cache of binaries",
+	.description = "Manage the copies of binaries that keep recordings readable.",
+	.add_options = add_options,
+	.run = run,
+};

@@ -1,5 +1,6 @@
-#include "cmd/commands.h"
-#include "cmd/options.h"
+/* mprof buildid-list: prints the build ids of a recording's binaries, of a file or of the kernel.
+ */
+#include "cmd/shared_options.h"
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
 #include "util/binary/locate.h"
@@ -7,55 +8,32 @@
 #include "util/record/inventory.h"
 #include "util/symbols/symbols.h"
 
-enum {
-	OPT_HOST = LONG_ONLY,
-	OPT_GUEST,
-	OPT_CHECK,
-	OPT_JSON
-};
-
-struct list_request {
+static struct {
 	const char *input;
 	struct search_options search;
 	bool kernel, only_sampled, host, guest, check, json;
-};
+} request = { .input = "perf.data" };
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void add_options(struct option_table *table)
 {
-	struct list_request *request = state->input;
-	bool *flag = key == 'k'         ? &request->kernel
-		     : key == 'H'       ? &request->only_sampled
-		     : key == OPT_HOST  ? &request->host
-		     : key == OPT_GUEST ? &request->guest
-		     : key == OPT_CHECK ? &request->check
-		     : key == OPT_JSON  ? &request->json
-					: NULL;
+	const struct option_row rows[] = {
+		{ 'i', "input", "FILE",
+		  "A recording (default perf.data; - for stdin) or an ELF file",
+		  TEXT(&request.input) },
+		{ 'k', "kernel", NULL, "Print the running kernel's id instead",
+		  SET(&request.kernel) },
+		{ 'H', "with-hits", NULL, "Only binaries that are in some sample's stack",
+		  SET(&request.only_sampled) },
+		{ 0, "host", NULL, "Only the host's", SET(&request.host) },
+		{ 0, "guest", NULL, "Only the guests'", SET(&request.guest) },
+		{ 0, "check", NULL, "Say where each was found, or why it was not",
+		  SET(&request.check) },
+		{ 0, "json", NULL, "Print JSON", SET(&request.json) },
+	};
 
-	if (flag)
-		*flag = true;
-	else if (key == 'i')
-		request->input = argument;
-	else if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &request->search;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_host_files(table, &request.search);
 }
-
-static const struct argp_option options[] = {
-	{ "input", 'i', "FILE", 0, "A recording (default perf.data; - for stdin) or an ELF file" },
-	{ "kernel", 'k', NULL, 0, "Print the running kernel's id instead" },
-	{ "with-hits", 'H', NULL, 0, "Only binaries that are in some sample's stack" },
-	{ "host", OPT_HOST, NULL, 0, "Only the host's" },
-	{ "guest", OPT_GUEST, NULL, 0, "Only the guests'" },
-	{ "check", OPT_CHECK, NULL, 0, "Say where each was found, or why it was not" },
-	{ "json", OPT_JSON, NULL, 0, "Print JSON" },
-	{ 0 },
-};
-
-static const struct argp argp = { options, parse_option, NULL,
-				  "List the build ids of the binaries in a recording.",
-				  (const struct argp_child[]){ { &symbols_argp }, { 0 } } };
 
 static const char *safe(struct arena *arena, const char *text)
 {
@@ -63,8 +41,7 @@ static const char *safe(struct arena *arena, const char *text)
 }
 
 /* Text and JSON say the same, so the text is printed from this. */
-static json_t *describe(const struct list_request *request, const struct inventory_item *item,
-			struct arena *arena)
+static json_t *describe(const struct inventory_item *item, struct arena *arena)
 {
 	const struct build_id_entry *entry = &item->entry;
 	json_t *object = json_pack("{ss ss ss}", "id", build_id_hex(&entry->id).text, "path",
@@ -73,7 +50,7 @@ static json_t *describe(const struct list_request *request, const struct invento
 					   ? "host"
 					   : arena_printf(arena, "guest %d", entry->machine));
 
-	if (!request->check || !item->binary)
+	if (!request.check || !item->binary)
 		return object;
 
 	AUTO(error_drop) struct error *missing = symbols_explain_missing(item->binary);
@@ -114,26 +91,34 @@ static void print_text(const json_t *object)
 		printf("  not found. %s\n", member(object, "remedy"));
 }
 
-static struct error *list_recording(const struct list_request *request)
+static bool is_wanted(const struct inventory_item *item)
+{
+	if (!item->entry.id.size && !request.check)
+		return false;
+	if (request.only_sampled && !item->sampled)
+		return false;
+	if (!request.host && !request.guest)
+		return true;
+	return item->entry.machine == HOST_PID ? request.host : request.guest;
+}
+
+static struct error *list_recording(void)
 {
 	AUTO(inventory_free) struct inventory inventory;
 	AUTO(arena_free) struct arena arena = { 0 };
 
-	TRY(inventory_take(&inventory, request->input, &request->search,
-			   request->only_sampled || request->check));
+	TRY(inventory_take(&inventory, request.input, &request.search,
+			   request.only_sampled || request.check));
 	json_t *list = json_array();
 
 	vec_foreach(item, &inventory.items)
-		if ((item->entry.id.size || request->check) &&
-		    (item->sampled || !request->only_sampled) &&
-		    (request->host == request->guest ||
-		     request->host == (item->entry.machine == HOST_PID)))
-			json_array_append_new(list, describe(request, item, &arena));
-	if (!json_array_size(list) && !request->guest && !request->only_sampled)
+		if (is_wanted(item))
+			json_array_append_new(list, describe(item, &arena));
+	if (!json_array_size(list) && !request.guest && !request.only_sampled)
 		log_warning(error_hint(
 			error_new("%s has no build ids", inventory.pipeline->source->name),
 			"On the machine that recorded it, 'mprof inject -b' adds them."));
-	if (request->json) {
+	if (request.json) {
 		json_print(json_pack("{so}", "build_ids", list), stdout);
 		return NULL;
 	}
@@ -143,37 +128,38 @@ static struct error *list_recording(const struct list_request *request)
 	return NULL;
 }
 
-static struct error *print_one(const struct list_request *request, const struct build_id *id,
-			       const char *path)
+static struct error *print_one(const struct build_id *id, const char *path)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct inventory_item item = { { HOST_PID, 0, *id, (char *)path } };
 
 	if (!id->size)
 		return error_new("%s has no build id", path);
-	if (request->json)
-		json_print(json_pack("{s[o]}", "build_ids", describe(request, &item, &arena)),
-			   stdout);
+	if (request.json)
+		json_print(json_pack("{s[o]}", "build_ids", describe(&item, &arena)), stdout);
 	else
 		puts(build_id_hex(id).text);
 	return NULL;
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct list_request request = { "perf.data" };
 	AUTO(image_drop) struct image *image = NULL;
 
-	command_parse(command, argc, argv, &request);
 	if (request.kernel) {
 		struct build_id id = kernel_build_id("", NULL);
 
-		return log_error(print_one(&request, &id, KERNEL_NAME));
+		return log_error(print_one(&id, KERNEL_NAME));
 	}
+	/* An input that is not an ELF file is taken for a recording. */
 	error_free(image_open(request.input, &image));
-	return log_error(image ? print_one(&request, &image->id, request.input)
-			       : list_recording(&request));
+	return log_error(image ? print_one(&image->id, request.input) : list_recording());
 }
 
-const struct command buildid_list_command = { "buildid-list", "List a recording's build ids", &argp,
-					      run };
+const struct command buildid_list_command = {
+	.name = "buildid-list",
+	.summary = "List a recording's build ids",
+	.description = "List the build ids of the binaries in a recording.",
+	.add_options = add_options,
+	.run = run,
+};

@@ -1,5 +1,5 @@
-#include "cmd/commands.h"
-#include "cmd/options.h"
+/* mprof completion: prints each command's options as bash, then the script that uses them. */
+#include "cmd/command.h"
 #include "util/format/event_names.h"
 #include "util/query/keys.h"
 
@@ -7,46 +7,43 @@ static const char script[] = {
 #include "cmd/completion.bash.inc"
 };
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static bool take_shell(void *context, const char *word)
 {
-	if (key != ARGP_KEY_ARG || state->arg_num)
-		return ARGP_ERR_UNKNOWN;
-	usage_choice("shell", argument, (const char *[]){ "bash" }, 1);
-	return 0;
+	static bool given;
+
+	if (given)
+		return false;
+	usage_choice("shell", word, (const char *[]){ "bash", NULL });
+	given = true;
+	return true;
 }
 
-static const struct argp argp = {
-	NULL, parse_option, "[bash]",
-	"Print a script that makes bash complete mprof's commands and options."
-};
-
-static void print_spellings(const struct argp_option *option, const char *value)
+static void add_options(struct option_table *table)
 {
-	if (option->flags & OPTION_HIDDEN)
-		return;
-	if (option->key < LONG_ONLY)
-		printf("-%c%s%s ", option->key, *value ? "=" : "", value);
-	if (option->name)
-		printf("--%s%s%s ", option->name, *value ? "=" : "", value);
+	table->take_operand = take_shell;
 }
 
-static void print_option(const struct argp_option *option, void *context)
+static void print_spellings(const struct option_row *row, const char *value)
 {
-	print_spellings(option, "");
+	if (row->letter)
+		printf("-%c%s%s ", row->letter, *value ? "=" : "", value);
+	if (row->name)
+		printf("--%s%s%s ", row->name, *value ? "=" : "", value);
 }
 
-static void print_option_with_value(const struct argp_option *option, void *context)
+/* One branch of a case statement. `values` has the options that must be followed by a value. */
+static void print_command(const struct command *command)
 {
-	if (option->arg && !(option->flags & OPTION_ARG_OPTIONAL))
-		print_spellings(option, option->arg);
-}
+	AUTO(option_table_free) struct option_table table = command_options(command);
 
-static bool takes_workload(const struct argp *parser)
-{
-	for (const struct argp_child *child = parser->children; child && child->argp; child++)
-		if (takes_workload(child->argp))
-			return true;
-	return parser == &target_argp;
+	printf("\t%s)\n\t\toptions='", command->name);
+	vec_foreach(row, &table.rows)
+		print_spellings(row, "");
+	fputs("'\n\t\tvalues=' ", stdout);
+	vec_foreach(row, &table.rows)
+		if (row->value_name && row->need == VALUE_REQUIRED)
+			print_spellings(row, row->value_name);
+	printf("%s'\n\t\t;;\n", table.workload ? "COMMAND " : "");
 }
 
 static void print_tables(void)
@@ -63,24 +60,24 @@ static void print_tables(void)
 	for (size_t i = 0; generic_event_at(i, &event); i++)
 		printf("%s ", event.name);
 	puts("'\n\n_mprof_options() {\n\tcase $1 in");
-	for (size_t i = 0; i < command_count; i++) {
-		printf("\t%s)\n\t\toptions='", commands[i]->name);
-		command_visit_options(commands[i], print_option, NULL);
-		fputs("'\n\t\tvalues=' ", stdout);
-		command_visit_options(commands[i], print_option_with_value, NULL);
-		printf("%s'\n\t\t;;\n", takes_workload(commands[i]->argp) ? "COMMAND " : "");
-	}
+	for (size_t i = 0; i < command_count; i++)
+		print_command(commands[i]);
 	puts("\tesac\n}\n");
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	command_parse(command, argc, argv, NULL);
 	puts("# Bash completion for mprof " MPROF_VERSION ", printed by 'mprof completion'.");
 	print_tables();
 	fputs(script, stdout);
 	return 0;
 }
 
-const struct command completion_command = { "completion", "Print a completion script for bash",
-					    &argp, run };
+const struct command completion_command = {
+	.name = "completion",
+	.summary = "Print a completion script for bash",
+	.operands = "[bash]",
+	.description = "Print a script that makes bash complete mprof's commands and options.",
+	.add_options = add_options,
+	.run = run,
+};

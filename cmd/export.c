@@ -1,79 +1,52 @@
+/* mprof export: writes one event's stacks as a flame graph, a pprof profile or folded text. */
 #include <unistd.h>
 
-#include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cmd/shared_options.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/export/folded.h"
 #include "util/export/pprof.h"
 #include "util/export/svg.h"
 
-enum {
-	OPT_FORMAT = LONG_ONLY,
-	OPT_BASE
-};
-
 /* A recording is private because it may hold memory. An export holds none, and is for sharing. */
 #define ORDINARY_MODE 0666
 
-enum format {
+enum export_format {
 	FORMAT_FOLDED,
 	FORMAT_SVG,
 	FORMAT_PPROF,
 	FORMAT_UNSET
 };
 
-struct export_request {
+static const char *const format_names[] = { "folded", "svg", "pprof", NULL };
+
+static struct {
 	struct reading reading;
-	const char *output, *base;
-	enum format format;
-};
+	const char *output; /* NULL for stdout */
+	const char *base;
+	enum export_format format;
+} request = { .format = FORMAT_UNSET };
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void add_options(struct option_table *table)
 {
-	static const char *const formats[] = { "folded", "svg", "pprof" };
-	struct export_request *request = state->input;
+	const struct option_row rows[] = {
+		{ 0, "format", "NAME", "folded, svg or pprof (default: by the extension of -o)",
+		  CHOICE(&request.format, "format", format_names) },
+		{ 'o', "output", "FILE", "Where to write (default stdout)", TEXT(&request.output) },
+		{ 0, "base", "OLD", "Colour the flame graph by the change since this recording",
+		  TEXT(&request.base) },
+	};
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
-	case 'o':
-		request->output = strcmp(argument, "-") ? argument : NULL;
-		return 0;
-	case OPT_FORMAT:
-		request->format = usage_choice("format", argument, formats, ARRAY_SIZE(formats));
-		return 0;
-	case OPT_BASE:
-		request->base = argument;
-		return 0;
-	case ARGP_KEY_ARG:
-		usage_check(error_hint(
-			error_usage("unexpected argument '%s'", argument),
-			"Name the recording with -i FILE, and the result with -o FILE."));
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_reading(table, &request.reading);
+	table->operand_hint = "Name the recording with -i FILE, and the result with -o FILE.";
 }
 
-static const struct argp_option options[] = {
-	{ "format", OPT_FORMAT, "NAME", 0,
-	  "folded, svg or pprof (default: by the extension of -o)" },
-	{ "output", 'o', "FILE", 0, "Where to write (default stdout)" },
-	{ "base", OPT_BASE, "OLD", 0, "Colour the flame graph by the change since this recording" },
-	{ 0 },
-};
-
-static const struct argp argp = { options, parse_option, NULL,
-				  "Write a flame graph, or a profile for other tools.",
-				  (const struct argp_child[]){ { &reading_argp }, { 0 } } };
-
-static enum format implied_format(const struct export_request *request)
+static enum export_format implied_format(void)
 {
 	static const struct {
 		const char *extension;
-		enum format format;
+		enum export_format format;
 	} known[] = {
 		{ ".svg", FORMAT_SVG },       { ".pprof", FORMAT_PPROF },
 		{ ".prof", FORMAT_PPROF },    { ".pb", FORMAT_PPROF },
@@ -81,46 +54,48 @@ static enum format implied_format(const struct export_request *request)
 		{ ".folded", FORMAT_FOLDED }, { ".collapsed", FORMAT_FOLDED },
 		{ ".txt", FORMAT_FOLDED },
 	};
-	const char *name = request->output ? path_base(request->output) : "";
+	const char *name = request.output ? path_base(request.output) : "";
 
 	if (!strchr(name, '.'))
-		return request->base ? FORMAT_SVG : FORMAT_FOLDED;
-	for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+		return request.base ? FORMAT_SVG : FORMAT_FOLDED;
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
 		for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 			if (!strcasecmp(dot, known[i].extension))
 				return known[i].format;
 	return FORMAT_UNSET;
 }
 
-static struct error *settle_request(struct export_request *request)
+static struct error *complete_request(void)
 {
-	TRY(command_spare_input(request->output, request->reading.input));
-	TRY(command_spare_input(request->output, request->base));
-	if (request->format == FORMAT_UNSET)
-		request->format = implied_format(request);
-	if (request->format == FORMAT_UNSET)
+	if (request.output && !strcmp(request.output, "-"))
+		request.output = NULL;
+	TRY(command_spare_input(request.output, request.reading.input));
+	TRY(command_spare_input(request.output, request.base));
+	if (request.format == FORMAT_UNSET)
+		request.format = implied_format();
+	if (request.format == FORMAT_UNSET)
 		return error_hint(
-			error_usage("cannot tell the format from the name %s", request->output),
+			error_usage("cannot tell the format from the name %s", request.output),
 			"End it in .svg, .pb.gz or .folded, or give --format.");
-	if (request->base && request->format != FORMAT_SVG)
+	if (request.base && request.format != FORMAT_SVG)
 		return error_hint(error_usage("--base works only with --format svg"),
 				  "For a table of the changes, run 'mprof diff OLD NEW'.");
-	if (request->format != FORMAT_FOLDED && !request->output && isatty(STDOUT_FILENO))
+	if (request.format != FORMAT_FOLDED && !request.output && isatty(STDOUT_FILENO))
 		return error_hint(error_usage("this format is not for a terminal"),
 				  "Name a file with -o, or redirect the output.");
-	if (request->format == FORMAT_PPROF)
-		pprof_request(&request->reading.profile);
+	if (request.format == FORMAT_PPROF)
+		pprof_request(&request.reading.profile);
 	return NULL;
 }
 
-static struct error *write_changes(const struct export_request *request, struct output *output)
+static struct error *write_changes(struct output *output)
 {
 	AUTO(diff_drop) struct diff *diff = NULL;
 
 	/* By function alone, since the two builds may be programs with different names. */
-	TRY(diff_load((const char *[]){ request->base, request->reading.input },
-		      &request->reading.profile, &(struct sort_keys){ { BY_SYM }, 1 }, &diff));
-	TRY(output_open(output, request->output, ORDINARY_MODE));
+	TRY(diff_load((const char *[]){ request.base, request.reading.input },
+		      &request.reading.profile, &(struct sort_keys){ { BY_SYM }, 1 }, &diff));
+	TRY(output_open(output, request.output, ORDINARY_MODE));
 	svg_write_diff(diff, output->stream);
 	return NULL;
 }
@@ -139,54 +114,52 @@ static void explain_choice(const metric_vec *metrics, const struct metric *chose
 		log_warning(error_new("there are no samples to export"));
 }
 
-static struct error *write_profile(const struct export_request *request, struct output *output)
+static struct error *write_profile(struct output *output)
 {
 	static const struct sort_keys keys[] = { [FORMAT_FOLDED] = { { BY_COMM, BY_SYM }, 2 },
 						 [FORMAT_SVG] = { { BY_COMM, BY_DSO, BY_SYM },
 								  3 } };
 	AUTO(profile_drop) struct profile *profile = NULL;
 
-	TRY(profile_load(request->reading.input, &request->reading.profile, &profile));
+	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
 	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
 	const struct metric *metric = metrics_default(&metrics);
 
 	explain_choice(&metrics, metric);
-	TRY(output_open(output, request->output, ORDINARY_MODE));
-	if (request->format == FORMAT_PPROF) {
+	TRY(output_open(output, request.output, ORDINARY_MODE));
+	if (request.format == FORMAT_PPROF) {
 		pprof_write(profile, metric, output->stream);
 		return NULL;
 	}
 
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys[request->format], true);
+	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys[request.format], true);
 
 	graph_weigh(graph, &(struct selection){ .metric = metric });
-	if (request->format == FORMAT_SVG)
+	if (request.format == FORMAT_SVG)
 		svg_write(graph, metric, output->stream);
 	else
 		folded_write(graph, output->stream);
 	return NULL;
 }
 
-static struct error *export(struct export_request *request)
+static struct error *export(void)
 {
 	AUTO(output_drop) struct output output = { 0 };
 
-	TRY(settle_request(request));
-	TRY((request->base ? write_changes : write_profile)(request, &output));
+	TRY(complete_request());
+	TRY(request.base ? write_changes(&output) : write_profile(&output));
 	return output_commit(&output);
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct export_request request = { .format = FORMAT_UNSET };
-
-	command_parse(command, argc, argv, &request);
-	struct error *err = export(&request);
-
-	reading_free(&request.reading);
-	return log_error(err);
+	return log_error(export());
 }
 
-const struct command export_command = { "export",
-					"Write a flame graph, or a profile for other tools", &argp,
-					run };
+const struct command export_command = {
+	.name = "export",
+	.summary = "Write a flame graph, or a profile for other tools",
+	.description = "Write a flame graph, or a profile for other tools.",
+	.add_options = add_options,
+	.run = run,
+};

@@ -1,6 +1,8 @@
+/* mprof list: prints the events that this machine has. */
 #include <fnmatch.h>
+#include <stdio.h>
 
-#include "cmd/commands.h"
+#include "cmd/command.h"
 #include "util/events/catalog.h"
 #include "util/events/refusal.h"
 
@@ -14,30 +16,33 @@ static const struct {
 	[EVENT_TRACEPOINT] = { "tracepoint", "tracepoints", "Tracepoint event" },
 };
 
-struct list_request {
+static struct {
 	name_vec patterns;
 	unsigned kinds; /* a bit for each; none means all */
-};
+} request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static bool take_kind_or_pattern(void *context, const char *word)
 {
-	struct list_request *request = state->input;
-
-	if (key != ARGP_KEY_ARG)
-		return ARGP_ERR_UNKNOWN;
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
-		if (!strcasecmp(argument, kinds[kind].word) ||
-		    !strcasecmp(argument, kinds[kind].long_word)) {
-			request->kinds |= BIT(kind);
-			return 0;
+		if (!strcasecmp(word, kinds[kind].word) ||
+		    !strcasecmp(word, kinds[kind].long_word)) {
+			request.kinds |= BIT(kind);
+			return true;
 		}
 	}
-	vec_push(&request->patterns, argument);
-	return 0;
+	vec_push(&request.patterns, word);
+	return true;
 }
 
-static const struct argp argp = { NULL, parse_option, "[hw|sw|cache|pmu|tracepoint|PATTERN]...",
-				  "List the events that this machine has." };
+static void add_options(struct option_table *table)
+{
+	table->take_operand = take_kind_or_pattern;
+}
+
+static bool wants_kind(enum event_kind kind)
+{
+	return !request.kinds || request.kinds & BIT(kind);
+}
 
 static bool matches(const name_vec *patterns, const char *name)
 {
@@ -47,37 +52,33 @@ static bool matches(const name_vec *patterns, const char *name)
 	return !patterns->len;
 }
 
-static struct error *explain_no_match(const struct list_request *request,
-				      const struct catalog *catalog)
+static struct error *explain_no_match(const struct catalog *catalog)
 {
-	const unsigned needs_pmu = BIT(EVENT_HARDWARE) | BIT(EVENT_CACHE) | BIT(EVENT_PMU);
+	bool needs_pmu =
+		wants_kind(EVENT_HARDWARE) || wants_kind(EVENT_CACHE) || wants_kind(EVENT_PMU);
 	AUTO_VEC name_vec names = { 0 };
 
 	vec_foreach(entry, &catalog->entries)
 		vec_push(&names, entry->name);
 
 	struct error *err =
-		request->patterns.len
-			? error_unknown("event", *request->patterns.items, names.items, names.len)
+		request.patterns.len
+			? error_unknown("event", *request.patterns.items, names.items, names.len)
 			: error_new("this machine has no events of that kind");
 
 	err->usage = false;
-	return has_hardware_counters() || (request->kinds && !(request->kinds & needs_pmu))
-		       ? err
-		       : error_hint(
-				 err,
-				 "There are no hardware events without a PMU, which most VMs lack.");
+	if (needs_pmu && !has_hardware_counters())
+		error_hint(err, "There are no hardware events without a PMU, which most VMs lack.");
+	return err;
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct list_request request = { 0 };
 	AUTO(catalog_free) struct catalog catalog = { 0 };
 	size_t shown = 0;
 
-	command_parse(command, argc, argv, &request);
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
-		if (!request.kinds || request.kinds & BIT(kind))
+		if (wants_kind(kind))
 			log_warning(error_wrap(catalog_add(&catalog, kind), "%ss are left out",
 					       kinds[kind].label));
 	vec_foreach(entry, &catalog.entries) {
@@ -90,11 +91,14 @@ static int run(const struct command *command, int argc, char **argv)
 		printf("  %-50s [%s]\n", names, kinds[entry->kind].label);
 		shown++;
 	}
-
-	int status = shown ? 0 : log_error(explain_no_match(&request, &catalog));
-
-	vec_free(&request.patterns);
-	return status;
+	return shown ? 0 : log_error(explain_no_match(&catalog));
 }
 
-const struct command list_command = { "list", "List the events that this machine has", &argp, run };
+const struct command list_command = {
+	.name = "list",
+	.summary = "List the events that this machine has",
+	.operands = "[hw|sw|cache|pmu|tracepoint|PATTERN]...",
+	.description = "List the events that this machine has.",
+	.add_options = add_options,
+	.run = run,
+};

@@ -1,9 +1,9 @@
 /* The command table, and what happens before and after any command. */
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
-#include "cmd/commands.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/workload/run.h"
@@ -17,6 +17,63 @@ const struct command *const commands[] = {
 const size_t command_count = ARRAY_SIZE(commands);
 
 char *const *command_line;
+
+struct error *command_spare_input(const char *output, const char *recording)
+{
+	if (!file_would_replace(output, recording))
+		return NULL;
+	return error_hint(error_usage("%s is the recording", output), "Name another file with -o.");
+}
+
+/* The exit status: `status`, unless standard output could not be written. */
+static int finish(int status)
+{
+	log_progress_end();
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		return log_error(error_errno("cannot write to standard output"));
+	return status;
+}
+
+static void print_help(const struct command *command)
+{
+	AUTO(option_table_free) struct option_table table = command_options(command);
+
+	options_print_help(&table, command->operands, command->description);
+	printf("\nThe manual has more: man mprof-%s\n", command->name);
+}
+
+static void help_and_exit(const struct option_row *row, const char *value)
+{
+	print_help(row->context);
+	exit(finish(0));
+}
+
+static void store_log_level(const struct option_row *row, const char *value)
+{
+	log_set_level(row->letter == 'q' ? LOG_QUIET : LOG_VERBOSE);
+}
+
+struct option_table command_options(const struct command *command)
+{
+	struct option_table table = { .command_name = command->name };
+	const struct option_row rows[] = {
+		{ 'q', "quiet", NULL, "Print no notes or warnings", CALL(store_log_level) },
+		{ 'v', "verbose", NULL, "Explain what is being done", CALL(store_log_level) },
+		{ 'h', "help", NULL, "Show this help", CALL_ON(help_and_exit, (void *)command) },
+	};
+
+	command->add_options(&table);
+	options_add(&table, HEADING_COMMON, rows);
+	return table;
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	AUTO(option_table_free) struct option_table table = command_options(command);
+
+	options_parse(&table, argc, argv);
+	return command->run();
+}
 
 static void print_overview(FILE *out)
 {
@@ -61,16 +118,16 @@ static int dispatch(int argc, char **argv)
 	}
 	if (!strcmp(*argv, "--version") || !strcmp(*argv, "version")) {
 		puts("mprof " MPROF_VERSION);
-	} else if (strcmp(*argv, "help") && strcmp(*argv, "--help") && strcmp(*argv, "-h")) {
-		const struct command *command = find_command(*argv);
-
-		return command->run(command, argc, argv);
-	} else if (argc > 1) {
-		command_print_help(find_command(argv[1]));
-	} else {
-		print_overview(stdout);
+		return 0;
 	}
-	return 0;
+	if (!strcmp(*argv, "help") || !strcmp(*argv, "--help") || !strcmp(*argv, "-h")) {
+		if (argc > 1)
+			print_help(find_command(argv[1]));
+		else
+			print_overview(stdout);
+		return 0;
+	}
+	return run_command(find_command(*argv), argc, argv);
 }
 
 int main(int argc, char **argv)
@@ -82,5 +139,5 @@ int main(int argc, char **argv)
 	command_line = argv;
 	file_survive_truncation();
 
-	return run_exit_status(command_finish(dispatch(argc - 1, argv + 1)));
+	return run_exit_status(finish(dispatch(argc - 1, argv + 1)));
 }

@@ -1,216 +1,191 @@
-/* Options that say which recording, which samples, and where the binaries are. */
-#include "cmd/options.h"
-
+/* Options that say which recording, which samples, and where the binaries and sources are. */
 #include <unistd.h>
 
+#include "cmd/shared_options.h"
 #include "util/base/text.h"
+#include "util/query/annotated_text.h"
+#include "util/query/keys.h"
 #include "util/symbols/kernel_symbols.h"
 
-enum {
-	OPT_BUILDID_DIR = LONG_ONLY,
-	OPT_GUESTMOUNT,
-	OPT_GUESTKALLSYMS,
-	OPT_GUESTMODULES,
-	OPT_GUESTVMLINUX,
-	OPT_SYMFS,
-	OPT_KALLSYMS,
-	OPT_VMLINUX,
-	OPT_PID,
-	OPT_TID,
-	OPT_TIME,
-	OPT_HOST,
-	OPT_GUEST,
-	OPT_FOCUS,
-	OPT_IGNORE,
-	OPT_NO_INLINE,
-	OPT_INLINE
-};
-enum {
-	GROUP_SAMPLES = 10,
-	GROUP_BINARIES
-};
-
-static error_t parse_search(int key, char *argument, struct argp_state *state)
+void options_add_cache(struct option_table *table, struct search_options *search)
 {
-	struct search_options *search = state->input;
-	const struct {
-		int key;
-		const char **value;
-	} paths[] = {
-		{ OPT_BUILDID_DIR, &search->cache },
-		{ OPT_GUESTMOUNT, &search->guestmount },
-		{ OPT_GUESTKALLSYMS, &search->guestkallsyms },
-		{ OPT_GUESTMODULES, &search->guestmodules },
-		{ OPT_GUESTVMLINUX, &search->guestvmlinux },
-		{ OPT_SYMFS, &search->symfs },
-		{ OPT_KALLSYMS, &search->kallsyms },
-		{ OPT_VMLINUX, &search->vmlinux },
-		{ 'k', &search->vmlinux },
+	const struct option_row rows[] = {
+		{ 0, "buildid-dir", "DIR", "The build-id cache (default ~/.debug)",
+		  TEXT(&search->cache) },
 	};
 
-	if (key == ARGP_KEY_INIT && state->child_inputs)
-		state->child_inputs[0] = search;
-	if (key == ARGP_KEY_SUCCESS && search->guestmodules)
+	options_add(table, HEADING_BINARIES, rows);
+}
+
+static void check_guest_modules(void *context)
+{
+	const struct search_options *search = context;
+
+	if (search->guestmodules)
 		kernel_check_module_list(search->guestmodules);
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		if (paths[i].key != key)
-			continue;
-		if (key != OPT_BUILDID_DIR && access(argument, R_OK))
-			usage_check(error_errno("cannot read %s", argument));
-		*paths[i].value = argument;
-		return 0;
-	}
-	return ARGP_ERR_UNKNOWN;
 }
 
-static const struct argp_option cache_options[] = {
-	{ NULL, 0, NULL, 0, "Finding binaries:", GROUP_BINARIES },
-	{ "buildid-dir", OPT_BUILDID_DIR, "DIR", 0, "The build-id cache (default ~/.debug)" },
-	{ 0 },
-};
-
-static const struct argp_option guest_options[] = {
-	{ "guestmount", OPT_GUESTMOUNT, "DIR", 0, "Each guest's root, as DIR/PID", GROUP_BINARIES },
-	{ "guestkallsyms", OPT_GUESTKALLSYMS, "FILE", 0, "A copy of the guest's /proc/kallsyms" },
-	{ "guestmodules", OPT_GUESTMODULES, "FILE", 0, "A copy of the guest's /proc/modules" },
-	{ "guestvmlinux", OPT_GUESTVMLINUX, "FILE", 0, "The guest's kernel image" },
-	{ 0 },
-};
-
-static const struct argp_option symbols_options[] = {
-	{ "symfs", OPT_SYMFS, "DIR", 0, "Look for binaries under DIR", GROUP_BINARIES },
-	{ "kallsyms", OPT_KALLSYMS, "FILE", 0, "A copy of the host's /proc/kallsyms" },
-	{ "vmlinux", OPT_VMLINUX, "FILE", 0, "The host's kernel image" },
-	{ 0 },
-};
-
-static const struct argp_option short_vmlinux_options[] = {
-	{ NULL, 'k', "FILE", 0, "The same as --vmlinux", GROUP_BINARIES },
-	{ 0 },
-};
-
-#define ONE_CHILD(argp)                         \
-	.children = (const struct argp_child[]) \
-	{                                       \
-		{ &(argp) },                    \
-		{                               \
-			0                       \
-		}                               \
-	}
-
-const struct argp cache_argp = { cache_options, parse_search };
-const struct argp guest_argp = { guest_options, parse_search, ONE_CHILD(cache_argp) };
-const struct argp symbols_argp = { symbols_options, parse_search, ONE_CHILD(guest_argp) };
-const struct argp search_argp = { short_vmlinux_options, parse_search, ONE_CHILD(symbols_argp) };
-
-/* A C++ name can hold commas, so the whole argument is a candidate too. */
-static void add_names(const char *list, struct filter *filter, name_vec *names)
+void options_add_guest_files(struct option_table *table, struct search_options *search)
 {
-	text_split(list, &filter->strings, names);
-	if (names == &filter->symbols && strchr(list, ','))
-		vec_push(names, list);
+	const struct option_row rows[] = {
+		{ 0, "guestmount", "DIR", "Each guest's root, as DIR/PID",
+		  READABLE_PATH(&search->guestmount) },
+		{ 0, "guestkallsyms", "FILE", "A copy of the guest's /proc/kallsyms",
+		  READABLE_PATH(&search->guestkallsyms) },
+		{ 0, "guestmodules", "FILE", "A copy of the guest's /proc/modules",
+		  READABLE_PATH(&search->guestmodules) },
+		{ 0, "guestvmlinux", "FILE", "The guest's kernel image",
+		  READABLE_PATH(&search->guestvmlinux) },
+	};
+
+	options_add(table, HEADING_BINARIES, rows);
+	options_finish_with(table, check_guest_modules, search);
+	options_add_cache(table, search);
 }
 
-static error_t parse_filter(int key, const char *argument, struct filter *filter)
+void options_add_host_files(struct option_table *table, struct search_options *search)
 {
-	switch (key) {
-	case 'e':
-		add_names(argument, filter, &filter->events);
-		return 0;
-	case 'c':
-		add_names(argument, filter, &filter->comms);
-		return 0;
-	case 'd':
-		add_names(argument, filter, &filter->dsos);
-		return 0;
-	case 'S':
-		add_names(argument, filter, &filter->symbols);
-		return 0;
-	case OPT_PID:
-		usage_numbers("--pid", argument, &filter->pids);
-		return 0;
-	case OPT_TID:
-		usage_numbers("--tid", argument, &filter->tids);
-		return 0;
-	case 'C':
-		usage_numbers("--cpu", argument, &filter->cpus);
-		return 0;
-	case OPT_TIME:
-		usage_check(filter_add_times(filter, argument));
-		return 0;
-	case OPT_HOST:
-		filter->host = true;
-		return 0;
-	case OPT_GUEST:
-		filter->guest = true;
-		return 0;
-	case OPT_FOCUS:
-		usage_check(filter_set_regex(&filter->focus, &filter->has_focus, argument));
-		return 0;
-	case OPT_IGNORE:
-		usage_check(filter_set_regex(&filter->ignore, &filter->has_ignore, argument));
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	const struct option_row rows[] = {
+		{ 0, "symfs", "DIR", "Look for binaries under DIR", READABLE_PATH(&search->symfs) },
+		{ 0, "kallsyms", "FILE", "A copy of the host's /proc/kallsyms",
+		  READABLE_PATH(&search->kallsyms) },
+		{ 0, "vmlinux", "FILE", "The host's kernel image",
+		  READABLE_PATH(&search->vmlinux) },
+	};
+
+	options_add(table, HEADING_BINARIES, rows);
+	options_add_guest_files(table, search);
 }
 
-static error_t parse_choosing(int key, char *argument, struct argp_state *state)
+void options_add_search(struct option_table *table, struct search_options *search)
 {
-	struct reading *reading = state->input;
+	const struct option_row rows[] = {
+		{ 'k', NULL, "FILE", "The same as --vmlinux", READABLE_PATH(&search->vmlinux) },
+	};
 
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = &reading->profile.search;
-	else if (key == OPT_NO_INLINE || key == OPT_INLINE)
-		reading->profile.no_inline = key == OPT_NO_INLINE;
-	else if (parse_filter(key, argument, &reading->filter))
-		return ARGP_ERR_UNKNOWN;
-	else
+	options_add(table, HEADING_BINARIES, rows);
+	options_add_host_files(table, search);
+}
+
+/* A C++ name can hold commas, so the whole value is a candidate too. */
+static void store_symbols(const struct option_row *row, const char *value)
+{
+	struct filter *filter = row->context;
+
+	text_split(value, &filter->strings, &filter->symbols);
+	if (strchr(value, ','))
+		vec_push(&filter->symbols, value);
+}
+
+static void store_cpus(const struct option_row *row, const char *value)
+{
+	usage_numbers("--cpu", value, row->context);
+}
+
+static void store_times(const struct option_row *row, const char *value)
+{
+	usage_check(filter_add_times(row->context, value));
+}
+
+static void store_focus(const struct option_row *row, const char *value)
+{
+	struct filter *filter = row->context;
+
+	usage_check(filter_set_regex(&filter->focus, &filter->has_focus, value));
+}
+
+static void store_ignore(const struct option_row *row, const char *value)
+{
+	struct filter *filter = row->context;
+
+	usage_check(filter_set_regex(&filter->ignore, &filter->has_ignore, value));
+}
+
+/* A profile without a filter need not test each sample. */
+static void use_filter_if_set(void *context)
+{
+	struct reading *reading = context;
+
+	if (reading->filter.events.len || filter_narrows(&reading->filter))
 		reading->profile.filter = &reading->filter;
-	return 0;
 }
 
-static const struct argp_option choosing_options[] = {
-	{ NULL, 0, NULL, 0, "Choosing samples:", GROUP_SAMPLES },
-	{ "event", 'e', "LIST", 0, "Only these events" },
-	{ "comms", 'c', "LIST", 0, "Only threads with these names" },
-	{ "dsos", 'd', "LIST", 0, "Only samples taken in these binaries" },
-	{ "symbols", 'S', "LIST", 0, "Only samples taken in these functions" },
-	{ "pid", OPT_PID, "LIST", 0, "Only these processes" },
-	{ "tid", OPT_TID, "LIST", 0, "Only these threads" },
-	{ "cpu", 'C', "LIST", 0, "Only these CPUs" },
-	{ "time", OPT_TIME, "RANGE", 0, "Only START,STOP in seconds, or a share such as 25%-50%" },
-	{ "host", OPT_HOST, NULL, 0, "Only the host" },
-	{ "guest", OPT_GUEST, NULL, 0, "Only guests" },
-	{ "focus", OPT_FOCUS, "REGEX", 0, "Only stacks with a matching function" },
-	{ "ignore", OPT_IGNORE, "REGEX", 0, "Only stacks without a matching function" },
-	{ "no-inline", OPT_NO_INLINE, NULL, 0, "Fold inlined functions into their callers" },
-	{ "inline", OPT_INLINE, NULL, 0, "Show them as frames (the default)" },
-	{ 0 },
-};
-
-const struct argp choosing_argp = { choosing_options, parse_choosing, ONE_CHILD(search_argp) };
-
-static error_t parse_reading(int key, char *argument, struct argp_state *state)
+void options_add_filters(struct option_table *table, struct reading *reading)
 {
-	struct reading *reading = state->input;
+	struct filter *filter = &reading->filter;
+	const struct option_row rows[] = {
+		{ 'e', "event", "LIST", "Only these events",
+		  NAME_LIST(&filter->events, &filter->strings) },
+		{ 'c', "comms", "LIST", "Only threads with these names",
+		  NAME_LIST(&filter->comms, &filter->strings) },
+		{ 'd', "dsos", "LIST", "Only samples taken in these binaries",
+		  NAME_LIST(&filter->dsos, &filter->strings) },
+		{ 'S', "symbols", "LIST", "Only samples taken in these functions",
+		  CALL_ON(store_symbols, filter) },
+		{ 0, "pid", "LIST", "Only these processes", NUMBER_LIST(&filter->pids) },
+		{ 0, "tid", "LIST", "Only these threads", NUMBER_LIST(&filter->tids) },
+		{ 'C', "cpu", "LIST", "Only these CPUs", CALL_ON(store_cpus, &filter->cpus) },
+		{ 0, "time", "RANGE", "Only START,STOP in seconds, or a share such as 25%-50%",
+		  CALL_ON(store_times, filter) },
+		{ 0, "host", NULL, "Only the host", SET(&filter->host) },
+		{ 0, "guest", NULL, "Only guests", SET(&filter->guest) },
+		{ 0, "focus", "REGEX", "Only stacks with a matching function",
+		  CALL_ON(store_focus, filter) },
+		{ 0, "ignore", "REGEX", "Only stacks without a matching function",
+		  CALL_ON(store_ignore, filter) },
+		{ 0, "no-inline", NULL, "Fold inlined functions into their callers",
+		  SET(&reading->profile.no_inline) },
+		{ 0, "inline", NULL, "Show them as frames (the default)",
+		  CLEAR(&reading->profile.no_inline) },
+	};
 
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = reading;
-	else if (key != 'i')
-		return ARGP_ERR_UNKNOWN;
-	reading->input = argument ?: "perf.data";
-	return 0;
+	options_add(table, HEADING_FILTERS, rows);
+	options_finish_with(table, use_filter_if_set, reading);
+	options_add_search(table, &reading->profile.search);
 }
 
-static const struct argp_option reading_options[] = {
-	{ "input", 'i', "FILE", 0, "The recording (default perf.data; - for stdin)" },
-	{ 0 },
-};
-
-const struct argp reading_argp = { reading_options, parse_reading, ONE_CHILD(choosing_argp) };
-
-void reading_free(struct reading *reading)
+void options_add_reading(struct option_table *table, struct reading *reading)
 {
-	filter_free(&reading->filter);
+	const struct option_row rows[] = {
+		{ 'i', "input", "FILE", "The recording (default perf.data; - for stdin)",
+		  TEXT(&reading->input) },
+	};
+
+	reading->input = "perf.data";
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_filters(table, reading);
+}
+
+void store_sort_keys(const struct option_row *row, const char *value)
+{
+	usage_check(sort_keys_parse(value, row->context));
+}
+
+static void store_source_dir(const struct option_row *row, const char *value)
+{
+	struct annotate_options *annotate = row->context;
+
+	if (access(value, X_OK))
+		usage_check(error_errno("cannot look in %s", value));
+	vec_push(&annotate->source_dirs, value);
+}
+
+static void store_syntax(const struct option_row *row, const char *value)
+{
+	struct annotate_options *annotate = row->context;
+
+	annotate->intel_syntax =
+		usage_choice("syntax", value, (const char *[]){ "att", "intel", NULL });
+}
+
+void options_add_annotation(struct option_table *table, struct annotate_options *annotate)
+{
+	const struct option_row rows[] = {
+		{ 0, "source-dir", "DIR", "Look for source files under DIR; may be repeated",
+		  CALL_ON(store_source_dir, annotate) },
+		{ 'M', "disassembler-style", "SYNTAX", "att (the default) or intel",
+		  CALL_ON(store_syntax, annotate) },
+	};
+
+	options_add(table, HEADING_COMMAND, rows);
 }

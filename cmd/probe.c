@@ -1,106 +1,85 @@
-#include "cmd/commands.h"
-#include "cmd/options.h"
+/* mprof probe: adds, deletes and lists probes, and shows where they can go and what they can read.
+ */
+#include "cmd/shared_options.h"
 #include "util/base/text.h"
 #include "util/probe/registry.h"
 #include "util/probe/show.h"
 
-struct probe_request {
+static struct {
 	struct probed_binary_options probed;
-	int action; /* the option's letter */
+	char action; /* the letter of the option that chose it; none means 'a' */
 	bool dry_run, force;
 	const char *source_root;
 	name_vec operands;
 	bool operand_open; /* the next word continues the last operand */
 	struct arena arena;
-};
+} request;
 
-static void add_word(struct probe_request *request, const char *word)
+/* A probe and its arguments may come as several words, which are joined into one operand. */
+static bool take_word(void *context, const char *word)
 {
-	if (request->action == 'd' || request->action == 'l')
-		text_split(word, &request->arena, &request->operands);
-	else if (EXCHANGE(request->operand_open, true))
-		vec_last(&request->operands) =
-			arena_printf(&request->arena, "%s %s", vec_last(&request->operands), word);
-	else
-		vec_push(&request->operands, word);
-}
-
-static void choose_action(struct probe_request *request, int action, const char *word)
-{
-	if (request->action && request->action != action)
-		usage_fail("give only one of -a or -D, -d, -l, -F, -L and -V");
-	request->action = action;
-	request->operand_open = false;
-	if (word)
-		add_word(request, word);
-}
-
-static error_t parse_option(int key, char *argument, struct argp_state *state)
-{
-	struct probe_request *request = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->probed.search;
-		return 0;
-	case 'D':
-		request->dry_run = true;
-		choose_action(request, 'a', argument);
-		return 0;
-	case 'a':
-	case 'd':
-	case 'l':
-	case 'F':
-	case 'L':
-	case 'V':
-		choose_action(request, key, argument);
-		return 0;
-	case 'f':
-		request->force = true;
-		return 0;
-	case 'k':
-		request->probed.search.vmlinux = argument;
-		return 0;
-	case 'm':
-		request->probed.module = argument;
-		return 0;
-	case 'x':
-		request->probed.program = argument;
-		return 0;
-	case 's':
-		request->source_root = argument;
-		return 0;
-	case ARGP_KEY_ARG:
-		add_word(request, argument);
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
+	if (request.action == 'd' || request.action == 'l') {
+		text_split(word, &request.arena, &request.operands);
+	} else if (request.operand_open) {
+		vec_last(&request.operands) =
+			arena_printf(&request.arena, "%s %s", vec_last(&request.operands), word);
+	} else {
+		vec_push(&request.operands, word);
+		request.operand_open = true;
 	}
+	return true;
 }
 
-static const struct argp_option options[] = {
-	{ "add", 'a', "PROBE", 0, "Add a probe; needed only to add several at once" },
-	{ "definition", 'D', "PROBE", OPTION_ARG_OPTIONAL,
-	  "Print the definitions, and change nothing" },
-	{ "force", 'f', NULL, 0, "Number an event whose name is taken" },
-	{ "del", 'd', "[GROUP:]EVENT", 0, "Delete the probes that match" },
-	{ "list", 'l', "PATTERN", OPTION_ARG_OPTIONAL, "List the probes that are defined" },
-	{ "funcs", 'F', "PATTERN", OPTION_ARG_OPTIONAL, "List functions" },
-	{ "line", 'L', "FUNC|FILE", 0, "List source, numbering the lines that can be probed" },
-	{ "vars", 'V', "POINT", 0, "List the variables at a probe point" },
-	{ "exec", 'x', "FILE", 0, "Probe this program or library" },
-	{ "module", 'm', "NAME|FILE", 0, "Probe this kernel module" },
-	{ "vmlinux", 'k', "FILE", 0, "The kernel's debug file" },
-	{ "source", 's', "DIR", 0, "Where the source is, for -L" },
-	{ 0 },
-};
+static void choose_action(char action, const char *word)
+{
+	if (request.action && request.action != action)
+		usage_fail("give only one of -a or -D, -d, -l, -F, -L and -V");
+	request.action = action;
+	request.operand_open = false;
+	if (word)
+		take_word(NULL, word);
+}
 
-static const struct argp argp = {
-	options, parse_option, "[NAME=]POINT [ARGUMENT...]",
-	"Define an event at a function or line of the kernel or of a program.\v"
-	"POINT is FUNC, FUNC+OFFSET, FUNC:LINE, FUNC%return or FILE:LINE. An ARGUMENT is [NAME=]VARIABLE[:TYPE], such as file->f_flags or name:string, or $params, $vars or $retval.",
-	(const struct argp_child[]){ { &cache_argp }, { 0 } }
-};
+static void store_action(const struct option_row *row, const char *value)
+{
+	choose_action(row->letter, value);
+}
+
+static void store_dry_run(const struct option_row *row, const char *value)
+{
+	request.dry_run = true;
+	choose_action('a', value);
+}
+
+static void add_options(struct option_table *table)
+{
+	const struct option_row rows[] = {
+		{ 'a', "add", "PROBE", "Add a probe; needed only to add several at once",
+		  CALL(store_action) },
+		{ 'D', "definition", "PROBE", "Print the definitions, and change nothing",
+		  CALL(store_dry_run), .need = VALUE_IF_ATTACHED },
+		{ 'f', "force", NULL, "Number an event whose name is taken", SET(&request.force) },
+		{ 'd', "del", "[GROUP:]EVENT", "Delete the probes that match", CALL(store_action) },
+		{ 'l', "list", "PATTERN", "List the probes that are defined", CALL(store_action),
+		  .need = VALUE_IF_ATTACHED },
+		{ 'F', "funcs", "PATTERN", "List functions", CALL(store_action),
+		  .need = VALUE_IF_ATTACHED },
+		{ 'L', "line", "FUNC|FILE", "List source, numbering the lines that can be probed",
+		  CALL(store_action) },
+		{ 'V', "vars", "POINT", "List the variables at a probe point", CALL(store_action) },
+		{ 'x', "exec", "FILE", "Probe this program or library",
+		  TEXT(&request.probed.program) },
+		{ 'm', "module", "NAME|FILE", "Probe this kernel module",
+		  TEXT(&request.probed.module) },
+		{ 'k', "vmlinux", "FILE", "The kernel's debug file",
+		  TEXT(&request.probed.search.vmlinux) },
+		{ 's', "source", "DIR", "Where the source is, for -L", TEXT(&request.source_root) },
+	};
+
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_cache(table, &request.probed.search);
+	table->take_operand = take_word;
+}
 
 /* Only a program whose path needs no quoting can be given as the command to record. */
 static const char *workload(struct probed_binary *probed)
@@ -137,23 +116,23 @@ static void announce(const struct plan *plan, struct probed_binary *probed)
 	printf("mprof record -e %s %s\n", buffer_text(&events), workload(probed));
 }
 
-static struct error *add_probes(struct probe_request *request)
+static struct error *add_probes(void)
 {
 	AUTO_VEC VEC(struct probe_spec) specs = { 0 };
 	AUTO(probed_binary_drop) struct probed_binary *probed = NULL;
-	AUTO_VEC struct plan plan = { .is_taken = request->dry_run ? NULL : registry_has,
-				      .rename = request->force };
+	AUTO_VEC struct plan plan = { .is_taken = request.dry_run ? NULL : registry_has,
+				      .rename = request.force };
 
-	vec_foreach(text, &request->operands) {
+	vec_foreach(text, &request.operands) {
 		vec_extend_to(&specs, specs.len + 1);
-		TRY(probe_parse(*text, &request->arena, &vec_last(&specs)));
-		request->probed.needs_dwarf |= probe_needs_dwarf(&vec_last(&specs));
+		TRY(probe_parse(*text, &request.arena, &vec_last(&specs)));
+		request.probed.needs_dwarf |= probe_needs_dwarf(&vec_last(&specs));
 	}
-	request->probed.for_running_kernel = !request->dry_run;
-	TRY(probed_binary_open(&request->probed, &probed));
+	request.probed.for_running_kernel = !request.dry_run;
+	TRY(probed_binary_open(&request.probed, &probed));
 	vec_foreach(spec, &specs)
 		TRY(plan_add(&plan, probed, spec));
-	if (!request->dry_run) {
+	if (!request.dry_run) {
 		TRY(registry_add(&plan));
 		announce(&plan, probed);
 		return NULL;
@@ -166,55 +145,56 @@ static struct error *add_probes(struct probe_request *request)
 	return NULL;
 }
 
-static struct error *show(struct probe_request *request, struct probed_binary *probed,
-			  const char *text)
+static struct error *show(struct probed_binary *probed, const char *text)
 {
 	struct probe_spec spec;
 
-	if (request->action == 'F')
+	if (request.action == 'F')
 		return show_functions(probed, text, stdout);
-	if (request->action == 'V')
-		return probe_parse(text, &request->arena, &spec)
-			       ?: show_variables(probed, &spec.point, stdout);
-	return probe_parse_range(text, &request->arena, &spec.point)
-		       ?: show_lines(probed, &spec.point, request->source_root, stdout);
+	if (request.action == 'V') {
+		TRY(probe_parse(text, &request.arena, &spec));
+		return show_variables(probed, &spec.point, stdout);
+	}
+	TRY(probe_parse_range(text, &request.arena, &spec.point));
+	return show_lines(probed, &spec.point, request.source_root, stdout);
 }
 
-static struct error *act(struct probe_request *request)
+static struct error *act(void)
 {
 	AUTO(probed_binary_drop) struct probed_binary *probed = NULL;
 
-	if (request->probed.program && request->probed.module)
+	if (request.probed.program && request.probed.module)
 		return error_usage("give either -x or -m");
-	if (request->action == 'l')
-		return registry_list(&request->operands, &request->probed.search, stdout);
-	if (request->action == 'F' && !request->operands.len)
-		vec_push(&request->operands, "*");
-	if (!request->operands.len)
+	if (request.action == 'l')
+		return registry_list(&request.operands, &request.probed.search, stdout);
+	if (request.action == 'F' && !request.operands.len)
+		vec_push(&request.operands, "*");
+	if (!request.operands.len)
 		return error_hint(error_usage("no probe was given"),
 				  "Try 'mprof probe -x ./prog main', or see 'mprof probe --help'.");
-	if (request->action == 'd')
-		return registry_delete(&request->operands);
-	if (!request->action || request->action == 'a')
-		return add_probes(request);
-	request->probed.needs_dwarf = request->action != 'F';
-	TRY(probed_binary_open(&request->probed, &probed));
-	vec_foreach(text, &request->operands)
-		TRY(show(request, probed, *text));
+	if (request.action == 'd')
+		return registry_delete(&request.operands);
+	if (!request.action || request.action == 'a')
+		return add_probes();
+	request.probed.needs_dwarf = request.action != 'F';
+	TRY(probed_binary_open(&request.probed, &probed));
+	vec_foreach(text, &request.operands)
+		TRY(show(probed, *text));
 	return NULL;
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct probe_request request = { 0 };
-
-	command_parse(command, argc, argv, &request);
-	struct error *err = act(&request);
-
-	vec_free(&request.operands);
-	arena_free(&request.arena);
-	return log_error(err);
+	return log_error(act());
 }
 
-const struct command probe_command = { "probe", "Define events in the kernel or in a program",
-				       &argp, run };
+const struct command probe_command = {
+	.name = "probe",
+	.summary = "Define events in the kernel or in a program",
+	.operands = "[NAME=]POINT [ARGUMENT...]",
+	.description =
+		"Define an event at a function or line of the kernel or of a program.\v"
+		"POINT is FUNC, FUNC+OFFSET, FUNC:LINE, FUNC%return or FILE:LINE. An ARGUMENT is [NAME=]VARIABLE[:TYPE], such as file->f_flags or name:string, or $params, $vars or $retval.",
+	.add_options = add_options,
+	.run = run,
+};

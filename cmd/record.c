@@ -1,90 +1,64 @@
+/* mprof record: samples a target, and writes the samples with their call chains to a file. */
 #include <errno.h>
 #include <unistd.h>
 
-#include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cmd/shared_options.h"
 #include "ui/stdio/recorded.h"
 #include "util/record/destination.h"
 
-enum {
-	OPT_OFF_CPU = LONG_ONLY,
-	OPT_GUEST
-};
-
-struct record_request {
+static struct {
 	const char *output;
 	int zstd_level;
 	struct target target;
 	struct sampling_request how;
 	struct search_options search;
-};
+} request = { .output = "perf.data", .search = { .keep_in_cache = true, .offline = true } };
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void add_options(struct option_table *table)
 {
-	struct record_request *request = state->input;
-	struct sampling *sampling = &request->how.sampling;
+	const struct option_row rows[] = {
+		{ 'o', "output", "FILE", "Where to write (default perf.data; - for stdout)",
+		  TEXT(&request.output) },
+		ROW_COMPRESSION(&request.zstd_level),
+		{ 'N', "no-buildid-cache", NULL, "Copy no binaries to the cache",
+		  CLEAR(&request.search.keep_in_cache) },
+		{ 0, "off-cpu", NULL, "Also record where threads block, and for how long",
+		  SET(&request.how.sampling.off_cpu) },
+		{ 0, "guest", NULL, "Also sample KVM guests", SET(&request.how.sampling.guests) },
+	};
 
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->target;
-		state->child_inputs[1] = &request->how;
-		state->child_inputs[2] = &request->search;
-		return 0;
-	case 'o':
-		request->output = strcmp(argument, "/dev/stdout") && strcmp(argument, "/dev/fd/1")
-					  ? argument
-					  : "-";
-		return 0;
-	case 'z':
-		request->zstd_level = argument ? usage_number("-z", argument, 1, 22) : 1;
-		return 0;
-	case 'N':
-		request->search.keep_in_cache = false;
-		return 0;
-	case OPT_OFF_CPU:
-		sampling->off_cpu = true;
-		return 0;
-	case OPT_GUEST:
-		sampling->guests = true;
-		return 0;
-	case ARGP_KEY_END:
-		if (sampling->off_cpu && sampling->call_graph == CALL_GRAPH_RAW)
-			usage_fail("--off-cpu cannot be combined with --call-graph raw");
-		sampling->guests |= request->search.guestmount || request->search.guestkallsyms ||
-				    request->search.guestmodules || request->search.guestvmlinux;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_target(table, &request.target);
+	options_add_sampling(table, &request.how);
+	options_add_guest_files(table, &request.search);
 }
 
-static const struct argp_option options[] = {
-	{ "output", 'o', "FILE", 0, "Where to write (default perf.data; - for stdout)" },
-	{ "compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
-	  "Compress with zstd (default level 1)" },
-	{ "no-buildid-cache", 'N', NULL, 0, "Copy no binaries to the cache" },
-	{ "off-cpu", OPT_OFF_CPU, NULL, 0, "Also record where threads block, and for how long" },
-	{ "guest", OPT_GUEST, NULL, 0, "Also sample KVM guests" },
-	{ 0 },
-};
-
-static const struct argp argp = {
-	options, parse_option, "[--] [COMMAND [ARGUMENT...]]",
-	"Sample a command, running processes or the whole machine, with complete stacks.",
-	(const struct argp_child[]){ { &target_argp }, { &sampling_argp }, { &guest_argp }, { 0 } }
-};
-
-static struct error *write_recording(struct record_request *request, struct capture *capture,
-				     struct output *output)
+static void complete_request(void)
 {
-	const struct sampling *sampling = &request->how.sampling;
+	struct sampling *sampling = &request.how.sampling;
+	const struct search_options *search = &request.search;
+
+	if (sampling->off_cpu && sampling->call_graph == CALL_GRAPH_RAW)
+		usage_fail("--off-cpu cannot be combined with --call-graph raw");
+	if (search->guestmount || search->guestkallsyms || search->guestmodules ||
+	    search->guestvmlinux)
+		sampling->guests = true;
+	if (!strcmp(request.output, "/dev/stdout") || !strcmp(request.output, "/dev/fd/1"))
+		request.output = "-";
+	if (!strcmp(request.output, "-") && isatty(STDOUT_FILENO))
+		usage_fail("-o - writes binary data; pipe it to another command");
+}
+
+static struct error *write_recording(struct capture *capture, struct output *output)
+{
+	const struct sampling *sampling = &request.how.sampling;
 	bool is_file = output->temporary;
 
 	TRY(destination_take_name(output));
 
 	struct recorder_options how = {
 		.output = { fileno(output->stream), output->path ?: "the pipe", !is_file,
-			    request->zstd_level },
+			    request.zstd_level },
 		.list_build_ids = true,
 		.off_cpu = sampling->off_cpu,
 	};
@@ -94,11 +68,11 @@ static struct error *write_recording(struct record_request *request, struct capt
 	struct pipeline *pipeline =
 		pipeline_new(capture_source(capture),
 			     &(struct pipeline_options){
-				     .search = request->search,
+				     .search = request.search,
 				     .live = true,
 				     .unwind = true,
 				     .keep_dumps = sampling->call_graph == CALL_GRAPH_RAW,
-				     .force_libunwind = request->how.force_libunwind,
+				     .force_libunwind = request.how.force_libunwind,
 			     });
 	struct error *err = recorder_run(pipeline, &how, &totals);
 
@@ -111,24 +85,25 @@ static struct error *write_recording(struct record_request *request, struct capt
 	TRY(err);
 	if (is_file)
 		TRY(destination_follow(output));
-	recorded_summarize(&(struct recorded){ output->path ?: "the pipe", &request->target,
+	recorded_summarize(&(struct recorded){ output->path ?: "the pipe", &request.target,
 					       sampling, pipeline, &totals });
 	return NULL;
 }
 
-static int record(struct record_request *request)
+static int record(void)
 {
 	AUTO(capture_drop) struct capture *capture = NULL;
 	AUTO(output_drop) struct output output = { 0 };
-	bool to_stdout = !strcmp(request->output, "-");
+	bool to_stdout = !strcmp(request.output, "-");
 	struct error *err = capture_open(
-		&(struct capture_options){ &request->target, &request->how.events,
-					   request->how.sampling, &request->search,
+		&(struct capture_options){ &request.target, &request.how.events,
+					   request.how.sampling, &request.search,
 					   .streams = { -1, to_stdout ? STDERR_FILENO : -1, -1 },
 					   .command_line = command_line },
 		&capture);
 
-	err = err ?: destination_open(&output, request->output);
+	if (!err)
+		err = destination_open(&output, request.output);
 	if (err)
 		return log_error(err);
 	err = capture_start(capture);
@@ -137,27 +112,26 @@ static int record(struct record_request *request)
 		return capture_finish(capture) ?: 1;
 	}
 
-	int failure = log_error(write_recording(request, capture, &output));
+	int failure = log_error(write_recording(capture, &output));
 
-	if (failure)
-		capture_wait_out(capture);
-	return failure ?: capture_finish(capture);
+	if (!failure)
+		return capture_finish(capture);
+	capture_wait_out(capture);
+	return failure;
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct record_request request = { "perf.data",
-					  .search = { .keep_in_cache = true, .offline = true } };
-
-	command_parse(command, argc, argv, &request);
-	if (!strcmp(request.output, "-") && isatty(STDOUT_FILENO))
-		usage_fail("-o - writes binary data; pipe it to another command");
-
-	int status = record(&request);
-
-	target_free(&request.target);
-	event_list_free(&request.how.events);
-	return status;
+	complete_request();
+	return record();
 }
 
-const struct command record_command = { "record", "Sample a program into perf.data", &argp, run };
+const struct command record_command = {
+	.name = "record",
+	.summary = "Sample a program into perf.data",
+	.operands = "[--] [COMMAND [ARGUMENT...]]",
+	.description =
+		"Sample a command, running processes or the whole machine, with complete stacks.",
+	.add_options = add_options,
+	.run = run,
+};

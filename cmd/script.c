@@ -1,82 +1,62 @@
+/* mprof script: prints each sample and its stack as text. */
 #include "util/export/script.h"
-#include "cmd/commands.h"
-#include "cmd/options.h"
+#include "cmd/shared_options.h"
 #include "ui/stdio/header.h"
 #include "util/format/reader.h"
 
-enum {
-	OPT_NS = LONG_ONLY,
-	OPT_MAX_STACK,
-	OPT_HEADER
-};
-
-struct script_request {
+static struct {
 	struct reading reading;
 	struct script_options script;
-};
+	bool header;
+} request;
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void store_fields(const struct option_row *row, const char *value)
 {
-	struct script_request *request = state->input;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
-	case 'F':
-		usage_check(script_fields_parse(argument, &request->script.fields));
-		return 0;
-	case 'G':
-		request->script.hide_call_graph = true;
-		return 0;
-	case OPT_NS:
-		request->script.nanoseconds = true;
-		return 0;
-	case OPT_MAX_STACK:
-		request->script.max_frames = usage_number("--max-stack", argument, 1, INT32_MAX);
-		return 0;
-	case OPT_HEADER:
-		request->script.write_header = stdio_header;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	usage_check(script_fields_parse(value, &request.script.fields));
 }
 
-static const struct argp_option options[] = {
-	{ "fields", 'F', "LIST", 0,
-	  "Which of comm, pid, tid, cpu, time, period, event, trace, addr, ip, sym, symoff, dso and srcline to print; +FIELD and -FIELD change the default" },
-	{ "hide-call-graph", 'G', NULL, 0, "Print one line a sample" },
-	{ "max-stack", OPT_MAX_STACK, "N", 0, "Print at most N calls of each stack" },
-	{ "ns", OPT_NS, NULL, 0, "Print times to the nanosecond" },
-	{ "header", OPT_HEADER, NULL, 0, "Start with where and how it was recorded" },
-	{ 0 },
-};
+static void add_options(struct option_table *table)
+{
+	struct script_options *script = &request.script;
+	const struct option_row rows[] = {
+		{ 'F', "fields", "LIST",
+		  "Which of comm, pid, tid, cpu, time, period, event, trace, addr, ip, sym, symoff, dso and srcline to print; +FIELD and -FIELD change the default",
+		  CALL(store_fields) },
+		{ 'G', "hide-call-graph", NULL, "Print one line a sample",
+		  SET(&script->hide_call_graph) },
+		{ 0, "max-stack", "N", "Print at most N calls of each stack",
+		  NUMBER(&script->max_frames, 1, INT32_MAX) },
+		{ 0, "ns", NULL, "Print times to the nanosecond", SET(&script->nanoseconds) },
+		{ 0, "header", NULL, "Start with where and how it was recorded",
+		  SET(&request.header) },
+	};
 
-static const struct argp argp = { options, parse_option, NULL,
-				  "Print each sample and its stack, as 'perf script' does.",
-				  (const struct argp_child[]){ { &reading_argp }, { 0 } } };
+	options_add(table, HEADING_COMMAND, rows);
+	options_add_reading(table, &request.reading);
+}
 
-static struct error *print_samples(struct script_request *request)
+static struct error *print_samples(void)
 {
 	struct source *source;
 
-	script_options_request(&request->script, &request->reading.profile);
-	TRY(reader_open(request->reading.input, &source));
-	AUTO(profile_drop) struct profile *profile = profile_new(source, &request->reading.profile);
+	if (request.header)
+		request.script.write_header = stdio_header;
+	script_options_request(&request.script, &request.reading.profile);
+	TRY(reader_open(request.reading.input, &source));
+	AUTO(profile_drop) struct profile *profile = profile_new(source, &request.reading.profile);
 
-	return script_write(profile, &request->script, stdout);
+	return script_write(profile, &request.script, stdout);
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int run(void)
 {
-	struct script_request request = { 0 };
-
-	command_parse(command, argc, argv, &request);
-	struct error *err = print_samples(&request);
-
-	reading_free(&request.reading);
-	return log_error(err);
+	return log_error(print_samples());
 }
 
-const struct command script_command = { "script", "Print samples as text", &argp, run };
+const struct command script_command = {
+	.name = "script",
+	.summary = "Print samples as text",
+	.description = "Print each sample and its stack, as 'perf script' does.",
+	.add_options = add_options,
+	.run = run,
+};

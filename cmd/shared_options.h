@@ -1,0 +1,57 @@
+/* Options that several commands take. Each function adds a group that stores into its argument. */
+#pragma once
+
+#include "cmd/command.h"
+#include "util/capture/capture.h"
+#include "util/profile/profile.h"
+
+struct annotate_options;
+
+/* Where to find binaries. Each group includes the one before. */
+void options_add_cache(struct option_table *table, struct search_options *search);
+void options_add_guest_files(struct option_table *table, struct search_options *search);
+void options_add_host_files(struct option_table *table, struct search_options *search);
+/* This adds only -k, which some commands use for something else. */
+void options_add_search(struct option_table *table, struct search_options *search);
+
+/* Which recording to read, and how. */
+struct reading {
+	const char *input;
+	struct filter filter;
+	struct profile_options profile;
+};
+
+/* Which samples to keep, with options_add_search(). */
+void options_add_filters(struct option_table *table, struct reading *reading);
+/* The same, and -i. */
+void options_add_reading(struct option_table *table, struct reading *reading);
+void options_add_annotation(struct option_table *table, struct annotate_options *annotate);
+
+/* What to watch. It takes the rest of the command line as the workload. */
+void options_add_target(struct option_table *table, struct target *target);
+
+struct sampling_request {
+	struct event_list events;
+	struct sampling sampling;
+	bool force_libunwind;
+};
+
+void options_add_sampling(struct option_table *table, struct sampling_request *request);
+
+/* More ways for a row to store its value. */
+#define SORT_KEYS(to) CALL_ON(store_sort_keys, to) /* a struct sort_keys */
+#define EVENT_LIST(to) CALL_ON(store_events, to)   /* a struct event_list */
+
+/* Whole rows. */
+#define ROW_COMPRESSION(level) /* an int */                                                \
+	{                                                                                  \
+		'z', "compression-level", "LEVEL", "Compress with zstd (default level 1)", \
+			CALL_ON(store_compression, level), .need = VALUE_IF_ATTACHED       \
+	}
+#define ROW_UNWINDER(force_libunwind)                                      \
+	{                                                                  \
+		0, "unwinder", "NAME", "mprof (the default) or libunwind", \
+			.store = store_unwinder, .flag = (force_libunwind) \
+	}
+
+option_store store_sort_keys, store_events, store_compression, store_unwinder;
