@@ -5,9 +5,9 @@
 #include "cmd/shared_options.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/binary/archive.h"
+#include "util/binary/advice.h"
 #include "util/binary/cache.h"
-#include "util/binary/locate.h"
+#include "util/record/archive.h"
 #include "util/record/inventory.h"
 
 static struct {

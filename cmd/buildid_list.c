@@ -2,8 +2,8 @@
  */
 #include "cmd/shared_options.h"
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/kernel.h"
-#include "util/binary/locate.h"
 #include "util/export/json.h"
 #include "util/record/inventory.h"
 #include "util/symbols/symbols.h"
@@ -35,60 +35,81 @@ static void add_options(struct option_table *table)
 	options_add_host_files(table, &request.search);
 }
 
-static const char *safe(struct arena *arena, const char *text)
+/* What --check learns about a binary. The files that were tried are in its search. */
+struct binary_check {
+	struct binary *binary; /* NULL if there is nothing to say */
+	bool found;
+};
+
+static struct binary_check check_binary(struct binary *binary)
 {
-	return text_intern_safe(arena, text);
+	if (!request.check || !binary)
+		return (struct binary_check){ 0 };
+
+	bool found = symbols_are_available(binary);
+
+	if (binary_is_file(binary))
+		locate_nearby(binary, NEED_DWARF);
+	return (struct binary_check){ binary, found };
 }
 
-/* Text and JSON say the same, so the text is printed from this. */
-static json_t *describe(const struct inventory_item *item, struct arena *arena)
+/* Safe to print. NULL if the file was accepted. */
+static const char *why_rejected(const struct attempt *attempt, struct arena *arena)
 {
-	const struct build_id_entry *entry = &item->entry;
-	json_t *object = json_pack("{ss ss ss}", "id", build_id_hex(&entry->id).text, "path",
-				   safe(arena, entry->path), "machine",
-				   entry->machine == HOST_PID
-					   ? "host"
-					   : arena_printf(arena, "guest %d", entry->machine));
+	if (!attempt_is_rejected(attempt))
+		return NULL;
+	return text_intern_safe(arena, attempt_reason(attempt, arena));
+}
 
-	if (!request.check || !item->binary)
+static json_t *item_json(const struct inventory_item *item)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct build_id_entry *entry = &item->entry;
+	struct binary_check check = check_binary(item->binary);
+	const char *machine = entry->machine == HOST_PID
+				      ? "host"
+				      : arena_printf(&arena, "guest %d", entry->machine);
+	json_t *object = json_pack("{ss ss ss}", "id", build_id_hex(&entry->id).text, "path",
+				   text_intern_safe(&arena, entry->path), "machine", machine);
+
+	if (!check.binary)
 		return object;
 
-	AUTO(error_drop) struct error *missing = symbols_explain_missing(item->binary);
 	json_t *files = json_array();
 
-	if (item->binary->key.kind == BINARY_FILE)
-		locate_nearby(item->binary, NEED_DWARF);
-	vec_foreach(attempt, &search_of(item->binary)->attempts)
-		json_array_append_new(
-			files, json_pack("{ss ss*}", "path", safe(arena, attempt->path), "rejected",
-					 attempt->verdict ? safe(arena, attempt->verdict) : NULL));
-	json_object_update_new(object, json_pack("{sb so}", "found", !missing, "files", files));
-	if (missing)
-		json_object_set_new(object, "remedy",
-				    json_string(strrchr(missing->hint, '\n') + 1));
+	vec_foreach(attempt, &search_of(check.binary)->attempts)
+		json_array_append_new(files, json_pack("{ss ss*}", "path",
+						       text_intern_safe(&arena, attempt->path),
+						       "rejected", why_rejected(attempt, &arena)));
+	json_object_update_new(object, json_pack("{sb so}", "found", check.found, "files", files));
+	if (!check.found)
+		json_object_set_new(object, "remedy", json_string(search_remedy(check.binary)));
 	return object;
 }
 
-static const char *member(const json_t *object, const char *key)
+static void print_item(const struct inventory_item *item)
 {
-	return json_string_value(json_object_get(object, key));
-}
+	AUTO(arena_free) struct arena arena = { 0 };
+	const struct build_id_entry *entry = &item->entry;
+	struct binary_check check = check_binary(item->binary);
 
-static void print_text(const json_t *object)
-{
-	const char *id = member(object, "id"), *machine = member(object, "machine");
-	const json_t *files = json_object_get(object, "files");
+	printf("%s %s", entry->id.size ? build_id_hex(&entry->id).text : "(no build id)",
+	       text_intern_safe(&arena, entry->path));
+	if (entry->machine != HOST_PID)
+		printf(" (guest %d)", entry->machine);
+	putchar('\n');
+	if (!check.binary)
+		return;
+	vec_foreach(attempt, &search_of(check.binary)->attempts) {
+		const char *path = text_intern_safe(&arena, attempt->path);
 
-	printf(strcmp(machine, "host") ? "%s %s (%s)\n" : "%s %s\n", *id ? id : "(no build id)",
-	       member(object, "path"), machine);
-	for (size_t i = 0; i < json_array_size(files); i++) {
-		const char *path = member(json_array_get(files, i), "path"),
-			   *why = member(json_array_get(files, i), "rejected");
-
-		printf(why ? "  rejected %s: %s\n" : "  found %s\n", path, why);
+		if (attempt_is_rejected(attempt))
+			printf("  rejected %s: %s\n", path, why_rejected(attempt, &arena));
+		else
+			printf("  found %s\n", path);
 	}
-	if (member(object, "remedy"))
-		printf("  not found. %s\n", member(object, "remedy"));
+	if (!check.found)
+		printf("  not found. %s\n", search_remedy(check.binary));
 }
 
 static bool is_wanted(const struct inventory_item *item)
@@ -105,38 +126,38 @@ static bool is_wanted(const struct inventory_item *item)
 static struct error *list_recording(void)
 {
 	AUTO(inventory_free) struct inventory inventory;
-	AUTO(arena_free) struct arena arena = { 0 };
+	size_t count = 0;
 
 	TRY(inventory_take(&inventory, request.input, &request.search,
 			   request.only_sampled || request.check));
-	json_t *list = json_array();
+	json_t *list = request.json ? json_array() : NULL;
 
-	vec_foreach(item, &inventory.items)
-		if (is_wanted(item))
-			json_array_append_new(list, describe(item, &arena));
-	if (!json_array_size(list) && !request.guest && !request.only_sampled)
+	vec_foreach(item, &inventory.items) {
+		if (!is_wanted(item))
+			continue;
+		count++;
+		if (request.json)
+			json_array_append_new(list, item_json(item));
+		else
+			print_item(item);
+	}
+	if (!count && !request.guest && !request.only_sampled)
 		log_warning(error_hint(
 			error_new("%s has no build ids", inventory.pipeline->source->name),
 			"On the machine that recorded it, 'mprof inject -b' adds them."));
-	if (request.json) {
+	if (request.json)
 		json_print(json_pack("{so}", "build_ids", list), stdout);
-		return NULL;
-	}
-	for (size_t i = 0; i < json_array_size(list); i++)
-		print_text(json_array_get(list, i));
-	json_decref(list);
 	return NULL;
 }
 
 static struct error *print_one(const struct build_id *id, const char *path)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
 	struct inventory_item item = { { HOST_PID, 0, *id, (char *)path } };
 
 	if (!id->size)
 		return error_new("%s has no build id", path);
 	if (request.json)
-		json_print(json_pack("{s[o]}", "build_ids", describe(&item, &arena)), stdout);
+		json_print(json_pack("{s[o]}", "build_ids", item_json(&item)), stdout);
 	else
 		puts(build_id_hex(id).text);
 	return NULL;

@@ -1,5 +1,5 @@
 /* mprof diff: compares two recordings, row by row. */
-#include "ui/stdio/diff.h"
+#include "ui/stdio/stdio.h"
 
 #include "cmd/shared_options.h"
 #include "ui/tui/browser.h"

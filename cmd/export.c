@@ -4,9 +4,7 @@
 #include "cmd/shared_options.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/export/folded.h"
-#include "util/export/pprof.h"
-#include "util/export/svg.h"
+#include "util/export/export.h"
 
 /* A recording is private because it may hold memory. An export holds none, and is for sharing. */
 #define ORDINARY_MODE 0666

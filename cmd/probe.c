@@ -94,7 +94,7 @@ static const char *workload(struct probed_binary *probed)
 		       : "-a sleep 1";
 }
 
-static void announce(const struct plan *plan, struct probed_binary *probed)
+static void announce(const struct probe_plan *plan, struct probed_binary *probed)
 {
 	AUTO_VEC struct buffer events = { 0 };
 
@@ -120,8 +120,8 @@ static struct error *add_probes(void)
 {
 	AUTO_VEC VEC(struct probe_spec) specs = { 0 };
 	AUTO(probed_binary_drop) struct probed_binary *probed = NULL;
-	AUTO_VEC struct plan plan = { .is_taken = request.dry_run ? NULL : registry_has,
-				      .rename = request.force };
+	AUTO_VEC struct probe_plan plan = { .is_taken = request.dry_run ? NULL : registry_has,
+					    .rename = request.force };
 
 	vec_foreach(text, &request.operands) {
 		vec_extend_to(&specs, specs.len + 1);

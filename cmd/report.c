@@ -3,9 +3,8 @@
 #include <unistd.h>
 
 #include "cmd/shared_options.h"
-#include "ui/stdio/dump.h"
-#include "ui/stdio/header.h"
 #include "ui/stdio/report.h"
+#include "ui/stdio/stdio.h"
 #include "ui/tui/browser.h"
 #include "util/base/text.h"
 #include "util/export/json.h"
@@ -28,7 +27,7 @@ static struct {
 	struct report_style style;
 	struct annotate_options annotated;
 	bool stdio, header, chose_direction;
-} request = { .style.least_branch_percent = DEFAULT_BRANCH_PERCENT };
+} request = { .style.least_node_percent = DEFAULT_BRANCH_PERCENT };
 
 static void store_children(const struct option_row *row, const char *value)
 {
@@ -59,7 +58,7 @@ static void store_trees(const struct option_row *row, const char *value)
 	text_split(value ?: "", &arena, &parts);
 	vec_foreach(part, &parts) {
 		if (isdigit((u8)(*part)[0])) {
-			style->least_branch_percent = usage_decimal("-g", *part, 0, 100);
+			style->least_node_percent = usage_decimal("-g", *part, 0, 100);
 			continue;
 		}
 		unsigned word = usage_choice("tree order", *part, words);
@@ -83,7 +82,7 @@ static void store_separator(const struct option_row *row, const char *value)
 static void store_percent_limit(const struct option_row *row, const char *value)
 {
 	request.style.table.least_percent = usage_decimal("--percent-limit", value, 0, 100);
-	request.style.least_branch_percent = request.style.table.least_percent;
+	request.style.least_node_percent = request.style.table.least_percent;
 }
 
 static void add_options(struct option_table *table)

@@ -1,7 +1,7 @@
 /* mprof script: prints each sample and its stack as text. */
 #include "util/export/script.h"
 #include "cmd/shared_options.h"
-#include "ui/stdio/header.h"
+#include "ui/stdio/stdio.h"
 #include "util/format/reader.h"
 
 static struct {

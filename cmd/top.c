@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/shared_options.h"
@@ -66,7 +65,6 @@ static bool may_watch_machine(void)
 static void complete_target(struct target *target)
 {
 	AUTO_VEC u32_vec pids = { 0 };
-	struct stat status;
 
 	if (target->command || target_has_tasks(target) || target_is_machine(target))
 		return;
@@ -76,8 +74,7 @@ static void complete_target(struct target *target)
 	}
 	proc_list_processes(&pids);
 	vec_foreach(pid, &pids)
-		if (!stat(arena_printf(&target->strings, "/proc/%u", *pid), &status) &&
-		    status.st_uid == geteuid())
+		if (proc_is_own(*pid))
 			vec_push(&target->pids, *pid);
 	target->best_effort = true;
 	request.own_processes = true;
