@@ -56,16 +56,34 @@ def test_killed_recorder(box, options):
     recorder, workload = start_recording(box, *options, "./chain", 600_000)
     wait_until(lambda: box.self_samples("--no-inline")["hot"] > 200, "samples to outweigh the program's start")
     assert "still being written" in box.mprof("report").stderr
-    # The header lacks its features for an instant in each flush, and perf needs those.
-    recorder.send_signal(signal.SIGSTOP)
-    while not perfdata.File(box / "perf.data").features():
-        recorder.send_signal(signal.SIGCONT)
-        recorder.send_signal(signal.SIGSTOP)
     os.killpg(recorder.pid, signal.SIGKILL)
     recorder.wait()
     (box / "chain").unlink()
     assert box.stacks().share(";main;outer;middle;hot") > 0.8
-    assert len(re.findall(r" hot$", box.perf("script", "-G", "-F", "ip,sym").stdout, re.M)) == box.self_samples("--no-inline")["hot"]
+    assert_perf_reads_the_same(box)
+
+
+def assert_perf_reads_the_same(box):
+    """As the manual says: if the recorder died in the middle of a flush, that takes inject."""
+    file = "perf.data"
+    if not perfdata.File(box / file).features():
+        file = "finished.data"
+        box.mprof("inject", "-i", "perf.data", "-o", file)
+    script = box.perf("script", "-i", file, "-G", "-F", "ip,sym").stdout
+    assert len(re.findall(r" hot$", script, re.M)) == box.self_samples("--no-inline")["hot"]
+
+
+@pytest.mark.parametrize("options", [(), ("-z",)])
+def test_recorder_killed_during_a_flush(box, options):
+    """The header then lists no features, and what follows the data is half overwritten."""
+    box.record(*options, box.compile("chain.c"), 100)
+    file, before = perfdata.File(box / "perf.data"), box.stacks()
+    unfinished = bytearray(file.bytes[: file.data_at + file.data_size]) + b"\xff" * 100
+    unfinished[72:104] = bytes(32)  # the header's features
+    unfinished[112:120] = bytes(8)  # the mark of a finished file
+    (box / "perf.data").write_bytes(unfinished)
+    assert box.stacks() == before
+    assert_perf_reads_the_same(box)
 
 
 def test_attached_process_is_unharmed(box):
