@@ -3,9 +3,10 @@
 
 #include "util/base/core.h"
 
+/* perf.data has room for no more; longer ids are cut. */
 enum {
 	BUILD_ID_MAX = 20
-}; /* perf.data has room for no more; longer ids are cut */
+};
 
 struct build_id {
 	u8 bytes[BUILD_ID_MAX]; /* zero past `size` */

@@ -14,6 +14,8 @@
 
 #include "util/base/text.h"
 
+#define LEAST_READ 4096
+
 struct error *file_open_regular(const char *path, int *fd)
 {
 	struct stat status;
@@ -43,10 +45,13 @@ static off_t file_size(int fd)
 
 struct error *file_read_fd(int fd, const char *name, size_t limit, struct buffer *out)
 {
-	off_t expected = lseek(fd, 0, SEEK_CUR) ? 0 : file_size(fd);
+	size_t expected = lseek(fd, 0, SEEK_CUR) == 0 ? file_size(fd) : 0;
+	size_t start = out->len;
 
-	for (size_t start = out->len; MAX(out->len - start, (size_t)expected) <= limit;) {
-		vec_reserve(out, 4096 + (out->len == start ? expected : 0));
+	if (expected <= limit)
+		vec_reserve(out, expected + LEAST_READ);
+	while (expected <= limit && out->len - start <= limit) {
+		vec_reserve(out, LEAST_READ);
 		ssize_t got = read(fd, out->items + out->len, out->capacity - out->len);
 
 		if (!got)
@@ -111,8 +116,10 @@ bool file_would_replace(const char *output, const char *input)
 
 	if (!output || !input || !strcmp(output, "-") || stat(output, &to) || !S_ISREG(to.st_mode))
 		return false;
-	return !(strcmp(input, "-") ? stat(input, &from) : fstat(STDIN_FILENO, &from)) &&
-	       from.st_dev == to.st_dev && from.st_ino == to.st_ino;
+
+	int failed = strcmp(input, "-") ? stat(input, &from) : fstat(STDIN_FILENO, &from);
+
+	return !failed && from.st_dev == to.st_dev && from.st_ino == to.st_ino;
 }
 
 bool file_write(int fd, const void *bytes, size_t size)
@@ -165,6 +172,23 @@ bool file_owner_is_trusted(const struct stat *status)
 	return status->st_uid == geteuid() || !status->st_uid;
 }
 
+/* Someone else's link or FIFO does not count: it is replaced like any file, never written through.
+ */
+static bool is_special(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || S_ISREG(status.st_mode))
+		return false;
+	return S_ISDIR(status.st_mode) || file_owner_is_trusted(&status);
+}
+
+static bool is_descriptor(const char *path)
+{
+	return starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
+	       starts_with(path, "/proc/");
+}
+
 struct error *output_open(struct output *output, const char *path, unsigned mode)
 {
 	struct stat status;
@@ -175,18 +199,16 @@ struct error *output_open(struct output *output, const char *path, unsigned mode
 	if (!path || !strcmp(path, "-"))
 		return NULL;
 
-	/* Someone else's link or FIFO is replaced like any file, never written through. */
-	bool special = !lstat(path, &status) && !S_ISREG(status.st_mode) &&
-		       (S_ISDIR(status.st_mode) || file_owner_is_trusted(&status));
-	bool is_descriptor = starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/") ||
-			     starts_with(path, "/proc/");
+	bool in_place = is_special(path);
 
-	if (special && !is_descriptor && (stat(path, &status) || S_ISREG(status.st_mode))) {
+	/* A link to a regular file is followed, and that file replaced. */
+	if (in_place && !is_descriptor(path) && (stat(path, &status) || S_ISREG(status.st_mode))) {
 		output->path = realpath(path, NULL);
-		special = false;
+		in_place = false;
 	}
-	output->path = output->path ?: xstrdup(path);
-	if (special) {
+	if (!output->path)
+		output->path = xstrdup(path);
+	if (in_place) {
 		fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
 	} else {
 		(void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);

@@ -85,11 +85,10 @@ void log_warning(struct error *err)
 void log_warning_once(struct error *err)
 {
 	static struct map shown;
-	u64 hash = hash_bytes(err->message, strlen(err->message), 0);
+	u64 hash = hash_text(err->message, 0);
 
 	pthread_mutex_lock(&lock);
-	struct map_entry *entry = map_entry(&shown, hash);
-	bool is_repeat = EXCHANGE(entry->value, true);
+	bool is_repeat = !set_add(&shown, hash);
 
 	pthread_mutex_unlock(&lock);
 	if (is_repeat)

@@ -25,6 +25,11 @@ static inline u64 hash_u64(u64 key)
 
 u64 hash_bytes(const void *bytes, size_t size, u64 seed);
 
+static inline u64 hash_text(const char *text, u64 seed)
+{
+	return hash_bytes(text, strlen(text), seed);
+}
+
 static inline u64 pair_key(u32 high, u32 low)
 {
 	return (u64)high << 32 | low;
@@ -70,6 +75,16 @@ static inline struct map_entry *map_entry(struct map *map, u64 key)
 static inline bool set_add(struct map *set, u64 key)
 {
 	return !EXCHANGE(map_entry(set, key)->value, true);
+}
+
+/* Numbers keys from 1, in the order in which they are first seen. */
+static inline u32 map_number(struct map *map, u64 key)
+{
+	struct map_entry *entry = map_entry(map, key);
+
+	if (!entry->value)
+		entry->value = map->len;
+	return entry->value;
 }
 
 void map_remove(struct map *map, u64 key);

@@ -1,10 +1,10 @@
 #include "util/base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
 #include "util/base/text.h"
+#include "util/base/threads.h"
 
 enum {
 	MAX_THREADS = 16
@@ -29,13 +29,12 @@ size_t parallel_width(void)
 	return MIN(width, MAX_THREADS);
 }
 
-static void *run_job(void *argument)
+static void run_job(void *argument)
 {
 	struct job *job = argument;
 
 	for (size_t index; (index = job->next++) < job->count;)
 		job->work(job->context, index);
-	return NULL;
 }
 
 void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context)
@@ -44,9 +43,13 @@ void parallel_for(size_t count, void (*work)(void *context, size_t index), void 
 	size_t width = count > 1 ? parallel_width() : 1, started = 0;
 	pthread_t helpers[MAX_THREADS];
 
-	while (started + 1 < MIN(width, count) &&
-	       !pthread_create(&helpers[started], NULL, run_job, &job))
-		started++;
+	for (; started + 1 < MIN(width, count); started++) {
+		AUTO(error_drop)
+		struct error *err = thread_start(&helpers[started], THREAD_WORKER, run_job, &job);
+
+		if (err)
+			break; /* those that did start do all the work */
+	}
 	run_job(&job);
 	while (started)
 		pthread_join(helpers[--started], NULL);

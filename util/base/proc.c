@@ -8,6 +8,24 @@
 #include "util/base/map.h"
 #include "util/base/text.h"
 
+const char *sysfs_root(void)
+{
+	return getenv("SYSFS_PATH") ?: "/sys";
+}
+
+u32_vec online_cpus(void)
+{
+	AUTO_FREE char *list = file_text("%s/devices/system/cpu/online", sysfs_root());
+	u32_vec cpus = { 0 };
+
+	if (list && text_to_numbers(list, &cpus))
+		return cpus;
+	cpus.len = 0;
+	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+		vec_push(&cpus, cpu);
+	return cpus;
+}
+
 /* The last value on the line of a status file that starts with `key`; "" if there is none. */
 static const char *last_value(const char *status, const char *key)
 {

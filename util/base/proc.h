@@ -1,10 +1,14 @@
 /*
- * The one reader of what /proc says about processes and threads. Any of them may be gone by the
- * time that the answer is used.
+ * The one reader of what /proc says about processes and threads, and /sys about CPUs. Any of them
+ * may be gone by the time that the answer is used.
  */
 #pragma once
 
 #include "util/base/vec.h"
+
+/* /sys, or SYSFS_PATH if that is set. */
+NEVER_NULL const char *sysfs_root(void);
+u32_vec online_cpus(void);
 
 /* These append to a list, in the kernel's order. For threads that is oldest first. */
 void proc_list_processes(u32_vec *pids);

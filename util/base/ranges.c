@@ -1,5 +1,9 @@
 #include "util/base/ranges.h"
 
+/*
+ * Links each range to the nearest earlier one that may hold an address past its start. A search
+ * starts at the last range to start before the address, and follows those links.
+ */
 void ranges_index(range_vec *ranges)
 {
 	vec_sort_by_key(ranges, start);

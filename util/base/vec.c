@@ -1,9 +1,7 @@
 #include "util/base/vec.h"
 
-/* Records from a few rings are a few sorted runs, and quicker to merge than to sort by digits. */
 enum {
-	DIGITS = 256,
-	FEW_RUNS = 32
+	DIGITS = 256
 };
 
 void *vec_grow_(void *items, size_t *capacity, size_t wanted, size_t item_size)
@@ -12,101 +10,70 @@ void *vec_grow_(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return xresize(items, *capacity, item_size);
 }
 
-static u64 key_at(const char *key)
-{
-	return *(const unaligned_u64 *)key;
-}
-
-struct sorting {
+struct radix_sort {
 	char *from, *to;
-	size_t bytes, item_size, key_offset;
+	size_t len, item_size, key_offset;
 };
 
-static u64 key_of(const struct sorting *sorting, const char *item)
+static u64 key_at(const struct radix_sort *sort, size_t index)
 {
-	return key_at(item + sorting->key_offset);
+	return *(const unaligned_u64 *)(sort->from + index * sort->item_size + sort->key_offset);
 }
 
 /* An item with a u64 member is a whole number of them. */
 static inline void copy_item(char *to, const char *item, size_t size)
 {
 	for (size_t at = 0; at < size; at += sizeof(u64))
-		*(unaligned_u64 *)(to + at) = key_at(item + at);
+		*(unaligned_u64 *)(to + at) = *(const unaligned_u64 *)(item + at);
 }
 
-static void distribute(struct sorting sorting, int shift)
+/* Copies the items in order of the byte of their keys that starts at bit `shift`. */
+static void sort_by_digit(struct radix_sort sort, int shift)
 {
-	const char *end = sorting.from + sorting.bytes;
-	size_t place[DIGITS] = { 0 }, next = 0, size = sorting.item_size;
+	size_t place[DIGITS] = { 0 }, next = 0;
 
-	for (const char *item = sorting.from; item < end; item += size)
-		place[(key_of(&sorting, item) >> shift) % DIGITS]++;
-	for (size_t digit = 0; digit < DIGITS; digit++)
-		next += EXCHANGE(place[digit], next);
-	for (const char *item = sorting.from; item < end; item += size)
-		copy_item(sorting.to + place[(key_of(&sorting, item) >> shift) % DIGITS]++ * size,
-			  item, size);
-}
+	for (size_t i = 0; i < sort.len; i++)
+		place[(key_at(&sort, i) >> shift) % DIGITS]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		size_t count = place[digit];
 
-static const char *end_of_run(const struct sorting *sorting, const char *item)
-{
-	const char *end = sorting->from + sorting->bytes;
+		place[digit] = next;
+		next += count;
+	}
+	for (size_t i = 0; i < sort.len; i++) {
+		size_t to = place[(key_at(&sort, i) >> shift) % DIGITS]++;
 
-	while (item < end && (item += sorting->item_size) < end &&
-	       key_of(sorting, item - sorting->item_size) <= key_of(sorting, item))
-		continue;
-	return item;
-}
-
-/* Halves the number of sorted runs. */
-static void merge_runs(struct sorting sorting)
-{
-	for (const char *left = sorting.from, *right; left < sorting.from + sorting.bytes;
-	     left = right) {
-		const char *middle = end_of_run(&sorting, left),
-			   *end = end_of_run(&sorting, middle);
-
-		for (right = middle; left < middle && right < end;
-		     sorting.to += sorting.item_size) {
-			const char **least =
-				key_of(&sorting, right) < key_of(&sorting, left) ? &right : &left;
-
-			copy_item(sorting.to, EXCHANGE(*least, *least + sorting.item_size),
-				  sorting.item_size);
-		}
-		sorting.to = mempcpy(mempcpy(sorting.to, left, middle - left), right, end - right);
-		right = end;
+		copy_item(sort.to + to * sort.item_size, sort.from + i * sort.item_size,
+			  sort.item_size);
 	}
 }
 
+/* A radix sort from the lowest digit up, which passes over the bits that all keys share. */
 void vec_sort_by_key_(void *items, size_t len, size_t item_size, size_t key_offset)
 {
-	struct sorting sorting = { items, NULL, len * item_size, item_size, key_offset };
-	size_t runs = 1;
+	struct radix_sort sort = { items, NULL, len, item_size, key_offset };
+	bool is_sorted = true;
 	u64 varying = 0;
 
 	for (size_t i = 1; i < len; i++) {
-		u64 before = key_of(&sorting, sorting.from + (i - 1) * item_size),
-		    key = key_of(&sorting, sorting.from + i * item_size);
-
-		varying |= before ^ key;
-		runs += before > key;
+		varying |= key_at(&sort, i - 1) ^ key_at(&sort, i);
+		is_sorted &= key_at(&sort, i - 1) <= key_at(&sort, i);
 	}
-	if (runs == 1)
+	if (is_sorted)
 		return;
 
-	AUTO_FREE char *spare = sorting.to = xresize(NULL, len, item_size);
+	AUTO_FREE char *spare = xresize(NULL, len, item_size);
 
-	for (bool merges = runs <= FEW_RUNS; merges ? runs > 1 : varying;
-	     sorting.to = EXCHANGE(sorting.from, sorting.to)) {
-		if (merges) {
-			merge_runs(sorting);
-			runs = (runs + 1) / 2;
-		} else {
-			distribute(sorting, __builtin_ctzll(varying));
-			varying &= ~((DIGITS - 1ULL) << __builtin_ctzll(varying));
-		}
+	sort.to = spare;
+	while (varying) {
+		int shift = __builtin_ctzll(varying);
+		char *sorted = sort.to;
+
+		sort_by_digit(sort, shift);
+		varying &= ~((DIGITS - 1ULL) << shift);
+		sort.to = sort.from;
+		sort.from = sorted;
 	}
-	if (sorting.from != items)
-		memcpy(items, sorting.from, sorting.bytes);
+	if (sort.from != items)
+		memcpy(items, sort.from, len * item_size);
 }

@@ -51,7 +51,13 @@ void vec_sort_by_key_(void *items, size_t len, size_t item_size, size_t key_offs
 #define vec_sort(vec, compare) \
 	((vec)->len > 1 ? qsort((vec)->items, (vec)->len, sizeof(*(vec)->items), compare) : (void)0)
 
-/* A stable sort by a u64 member: several times faster than qsort on large tables. */
+/* The same, with a third argument for `compare`. */
+#define vec_sort_with(vec, compare, context)                                                  \
+	((vec)->len > 1                                                                       \
+		 ? qsort_r((vec)->items, (vec)->len, sizeof(*(vec)->items), compare, context) \
+		 : (void)0)
+
+/* A stable sort by a u64 member. With qsort in its place, a report takes a quarter longer. */
 #define vec_sort_by_key(vec, member)                                      \
 	vec_sort_by_key_((vec)->items, (vec)->len, sizeof(*(vec)->items), \
 			 offsetof(__typeof__(*(vec)->items), member))

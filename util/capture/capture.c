@@ -4,7 +4,6 @@
 
 #include "util/base/log.h"
 #include "util/base/proc.h"
-#include "util/capture/blocked.h"
 #include "util/capture/describe.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
@@ -27,7 +26,7 @@ struct capture {
 	struct buffer made; /* records of our own, to go before the kernel's next */
 	struct sieve sieve;
 	struct module_tracker modules;
-	bool samples_kernel, waits_described;
+	bool samples_kernel;
 };
 
 /* What an event counted in all the recorded threads; 0 if that is not known. */
@@ -40,10 +39,12 @@ static u64 total_count(const struct capture *capture, const struct event *event)
 	    capture->sieve.dropped_pid)
 		return 0;
 	/* Unlike the counter, this includes the last of each exit, and any set-id program. */
-	if (event == instruments->times.event)
-		return capture->run.exited && instruments->counters.starts_at_exec
-			       ? run_cpu_time(&capture->run)
-			       : 0;
+	if (event == instruments->times.event) {
+		bool covers_whole_life =
+			capture->run.exited && instruments->counters.starts_at_exec;
+
+		return covers_whole_life ? run_cpu_time(&capture->run) : 0;
+	}
 	/* A clock counts all the time, even if it is to sample only the user's or the kernel's. */
 	if (event_is_clock(&event->attr) &&
 	    capture->options.events->specs.items[event->index].chose_privilege)
@@ -61,7 +62,7 @@ static void write_totals(struct capture *capture)
 					     total_count(capture, *event) };
 
 		/* Switches are recorded as waits, which their count says nothing about. */
-		if (total.count && !event_is_off_cpu(*event))
+		if (total.count && *event != header->live.switches)
 			read_record_write(&capture->made, *event, &total,
 					  clock_now(CLOCK_MONOTONIC));
 	}
@@ -74,14 +75,16 @@ static void check_modules(struct capture *capture)
 				     capture->source.header, &capture->made);
 }
 
+/* Once, when measuring has begun: the threads that are blocked then have no switch to sample. */
 static void describe_open_waits(struct capture *capture)
 {
 	const struct target *target = capture->options.target;
+	struct header *header = capture->source.header;
 	u64 since = capture->run.started_at + target->delay;
 	AUTO_VEC u32_vec pids = { 0 }, tids = { 0 };
 
-	if (!capture->options.sampling.off_cpu || target_is_machine(target) ||
-	    clock_now(CLOCK_MONOTONIC) < since || EXCHANGE(capture->waits_described, true))
+	if (!header->live.switches || header->live.blocked_read_at || target_is_machine(target) ||
+	    clock_now(CLOCK_MONOTONIC) < since)
 		return;
 	target_threads(target, &tids);
 	if (target->delay && !target_has_tasks(target)) {
@@ -90,7 +93,9 @@ static void describe_open_waits(struct capture *capture)
 	}
 	vec_foreach(pid, &pids)
 		proc_list_threads(*pid, &tids);
-	blocked_threads(&capture->made, vec_last(&capture->source.header->events), &tids, since);
+	vec_foreach(tid, &tids)
+		existing_wait(&capture->made, header->live.switches, *tid, since);
+	header->live.blocked_read_at = clock_now(CLOCK_MONOTONIC);
 }
 
 static struct chunk *next_chunk(struct capture *capture)
@@ -101,13 +106,17 @@ static struct chunk *next_chunk(struct capture *capture)
 	check_modules(capture);
 	describe_open_waits(capture);
 
-	struct chunk *chunk = made->len ? NULL : drain_take(capture->drain);
+	if (made->len)
+		return chunk_from(made);
 
-	if (!chunk && !made->len && !capture->source.header->ended_at) {
-		capture->source.header->ended_at = drain_ended_at(capture->drain);
-		write_totals(capture);
-	}
-	return made->len ? chunk_from(made) : chunk;
+	struct chunk *chunk = drain_take(capture->drain);
+	struct header *header = capture->source.header;
+
+	if (chunk || header->live.ended_at)
+		return chunk;
+	header->live.ended_at = drain_ended_at(capture->drain);
+	write_totals(capture);
+	return made->len ? chunk_from(made) : NULL;
 }
 
 static bool capture_next(struct source *source, struct record *record)
@@ -164,13 +173,13 @@ static void set_up_sieve(struct capture *capture)
 	if (!target_has_tasks(target))
 		vec_push(&pids, capture->run.workload);
 	vec_foreach(pid, &pids)
-		map_entry(&sieve->only_pids, *pid)->value = true;
+		set_add(&sieve->only_pids, *pid);
 }
 
 /*
- * To change the rate, the original events must not be swapped away to a child. A guard on the
- * command would make its switches slow, so where it can it inherits them from mprof, which has
- * guards anyway: the owners of the rings.
+ * The rate can be changed only through the original events, so no child may swap those away. A swap
+ * guard on the command would make its switches slow. Where it can, mprof therefore opens the events
+ * on itself, and the command inherits them. The rings' owners already guard mprof.
  */
 static struct error *open_instruments(struct capture *capture)
 {
@@ -238,11 +247,9 @@ static void describe_existing(struct capture *capture)
 	}
 	if (target_is_machine(options->target))
 		proc_list_processes(&pids);
-	vec_foreach(pid, &pids) {
-		if (!map_get(&described, *pid) && *pid != (u32)capture->run.workload)
+	vec_foreach(pid, &pids)
+		if (set_add(&described, *pid) && *pid != (u32)capture->run.workload)
 			existing_process(&capture->made, header, *pid, 0);
-		map_entry(&described, *pid)->value = true;
-	}
 }
 
 static struct pacing plan_pacing(const struct capture *capture)

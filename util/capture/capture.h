@@ -1,4 +1,11 @@
-/* Live sampling as a source of records: what `record` and `top` share. */
+/*
+ * Live sampling as a source of records: what `record` and `top` share.
+ *
+ * A capture decides what to ask of the kernel (sampling.h), opens that (instruments.h), and starts
+ * the workload and the thread that empties the rings (drain.h). Its source gives the kernel's
+ * records, less those that do not belong (sieve.h), plus records of what the kernel does not report
+ * (existing.h, modules.h).
+ */
 #pragma once
 
 #include "util/binary/binary.h"
@@ -13,8 +20,8 @@ struct capture_options {
 	const struct search_options *search; /* for guests */
 	struct run_streams streams;
 	char *const *command_line; /* mprof's own, for the header; may be NULL */
-	u64 cpu_time_interval; /* how often to report that of living threads; 0 for only at the end
-				*/
+	/* How often to report the CPU time of living threads; 0 for only at the end. */
+	u64 cpu_time_interval;
 };
 
 struct capture;

@@ -1,7 +1,8 @@
 #include "util/capture/cpu_times.h"
 
 #include "util/base/proc.h"
-#include "util/capture/swap_guard.h"
+#include "util/events/refusal.h"
+#include "util/workload/descriptors.h"
 
 #define LEAST_READING_INTERVAL (50 * NSEC_PER_MSEC)
 
@@ -32,6 +33,15 @@ struct change_of_state {
 		SWITCHES_MISSED
 	} kind;
 };
+
+/* The guard lasts while the descriptor is open. -1 if there is none to be had. */
+static int swap_guard_open(u32 tid)
+{
+	struct perf_event_attr attr = dummy_attr();
+	AUTO_CLOSE int fd = perf_event_open(&attr, (int)tid, -1, -1, 0);
+
+	return fd >= 0 && descriptors_leave_room(fd) ? TAKE_FD(fd) : -1;
+}
 
 static struct timed_thread *add_thread(struct cpu_times *times, u32 pid, u32 tid)
 {
@@ -250,7 +260,7 @@ void cpu_times_list_processes(const struct cpu_times *times, u32_vec *pids)
 	map_foreach(entry, &times->threads) {
 		const struct timed_thread *thread = entry->pointer;
 
-		if (!EXCHANGE(map_entry(&listed, thread->pid)->value, true))
+		if (set_add(&listed, thread->pid))
 			vec_push(pids, thread->pid);
 	}
 }

@@ -1,11 +1,18 @@
 /*
  * The recorded threads that are alive, and the CPU time of each, so that a report can show the part
- * that no sample saw. Those whose children exit are given a swap guard.
+ * that no sample saw.
  *
  * A thread's time is the scheduler's account of it, as last read from /proc, plus its runs since
  * then, from SWITCH records. So /proc is needed only at the ends, and while such records are
  * missing. The kernel's inherit_stat would be simpler, but it writes to one CPU's ring from
  * another.
+ *
+ * A thread whose children exit is also given a swap guard. When a child has inherited all of its
+ * parent's events, the kernel saves time at a switch between the two by swapping their events. A
+ * child that then exits takes along the progress towards the parent's next sample, so a thread that
+ * starts many is hardly ever sampled. The guard is one event that is not inherited, which stops the
+ * swapping for the thread and its later children. Their switches then cost up to five times as
+ * much.
  */
 #pragma once
 

@@ -1,12 +1,11 @@
 #include "util/capture/drain.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/base/threads.h"
 #include "util/capture/remap.h"
 #include "util/format/window.h"
 #include "util/workload/signals.h"
@@ -34,7 +33,7 @@ struct drain {
 	struct activity activity; /* in the last round */
 	u64 reported_at;
 
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* guards all that follows */
 	pthread_cond_t changed;
 	VEC(struct chunk *) queue;
 	size_t taken;
@@ -121,6 +120,8 @@ static void follow_threads(struct drain *drain, const struct drained *drained)
 /* Empties the rings once. The caller queues the result. */
 static struct drained take_round(struct drain *drain)
 {
+	assert_thread(THREAD_DRAIN);
+
 	const struct drain_options *options = &drain->options;
 	struct drained drained =
 		rings_drain(&options->instruments->rings, options->instruments->dump_size);
@@ -133,6 +134,7 @@ static struct drained take_round(struct drain *drain)
 	return drained;
 }
 
+/* Adjusts the counters to the last round, and reports CPU times when that is due. */
 static void steer(struct drain *drain, u64 now)
 {
 	struct drain_options *options = &drain->options;
@@ -175,7 +177,7 @@ static void end_measuring(struct drain *drain, bool had_begun)
 	pthread_mutex_unlock(&drain->lock);
 }
 
-static void *drain_rings(void *argument)
+static void drain_rings(void *argument)
 {
 	struct drain *drain = argument;
 	const struct drain_options *options = &drain->options;
@@ -204,13 +206,13 @@ static void *drain_rings(void *argument)
 		if (begins)
 			instruments_begin(options->instruments, &drain->made);
 		measuring |= begins;
-		woke_reader = wake ? drained.time : woke_reader;
+		if (wake)
+			woke_reader = drained.time;
 		patience = next_patience(drain, &drained, patience);
 		enqueue_made(drain);
 		enqueue(drain, drained.chunk, wake);
 	}
 	end_measuring(drain, measuring);
-	return NULL;
 }
 
 struct error *drain_start(const struct drain_options *options, struct drain **out)
@@ -224,9 +226,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **ou
 
 	drain->options.pacing.window_start = options->run->started_at;
 	rings_reuse_memory();
-	errno = pthread_create(&drain->thread, NULL, drain_rings, drain);
-	if (errno)
-		return error_errno("cannot start a thread");
+	TRY(thread_start(&drain->thread, THREAD_DRAIN, drain_rings, drain));
 	*out = TAKE(drain);
 	return NULL;
 }
@@ -239,10 +239,10 @@ struct chunk *drain_take(struct drain *drain)
 	while (drain->taken == drain->queue.len && !drain->ended_at)
 		pthread_cond_wait(&drain->changed, &drain->lock);
 	if (drain->taken < drain->queue.len) {
+		if (drain->queued_bytes > MAX_QUEUED_BYTES)
+			pthread_cond_broadcast(&drain->changed); /* the drain waits for room */
 		chunk = drain->queue.items[drain->taken++];
-		if (EXCHANGE(drain->queued_bytes, drain->queued_bytes - chunk->size) >
-		    MAX_QUEUED_BYTES)
-			pthread_cond_broadcast(&drain->changed);
+		drain->queued_bytes -= chunk->size;
 	}
 	if (drain->taken == drain->queue.len)
 		drain->taken = drain->queue.len = 0;
@@ -252,6 +252,7 @@ struct chunk *drain_take(struct drain *drain)
 
 u64 drain_ended_at(const struct drain *drain)
 {
+	assert(drain->ended_at);
 	return drain->ended_at;
 }
 

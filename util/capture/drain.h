@@ -15,8 +15,7 @@ struct drain_options {
 	struct instruments *instruments;
 	struct run *run;
 	struct pacing pacing;
-	u64 cpu_time_interval; /* how often to report that of living threads; 0 for only at the end
-				*/
+	u64 cpu_time_interval; /* as in capture_options */
 };
 
 struct drain;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/arch.h"
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/proc.h"
@@ -12,57 +13,122 @@
 /* Finding its true end would mean reading all of kallsyms. Symbols bound it later. */
 #define KERNEL_TEXT_LIMIT (256ULL << 20)
 
-static void add_mapping(struct buffer *out, const struct header *header, u32 pid, u64 time,
-			const char *line)
-{
-	struct mmap_record mmap = { pid, pid, .cpumode = PERF_RECORD_MISC_USER, .time = time };
-	char access[5];
-	int path_at = 0;
-	u64 end;
+/* Room that a sample with a stack dump needs for its other fields. */
+#define REST_OF_SAMPLE 1024
 
-	if (sscanf(line, "%llx-%llx %4s %llx %x:%x %llu %n", &mmap.start, &end, access,
-		   &mmap.offset, &mmap.inode.major, &mmap.inode.minor, &mmap.inode.number,
-		   &path_at) < 7 ||
-	    access[2] != 'x')
-		return;
-	mmap.size = end - mmap.start;
-	mmap.protection = PROT_EXEC | (access[0] == 'r' ? PROT_READ : 0) |
-			  (access[1] == 'w' ? PROT_WRITE : 0);
-	mmap.flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	mmap.path = line[path_at] ? line + path_at : "//anon";
-	mmap_record_write(out, header, &mmap);
+struct process_description {
+	struct buffer *out;
+	const struct header *header;
+	s32 pid;
+	u64 time;
+};
+
+static void add_mapping(void *context, const struct proc_mapping *mapping)
+{
+	const struct process_description *process = context;
+	struct mmap_record mmap = {
+		.pid = process->pid,
+		.tid = process->pid,
+		.start = mapping->start,
+		.size = mapping->end - mapping->start,
+		.offset = mapping->offset,
+		.inode = { mapping->major, mapping->minor, mapping->inode },
+		.protection = PROT_EXEC | (mapping->readable ? PROT_READ : 0) |
+			      (mapping->writable ? PROT_WRITE : 0),
+		.flags = mapping->shared ? MAP_SHARED : MAP_PRIVATE,
+		.cpumode = PERF_RECORD_MISC_USER,
+		.path = *mapping->path ? mapping->path : "//anon",
+		.time = process->time,
+	};
+
+	if (mapping->executable)
+		mmap_record_write(process->out, process->header, &mmap);
 }
 
 void existing_process(struct buffer *out, const struct header *header, u32 pid, u64 time)
 {
 	AUTO_VEC u32_vec tids = { 0 };
-	AUTO_FREE char *maps = NULL;
 
 	proc_list_threads(pid, &tids);
 	vec_foreach(tid, &tids) {
-		AUTO_FREE char *name = file_text("/proc/%u/task/%u/comm", pid, *tid);
+		AUTO_FREE char *name = proc_thread_name(pid, *tid);
 
 		if (name)
 			comm_record_write(out, header,
 					  &(struct comm_record){ pid, *tid, name, .time = time });
-		/* A first thread that has exited has no mappings to show. */
-		if (!maps || !*maps)
-			free(EXCHANGE(maps, file_text("/proc/%u/task/%u/maps", pid, *tid)));
 	}
-	for (char *rest = maps; rest;)
-		add_mapping(out, header, pid, time, strsep(&rest, "\n"));
+	proc_visit_mappings(pid, add_mapping,
+			    &(struct process_description){ out, header, pid, time });
+}
+
+/* As the kernel would write them. /proc shows no other register, so those are zero. */
+static void add_registers_and_stack(struct buffer *out, const struct perf_event_attr *attr, u32 tid,
+				    u64 sp, u64 pc)
+{
+	const struct arch *arch = arch_host();
+	size_t wanted = MIN(attr->sample_stack_user, UINT16_MAX - REST_OF_SAMPLE);
+	AUTO_FREE u8 *stack = xmalloc(wanted);
+	u64 size = proc_read_memory(tid, sp, stack, wanted) / sizeof(u64) * sizeof(u64);
+	u64 values[64] = { 0 };
+
+	values[arch->registers[arch->sp].sample_bit] = sp;
+	values[arch->registers[arch->pc].sample_bit] = pc;
+	buffer_add_u64(out, PERF_SAMPLE_REGS_ABI_64);
+	for (size_t bit = 0; bit < ARRAY_SIZE(values); bit++)
+		if (attr->sample_regs_user & BIT(bit))
+			buffer_add_u64(out, values[bit]);
+	buffer_add_u64(out, size);
+	buffer_add(out, stack, size);
+	if (size)
+		buffer_add_u64(out, size);
+}
+
+void existing_wait(struct buffer *out, struct event *switches, u32 tid, u64 since)
+{
+	bool has_dump = event_has_stack_dumps(switches);
+	size_t start = out->len;
+	u64 sp, pc;
+
+	if (!proc_blocked_at(tid, &sp, &pc))
+		return;
+
+	/* With no dump to unwind, the last entry is kept, to mark the chain as truncated. */
+	const u64 chain[] = { PERF_CONTEXT_USER, pc, PERF_CONTEXT_USER };
+
+	sample_write(out, &(struct sample){ .event = switches,
+					    .ip = pc,
+					    .time = since,
+					    .id = switches->ids.items[0],
+					    .pid = proc_status(tid).pid,
+					    .tid = tid,
+					    .cpu = -1,
+					    .cpumode = PERF_RECORD_MISC_USER,
+					    .chain = { chain, has_dump ? 2 : 3 } });
+	if (has_dump)
+		add_registers_and_stack(out, &switches->attr, tid, sp, pc);
+	record_set_size(out, start);
 }
 
 struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)
 {
-	return (struct mmap_record){ machine,
-				     0,
-				     start,
-				     size,
-				     .protection = PROT_READ | PROT_EXEC,
-				     .cpumode = machine == HOST_PID
-							? PERF_RECORD_MISC_KERNEL
-							: PERF_RECORD_MISC_GUEST_KERNEL };
+	return (struct mmap_record){
+		.pid = machine,
+		.start = start,
+		.size = size,
+		.protection = PROT_READ | PROT_EXEC,
+		.cpumode = machine == HOST_PID ? PERF_RECORD_MISC_KERNEL
+					       : PERF_RECORD_MISC_GUEST_KERNEL,
+	};
+}
+
+/* perf's name for a kernel's text, which ends in the symbol at its start. */
+static const char *kernel_path(s32 machine, const char *anchor, struct arena *arena)
+{
+	if (machine == HOST_PID)
+		return arena_printf(arena, KERNEL_NAME "%s", anchor);
+	if (machine == DEFAULT_GUEST_PID)
+		return arena_printf(arena, GUEST_KERNEL_PREFIX "]%s", anchor);
+	return arena_printf(arena, GUEST_KERNEL_PREFIX ".%d]%s", machine, anchor);
 }
 
 void existing_kernel(struct buffer *out, const struct header *header,
@@ -94,10 +160,7 @@ void existing_kernel(struct buffer *out, const struct header *header,
 		mmap.size = MIN(mmap.size, module.start - start);
 	mmap.offset = start;
 	mmap.id = vmlinux ? vmlinux->id : kernel_build_id(files.root, NULL);
-	mmap.path = machine == HOST_PID ? arena_printf(&arena, KERNEL_NAME "%s", anchor)
-		    : machine == DEFAULT_GUEST_PID
-			    ? arena_printf(&arena, GUEST_KERNEL_PREFIX "]%s", anchor)
-			    : arena_printf(&arena, GUEST_KERNEL_PREFIX ".%d]%s", machine, anchor);
+	mmap.path = kernel_path(machine, anchor, &arena);
 	mmap_record_write(out, header, &mmap);
 }
 

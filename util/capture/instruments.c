@@ -3,7 +3,9 @@
 #include <sys/ioctl.h>
 
 #include "util/base/log.h"
+#include "util/base/proc.h"
 #include "util/base/text.h"
+#include "util/pipeline/off_cpu.h"
 #include "util/workload/descriptors.h"
 
 static struct error *open_rings(struct instruments *instruments,
@@ -126,18 +128,23 @@ static bool samples_all_cpu_time(const struct instruments_options *options)
 	       !target_is_machine(options->target) && !options->target->cpus.len;
 }
 
+static void time_thread(void *context, u32 tid)
+{
+	struct instruments *instruments = context;
+
+	cpu_times_attach(&instruments->times, tid, instruments->guards_originals);
+}
+
 struct error *instruments_open(struct instruments *instruments,
 			       const struct instruments_options *options, struct header *header)
 {
 	const struct target *target = options->target;
 	struct event_spec *first = options->events->specs.items;
-	/* The kernel holds back a thread's forks while it enables or changes that thread's own
-	 * events. */
-	bool guards_originals = options->may_raise_rate || target_has_tasks(target);
 	struct counters_options how = { target, options->workload, .sampling = true,
-					.times = &instruments->times,
-					.guards_originals = guards_originals };
+					.before_thread = time_thread, .context = instruments };
 
+	/* Only a thread's own events can have their rate changed, or be enabled while it forks. */
+	instruments->guards_originals = options->may_raise_rate || target_has_tasks(target);
 	TRY(open_rings(instruments, options));
 	bool has_room = can_afford_side_events(instruments, options);
 	bool first_tracks = !has_room && first_event_can_track(options);
@@ -149,8 +156,12 @@ struct error *instruments_open(struct instruments *instruments,
 		sampling_track_tasks(&first->attr);
 	instruments->times.ignores_children = target->no_inherit;
 	TRY(counters_open(&instruments->counters, options->events, &how));
-	vec_foreach(spec, &options->events->specs)
-		header_add_event(header, &spec->attr, spec->name);
+	vec_foreach(spec, &options->events->specs) {
+		struct event *event = header_add_event(header, &spec->attr, spec->name);
+
+		if (spec->becomes_waits)
+			off_cpu_claim_event(header, event);
+	}
 	TRY(connect_counters(&instruments->rings, &instruments->counters, header));
 	if (samples_all_cpu_time(options))
 		instruments->times.event = header->events.items[0];

@@ -1,6 +1,7 @@
-/* Everything that a capture has open in the kernel. */
+/* Everything that a capture has open in the kernel: rings, counters and side events. */
 #pragma once
 
+#include "util/capture/cpu_times.h"
 #include "util/capture/ring.h"
 #include "util/capture/sampling.h"
 #include "util/events/counters.h"
@@ -19,6 +20,7 @@ struct instruments {
 	struct side_events trackers; /* mappings, names, forks and exits */
 	struct side_events switches;
 	struct cpu_times times; /* of no threads when it is CPUs that are watched */
+	bool guards_originals;  /* each thread that events are opened on gets a swap guard */
 };
 
 struct instruments_options {

@@ -10,19 +10,7 @@
 
 /* Each load and unload advances this, but only once the module has finished starting. */
 #define UEVENT_COUNT "/sys/kernel/uevent_seqnum"
-#define LISTING_INTERVAL (200 * NSEC_PER_MSEC)
-
-static void add_mapping(struct buffer *out, const struct header *header,
-			const struct mmap_record *mmap, u64 time)
-{
-	AUTO_VEC struct buffer trailer = { 0 };
-
-	mmap_record_write(out, header, mmap);
-	sample_write_trailer(&trailer,
-			     &(struct sample){ .event = header->events.items[0], .time = time });
-	out->len -= trailer.len;
-	buffer_add(out, trailer.items, trailer.len);
-}
+#define REREADING_INTERVAL (200 * NSEC_PER_MSEC)
 
 static struct build_id id_of(const char *root, const char *name, const char *path)
 {
@@ -72,7 +60,8 @@ static s64 count_uevents(struct module_tracker *tracker)
 {
 	char digits[24] = "";
 
-	tracker->uevent_count = tracker->uevent_count ?: fopen(UEVENT_COUNT, "re");
+	if (!tracker->uevent_count)
+		tracker->uevent_count = fopen(UEVENT_COUNT, "re");
 	if (!tracker->uevent_count ||
 	    pread(fileno(tracker->uevent_count), digits, sizeof(digits) - 1, 0) < 0)
 		return 0;
@@ -90,7 +79,7 @@ static void find_changes(struct module_tracker *tracker, const struct search_opt
 	s64 uevents = EXCHANGE(tracker->uevents, count_uevents(tracker));
 
 	if (since && uevents == tracker->uevents &&
-	    tracker->checked_at < tracker->listed_at + LISTING_INTERVAL)
+	    tracker->checked_at < tracker->listed_at + REREADING_INTERVAL)
 		return;
 
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -116,7 +105,8 @@ static void find_changes(struct module_tracker *tracker, const struct search_opt
 		struct mmap_record blank = module_mapping(machine, module, &before);
 
 		blank.path = "unloaded module";
-		add_mapping(&tracker->pending, header, &blank, in_doubt ? since : now);
+		blank.time = in_doubt ? since : now;
+		mmap_record_write(&tracker->pending, header, &blank);
 	}
 	vec_foreach(module, &come) {
 		struct mmap_record mmap = module_mapping(machine, module, &tracker->known);
@@ -126,7 +116,8 @@ static void find_changes(struct module_tracker *tracker, const struct search_opt
 
 		mmap.path = path ?: arena_printf(&arena, "[%s]", module->name);
 		mmap.id = id_of(files.root, module->name, path);
-		add_mapping(&tracker->pending, header, &mmap, in_doubt ? now : since);
+		mmap.time = in_doubt ? now : since;
+		mmap_record_write(&tracker->pending, header, &mmap);
 	}
 }
 
@@ -140,10 +131,9 @@ void module_tracker_check(struct module_tracker *tracker, const struct search_op
 
 	for (size_t at = 0; at < all.len;) {
 		struct record record = record_at(all.items + at, NULL);
+		bool is_due = record_time(header, &record) <= tracker->stream_time;
 
-		buffer_add(record_time(header, &record) <= tracker->stream_time ? out
-										: &tracker->pending,
-			   record.bytes, record.size);
+		buffer_add(is_due ? out : &tracker->pending, record.bytes, record.size);
 		at += record.size;
 	}
 }

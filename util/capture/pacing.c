@@ -53,8 +53,7 @@ static void set_period(struct pacing *pacing, u64 period)
 		/* The kernel turns a clock's frequency into a period when it is opened. */
 		if (counter->spec || ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &period))
 			continue;
-		map_entry(&pacing->originals, original_key(attr, counter->tid, counter->id))
-			->value = true;
+		set_add(&pacing->originals, original_key(attr, counter->tid, counter->id));
 	}
 	pacing->next_raise = start + (clock_now(CLOCK_MONOTONIC) - start) * RAISING_COST_RATIO;
 }

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "util/capture/cpu_times.h"
 #include "util/events/counters.h"
 
 struct pacing {

@@ -9,8 +9,10 @@
 static bool may_have_lost_mappings(struct remap *remap)
 {
 	struct counter_totals totals = counters_read(remap->trackers, 0);
+	bool lost_more = totals.lost != remap->records_lost;
 
-	return !totals.knows_lost || EXCHANGE(remap->records_lost, totals.lost) != totals.lost;
+	remap->records_lost = totals.lost;
+	return lost_more || !totals.knows_lost;
 }
 
 void remap_after_overflow(struct remap *remap, u64 since, struct buffer *out)

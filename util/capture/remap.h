@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "util/capture/cpu_times.h"
 #include "util/events/counters.h"
 
 struct remap {

@@ -92,31 +92,37 @@ static void copy_out(const struct ring *ring, u64 position, size_t size, u8 *to)
 }
 
 /* How a record is to be copied. */
-struct plan {
+struct copy_plan {
 	u16 size, kept;
 	u16 dump_at; /* where its size is, if the dump is to be trimmed; else 0 */
 	u64 valid;
 };
 
-static struct plan plan_copy(const struct ring *ring, u64 position, u32 dump_size)
+static struct copy_plan plan_copy(const struct ring *ring, u64 position, u32 dump_size)
 {
 	struct record record = record_at(word_at(ring, position), NULL);
-	struct plan plan = { record.size, record.size };
-	size_t dump_at = record.size - dump_size - 2 * sizeof(u64);
+	struct copy_plan plan = { record.size, record.size };
 
-	if (record.type != PERF_RECORD_SAMPLE || !dump_size || dump_at >= record.size ||
-	    record.size >= LARGEST_REGULAR_RECORD ||
-	    *word_at(ring, position + dump_at) != dump_size)
+	if (record.type != PERF_RECORD_SAMPLE || !dump_size ||
+	    record.size >= LARGEST_REGULAR_RECORD)
 		return plan;
-	plan.dump_at = dump_at;
+
+	/* A sample ends in its dump: a size, that many bytes, and how many of them are valid. */
+	size_t whole_dump = dump_size + 2 * sizeof(u64);
+
+	if (record.size <= whole_dump ||
+	    *word_at(ring, position + record.size - whole_dump) != dump_size)
+		return plan;
+	plan.dump_at = record.size - whole_dump;
 	plan.valid = MIN(*word_at(ring, position + record.size - sizeof(u64)), dump_size);
+	plan.kept = plan.dump_at + sizeof(u64);
 	/* A dump of no bytes has no second size. */
-	plan.kept = dump_at + sizeof(u64) +
-		    (plan.valid ? ALIGN_UP(plan.valid, sizeof(u64)) + sizeof(u64) : 0);
+	if (plan.valid)
+		plan.kept += ALIGN_UP(plan.valid, sizeof(u64)) + sizeof(u64);
 	return plan;
 }
 
-static void copy_record(const struct ring *ring, u64 position, struct plan plan, u8 *to)
+static void copy_record(const struct ring *ring, u64 position, struct copy_plan plan, u8 *to)
 {
 	u64 reserved = ALIGN_UP(plan.valid, sizeof(u64));
 
@@ -133,7 +139,7 @@ static void ring_drain(struct ring *ring, u64 head, u32 dump_size, struct draine
 {
 	struct chunk *chunk = drained->chunk;
 	u64 tail = ring->control->data_tail, too_full = tail + ring->size - ROOM_FOR_A_MAPPING;
-	struct plan plan;
+	struct copy_plan plan;
 
 	ring->filled_by = NULL;
 	for (u64 at = tail; at < head; at += plan.size) {
@@ -154,11 +160,11 @@ static void ring_drain(struct ring *ring, u64 head, u32 dump_size, struct draine
 
 struct drained rings_drain(const ring_vec *rings, u32 dump_size)
 {
-	static const struct perf_event_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
+	struct record round = finished_round();
 	struct drained drained = { .time = clock_now(CLOCK_MONOTONIC) };
 	AUTO_FREE u64 *heads = xcalloc(rings->len, sizeof(*heads));
-	size_t needed = sizeof(round);
-	struct plan plan;
+	size_t needed = round.size;
+	struct copy_plan plan;
 
 	for (size_t i = 0; i < rings->len; i++) {
 		const struct ring *ring = &rings->items[i];
@@ -174,8 +180,8 @@ struct drained rings_drain(const ring_vec *rings, u32 dump_size)
 
 	for (size_t i = 0; i < rings->len; i++)
 		ring_drain(&rings->items[i], heads[i], dump_size, &drained);
-	memcpy(chunk->bytes + chunk->size, &round, sizeof(round));
-	chunk->size += sizeof(round);
+	memcpy(chunk->bytes + chunk->size, round.bytes, round.size);
+	chunk->size += round.size;
 	return drained;
 }
 

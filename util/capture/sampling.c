@@ -53,7 +53,11 @@ struct error *sampling_choose_events(const struct sampling *sampling, const stru
 	if (!sampling->off_cpu)
 		return NULL;
 	TRY(event_list_parse(events, "context-switches/period=1,name=" OFF_CPU_EVENT "/"));
-	vec_last(&events->specs).chose_privilege = true; /* switches happen in the kernel */
+
+	struct event_spec *switches = &vec_last(&events->specs);
+
+	switches->becomes_waits = true;
+	switches->chose_privilege = true; /* they happen in the kernel */
 	return NULL;
 }
 
@@ -71,14 +75,28 @@ static void set_rate(const struct sampling *sampling, struct event_spec *spec)
 
 	if (spec->is_member && spec->leader_samples) {
 		attr->freq = attr->sample_period = 0;
-	} else if (!attr->sample_period) {
-		attr->freq = sampling->frequency || !(sampling->period || each_counts);
-		attr->sample_period = attr->freq ? sampling->frequency ?: default_frequency()
-						 : sampling->period ?: 1;
+		return;
 	}
+	if (attr->sample_period)
+		return; /* the event's own terms gave it */
+	attr->freq = sampling->frequency || !(sampling->period || each_counts);
+	if (attr->freq)
+		attr->sample_freq = sampling->frequency ?: default_frequency();
+	else
+		attr->sample_period = sampling->period ?: 1;
 }
 
 /* Samples a second on one busy CPU. */
+static u64 event_rate(const struct perf_event_attr *attr)
+{
+	if (!attr->sample_period)
+		return 0;
+	if (attr->freq)
+		return MIN(attr->sample_freq, UINT32_MAX);
+	return event_is_clock(attr) ? NSEC_PER_SEC / attr->sample_period : UNKNOWN_RATE;
+}
+
+/* The same for all the events. Of those for different types of core, only one type's count. */
 static u64 expected_rate(const struct sampling *sampling, const struct event_list *events)
 {
 	const struct pmu *core = NULL;
@@ -86,15 +104,14 @@ static u64 expected_rate(const struct sampling *sampling, const struct event_lis
 
 	vec_foreach(each, &events->specs) {
 		struct event_spec spec = *each;
+		bool needs_core = spec.pmu && spec.pmu->is_core;
 
+		if (needs_core && !core)
+			core = spec.pmu;
+		if (needs_core && spec.pmu != core)
+			continue;
 		set_rate(sampling, &spec);
-		if (spec.pmu && spec.pmu->is_core && (core = core ?: spec.pmu) != spec.pmu)
-			continue; /* a CPU is of one type */
-		if (spec.attr.sample_period)
-			rate += spec.attr.freq ? MIN(spec.attr.sample_freq, UINT32_MAX)
-				: event_is_clock(&spec.attr)
-					? NSEC_PER_SEC / spec.attr.sample_period
-					: UNKNOWN_RATE;
+		rate += event_rate(&spec.attr);
 	}
 	return MAX(rate, 1);
 }
@@ -112,24 +129,35 @@ size_t sampling_ring_size(const struct sampling *sampling, const struct event_li
 		LARGEST = 64 << 20,
 		ALL_RINGS = 512 << 20
 	};
-	u64 sample =
-		REST_OF_SAMPLE + (dumps_stacks(sampling) ? sampling->dump_size ?: LARGEST_DUMP : 0);
-	u64 wanted = expected_rate(sampling, events) * sample * WANTED_STALL_MS / 1000;
+	u64 sample_size = REST_OF_SAMPLE;
 	size_t size = SMALLEST;
+
+	if (sampling->ring_size)
+		return sampling->ring_size;
+	if (dumps_stacks(sampling))
+		sample_size += sampling->dump_size ?: LARGEST_DUMP;
+
+	u64 wanted = expected_rate(sampling, events) * sample_size * WANTED_STALL_MS / 1000;
 
 	while (size < wanted && size < LARGEST && size * cpus < ALL_RINGS)
 		size *= 2;
-	return sampling->ring_size ?: size;
+	return size;
 }
 
 u32 sampling_dump_size(const struct sampling *sampling, const struct event_list *events,
 		       size_t ring_size)
 {
+	if (!dumps_stacks(sampling))
+		return 0;
+	if (sampling->dump_size)
+		return sampling->dump_size;
+
 	/* A sample takes the whole size of its copy in the ring, however little is used. */
 	u64 affordable = ring_size * 1000 / LEAST_STALL_MS / expected_rate(sampling, events);
-	u64 size = MIN(MIN(MAX(affordable, SMALLEST_DUMP), LARGEST_DUMP), ring_size / 4);
+	u64 largest = MIN(LARGEST_DUMP, ring_size / 4);
+	u64 size = MIN(MAX(affordable, SMALLEST_DUMP), largest);
 
-	return dumps_stacks(sampling) ? sampling->dump_size ?: size / sizeof(u64) * sizeof(u64) : 0;
+	return size / sizeof(u64) * sizeof(u64);
 }
 
 bool sampling_rate_is_free(const struct sampling *sampling, const struct event_list *events)
@@ -168,12 +196,11 @@ void sampling_configure(const struct sampling *sampling, const struct target *ta
 		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	vec_foreach(spec, &events->specs) {
 		struct perf_event_attr *attr = &spec->attr;
-		bool becomes_waits = sampling->off_cpu && spec == &vec_last(&events->specs);
 
 		set_rate(sampling, spec);
 		attr->sample_type = fields;
 		/* With this field, a software event of fixed period samples every occurrence. */
-		if (attr->freq || becomes_waits ||
+		if (attr->freq || spec->becomes_waits ||
 		    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
 			attr->sample_type |= PERF_SAMPLE_PERIOD;
 		if (attr->type == PERF_TYPE_TRACEPOINT)

@@ -1,4 +1,7 @@
-/* From what the user asked for to what the kernel is asked for. */
+/*
+ * Chooses what the user left open: the event, its rate, the size of the rings, and the size of the
+ * dump, which is the copy of the stack in each sample. It then fills in the kernel's attrs.
+ */
 #pragma once
 
 #include "util/events/events.h"
@@ -11,7 +14,7 @@ enum call_graph {
 	CALL_GRAPH_NONE
 };
 
-/* Anything left zero is chosen well. */
+/* What the user asked for. mprof chooses anything that is left zero. */
 struct sampling {
 	u64 frequency, period;
 	size_t ring_size; /* a power of two, in bytes */

@@ -9,7 +9,8 @@ static bool is_duplicate(struct sieve *sieve, const struct sample *sample)
 		map_entry(&sieve->first_ids,
 			  pair_key(sample->tid, sample->cpu * MAX_EVENTS + sample->event->index));
 
-	first->value = first->value ?: sample->id;
+	if (!first->value)
+		first->value = sample->id;
 	return first->value != sample->id;
 }
 

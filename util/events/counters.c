@@ -8,6 +8,7 @@
 #include "util/base/text.h"
 #include "util/events/fallback.h"
 #include "util/events/refusal.h"
+#include "util/format/sample.h"
 
 /* An attach that threads keep disturbing is given up on after both of these. */
 #define ATTACH_PASSES 8
@@ -15,6 +16,7 @@
 /* Time for a fork that is under way to finish. */
 #define FORK_PATIENCE_USEC 500
 
+/* The state of counters_open(). */
 struct opening {
 	struct counters *counters;
 	const struct counters_options *options;
@@ -22,8 +24,8 @@ struct opening {
 	VEC(u32_vec) spec_cpus; /* those that each spec's PMU works on; empty for all */
 	VEC(bool) proven;       /* each spec, once it has opened */
 	struct map attached;    /* tids */
-	bool disturbed;
-	u32 forbidden; /* a descendant that could not be watched, or 0 */
+	bool disturbed;         /* a group could not be completed, so the attach must start over */
+	u32 forbidden;          /* a descendant that could not be watched, or 0 */
 };
 
 static void opening_free(struct opening *opening)
@@ -46,53 +48,82 @@ static int open_first(struct counters *counters, struct event_spec *spec, struct
 	return event_open_with_fallbacks(spec, scope);
 }
 
+/* Deals with a counter that the kernel refused. `*passes_over` says to open no more in that scope.
+ */
+static struct error *handle_refusal(struct opening *opening, u32 index, struct event_scope scope,
+				    int cause, bool *passes_over)
+{
+	const struct counters_options *options = opening->options;
+	struct event_spec *spec = &opening->counters->events->specs.items[index];
+	bool is_proven = opening->proven.items[index];
+	bool in_cgroup = scope.flags & PERF_FLAG_PID_CGROUP;
+
+	*passes_over = true;
+	if (cause == EINVAL && scope.leader >= 0 && is_proven) {
+		opening->disturbed = true; /* a new thread has carried off the leader */
+		return NULL;
+	}
+	if (cause == ESRCH || (cause == ENODEV && is_proven))
+		return NULL; /* the thread has just exited, or the CPU gone offline */
+	if (cause == EACCES && options->target->best_effort)
+		return NULL;
+	if (cause == EACCES && opening->attached.len && !target_names(options->target, scope.pid)) {
+		opening->forbidden = scope.pid;
+		return NULL;
+	}
+	if (cause == ENOENT && in_cgroup && spec->attr.type == PERF_TYPE_SOFTWARE &&
+	    spec->attr.config < PERF_COUNT_SW_DUMMY)
+		return error_hint(
+			error_new("the cgroup does not have the perf_event controller"),
+			"It appears once any controller is on: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control");
+
+	bool needs_whole_machine = pmu_is_machine_wide(spec->pmu) && scope.pid >= 0;
+
+	if (options->sampling || is_proven || !refusal_means_unsupported(cause) ||
+	    needs_whole_machine)
+		return refusal_explain(spec, in_cgroup ? -1 : scope.pid, cause);
+	spec->unsupported = true;
+	*passes_over = false;
+	return NULL;
+}
+
+static bool works_on_cpu(const struct opening *opening, u32 index, int cpu)
+{
+	const u32_vec *cpus = &opening->spec_cpus.items[index];
+
+	return cpu < 0 || !cpus->len || vec_contains(cpus, (u32)cpu);
+}
+
 static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsigned long flags)
 {
 	struct counters *counters = opening->counters;
-	int leader = -1;
+	struct event_scope scope = { pid, cpu, .leader = -1, flags };
+	bool passes_over = false;
 
-	for (u32 i = 0; i < counters->events->specs.len; i++) {
+	for (u32 i = 0; i < counters->events->specs.len && !passes_over; i++) {
 		struct event_spec *spec = &counters->events->specs.items[i];
-		const u32_vec *its_cpus = &opening->spec_cpus.items[i];
 
-		leader = spec->is_member ? leader : -1;
-		if (spec->unsupported ||
-		    (cpu >= 0 && its_cpus->len && !vec_contains(its_cpus, (u32)cpu)))
+		if (!spec->is_member)
+			scope.leader = -1;
+		if (spec->unsupported || !works_on_cpu(opening, i, cpu))
 			continue;
-		spec->attr.disabled = leader < 0;
-		spec->attr.enable_on_exec = leader < 0 && counters->starts_at_exec;
 
-		struct event_scope scope = { pid, cpu, leader, flags };
+		bool leads = scope.leader < 0;
+
+		spec->attr.disabled = leads;
+		spec->attr.enable_on_exec = leads && counters->starts_at_exec;
+
 		int fd = opening->proven.items[i] ? event_open(spec, scope)
 						  : open_first(counters, spec, scope);
-		int cause = errno;
 
-		if (fd >= 0) {
-			opening->proven.items[i] = true;
-			leader = leader < 0 ? fd : leader;
-			vec_push(&counters->all, (struct counter){ fd, i, cpu, pid });
-		} else if (cause == EINVAL && leader >= 0 && opening->proven.items[i]) {
-			opening->disturbed = true; /* a new thread has carried off the leader */
-			break;
-		} else if (cause == ESRCH || (cause == ENODEV && opening->proven.items[i]) ||
-			   (cause == EACCES && opening->options->target->best_effort)) {
-			break; /* the thread has just exited, or the CPU gone offline */
-		} else if (cause == EACCES && opening->attached.len &&
-			   !target_names(opening->options->target, pid)) {
-			opening->forbidden = pid;
-			break;
-		} else if (cause == ENOENT && flags && spec->attr.type == PERF_TYPE_SOFTWARE &&
-			   spec->attr.config < PERF_COUNT_SW_DUMMY) {
-			return error_hint(
-				error_new("the cgroup does not have the perf_event controller"),
-				"It appears once any controller is on: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control");
-		} else if (!opening->options->sampling && !opening->proven.items[i] &&
-			   refusal_means_unsupported(cause) &&
-			   !(pmu_is_machine_wide(spec->pmu) && pid >= 0)) {
-			spec->unsupported = true;
-		} else {
-			return refusal_explain(spec, flags ? -1 : pid, cause);
+		if (fd < 0) {
+			TRY(handle_refusal(opening, i, scope, errno, &passes_over));
+			continue;
 		}
+		opening->proven.items[i] = true;
+		if (leads)
+			scope.leader = fd;
+		vec_push(&counters->all, (struct counter){ fd, i, cpu, pid });
 	}
 	return NULL;
 }
@@ -101,8 +132,8 @@ static struct error *open_on(struct opening *opening, int pid, unsigned long fla
 {
 	const struct target *target = opening->options->target;
 
-	if (opening->options->times && pid > 0 && !flags)
-		cpu_times_attach(opening->options->times, pid, opening->options->guards_originals);
+	if (opening->options->before_thread && pid > 0 && !(flags & PERF_FLAG_PID_CGROUP))
+		opening->options->before_thread(opening->options->context, pid);
 	/* An inherited event can have a ring only if it is bound to a CPU. */
 	if (!opening->options->sampling && !target->cpus.len && !target_is_machine(target))
 		return open_on_cpu(opening, pid, -1, flags);
@@ -130,7 +161,7 @@ static struct error *attach_new_threads(struct opening *opening)
 	AUTO_VEC u32_vec tids = new_threads(opening);
 
 	vec_foreach(tid, &tids)
-		if (!EXCHANGE(map_entry(&opening->attached, *tid)->value, true))
+		if (set_add(&opening->attached, *tid))
 			TRY(open_on(opening, *tid, 0));
 	return NULL;
 }
@@ -231,15 +262,15 @@ struct error *counters_open(struct counters *counters, struct event_list *events
 			"before Linux 5.13, --no-inherit also leaves out threads that start later");
 	if (target_has_tasks(target))
 		return attach(&opening);
+	if (!target->cgroups.len)
+		return open_on(&opening, target_is_machine(target) ? -1 : options->workload, 0);
 	vec_foreach(name, &target->cgroups) {
 		AUTO_CLOSE int cgroup = -1;
 
 		TRY(target_open_cgroup(*name, &cgroup));
 		TRY(open_on(&opening, cgroup, PERF_FLAG_PID_CGROUP));
 	}
-	return target->cgroups.len
-		       ? NULL
-		       : open_on(&opening, target_is_machine(target) ? -1 : options->workload, 0);
+	return NULL;
 }
 
 static void request_of_all(const struct counters *counters, unsigned long request)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "util/base/map.h"
-#include "util/capture/cpu_times.h"
 #include "util/events/events.h"
 #include "util/workload/target.h"
 
@@ -19,9 +18,10 @@ struct counters_options {
 	pid_t workload; /* 0 for one that mprof is yet to fork, and that will inherit them */
 	/* For rings. Otherwise events that the machine lacks are marked, not refused. */
 	bool sampling;
-	struct cpu_times *times; /* is told of each thread that they are opened on; may be NULL */
-	bool guards_originals;   /* they must stay with those threads */
-	bool quiet;              /* what there is to say about the target has been said */
+	bool quiet; /* what there is to say about the target has been said */
+	/* Is called with each thread before they are opened on it; may be NULL. */
+	void (*before_thread)(void *context, u32 tid);
+	void *context;
 };
 
 struct counters {

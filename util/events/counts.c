@@ -24,10 +24,11 @@ void counts_init(struct counts *counts, const struct event_list *events,
 	/* A task's counter on one CPU also waits while the task is elsewhere. */
 	*counts = (struct counts){ .extrapolates = !target_has_tasks(target) || !target->cpus.len };
 	vec_foreach(spec, &events->specs) {
-		bool is_clock = event_is_clock(&spec->attr);
+		struct counts_row row = { spec, spec->unit ?: "", spec->unit_scale ?: 1 };
 
-		vec_push(&counts->rows, (struct counts_row){ spec, is_clock ? "msec" : spec->unit ?: "",
-							   is_clock ? 1e-6 : spec->unit_scale ?: 1 });
+		if (event_is_clock(&spec->attr))
+			row = (struct counts_row){ spec, "msec", 1e-6 };
+		vec_push(&counts->rows, row);
 	}
 }
 
@@ -56,7 +57,8 @@ void counts_read(struct counts *counts, const struct counters *counters)
 		double running = (double)(sums[i].running - before.running);
 		double count = (double)(sums[i].value - before.value) * row->unit_scale;
 
-		enabled = counts->extrapolates ? enabled : running;
+		if (!counts->extrapolates)
+			enabled = running;
 		mean_add(&row->enabled, enabled);
 		mean_add(&row->running, running);
 		/* If it was never even enabled, the target slept, and zero is the truth. */

@@ -37,8 +37,9 @@ static struct error *apply_modifiers(struct event_spec *spec, const char *modifi
 				  "The modifiers are %s.", MODIFIERS);
 	spec->has_modifiers |= !!*modifiers;
 	if (strpbrk(modifiers, "ukh")) {
-		if (!EXCHANGE(spec->chose_privilege, true))
+		if (!spec->chose_privilege)
 			attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 1;
+		spec->chose_privilege = true;
 		attr->exclude_user &= !strchr(modifiers, 'u');
 		attr->exclude_kernel &= !strchr(modifiers, 'k');
 		attr->exclude_hv &= !strchr(modifiers, 'h');
@@ -125,8 +126,9 @@ static struct error *apply_term(struct parser *parser, struct event_spec *spec, 
 	if (starts_with(term, "name=")) {
 		term += strlen("name=");
 		spec->chose_name = true;
-		spec->name = arena_strndup(&list->arena, term + (*term == '\''),
-					   strcspn(term + (*term == '\''), "'"));
+		if (*term == '\'')
+			term++;
+		spec->name = arena_strndup(&list->arena, term, strcspn(term, "'"));
 	} else if (is_frequency || starts_with(term, "period=")) {
 		spec->attr.freq = is_frequency;
 		if (!text_to_u64(strchr(term, '=') + 1, &spec->attr.sample_period) ||
@@ -145,6 +147,12 @@ static struct error *apply_term(struct parser *parser, struct event_spec *spec, 
 	return NULL;
 }
 
+/* Decimal or 0x; or else hex, as nm prints addresses with leading zeros and no 0x. */
+static bool parse_address(const char *text, u64 *address)
+{
+	return (*text != '0' && text_to_u64(text, address)) || parse_hex(text, address);
+}
+
 /* mem:ADDRESS[/LENGTH][:ACCESS] */
 static struct error *parse_breakpoint(char *text, struct event_spec *spec, const char **modifiers)
 {
@@ -158,11 +166,11 @@ static struct error *parse_breakpoint(char *text, struct event_spec *spec, const
 			(strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
 	attr->bp_len = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : HW_BREAKPOINT_LEN_4;
 	*modifiers = text ?: "";
-	/* nm prints addresses in hex, with leading zeros and no 0x. */
-	if (!((*address != '0' && text_to_u64(address, &attr->bp_addr)) ||
-	      parse_hex(address, &attr->bp_addr)) ||
-	    (length && !text_to_u64(length, &attr->bp_len)) || !attr->bp_type ||
-	    access[strspn(access, "rwx")])
+
+	bool has_access = attr->bp_type && !access[strspn(access, "rwx")];
+	bool has_length = !length || text_to_u64(length, &attr->bp_len);
+
+	if (!parse_address(address, &attr->bp_addr) || !has_length || !has_access)
 		return error_hint(error_usage("cannot read the breakpoint"),
 				  "Write mem:ADDRESS[/LENGTH][:rwx], such as mem:0x404040/8:w.");
 	return NULL;
@@ -256,6 +264,13 @@ static void name_by_pmu(struct event_list *list, struct event_spec *spec)
 			arena_printf(&list->arena, "%s/%s,%s", spec->pmu->name, stem, rest + 1);
 }
 
+/* Whether NAME:AFTER_COLON is a tracepoint. A probe's own name may look like modifiers. */
+static bool is_tracepoint(const char *name, const char *after_colon)
+{
+	return after_colon &&
+	       (!are_modifiers(after_colon) || strpbrk(name, "*?") || starts_with(name, "probe"));
+}
+
 /* NAME[/TERMS/][:MODIFIERS] */
 static struct error *parse_event(struct parser *parser, const char *whole)
 {
@@ -273,24 +288,27 @@ static struct error *parse_event(struct parser *parser, const char *whole)
 		return apply_modifiers(&vec_last(&list->specs), modifiers);
 	}
 
-	char *head = strsep(&rest, "/"), *term_text = strsep(&rest, "/"),
-	     *name = strsep(&head, ":");
+	/* This leaves what follows the name's colon in `head`, and what follows the terms in
+	 * `rest`. */
+	char *head = strsep(&rest, "/");
+	char *term_text = strsep(&rest, "/");
+	char *name = strsep(&head, ":");
 
 	if (term_text && !rest)
 		return error_usage("the terms in '%s' lack their closing '/'", whole);
 	if (find_generic(name, &spec.attr))
 		vec_push(&list->specs, spec);
-	else if (head &&
-		 (!are_modifiers(head) || strpbrk(name, "*?") || starts_with(name, "probe")))
+	else if (is_tracepoint(name, head))
 		TRY(add_tracepoints(list, name, strsep(&head, ":")));
 	else
 		TRY(add_from_pmus(parser, name, term_text, whole));
 	text_split(term_text ?: "", &list->arena, &terms);
 	for (size_t i = first; i < list->specs.len; i++) {
 		struct event_spec *added = &list->specs.items[i];
+		bool is_one_of_several = list->specs.len > first + 1 ||
+					 (added->pmu == parser->core && parser->needs_core);
 
-		if (added->pmu && (list->specs.len > first + 1 ||
-				   (added->pmu == parser->core && parser->needs_core)))
+		if (added->pmu && is_one_of_several)
 			name_by_pmu(list, added);
 		vec_foreach(term, &terms)
 			TRY(apply_term(parser, added, *term));

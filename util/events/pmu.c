@@ -1,28 +1,11 @@
 #include "util/events/pmu.h"
 
-#include <unistd.h>
-
 #include "util/base/file.h"
+#include "util/base/proc.h"
 #include "util/base/text.h"
 #include "util/format/event_names.h"
 
 #define DEVICES "%s/bus/event_source/devices"
-
-static const char *sysfs(void)
-{
-	return getenv("SYSFS_PATH") ?: "/sys";
-}
-
-u32_vec online_cpus(void)
-{
-	AUTO_FREE char *list = file_text("%s/devices/system/cpu/online", sysfs());
-	u32_vec cpus = { 0 };
-
-	if (!list || !text_to_numbers(list, &cpus))
-		for (cpus.len = 0; cpus.len < (size_t)sysconf(_SC_NPROCESSORS_ONLN);)
-			vec_push(&cpus, cpus.len);
-	return cpus;
-}
 
 /* Intel takes an offline CPU out of its PMU's list, and Arm leaves it in. */
 static bool any_is_online(const char *list)
@@ -38,7 +21,7 @@ static bool any_is_online(const char *list)
 
 pmu_vec pmus_list(struct arena *arena)
 {
-	AUTO_FREE char *directory = xasprintf(DEVICES, sysfs());
+	AUTO_FREE char *directory = xasprintf(DEVICES, sysfs_root());
 	AUTO_VEC name_vec names = { 0 };
 	pmu_vec pmus = { 0 };
 
@@ -63,7 +46,7 @@ pmu_vec pmus_list(struct arena *arena)
 void pmu_list_names(const struct pmu *pmu, const char *directory, struct arena *arena,
 		    name_vec *names)
 {
-	AUTO_FREE char *path = xasprintf(DEVICES "/%s/%s", sysfs(), pmu->name, directory);
+	AUTO_FREE char *path = xasprintf(DEVICES "/%s/%s", sysfs_root(), pmu->name, directory);
 	AUTO_VEC name_vec all = { 0 };
 
 	file_list(path, arena, &all);
@@ -74,7 +57,7 @@ void pmu_list_names(const struct pmu *pmu, const char *directory, struct arena *
 
 char *pmu_read(const struct pmu *pmu, const char *directory, const char *name)
 {
-	return file_text(DEVICES "/%s/%s/%s", sysfs(), pmu->name, directory, name);
+	return file_text(DEVICES "/%s/%s/%s", sysfs_root(), pmu->name, directory, name);
 }
 
 static bool is_numbered(const char *whole, const char *stem)
@@ -93,10 +76,13 @@ bool pmu_answers_to(const struct pmu *pmu, const char *name)
 
 static u64 *config_field(const char *name, struct perf_event_attr *attr)
 {
-	return !strcmp(name, "config")    ? &attr->config
-	       : !strcmp(name, "config1") ? &attr->config1
-	       : !strcmp(name, "config2") ? &attr->config2
-					  : NULL;
+	if (!strcmp(name, "config"))
+		return &attr->config;
+	if (!strcmp(name, "config1"))
+		return &attr->config1;
+	if (!strcmp(name, "config2"))
+		return &attr->config2;
+	return NULL;
 }
 
 /* Spreads a value over the bits that a format such as "config:0-7,32-35" lists. */

@@ -1,4 +1,4 @@
-/* What sysfs says about CPUs and performance monitoring units. SYSFS_PATH replaces /sys. */
+/* What sysfs says about PMUs, the performance monitoring units that provide events. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -21,8 +21,6 @@ static inline bool pmu_is_machine_wide(const struct pmu *pmu)
 {
 	return pmu && pmu->cpus && !pmu->is_core;
 }
-
-u32_vec online_cpus(void);
 
 /* In order of name. Strings belong to the arena. */
 pmu_vec pmus_list(struct arena *arena);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "util/base/file.h"
+#include "util/base/proc.h"
 #include "util/base/text.h"
 
 #define SYSCTL "/proc/sys/kernel/"
@@ -49,9 +50,7 @@ static struct error *needs_paranoid(struct error *err, int most)
 
 static struct error *explain_denial(const struct event_spec *spec, int pid)
 {
-	AUTO_FREE char *process = xasprintf("/proc/%d", pid);
 	int paranoid = perf_event_paranoid();
-	struct stat status;
 
 	if (access(SYSCTL "perf_event_paranoid", F_OK) && !access(SYSCTL, F_OK))
 		return error_new("this kernel was built without perf events (CONFIG_PERF_EVENTS)");
@@ -71,7 +70,7 @@ static struct error *explain_denial(const struct event_spec *spec, int pid)
 				"no permission to watch whole CPUs: kernel.perf_event_paranoid is %d",
 				paranoid),
 			0);
-	if (pid > 0 && !stat(process, &status) && status.st_uid != geteuid())
+	if (pid > 0 && !proc_thread_is_gone(pid) && !proc_is_own(pid))
 		return error_hint(
 			error_new(
 				"no permission to watch process %d: it is another user's, or privileged",

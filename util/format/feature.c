@@ -73,14 +73,12 @@ struct error *build_id_entry_load(struct header *header, struct cursor *in)
 
 	if (!id || body.overrun)
 		return error_new("a build-id entry is cut short");
-	header_add_build_id(header, &(struct build_id_entry){
-					    .machine = machine,
-					    .cpumode = head.misc & PERF_RECORD_MISC_CPUMODE_MASK,
-					    .id = build_id_from(id, head.misc & BUILD_ID_HAS_SIZE
-									    ? id[BUILD_ID_MAX]
-									    : BUILD_ID_MAX),
-					    .path = (char *)path,
-				    });
+
+	size_t id_size = head.misc & BUILD_ID_HAS_SIZE ? id[BUILD_ID_MAX] : BUILD_ID_MAX;
+	struct build_id_entry entry = { machine, head.misc & PERF_RECORD_MISC_CPUMODE_MASK,
+					build_id_from(id, id_size), (char *)path };
+
+	header_add_build_id(header, &entry);
 	return NULL;
 }
 

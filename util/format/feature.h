@@ -4,9 +4,10 @@
 #include "util/base/cursor.h"
 #include "util/format/header.h"
 
+/* The largest that perf 6.1 accepts. */
 enum {
 	WRITTEN_ATTR_SIZE = 128
-}; /* the largest that perf 6.1 accepts */
+};
 
 struct perf_event_attr attr_read(struct cursor *in, size_t size);
 void attr_write(struct buffer *out, const struct perf_event_attr *attr);

@@ -63,8 +63,9 @@ void header_add_id(struct header *header, struct event *event, u64 id)
 {
 	struct map_entry *entry = map_entry(&header->event_by_id, id);
 
-	if (EXCHANGE(entry->pointer, event) != event)
+	if (entry->pointer != event)
 		vec_push(&event->ids, id);
+	entry->pointer = event;
 }
 
 void header_add_build_id(struct header *header, const struct build_id_entry *entry)
@@ -102,9 +103,11 @@ bool event_counts_time(struct event *event)
 
 u64 event_usual_period(const struct event *event)
 {
-	u64 rate = event->attr.sample_period;
+	const struct perf_event_attr *attr = &event->attr;
 
-	return MAX(event->attr.freq && rate ? NSEC_PER_SEC / rate : rate, 1);
+	if (attr->freq && attr->sample_freq)
+		return MAX(NSEC_PER_SEC / attr->sample_freq, 1);
+	return MAX(attr->sample_period, 1);
 }
 
 bool event_has_stack_dumps(const struct event *event)

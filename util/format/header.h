@@ -8,19 +8,20 @@
 #include "util/base/error.h"
 #include "util/base/map.h"
 
+/* Any other machine is a guest, known by the pid of the process that runs it. */
 enum {
 	HOST_PID = -1,
 	DEFAULT_GUEST_PID = 0
-}; /* any other machine is known by its VMM's pid */
-enum {
-	MAX_EVENTS = 16384
 };
+
 enum {
-	KERNEL_MAX_STACK = 127
-}; /* frames in a kernel-made chain, unless the attr says */
+	MAX_EVENTS = 16384,
+	KERNEL_MAX_STACK = 127 /* frames in a chain that the kernel made, unless the attr says */
+};
 
 #define OFF_CPU_EVENT "offcpu-time"
 
+/* A feature is a numbered section that describes the recording as a whole. */
 enum feature {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
@@ -67,8 +68,15 @@ struct header {
 
 	bool is_stream; /* it comes through a pipe, and may still be being recorded */
 	u64 written_at; /* the wall-clock time of a file's last change, or else of its opening */
-	u64 ended_at;   /* of a live recording, on its own clock; 0 until then */
 	u32 owner;      /* of the file */
+
+	/* What a capture tells the pipeline, and no file holds. Times are on the samples' clock. */
+	struct {
+		struct event *switches; /* whose samples are to become waits; may be NULL */
+		u64 blocked_read_at;    /* when the threads that were blocked at the start had been
+					   read */
+		u64 ended_at;           /* 0 until then */
+	} live;
 };
 
 NEVER_NULL struct header *header_new(void);

@@ -27,14 +27,14 @@ struct reader {
 	char *directory;           /* of data.N files, or NULL */
 	VEC(struct cursor) mapped; /* records stay in these until the end */
 	int pipe;                  /* or -1 */
-	struct window plain;
-	u64 next_trim;
-	const char *incomplete;
-	unsigned truncations;
+	struct window plain;       /* the records as they are stored */
+	u64 next_trim;             /* the offset at which to drop pages again */
+	const char *incomplete;    /* why records may be missing at the end, or NULL */
+	unsigned truncations;      /* file_truncations() when it was opened */
 
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer compressed;
-	struct window inflated;
+	struct window inflated; /* those that came out of compressed records */
 	u64 inflated_from_record;
 	bool inflating;
 };
@@ -48,7 +48,10 @@ bool reader_absorbs(u32 type)
 static struct error *absorb_attr(struct header *header, struct cursor in)
 {
 	struct cursor peek = in;
-	u32 size = cursor_u64(&peek) >> 32 ?: PERF_ATTR_SIZE_VER0;
+
+	cursor_u32(&peek); /* type */
+
+	u32 size = cursor_u32(&peek) ?: PERF_ATTR_SIZE_VER0;
 	struct perf_event_attr attr = attr_read(&in, size);
 
 	if (in.overrun || size < PERF_ATTR_SIZE_VER0)
@@ -348,25 +351,28 @@ static struct error *read_header(struct reader *reader)
 	return NULL;
 }
 
+static struct error *explain_unopened(const char *path)
+{
+	struct error *err = error_errno("cannot open %s", path);
+
+	if (err->code == ENOENT)
+		error_hint(err,
+			   "Make a recording with 'mprof record COMMAND', or name one with -i.");
+	if (err->code == EACCES)
+		error_hint(
+			err,
+			"A recording is private to whoever made it. Use sudo, or: sudo chown $USER FILE");
+	return err;
+}
+
 static struct error *open_input(struct reader *reader, const char *path)
 {
 	AUTO_CLOSE int fd =
 		strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status)) {
-		struct error *err = error_errno("cannot open %s", path);
-
-		if (err->code == ENOENT)
-			return error_hint(
-				err,
-				"Make a recording with 'mprof record COMMAND', or name one with -i.");
-		return err->code == EACCES
-			       ? error_hint(
-					 err,
-					 "A recording is private to whoever made it. Use sudo, or: sudo chown $USER FILE")
-			       : err;
-	}
+	if (fd < 0 || fstat(fd, &status))
+		return explain_unopened(path);
 	if (isatty(fd))
 		return error_new("%s is a terminal, not a recording", reader->source.name);
 	if (S_ISDIR(status.st_mode)) {

@@ -63,8 +63,9 @@ static inline struct chunk *chunk_from(struct buffer *records)
 {
 	struct chunk *chunk = chunk_new(records->len);
 
-	chunk->size = EXCHANGE(records->len, 0);
-	memcpy(chunk->bytes, records->items, chunk->size);
+	chunk->size = records->len;
+	memcpy(chunk->bytes, records->items, records->len);
+	records->len = 0;
 	return chunk;
 }
 
@@ -81,6 +82,13 @@ static inline struct record record_at(const void *bytes, struct chunk *chunk)
 
 	memcpy(&head, bytes, sizeof(head));
 	return (struct record){ bytes, head.size, chunk, head.type, head.misc };
+}
+
+static inline struct record finished_round(void)
+{
+	static const struct perf_event_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
+
+	return record_at(&round, NULL);
 }
 
 static inline u16 record_cpumode(const struct record *record)

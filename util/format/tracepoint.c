@@ -124,9 +124,10 @@ static char *with_narrow_signs(struct arena *arena, const char *format)
 		AUTO_FREE char *s16 = xasprintf("field:s16%.*s;", (int)strlen(name) - 2, name);
 		AUTO_FREE char *s8 = xasprintf("field:s8%.*s;", (int)strlen(name) - 2, name);
 
-		buffer_add_text(&text, strstr(text.items, s16)  ? "h"
-				       : strstr(text.items, s8) ? "hh"
-								: "");
+		if (strstr(text.items, s16))
+			buffer_add_text(&text, "h");
+		else if (strstr(text.items, s8))
+			buffer_add_text(&text, "hh");
 	}
 	buffer_add_text(&text, format);
 	return arena_printf(arena, "%s", buffer_text(&text));
@@ -231,7 +232,9 @@ void tracepoints_name_events(struct header *header)
 
 		if (event->name || event->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
-		if (!tracepoints && !(tracepoints = tracepoints_load(header)))
+		if (!tracepoints)
+			tracepoints = tracepoints_load(header);
+		if (!tracepoints)
 			return;
 
 		const struct format *format =

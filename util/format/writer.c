@@ -243,7 +243,8 @@ static struct error *append_to_file(struct writer *writer, const struct buffer *
 	if (write_at(writer, 0, &unsealed, sizeof(unsealed)) &&
 	    write_at(writer, end, data->items, data->len) && seal(writer, &grown, &tail)) {
 		writer->head = grown;
-		tail = EXCHANGE(writer->tail, tail);
+		vec_free(&writer->tail);
+		writer->tail = EXCHANGE(tail, (struct buffer){ 0 });
 		return NULL;
 	}
 

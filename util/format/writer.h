@@ -1,4 +1,7 @@
-/* Writes perf.data, in file or pipe form. A file is valid after every flush. */
+/*
+ * Writes perf.data, in file or pipe form. mprof can read a file at any moment, and perf can after
+ * every flush. Documentation/formats.md gives the order of the writes.
+ */
 #pragma once
 
 #include "util/format/header.h"

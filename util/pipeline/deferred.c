@@ -1,7 +1,11 @@
-#include "util/pipeline/deferred.h"
-
+/*
+ * A recent kernel can defer the user part of a call chain until the thread returns to user mode.
+ * The sample's chain then ends in a marker and a cookie, and a later record with that cookie has
+ * the frames. This stage holds such samples back until it can complete them.
+ */
 #include "util/format/record.h"
 #include "util/format/window.h"
+#include "util/pipeline/stages.h"
 
 #define CONTEXT_USER_DEFERRED ((u64)-640)
 
@@ -74,9 +78,10 @@ static bool take(struct joiner *joiner, const struct record *record)
 	}
 	if (!is_deferred(&sample))
 		return false;
-	if (!waiting)
-		waiting = map_entry(&joiner->waiting, (u32)sample.tid)->pointer =
-			xcalloc(1, sizeof(*waiting));
+	if (!waiting) {
+		waiting = xcalloc(1, sizeof(*waiting));
+		map_entry(&joiner->waiting, (u32)sample.tid)->pointer = waiting;
+	}
 	buffer_add(waiting, record->bytes, record->size);
 	return true;
 }
@@ -91,10 +96,13 @@ static void release_all(struct joiner *joiner)
 /* Our headers may be too old to name the flag. */
 static bool defers(const struct header *header)
 {
-	return header->events.len &&
-	       *(const unaligned_u64 *)((const u8 *)&header->events.items[0]->attr +
-					ATTR_FLAGS_AT) &
-		       BIT(ATTR_DEFERS_CALLCHAIN);
+	if (!header->events.len)
+		return false;
+
+	const u8 *attr = (const u8 *)&header->events.items[0]->attr;
+	u64 flags = *(const unaligned_u64 *)(attr + ATTR_FLAGS_AT);
+
+	return flags & BIT(ATTR_DEFERS_CALLCHAIN);
 }
 
 static bool joiner_next(struct source *source, struct record *record)

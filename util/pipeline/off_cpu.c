@@ -1,40 +1,80 @@
 #include "util/pipeline/off_cpu.h"
 
 struct wait {
-	struct sample sample;
-	u64_vec chain;
-	u64 seen_after;
-	bool open;
+	struct item start; /* the sample from when it began */
+	u64_vec chain;     /* holds that sample's chain */
+	bool is_open;
 };
 
-void off_cpu_convert(struct perf_event_attr *attr)
+void off_cpu_claim_event(struct header *header, struct event *switches)
 {
-	attr->config = PERF_COUNT_SW_BPF_OUTPUT;
+	switches->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	header->live.switches = switches;
 }
 
-static void begin_wait(struct off_cpu *off_cpu, const struct sample *sample)
+/* The kernel samples a switch in kernel mode. mprof's own samples of blocked threads are not. */
+static bool is_from_proc(const struct sample *sample)
 {
-	struct map_entry *entry = map_entry(&off_cpu->waits, (u32)sample->tid);
-	struct wait *wait = entry->pointer = entry->pointer ?: xcalloc(1, sizeof(*wait));
+	return sample->cpumode == PERF_RECORD_MISC_USER;
+}
 
+static void begin_wait(struct off_cpu *off_cpu, const struct item *item)
+{
+	const struct sample *sample = &item->sample;
+
+	if (sample->tid <= 0)
+		return; /* the idle task, or a thread that has exited */
+
+	struct map_entry *entry = map_entry(&off_cpu->waits, sample->tid);
+
+	if (!entry->pointer)
+		entry->pointer = xcalloc(1, sizeof(struct wait));
+
+	struct wait *wait = entry->pointer;
+
+	if (wait->is_open && is_from_proc(sample))
+		return; /* the kernel's own sample is better */
 	wait->chain.len = 0;
 	for (size_t i = 0; i < sample->chain.len; i++)
 		vec_push(&wait->chain, sample->chain.entries[i]);
-	wait->sample = *sample;
-	wait->sample.event = off_cpu->written;
-	wait->sample.chain = (struct chain){ wait->chain.items, wait->chain.len };
-	wait->seen_after = sample->cpumode == PERF_RECORD_MISC_USER ? sample->period : 0;
-	wait->open = true;
+	wait->start = *item;
+	wait->start.sample.chain = (struct chain){ wait->chain.items, wait->chain.len };
+	wait->is_open = true;
 }
 
-/* The sample is dated when the wait ends, which keeps the output in time order. */
-static void end_wait(struct wait *wait, u64 now, struct sample *ended)
+static bool end_wait(struct off_cpu *off_cpu, struct wait *wait, u64 now, struct item *item)
 {
-	if (!EXCHANGE(wait->open, false) || now <= wait->sample.time)
-		return;
-	*ended = wait->sample;
-	ended->period = now - ended->time;
-	ended->time = now;
+	bool has_length = wait->is_open && now > wait->start.sample.time;
+
+	wait->is_open = false;
+	if (!has_length)
+		return false;
+	*item = wait->start;
+	item->sample.period = now - item->sample.time;
+	item->sample.time = now;
+	item->unwound = false;
+	off_cpu->record.len = 0;
+	sample_write(&off_cpu->record, &item->sample);
+	item->record = record_at(off_cpu->record.items, NULL);
+	return true;
+}
+
+static bool follow_switch(struct off_cpu *off_cpu, const struct header *header, struct item *item)
+{
+	struct wait *wait = map_get_pointer(&off_cpu->waits, (u32)item->sample.tid);
+	u64 now = item->sample.time;
+
+	if (!wait)
+		return false;
+	/* A preempted thread is not blocked: it only waits for a CPU. */
+	if (item->record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+		wait->is_open = false;
+	/* If the thread ran before /proc was read, the stack from there is a later wait's. */
+	if (is_from_proc(&wait->start.sample) && now < header->live.blocked_read_at)
+		wait->is_open = false;
+	if (item->record.misc & PERF_RECORD_MISC_SWITCH_OUT)
+		return false;
+	return end_wait(off_cpu, wait, now, item);
 }
 
 static void wait_free(struct wait *wait)
@@ -43,45 +83,44 @@ static void wait_free(struct wait *wait)
 	free(wait);
 }
 
-bool off_cpu_follow(struct off_cpu *off_cpu, const struct item *item, struct sample *ended)
+static void forget_thread(struct off_cpu *off_cpu, u32 tid)
 {
-	const struct record *record = &item->record;
-	const struct sample *sample = &item->sample;
-	struct wait *wait = map_get_pointer(&off_cpu->waits, (u32)sample->tid);
+	struct wait *wait = map_get_pointer(&off_cpu->waits, tid);
 
-	ended->event = NULL;
-	if (record->type == PERF_RECORD_SAMPLE && sample->event == off_cpu->sampled) {
-		/* The kernel's own sample of a wait is better than one made from /proc. */
-		bool redundant = wait && wait->open && sample->cpumode == PERF_RECORD_MISC_USER;
-
-		if (sample->tid > 0 && !redundant) /* neither idle nor dead */
-			begin_wait(off_cpu, sample);
-		return true;
-	}
-	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-		if (!wait)
-			return true;
-		/* It waits for a CPU, not blocked; or /proc's stack is a later wait's. */
-		if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ||
-		    sample->time < wait->sample.time + wait->seen_after)
-			wait->open = false;
-		if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
-			end_wait(wait, sample->time, ended);
-		return true;
-	}
-	if (wait && record->type == PERF_RECORD_EXIT) {
-		map_remove(&off_cpu->waits, (u32)sample->tid);
-		wait_free(wait);
-	}
-	return false;
+	if (!wait)
+		return;
+	map_remove(&off_cpu->waits, tid);
+	wait_free(wait);
 }
 
-bool off_cpu_end_next(struct off_cpu *off_cpu, u64 now, size_t *position, struct sample *ended)
+bool off_cpu_filter(struct off_cpu *off_cpu, const struct header *header, struct item *item)
 {
-	for (ended->event = NULL; !ended->event && *position < off_cpu->waits.capacity; ++*position)
-		if (off_cpu->waits.entries[*position].pointer)
-			end_wait(off_cpu->waits.entries[*position].pointer, now, ended);
-	return ended->event;
+	switch (item->record.type) {
+	case PERF_RECORD_SAMPLE:
+		if (item->sample.event != header->live.switches)
+			return true;
+		begin_wait(off_cpu, item);
+		return false;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return follow_switch(off_cpu, header, item);
+	case PERF_RECORD_EXIT:
+		forget_thread(off_cpu, item->sample.tid);
+		return true;
+	default:
+		return true;
+	}
+}
+
+bool off_cpu_end_next(struct off_cpu *off_cpu, const struct header *header, struct item *item)
+{
+	while (off_cpu->next_to_end < off_cpu->waits.capacity) {
+		struct wait *wait = off_cpu->waits.entries[off_cpu->next_to_end++].pointer;
+
+		if (wait && end_wait(off_cpu, wait, header->live.ended_at, item))
+			return true;
+	}
+	return false;
 }
 
 void off_cpu_free(struct off_cpu *off_cpu)
@@ -89,4 +128,5 @@ void off_cpu_free(struct off_cpu *off_cpu)
 	map_foreach(entry, &off_cpu->waits)
 		wait_free(entry->pointer);
 	map_free(&off_cpu->waits);
+	vec_free(&off_cpu->record);
 }

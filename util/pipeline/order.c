@@ -1,6 +1,10 @@
-#include "util/pipeline/order.h"
-
+/*
+ * Merges records into time order. A recorder empties each CPU's ring in turn, and ends such a round
+ * with a FINISHED_ROUND record. The next round may still bring older records, but the one after
+ * cannot. So each round releases the records that are no later than any of the round before.
+ */
 #include "util/format/sample.h"
+#include "util/pipeline/stages.h"
 
 /* A stream that never marks a round is released in halves once this much is waiting. */
 #define MAX_HELD_BYTES (1ULL << 30)
@@ -17,8 +21,8 @@ struct order {
 	VEC(struct held) queue;
 	size_t delivered, released; /* positions in the queue */
 	u64 held_bytes;
-	u64 latest, safe; /* the highest time seen, and the same as of the previous round */
-	struct chunk *lent;
+	u64 latest, safe;   /* the highest time seen, and the same as of the previous round */
+	struct chunk *lent; /* holds the record that was delivered last */
 	bool round_due, ended;
 };
 
@@ -45,53 +49,72 @@ static void hold(struct order *order, const struct record *record, u64 time)
 	record->chunk->references++;
 	order->held_bytes += record->size + sizeof(struct held);
 	if (order->held_bytes > MAX_HELD_BYTES) {
-		release_upto(order, 0);
+		vec_sort_by_key(&order->queue, time);
 		order->released = order->queue.len / 2;
 	}
 }
 
+/* Reads one record. True if it has no time, and so is to be passed on at once. */
+static bool read_input(struct order *order, struct record *record)
+{
+	if (!order->input->next(order->input, record)) {
+		order->ended = true;
+		release_upto(order, UINT64_MAX);
+		return false;
+	}
+	if (record->type == RECORD_FINISHED_ROUND) {
+		release_upto(order, order->safe);
+		order->safe = order->latest;
+		order->round_due = true;
+		return false;
+	}
+
+	u64 time = record_time(order->source.header, record);
+
+	/* Tools mark the records that they make up with either of these. */
+	if (time == 0 || time == UINT64_MAX)
+		return true;
+	hold(order, record, time);
+	return false;
+}
+
+static struct record deliver(struct order *order)
+{
+	const struct held *held = &order->queue.items[order->delivered++];
+	struct record record = record_at(held->bytes, held->chunk);
+
+	if (order->delivered + 1 < order->released)
+		prefetch(held[2].bytes, 512);
+	order->lent = held->chunk;
+	if (held->chunk)
+		order->held_bytes -= record.size + sizeof(*held);
+	/* A mapped file can change under us; its records were checked when they were read. */
+	if (UNLIKELY(record.size < sizeof(struct perf_event_header)))
+		return finished_round();
+	return record;
+}
+
 static bool order_next(struct source *source, struct record *record)
 {
-	static const struct perf_event_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
 	struct order *order = CONTAINER_OF(source, struct order, source);
 
 	chunk_release(TAKE(order->lent));
 	while (order->delivered == order->released) {
 		if (order->delivered)
 			forget_delivered(order);
-		if (EXCHANGE(order->round_due, false)) {
-			*record = record_at(&round, NULL);
+		if (order->round_due) {
+			order->round_due = false;
+			*record = finished_round();
 			return true;
 		}
 		if (order->ended) {
 			source->error = error_first(source->error, TAKE(order->input->error));
 			return false;
 		}
-		if (!order->input->next(order->input, record)) {
-			order->ended = true;
-			release_upto(order, ~0ULL);
-		} else if (record->type == RECORD_FINISHED_ROUND) {
-			/* A later round may still bring records older than this round's. */
-			release_upto(order, EXCHANGE(order->safe, order->latest));
-			order->round_due = true;
-		} else {
-			u64 time = record_time(source->header, record);
-
-			if (!time || time == ~0ULL)
-				return true;
-			hold(order, record, time);
-		}
+		if (read_input(order, record))
+			return true;
 	}
-	const struct held *held = &order->queue.items[order->delivered++];
-
-	if (order->delivered + 1 < order->released)
-		prefetch(held[2].bytes, 512);
-	*record = record_at(held->bytes, held->chunk);
-	/* A mapped file can change under us; its records were checked when they were read. */
-	if (UNLIKELY(record->size < sizeof(round)))
-		*record = record_at(&round, NULL);
-	order->lent = held->chunk;
-	order->held_bytes -= held->chunk ? record->size + sizeof(*held) : 0;
+	*record = deliver(order);
 	return true;
 }
 

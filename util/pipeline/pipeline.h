@@ -1,11 +1,20 @@
 /*
- * The stages that every command shares: records in time order, the machines kept up to date,
- * and each sample with its thread and its call chain.
+ * The program's spine: the stages between a source of records and whatever consumes them.
+ *
+ *   hold_binaries   live only: opens each binary before it can be deleted
+ *   order           merges the CPUs' records into time order
+ *   deferred        files only: joins call chains that the kernel recorded in two parts
+ *   machines        follows processes, threads and mappings; losses and coverage look on
+ *   unwind          turns a sample's registers and stack into a call chain
+ *   off_cpu         live only: turns context switches into waits
+ *
+ * The first three are sources on top of a source. The others work on items.
  */
 #pragma once
 
-#include "util/machine/machine.h"
 #include "util/pipeline/coverage.h"
+#include "util/pipeline/losses.h"
+#include "util/pipeline/off_cpu.h"
 #include "util/unwind/unwind.h"
 
 struct pipeline_options {
@@ -17,31 +26,6 @@ struct pipeline_options {
 	bool for_naming; /* follow jitdumps, and give each counter of a group its own sample */
 };
 
-struct item {
-	struct record record;
-	struct sample sample;       /* for other records, their trailer */
-	struct thread *thread;      /* of a sample; or of a READ or EXIT record, if known */
-	struct unsampled unsampled; /* what a record other than a sample reveals */
-	/* For samples only: */
-	struct machine *machine;
-	bool unwound; /* its chain is to replace the one in its record, and any stack dump */
-};
-
-/* What was mapped at one of a sample's addresses. A guest's processes are not known. */
-static inline const struct mapping *item_find(const struct item *item, u64 address, bool in_kernel)
-{
-	if (in_kernel)
-		return space_find(item->machine->kernel, address);
-	return item->machine->pid == HOST_PID ? process_find(item->thread->process, address) : NULL;
-}
-
-struct event_losses {
-	u64 in_rings;    /* from LOST records, which blame whichever event writes next */
-	u64 summarized;  /* the same losses, as the recorder read them from each event */
-	u64 in_hardware; /* from the kernel's own LOST_SAMPLES */
-	u64 throttles;
-};
-
 struct pipeline {
 	struct pipeline_options options;
 	struct source *source;
@@ -49,9 +33,10 @@ struct pipeline {
 	struct machines *machines;
 	struct unwinder unwinder;
 	const struct arch *arch;
+	struct off_cpu off_cpu;
+	bool source_ended;
 
-	VEC(struct event_losses) losses; /* by event */
-	bool losses_summarized;
+	struct losses losses;
 	struct coverage coverage;
 	u64 strays; /* samples of no known event */
 
@@ -70,9 +55,11 @@ DEFINE_DROP(pipeline)
 bool pipeline_next(struct pipeline *pipeline, struct item *item);
 MUST_USE struct error *pipeline_end(struct pipeline *pipeline);
 
-u64 pipeline_lost(const struct pipeline *pipeline, const struct event *event);
-/* Whether that count is known to be of samples alone, and not also of other records. */
-bool pipeline_lost_only_samples(const struct pipeline *pipeline, const struct event *event);
-/* Appends a line for each kind of thread, process or mapping that the recording missed. */
-void pipeline_describe_missed(const struct pipeline *pipeline, struct buffer *out);
-u64 pipeline_throttles(const struct pipeline *pipeline, const struct event *event);
+#define pipeline_lost(pipeline, event) losses_count(&(pipeline)->losses, event)
+#define pipeline_lost_only_samples(pipeline, event) \
+	losses_are_only_samples(&(pipeline)->losses, event)
+#define pipeline_throttles(pipeline, event) losses_throttles(&(pipeline)->losses, event)
+#define pipeline_describe_missed gaps_describe_missed
+#define coverage_explain_unsampled(it, ...) \
+	gaps_explain_unsampled(CONTAINER_OF(it, struct pipeline, coverage), __VA_ARGS__)
+#include "util/pipeline/gaps.h"

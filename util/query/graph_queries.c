@@ -69,11 +69,6 @@ u32 row_of_function(const struct graph *graph, const struct function *function)
 	return best;
 }
 
-static u64 hash_text(const char *text, u64 seed)
-{
-	return hash_bytes(text, strlen(text), seed);
-}
-
 u64 row_identity(const struct graph *graph, u32 row)
 {
 	AUTO_VEC struct buffer scratch = { 0 };

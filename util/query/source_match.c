@@ -10,11 +10,6 @@ struct pair {
 
 typedef VEC(struct pair) pair_vec;
 
-static u64 hash_text(const char *text, u64 seed)
-{
-	return hash_bytes(text, strlen(text), seed);
-}
-
 static u64 hash_files(const struct source_file *old, const struct source_file *new)
 {
 	return hash_u64((uintptr_t)old) + (uintptr_t) new;

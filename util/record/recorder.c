@@ -2,9 +2,9 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/locate.h"
 #include "util/format/reader.h"
-#include "util/pipeline/off_cpu.h"
 #include "util/record/build_ids.h"
 
 #define FLUSH_INTERVAL (300 * NSEC_PER_MSEC)
@@ -22,9 +22,8 @@ struct recorder {
 	struct buffer *records;
 	size_t event_count, ids_copied;
 	struct build_ids build_ids;
-	struct off_cpu off_cpu;
 	VEC(struct event_weights) weights;
-	u64 first_time, last_time;
+	u64 first_time, last_time; /* UINT64_MAX and 0 until there is a sample */
 	u64 next_flush;
 };
 
@@ -32,31 +31,18 @@ static void recorder_free(struct recorder *recorder)
 {
 	writer_drop(&recorder->writer);
 	build_ids_free(&recorder->build_ids);
-	off_cpu_free(&recorder->off_cpu);
 	vec_free(&recorder->weights);
 }
 
 static void start_writing(struct recorder *recorder)
 {
-	const struct header *input = recorder->pipeline->header;
-	struct header *header = header_clone(input);
+	const struct pipeline *pipeline = recorder->pipeline;
+	struct header *header = header_clone(pipeline->header);
+	bool drops_dumps = pipeline->options.unwind && !pipeline->options.keep_dumps;
 
-	vec_foreach(event, &header->events) {
-		struct perf_event_attr *attr = &(*event)->attr;
-
-		if (!recorder->pipeline->options.unwind || recorder->pipeline->options.keep_dumps ||
-		    !event_has_stack_dumps(*event))
-			continue;
-		attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->sample_regs_user = attr->sample_stack_user = attr->exclude_callchain_user = 0;
-		attr->sample_max_stack = MAX_FRAMES;
-	}
-	if (recorder->options->off_cpu) {
-		recorder->off_cpu =
-			(struct off_cpu){ vec_last(&input->events), vec_last(&header->events) };
-		off_cpu_convert(&recorder->off_cpu.written->attr);
-	}
+	vec_foreach(event, &header->events)
+		if (drops_dumps && event_has_stack_dumps(*event))
+			attr_mark_unwound(&(*event)->attr);
 	recorder->event_count = header->events.len;
 	vec_extend_to(&recorder->weights, header->events.len);
 	recorder->writer = writer_new(&recorder->options->output, header);
@@ -77,9 +63,18 @@ static void write_build_ids(struct recorder *recorder, bool final)
 		writer_add_build_id(recorder->writer, entry);
 }
 
+static void widen_span(struct recorder *recorder, u64 from, u64 until)
+{
+	if (!until)
+		return; /* the event records no times */
+	recorder->first_time = MIN(recorder->first_time, from);
+	recorder->last_time = MAX(recorder->last_time, until);
+}
+
 static void count_sample(struct recorder *recorder, const struct sample *sample)
 {
 	struct event_weights *weights = &recorder->weights.items[sample->event->index];
+	bool is_wait = sample->event == recorder->pipeline->header->live.switches;
 
 	recorder->totals->samples++;
 	weights->all += sample->period;
@@ -87,48 +82,42 @@ static void count_sample(struct recorder *recorder, const struct sample *sample)
 		recorder->totals->truncated++;
 		weights->truncated += sample->period;
 	}
-	recorder->first_time = MIN(recorder->first_time ?: ~0ULL, sample->time);
-	recorder->last_time = MAX(recorder->last_time, sample->time);
-}
-
-static void write_wait(struct recorder *recorder, const struct sample *wait)
-{
-	count_sample(recorder, wait);
-	recorder->first_time = MIN(recorder->first_time, wait->time - wait->period);
-	sample_write(recorder->records, wait);
+	widen_span(recorder, is_wait ? sample->time - sample->period : sample->time, sample->time);
 }
 
 static void write_item(struct recorder *recorder, const struct item *item)
 {
 	const struct record *record = &item->record;
-	struct sample wait;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 
-	if (record->type == PERF_RECORD_SAMPLE) {
+	if (is_sample) {
+		count_sample(recorder, &item->sample);
 		build_ids_note_sample(&recorder->build_ids, item);
 		/* A reader of a pipe needs the id before the sample. */
 		if (recorder->build_ids.has_news ||
 		    recorder->ids_copied < recorder->pipeline->header->build_ids.len)
 			write_build_ids(recorder, false);
 	}
-	if (recorder->options->off_cpu && off_cpu_follow(&recorder->off_cpu, item, &wait)) {
-		if (wait.event)
-			write_wait(recorder, &wait);
-		return;
-	}
-	if (record->type == PERF_RECORD_SAMPLE)
-		count_sample(recorder, &item->sample);
-	if (record->type == PERF_RECORD_SAMPLE && item->unwound)
+	if (is_sample && item->unwound)
 		sample_write_unwound(recorder->records, record, &item->sample);
 	else
 		buffer_add(recorder->records, record->bytes, record->size);
 }
 
+static bool flush_is_due(const struct recorder *recorder, const struct record *last)
+{
+	if (recorder->records->len >= FLUSH_SIZE || !recorder->next_flush)
+		return true;
+	return last->type == RECORD_FINISHED_ROUND &&
+	       clock_now(CLOCK_MONOTONIC) >= recorder->next_flush;
+}
+
 static struct error *flush(struct recorder *recorder)
 {
-	size_t start = record_begin(recorder->records, RECORD_FINISHED_ROUND, 0);
+	struct record round = finished_round();
 
 	/* The records are in order already; a round lets the next reader see that and move on. */
-	record_end(recorder->records, start, NULL);
+	buffer_add(recorder->records, round.bytes, round.size);
 	recorder->next_flush = clock_now(CLOCK_MONOTONIC) + FLUSH_INTERVAL;
 	TRY(writer_flush(recorder->writer));
 	recorder->totals->bytes = writer_size(recorder->writer);
@@ -151,9 +140,7 @@ static struct error *copy_items(struct recorder *recorder)
 				pipeline->source->name);
 		if (item.record.type != RECORD_FINISHED_ROUND)
 			write_item(recorder, &item);
-		if (recorder->records->len >= FLUSH_SIZE || !recorder->next_flush ||
-		    (item.record.type == RECORD_FINISHED_ROUND &&
-		     clock_now(CLOCK_MONOTONIC) >= recorder->next_flush))
+		if (flush_is_due(recorder, &item.record))
 			TRY(flush(recorder));
 	}
 	return pipeline_end(pipeline);
@@ -165,7 +152,7 @@ static void warn_of_missing_code(const struct recorder *recorder)
 	vec_foreach(each, &recorder->pipeline->machines->binaries->all) {
 		struct binary *binary = *each;
 
-		if (!binary->cfi || binary->key.kind != BINARY_FILE || locate(binary, NEED_CODE))
+		if (!binary->cfi || !binary_is_file(binary) || locate(binary, NEED_CODE))
 			continue;
 		recorder->totals->lacked_code = true;
 		log_warning(search_explain(binary,
@@ -174,15 +161,13 @@ static void warn_of_missing_code(const struct recorder *recorder)
 	}
 }
 
-/* --time takes its shares of this span, which must hold any unsampled time that reports show. */
-static void widen_span(struct recorder *recorder)
+/* --time takes its shares of the span, which must hold any unsampled time that reports show. */
+static void span_unsampled_time(struct recorder *recorder)
 {
 	const struct coverage *coverage = &recorder->pipeline->coverage;
 
-	if (coverage_unsampled_percent(coverage) < LEAST_UNSAMPLED_PERCENT)
-		return;
-	recorder->first_time = MIN(recorder->first_time ?: ~0ULL, coverage->unsampled.from);
-	recorder->last_time = MAX(recorder->last_time, coverage->unsampled.until);
+	if (coverage_unsampled_percent(coverage) >= LEAST_UNSAMPLED_PERCENT)
+		widen_span(recorder, coverage->unsampled.from, coverage->unsampled.until);
 }
 
 static void sum_up(const struct recorder *recorder)
@@ -192,12 +177,11 @@ static void sum_up(const struct recorder *recorder)
 
 	totals->bytes = writer_size(recorder->writer);
 	vec_foreach(event, &pipeline->header->events) {
-		totals->lost += pipeline_lost(pipeline, *event);
-		totals->lost_other_records |= !pipeline_lost_only_samples(pipeline, *event);
-		totals->throttles += pipeline_throttles(pipeline, *event);
+		totals->lost += losses_count(&pipeline->losses, *event);
+		totals->lost_other_records |= !losses_are_only_samples(&pipeline->losses, *event);
+		totals->throttles += losses_throttles(&pipeline->losses, *event);
 	}
-	vec_foreach(losses, &pipeline->losses)
-		totals->overflowed |= losses->in_rings;
+	totals->overflowed = losses_have_overflow(&pipeline->losses);
 	vec_foreach(weights, &recorder->weights)
 		totals->truncated_percent =
 			MAX(totals->truncated_percent, percent(weights->truncated, weights->all));
@@ -207,19 +191,15 @@ struct error *recorder_run(struct pipeline *pipeline, const struct recorder_opti
 			   struct recorder_totals *totals)
 {
 	AUTO(recorder_free)
-	struct recorder recorder = { options, totals, pipeline,
-				     .build_ids = { pipeline->machines } };
-	struct sample wait;
+	struct recorder recorder = { options, totals, pipeline, .build_ids = { pipeline->machines },
+				     .first_time = UINT64_MAX };
 
 	*totals = (struct recorder_totals){ 0 };
 	TRY(copy_items(&recorder));
 	if (!recorder.writer)
 		start_writing(&recorder);
-	for (size_t position = 0;
-	     off_cpu_end_next(&recorder.off_cpu, pipeline->header->ended_at, &position, &wait);)
-		write_wait(&recorder, &wait);
 	write_build_ids(&recorder, true);
-	widen_span(&recorder);
+	span_unsampled_time(&recorder);
 	TRY(writer_finish(recorder.writer, recorder.first_time, recorder.last_time));
 	warn_of_missing_code(&recorder);
 	sum_up(&recorder);

@@ -10,6 +10,7 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/proc.h"
+#include "util/base/threads.h"
 #include "util/workload/descriptors.h"
 #include "util/workload/signals.h"
 
@@ -52,6 +53,7 @@ struct error *run_prepare(struct run *run, struct run_streams streams)
 	const struct target *target = run->target;
 	int ends[2];
 
+	assert_thread(THREAD_MAIN);
 	if (!target->command)
 		return signals_watch(0, NULL);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -102,9 +104,9 @@ static struct error *explain_failed_exec(struct run *run, int cause)
 	if (cause == ENOENT && !strchr(program, '/') && !access(program, F_OK))
 		return error_hint(
 			err, "It is not on PATH. For the file here, write ./ before its name.");
-	return cause == EACCES
-		       ? error_hint(err, "Check that it is a program, and executable (chmod +x).")
-		       : err;
+	if (cause == EACCES)
+		return error_hint(err, "Check that it is a program, and executable (chmod +x).");
+	return err;
 }
 
 struct error *run_start(struct run *run)
@@ -125,28 +127,31 @@ struct error *run_start(struct run *run)
 	return NULL;
 }
 
+/* Whether the target is tasks, and all have exited. Those that were seen to are not asked again. */
 static bool tasks_are_gone(struct run *run)
 {
 	const u32_vec *pids = &run->target->pids, *tids = &run->target->tids;
-	size_t *gone = &run->tasks_gone;
 
-	while (*gone < pids->len && proc_process_is_gone(pids->items[*gone]))
-		++*gone;
-	while (*gone >= pids->len && *gone < pids->len + tids->len &&
-	       proc_thread_is_gone(tids->items[*gone - pids->len]))
-		++*gone;
-	return *gone && *gone == pids->len + tids->len;
+	for (; run->pids_gone < pids->len; run->pids_gone++)
+		if (!proc_process_is_gone(pids->items[run->pids_gone]))
+			return false;
+	for (; run->tids_gone < tids->len; run->tids_gone++)
+		if (!proc_thread_is_gone(tids->items[run->tids_gone]))
+			return false;
+	return target_has_tasks(run->target);
 }
 
 enum run_state run_poll(struct run *run)
 {
 	const struct target *target = run->target;
 	u64 elapsed = clock_now(CLOCK_MONOTONIC) - run->started_at;
+	bool time_is_up = target->duration && elapsed >= target->delay + target->duration;
 
 	signals_clear_wakeup();
-	if ((run->workload ? !signals_living_workload() : signals_interrupted()) ||
-	    tasks_are_gone(run) ||
-	    (target->duration && elapsed >= target->delay + target->duration))
+
+	bool has_ended = run->workload ? !signals_living_workload() : signals_interrupted();
+
+	if (has_ended || tasks_are_gone(run) || time_is_up)
 		return RUN_OVER;
 	return elapsed < target->delay ? RUN_DELAYED : RUN_MEASURING;
 }
@@ -155,11 +160,19 @@ int run_timeout(const struct run *run, int most)
 {
 	const struct target *target = run->target;
 	u64 elapsed = clock_now(CLOCK_MONOTONIC) - run->started_at;
-	u64 next = elapsed < target->delay ? target->delay
-		   : target->duration      ? target->delay + target->duration
-					   : ~0ULL;
+	u64 next = target->delay;
 
-	return next <= elapsed ? 0 : (int)MIN((next - elapsed - 1) / NSEC_PER_MSEC + 1, (u64)most);
+	if (elapsed >= target->delay) {
+		if (!target->duration)
+			return most;
+		next += target->duration;
+	}
+	if (next <= elapsed)
+		return 0;
+
+	u64 milliseconds = (next - elapsed - 1) / NSEC_PER_MSEC + 1;
+
+	return (int)MIN(milliseconds, (u64)most);
 }
 
 u64 run_cpu_time(const struct run *run)
@@ -174,10 +187,10 @@ u64 run_cpu_time(const struct run *run)
 /* Sleeps until a signal or an exit, for at most this long. Says why, if the wait has got long. */
 static void await_news(const struct run *run, int milliseconds, bool *explained)
 {
-	if (!poll(&(struct pollfd){ signals_wakeup_fd(), POLLIN }, 1, milliseconds) &&
-	    !EXCHANGE(*explained, true))
-		log_note("waiting for %s (process %d) to exit", *run->target->command,
-			 run->workload);
+	if (poll(&(struct pollfd){ signals_wakeup_fd(), POLLIN }, 1, milliseconds) || *explained)
+		return;
+	log_note("waiting for %s (process %d) to exit", *run->target->command, run->workload);
+	*explained = true;
 }
 
 void run_wait_out(struct run *run)
@@ -201,8 +214,13 @@ static void end_workload(struct run *run)
 	vec_foreach(pid, &family)
 		if (getpgid(*pid) == group)
 			signal_to_end(*pid, SIGTERM);
-	while (signals_clear_wakeup(), run_reap(run), !run->exited)
+	for (;;) {
+		signals_clear_wakeup();
+		run_reap(run);
+		if (run->exited)
+			return;
 		await_news(run, 1000, &explained);
+	}
 }
 
 int run_finish(struct run *run)

@@ -20,7 +20,7 @@ struct run {
 	pid_t workload; /* 0 if there is none */
 	int gate;       /* a socket: the workload waits on it, and reports a failed exec */
 	u64 started_at;
-	size_t tasks_gone;
+	size_t pids_gone, tids_gone; /* how many of the target's first ones have exited */
 
 	bool told_to_end; /* the workload was sent a signal by mprof, for mprof's reasons */
 	bool exited;

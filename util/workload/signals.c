@@ -1,7 +1,6 @@
 #include "util/workload/signals.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/base/proc.h"
+#include "util/base/threads.h"
 #include "util/workload/witness.h"
 
 /* A workload that exits this soon after a signal is taken to have obeyed it. */
@@ -109,7 +109,7 @@ static void nudge_main_thread(void)
 	pthread_kill(signals.main_thread, NUDGE);
 }
 
-static void *take_signals(void *command)
+static void take_signals(void *command)
 {
 	static const struct timespec nudge_interval = { .tv_sec = 1 };
 	struct witness witness = command ? witness_start(command) : (struct witness){ 0 };
@@ -132,12 +132,14 @@ static void *take_signals(void *command)
 				signals.last_at = now;
 			pass_on(&witness, &info);
 		}
-		should_end |= signals.last_at && now < signals.last_at + OBEYED_WITHIN &&
-			      !signals_living_workload();
+
+		bool was_just_asked = signals.last_at && now < signals.last_at + OBEYED_WITHIN;
+
+		if (was_just_asked && !signals_living_workload())
+			should_end = true;
 		eventfd_write(signals.wakeup, 1);
 	}
 	witness_stop(&witness);
-	return NULL;
 }
 
 /* Those that end a process by default, and that report no fault of mprof's own. */
@@ -157,8 +159,10 @@ void signals_block(void)
 {
 	sigset_t blocked;
 
-	if (EXCHANGE(signals.blocked, true))
+	assert_thread(THREAD_MAIN);
+	if (signals.blocked)
 		return;
+	signals.blocked = true;
 	list_watched(&signals.watched);
 	sigaddset(&signals.watched, SIGCHLD);
 	/* Blocked, these two turn into errors from write(). */
@@ -180,6 +184,7 @@ struct error *signals_watch(pid_t workload, char **command)
 {
 	sigset_t all, mask;
 
+	assert(signals.blocked);
 	signals.workload = workload;
 	if (signals.started)
 		return NULL;
@@ -190,17 +195,20 @@ struct error *signals_watch(pid_t workload, char **command)
 	sem_init(&signals.has_witness, false, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	errno = pthread_create(&signals.thread, NULL, take_signals, command);
-	signals.started = !errno;
+
+	struct error *err = thread_start(&signals.thread, THREAD_SIGNALS, take_signals, command);
+
+	signals.started = !err;
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	return signals.started ? NULL : error_errno("cannot start a thread");
+	return err;
 }
 
 void signals_wait_until_ready(void)
 {
 	while (sem_wait(&signals.has_witness))
-		;                       /* interrupted */
-	sem_post(&signals.has_witness); /* for the next run */
+		continue; /* it was interrupted */
+	/* `stat -r` asks again for each run. */
+	sem_post(&signals.has_witness);
 }
 
 void signals_forget_workload(void)

@@ -6,7 +6,6 @@
 
 #include "util/base/proc.h"
 #include "util/base/text.h"
-#include "util/events/pmu.h"
 
 u32_vec target_processes(const struct target *target)
 {
@@ -73,22 +72,37 @@ struct error *target_check(const struct target *target)
 	return NULL;
 }
 
-struct error *target_open_cgroup(const char *name, int *fd)
+/* The controller is in the unified hierarchy unless an old one has claimed it. May be NULL. */
+static char *cgroup_mount_point(void)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "r");
-	AUTO_FREE char *path = NULL;
+	char *directory = NULL;
 
-	/* The controller is in the unified hierarchy unless an old one has claimed it. */
-	for (struct mntent *mount; mounts && (mount = getmntent(mounts));)
-		if ((!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) ||
-		    (!path && !strcmp(mount->mnt_type, "cgroup2")))
-			free(EXCHANGE(path, starts_with(name, mount->mnt_dir)
-						    ? xstrdup(name)
-						    : xasprintf("%s/%s", mount->mnt_dir, name)));
-	if (mounts)
-		endmntent(mounts);
-	if (!path)
+	if (!mounts)
+		return NULL;
+	for (struct mntent *mount; (mount = getmntent(mounts));) {
+		bool has_claimed =
+			!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+
+		if (has_claimed || (!directory && !strcmp(mount->mnt_type, "cgroup2"))) {
+			free(directory);
+			directory = xstrdup(mount->mnt_dir);
+		}
+	}
+	endmntent(mounts);
+	return directory;
+}
+
+struct error *target_open_cgroup(const char *name, int *fd)
+{
+	AUTO_FREE char *root = cgroup_mount_point();
+
+	if (!root)
 		return error_new("no cgroup file system is mounted");
+
+	AUTO_FREE char *path =
+		starts_with(name, root) ? xstrdup(name) : xasprintf("%s/%s", root, name);
+
 	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return *fd < 0 ? error_errno("cannot open the cgroup %s", path) : NULL;
 }

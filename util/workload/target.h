@@ -1,4 +1,4 @@
-/* What to watch, and for how long. */
+/* The target of a measurement: a command, running tasks, CPUs or cgroups; and for how long. */
 #pragma once
 
 #include "util/base/arena.h"

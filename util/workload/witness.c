@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "util/base/file.h"
+#include "util/base/threads.h"
 
 /* A sender may reach the processes one at a time, as systemd does. */
 #define PATIENCE (20 * NSEC_PER_MSEC)
@@ -58,6 +59,7 @@ struct witness witness_start(char **command)
 {
 	int ends[2];
 
+	assert_thread(THREAD_SIGNALS);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return (struct witness){ 0 };
 
