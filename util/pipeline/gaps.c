@@ -37,14 +37,17 @@ static void add_distinct(name_vec *names, const char *name)
 		vec_push(names, name);
 }
 
-static void add_names(const name_vec *names, struct buffer *out)
+static const char *list_names(const char *lead, const name_vec *names, struct arena *arena)
 {
+	AUTO_VEC struct buffer list = { 0 };
+
 	for (size_t i = 0; i < MIN(names->len, NAMES_LISTED); i++)
-		buffer_printf(out, "%s%s", i ? ", " : "", names->items[i]);
-	buffer_add_text(out, names->len > NAMES_LISTED ? " and others" : "");
+		buffer_printf(&list, "%s%s", i ? ", " : "", names->items[i]);
+	return arena_printf(arena, "%s: %s%s", lead, buffer_text(&list),
+			    names->len > NAMES_LISTED ? " and others" : "");
 }
 
-static void describe_dropped(const struct coverage *coverage, struct buffer *out)
+static void add_dropped(const struct coverage *coverage, struct arena *arena, gap_vec *gaps)
 {
 	AUTO_VEC name_vec names = { 0 };
 
@@ -52,15 +55,17 @@ static void describe_dropped(const struct coverage *coverage, struct buffer *out
 		add_distinct(&names, dropped->comm);
 	if (!names.len)
 		return;
-	buffer_add_text(out, "Not sampled: ");
-	add_names(&names, out);
-	buffer_add_text(
-		out,
-		". The kernel stops recording a process that runs a set-id or unreadable program; only root can profile it, with 'sudo mprof record -a COMMAND'.\n");
+	vec_push(
+		gaps,
+		(struct gap){
+			.summary = list_names("Not sampled", &names, arena),
+			.advice =
+				"The kernel stops recording a process that runs a set-id or unreadable program; only root can profile it, with 'sudo mprof record -a COMMAND'.",
+		});
 }
 
 /* If every thread that was there at the start has exited, that is what ended the recording. */
-static void describe_survivors(const struct tasks *tasks, struct buffer *out)
+static void add_survivors(const struct tasks *tasks, struct arena *arena, gap_vec *gaps)
 {
 	AUTO_VEC name_vec names = { 0 };
 	s32 lowest_pid = INT32_MAX;
@@ -78,12 +83,16 @@ static void describe_survivors(const struct tasks *tasks, struct buffer *out)
 	}
 	if (!names.len)
 		return;
-	buffer_add_text(out, "Still running when the recording ended: ");
-	add_names(&names, out);
-	buffer_printf(
-		out,
-		". Record a daemon in its foreground mode, or attach to it with 'mprof record -p %d'.\n",
-		lowest_pid);
+	vec_push(
+		gaps,
+		(struct gap){
+			.summary =
+				list_names("Still running when the recording ended", &names, arena),
+			.advice = arena_printf(
+				arena,
+				"Record a daemon in its foreground mode, or attach to it with 'mprof record -p %d'.",
+				lowest_pid),
+		});
 }
 
 static bool may_have_lost_records(const struct pipeline *pipeline)
@@ -94,25 +103,47 @@ static bool may_have_lost_records(const struct pipeline *pipeline)
 	return pipeline->machines->mappings_lost_until != 0;
 }
 
-void gaps_describe_missed(const struct pipeline *pipeline, struct buffer *out)
+void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_vec *gaps)
 {
+	static const struct gap lost_mappings = {
+		.summary =
+			"Records of mappings were lost, so samples have no names until those had been read again",
+		.advice = "Record with a larger -m.",
+	};
+	static const struct gap later_threads = {
+		.summary =
+			"Threads and processes that started later were not sampled, because of :S",
+		.advice = "Leave that out, use -a, or record with mprof on Linux 6.12 or later.",
+	};
 	const struct coverage *coverage = &pipeline->coverage;
 	const struct perf_event_attr *first = &pipeline->header->events.items[0]->attr;
 	bool group_is_not_inherited = first->sample_type & PERF_SAMPLE_READ && !first->inherit;
 
 	if (pipeline->machines->mappings_lost_until)
-		buffer_add_text(
-			out,
-			"Records of mappings were lost, so samples have no names until those had been read again. Record with a larger -m.\n");
+		vec_push(gaps, lost_mappings);
 	if (group_is_not_inherited && coverage->has_later_threads &&
 	    !coverage->sampled_later_threads)
-		buffer_add_text(
-			out,
-			"Threads and processes that started later were not sampled, because of :S. Leave that out, use -a, or record with mprof on Linux 6.12 or later.\n");
-	/* The rest is inferred from records that are absent, which proves nothing after a loss. */
+		vec_push(gaps, later_threads);
+	/* The rest goes by records that are absent, which proves nothing after a loss. */
 	if (may_have_lost_records(pipeline))
 		return;
-	describe_dropped(coverage, out);
+	add_dropped(coverage, arena, gaps);
 	if (first->inherit)
-		describe_survivors(&pipeline->machines->tasks, out);
+		add_survivors(&pipeline->machines->tasks, arena, gaps);
+}
+
+const char *gap_text(const struct gap *gap, struct arena *arena)
+{
+	return arena_printf(arena, "%s%s.%s%s", gap->summary, gap->extent ?: "",
+			    gap->advice ? " " : "", gap->advice ?: "");
+}
+
+void gaps_describe_missed(const struct pipeline *pipeline, struct buffer *out)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC gap_vec gaps = { 0 };
+
+	gaps_of_pipeline(pipeline, &arena, &gaps);
+	vec_foreach(gap, &gaps)
+		buffer_printf(out, "%s\n", gap_text(gap, &arena));
 }
