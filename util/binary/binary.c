@@ -1,5 +1,6 @@
 #include "util/binary/binary.h"
 
+#include <assert.h>
 #include <sys/utsname.h>
 
 #include "util/base/log.h"
@@ -7,9 +8,6 @@
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 #include "util/format/feature.h"
-#include "util/symbols/jit.h"
-#include "util/symbols/preload.h"
-#include "util/symbols/symbols.h"
 
 struct binaries *binaries_new(const struct search_options *options, const struct header *header)
 {
@@ -19,7 +17,7 @@ struct binaries *binaries_new(const struct search_options *options, const struct
 
 void binaries_free(struct binaries *set)
 {
-	preload_stop(set);
+	assert(!set->preload);
 	vec_foreach(binary, &set->all)
 		binary_free(*binary);
 	map_foreach(entry, &set->jit_directories)
@@ -37,36 +35,50 @@ char *module_name(const char *path)
 {
 	const char *base = path_base(path);
 
-	base += *base == '[';
+	if (*base == '[')
+		base++;
+
 	char *name = xstrndup(base, strcspn(base, ".]"));
 
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
+	for (char *letter = name; *letter; letter++)
+		if (*letter == '-')
+			*letter = '_';
 	return name;
+}
+
+s32 jit_path_pid(const char *path)
+{
+	const char *dash = strrchr(path, '-');
+
+	return dash ? (s32)strtol(dash + 1, NULL, 10) : 0;
 }
 
 static const char *display_name(struct binary *binary)
 {
-	const char *base = path_base(binary->key.path);
+	const struct kind_traits *traits = binary_traits(binary);
+	const char *name =
+		traits->short_name ? traits->short_name(binary) : path_base(binary->key.path);
 
-	if (binary->key.kind == BINARY_MODULE) {
-		AUTO_FREE char *module = module_name(base);
-
-		base = arena_printf(&binary->arena, "[%s]", module);
-	} else if (binary_is_jit(binary)) {
-		base = arena_printf(&binary->arena, "[JIT] tid %d", jit_path_pid(base));
-	}
-	return text_intern_safe(&binary->set->arena, base);
+	return text_intern_safe(&binary->set->arena, name);
 }
 
 struct binary *binary_new(struct binaries *set, const struct binary_key *key)
 {
-	struct binary *binary = NEW(struct binary, .key = *key, .set = set, .mapped_id = key->id);
+	struct binary_key own = *key;
+	struct arena arena = { 0 };
 
-	binary->name = binary->key.path = arena_intern(&binary->arena, key->path);
+	own.path = arena_intern(&arena, key->path);
 	if (key->anchor)
-		binary->key.anchor = arena_intern(&binary->arena, key->anchor);
-	return binary;
+		own.anchor = arena_intern(&arena, key->anchor);
+	return NEW(struct binary, .key = own, .set = set, .name = own.path, .arena = arena,
+		   .known = { .id = key->id, .mapped_at = key->mapped_at });
+}
+
+void binary_learn_id(struct binary *binary, struct build_id id)
+{
+	assert(!binary->key.id.size);
+	binary->known.id = id;
+	binary->known.id_is_learnt = true;
 }
 
 void binary_on_close(struct binary *binary, binary_closer closer)
@@ -79,9 +91,8 @@ void binary_close(struct binary *binary)
 	vec_foreach(closer, &binary->closers)
 		(*closer)(binary);
 	vec_free(&binary->closers);
-	jit_free(TAKE(binary->jit));
-	symbols_free(TAKE(binary->symbols));
 	debuginfo_free(TAKE(binary->debuginfo));
+	/* The files go last, as all the rest is built on them. */
 	search_free(TAKE(binary->search));
 }
 
@@ -97,24 +108,28 @@ static u64 path_hash(s32 machine, const char *path)
 	return hash_bytes(path, strlen(path), (u32)machine);
 }
 
-/* The recorded identity: what a table adds later is no part of it. */
-static bool has_key(const struct binary *binary, const struct binary_key *key)
+static bool is_same_inode(const struct inode_id *a, const struct inode_id *b)
 {
-	const struct binary_key *own = &binary->key;
-
-	if (own->kind != key->kind || own->machine != key->machine || own->base != key->base ||
-	    strcmp(own->path, key->path))
+	/* Records made from /proc have no generation. */
+	if (a->generation && b->generation && a->generation != b->generation)
 		return false;
-	if (key->id.size)
-		return build_id_equal(&binary->mapped_id, &key->id);
-	return !binary->mapped_id.size && own->inode.number == key->inode.number &&
-	       own->inode.major == key->inode.major && own->inode.minor == key->inode.minor &&
-	       /* Records made from /proc have no generation. */
-	       (own->inode.generation == key->inode.generation || !own->inode.generation ||
-		!key->inode.generation);
+	return a->number == b->number && a->major == b->major && a->minor == b->minor;
 }
 
-/* A table has one id for a path, so it cannot speak for two different files there. */
+static bool is_same_key(const struct binary_key *a, const struct binary_key *b)
+{
+	if (a->kind != b->kind || a->machine != b->machine || a->base != b->base ||
+	    strcmp(a->path, b->path))
+		return false;
+	if (a->id.size || b->id.size)
+		return build_id_equal(&a->id, &b->id);
+	return is_same_inode(&a->inode, &b->inode);
+}
+
+/*
+ * Gives the table's id for a path to the binary there. A table has one id for each path, so when
+ * a second file turns up, the id may be either's, and the first has to give it back.
+ */
 static void apply_table_id(struct binaries *set, u64 path)
 {
 	struct binary *newest = map_get_pointer(&set->by_path, path);
@@ -123,22 +138,21 @@ static void apply_table_id(struct binaries *set, u64 path)
 	if (!newest || !entry)
 		return;
 
-	bool ambiguous = newest->same_path && newest->key.kind == BINARY_FILE;
+	bool ambiguous = newest->same_path && binary_is_file(newest);
 	struct binary *binary = ambiguous ? newest->same_path : newest;
 
-	if (binary->mapped_id.size)
+	if (binary->key.id.size)
 		return;
 	if (set->preload)
-		preload_withdraw(set->preload, binary);
+		set->withdraw(set->preload, binary);
 	if (ambiguous) {
 		/* The unwinder may have opened the other file by that id. */
 		if (!set->live)
 			binary_close(binary);
-		binary->key.id = (struct build_id){ 0 };
-		binary->id_from_table = false;
-	} else if (!binary->key.id.size) {
-		binary->key.id = set->source_header->build_ids.items[entry - 1].id;
-		binary->id_from_table = true;
+		binary->known.id = (struct build_id){ 0 };
+		binary->known.id_is_learnt = false;
+	} else if (!binary_id(binary)->size) {
+		binary_learn_id(binary, set->source_header->build_ids.items[entry - 1].id);
 	}
 }
 
@@ -176,14 +190,19 @@ struct binary *binaries_intern(struct binaries *set, const struct binary_key *ke
 	u64 hash = hash_bytes(key->id.bytes, BUILD_ID_MAX,
 			      path ^ (key->id.size ? 0 : key->inode.number));
 
-	for (struct binary *known; (known = map_get_pointer(&set->by_key, hash)); hash++)
-		if (has_key(known, key))
+	/* Keys with one hash take the slots that follow it. */
+	for (; map_get(&set->by_key, hash); hash++) {
+		struct binary *known = map_get_pointer(&set->by_key, hash);
+
+		if (is_same_key(&known->key, key))
 			return known;
+	}
 
 	struct binary *binary = binary_new(set, key);
 	struct map_entry *at_path = map_entry(&set->by_path, path);
 
-	binary->same_path = EXCHANGE(at_path->pointer, binary);
+	binary->same_path = at_path->pointer;
+	at_path->pointer = binary;
 	binary->name = display_name(binary);
 	binary->index = set->all.len;
 	vec_push(&set->all, binary);
@@ -197,16 +216,18 @@ bool binaries_from_this_host(const struct binaries *set)
 {
 	struct utsname system;
 
-	return set->live || !set->header ||
-	       (!uname(&system) &&
-		!strcmp(feature_text(set->header, FEATURE_HOSTNAME), system.nodename));
+	if (set->live || !set->header)
+		return true;
+	return !uname(&system) &&
+	       !strcmp(feature_text(set->header, FEATURE_HOSTNAME), system.nodename);
 }
 
 bool binaries_from_this_kernel(const struct binaries *set)
 {
 	struct utsname system;
 
-	return set->live || !set->header ||
-	       (binaries_from_this_host(set) && !uname(&system) &&
-		!strcmp(feature_text(set->header, FEATURE_OS_RELEASE), system.release));
+	if (set->live || !set->header)
+		return true;
+	return binaries_from_this_host(set) && !uname(&system) &&
+	       !strcmp(feature_text(set->header, FEATURE_OS_RELEASE), system.release);
 }

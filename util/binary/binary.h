@@ -1,28 +1,20 @@
 /*
- * Something that was mapped as code, known by its build id where it has one.
+ * A binary is anything that was mapped as code: kind.h lists the kinds. Its key is what the
+ * recording's mapping said of it, and never changes. A set of binaries holds one for each key.
  *
- * Code in it is addressed by an offset that needs no file to compute: from the start of the
+ * Code in a binary is addressed by an offset that needs no file to compute: from the start of the
  * file, from the kernel's anchor symbol, from a module's start, or from 0 for JIT code.
  * Different binaries may be used from different threads; one binary, from one at a time.
  */
 #pragma once
 
 #include "util/base/arena.h"
+#include "util/binary/kind.h"
 #include "util/format/record.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define GUEST_KERNEL_PREFIX "[guest.kernel.kallsyms"
-
-enum binary_kind {
-	BINARY_FILE,
-	BINARY_VDSO,
-	BINARY_KERNEL,
-	BINARY_MODULE,
-	BINARY_KERNEL_SYMBOL, /* one function made at run time, such as a BPF program */
-	BINARY_JIT_MAP,
-	BINARY_JIT_DUMP,
-	BINARY_OPAQUE, /* nothing can name it: [vsyscall], [uprobes] */
-};
+#define VDSO_NAME "[vdso]"
 
 /* Where the user says to look. Any may be NULL. */
 struct search_options {
@@ -36,35 +28,43 @@ struct binary_key {
 	enum binary_kind kind;
 	s32 machine;
 	const char *path;
-	struct build_id id;
+	struct build_id id; /* empty if the mapping had none: binary_id() may know more */
 	struct inode_id inode;
-	u64 mapped_at;                  /* wall-clock time at or after the first mapping */
+	u64 mapped_at;                  /* wall-clock time at or after the mapping */
 	u64 mapped_offset, mapped_size; /* of that mapping */
 	u64 base;                       /* kernel and modules: where offset 0 was */
 	const char *anchor;             /* kernel: the symbol there; NULL if hidden */
 	const char *named_file;         /* a candidate that the user gave */
 };
 
-struct binary;
+/* What is known of a binary by now. It starts as a copy of the key, and is then improved. */
+struct binary_facts {
+	struct build_id id;
+	bool id_is_learnt; /* from the recording's table or from a file, not from the mapping */
+	u64 mapped_at;     /* the earliest of its mappings' */
+};
+
 typedef void (*binary_closer)(struct binary *binary);
 
 struct binary {
-	struct binary_key key;
+	const struct binary_key key;
+	struct binary_facts known;
 	struct binaries *set;
-	const char *name; /* for people: safe, and short */
-	u32 index;
-	struct build_id mapped_id; /* what its mapping carried; `key.id` may be found later */
-	bool id_from_table;
+	const char *name;                 /* for people: safe, and short */
+	u32 index;                        /* in the set's list */
 	struct binary *same_path;         /* the previous one at this path */
 	const struct binary *forked_from; /* for a JIT map: the one that names inherited code */
 	struct arena arena;
 
-	/* Each is made on first use, by the file of that name. */
+	/* Each belongs to the module of that name, which makes it on first use. */
 	struct search *search;
-	struct symbols *symbols;
 	struct debuginfo *debuginfo;
-	struct cfi *cfi;
+	struct symbols *symbols;
+	struct elf_names *elf_names;
+	struct kernel_names *kernel_names;
 	struct jit *jit;
+	const struct jit_writer *jit_writer; /* see jit_file.c */
+	struct cfi *cfi;
 	VEC(binary_closer) closers;
 };
 
@@ -74,13 +74,19 @@ struct binaries {
 	const struct header *header; /* the same, or the preloader's copy without build ids */
 	bool live;                   /* the processes are running now */
 	VEC(struct binary *) all;
-	struct map by_key, by_path, table_ids;
+	struct map by_key;
+	struct map by_path;   /* the newest binary at each */
+	struct map table_ids; /* by path: one past the index of its entry in the build-id table */
 	size_t table_entries_seen;
-	size_t held_count, copied_bytes;
-	bool cache_failed;
-	struct map jit_directories;
-	struct preload *preload;
 	struct arena arena;
+
+	size_t held_count, copied_bytes; /* see live.c */
+	bool cache_failed;
+	struct map jit_directories; /* pointers to descriptors: see util/symbols/jit_file.c */
+
+	/* While binaries are lent to another thread: the borrower, and how to get one back. */
+	struct preload *preload;
+	void (*withdraw)(struct preload *preload, struct binary *binary);
 };
 
 NEVER_NULL struct binaries *binaries_new(const struct search_options *options,
@@ -104,27 +110,54 @@ void binary_free(struct binary *binary);
 void binary_close(struct binary *binary);
 /* Has the next binary_close() call `closer`, to free what a module has attached to the binary. */
 void binary_on_close(struct binary *binary, binary_closer closer);
+/* For a binary whose mapping carried no id. */
+void binary_learn_id(struct binary *binary, struct build_id id);
+
+/* Empty if it has none, as far as is known. */
+static inline const struct build_id *binary_id(const struct binary *binary)
+{
+	return &binary->known.id;
+}
+
+static inline bool binary_id_is_learnt(const struct binary *binary)
+{
+	return binary->known.id_is_learnt;
+}
+
+static inline const struct kind_traits *binary_traits(const struct binary *binary)
+{
+	return &kind_traits[binary->key.kind];
+}
 
 static inline bool binary_in_kernel(const struct binary *binary)
 {
-	enum binary_kind kind = binary->key.kind;
-
-	return kind == BINARY_KERNEL || kind == BINARY_MODULE || kind == BINARY_KERNEL_SYMBOL;
+	return binary_traits(binary)->in_kernel;
 }
 
 static inline bool binary_is_jit(const struct binary *binary)
 {
-	return binary->key.kind == BINARY_JIT_MAP || binary->key.kind == BINARY_JIT_DUMP;
+	return binary_traits(binary)->is_jit;
+}
+
+static inline bool binary_has_elf(const struct binary *binary)
+{
+	return binary_traits(binary)->has_elf;
+}
+
+static inline bool kind_is_user_elf(enum binary_kind kind)
+{
+	return kind_traits[kind].has_elf && !kind_traits[kind].in_kernel;
+}
+
+/* A program, a library or the vdso. */
+static inline bool binary_is_user_elf(const struct binary *binary)
+{
+	return kind_is_user_elf(binary->key.kind);
 }
 
 static inline bool binary_is_file(const struct binary *binary)
 {
 	return binary->key.kind == BINARY_FILE;
-}
-
-static inline bool binary_is_user_elf(const struct binary *binary)
-{
-	return binary->key.kind <= BINARY_VDSO;
 }
 
 static inline bool binary_is_kernel(const struct binary *binary)
@@ -142,15 +175,17 @@ static inline bool binary_is_perf_map(const struct binary *binary)
 	return binary->key.kind == BINARY_JIT_MAP;
 }
 
-static inline bool binary_id_is_learnt(const struct binary *binary)
+static inline bool binary_is_jitdump(const struct binary *binary)
 {
-	return binary->id_from_table;
+	return binary->key.kind == BINARY_JIT_DUMP;
 }
 
-static inline const struct build_id *binary_id(const struct binary *binary)
+static inline bool binary_in_guest(const struct binary *binary)
 {
-	return &binary->key.id;
+	return binary->key.machine != HOST_PID;
 }
 
 /* "wp512" for "/lib/modules/.../wp512.ko.xz" or "[wp512]". The caller frees it. */
 NEVER_NULL char *module_name(const char *path);
+/* The number in "perf-PID.map" or "jit-PID.dump". */
+s32 jit_path_pid(const char *path);

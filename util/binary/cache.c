@@ -20,7 +20,8 @@ char *cache_directory(const char *chosen)
 	const char *home = getenv("HOME");
 	struct stat status;
 
-	chosen = chosen ?: getenv("PERF_BUILDID_DIR");
+	if (!chosen)
+		chosen = getenv("PERF_BUILDID_DIR");
 	if (chosen && *chosen)
 		return xstrdup(chosen);
 	/* sudo can leave HOME as it was, and root's files there would lock the user out. */
@@ -40,7 +41,7 @@ char *cache_path(const char *chosen, const struct build_id *id, const char *kind
 	struct build_id_text hex = build_id_hex(id);
 	char *path = xasprintf("%s/.build-id/%.2s/%s/%s", directory, hex.text, hex.text + 2, kind);
 
-	/* Old recordings pad short ids to the full length. */
+	/* Old recordings pad ids of 8 or 16 bytes with zeros, but the cache does not. */
 	if (id->size == BUILD_ID_MAX && !memcmp(id->bytes + 16, "\0\0\0", 4) &&
 	    access(path, F_OK)) {
 		bool eight = !memcmp(id->bytes + 8, "\0\0\0\0\0\0\0", 8);
@@ -79,7 +80,9 @@ static int descend(int root, const char *path, bool create)
 	AUTO_FREE char *steps = xstrdup(path);
 	int fd = root < 0 ? -1 : openat(root, ".", O_PATH | O_CLOEXEC);
 
-	for (char *rest = steps, *step; fd >= 0 && (step = strsep(&rest, "/"));) {
+	for (char *rest = steps; fd >= 0 && rest;) {
+		const char *step = strsep(&rest, "/");
+
 		if (!*step)
 			continue;
 		AUTO_CLOSE int parent = TAKE_FD(fd);
@@ -118,6 +121,7 @@ static char *scratch_name(void)
 	return xasprintf(".new-%d-%llx", gettid(), clock_now(CLOCK_REALTIME));
 }
 
+/* Renames a scratch file if it is `ready`, and else removes it. A failure leaves errno set. */
 static bool publish(int directory, const char *scratch, const char *name, bool ready)
 {
 	if (ready && !renameat(directory, scratch, directory, name))
@@ -130,6 +134,7 @@ static bool publish(int directory, const char *scratch, const char *name, bool r
 	return false;
 }
 
+/* `origin`, if not NULL, is the file that the bytes are mapped from. */
 static struct error *store(const char *directory, const struct cache_entry *entry, const char *kind,
 			   const void *bytes, size_t size, const struct image *origin)
 {
@@ -160,8 +165,12 @@ static struct error *store(const char *directory, const struct cache_entry *entr
 		publish(home, scratch, kind, false);
 		return error_new("%s changed while it was being cached", entry->path);
 	}
-	if (fd < 0 || !publish(home, scratch, kind, written) ||
-	    !(linked || publish(links, scratch, hex.text + 2, !symlinkat(target, links, scratch))))
+
+	bool stored = fd >= 0 && publish(home, scratch, kind, written);
+
+	if (stored && !linked)
+		stored = publish(links, scratch, hex.text + 2, !symlinkat(target, links, scratch));
+	if (!stored)
 		return error_errno("cannot add %s to the cache %s", entry->path, directory);
 	return NULL;
 }
@@ -176,9 +185,9 @@ struct error *cache_store(const char *chosen, const struct cache_entry *entry, c
 
 const char *cache_kind_of(const struct image *image)
 {
-	return starts_with(image->path, "[vdso") ? CACHE_VDSO
-	       : image->has_code                 ? CACHE_ELF
-						 : CACHE_DEBUG;
+	if (starts_with(image->path, "[vdso"))
+		return CACHE_VDSO;
+	return image->has_code ? CACHE_ELF : CACHE_DEBUG;
 }
 
 static bool is_good_copy(const char *path, const struct image *image)
@@ -207,6 +216,7 @@ struct error *cache_store_image(const char *chosen, const char *path, const stru
 		     image->size, image);
 }
 
+/* The strings of its symbol table. Empty if it has DWARF, as then its build id covers its names. */
 static struct cursor names_of(const struct image *image)
 {
 	Elf_Data *data = elf_rawdata(image_section(image, ".strtab", &(GElf_Shdr){ 0 }), NULL);
@@ -257,22 +267,23 @@ static void list_retired(const char *chosen, const struct build_id *id, struct a
 			vec_push(names, *name);
 }
 
-char *cache_elf_as_of(const char *chosen, const struct build_id *id, u64 time)
+char *cache_path_as_of(const char *chosen, const struct build_id *id, const char *kind, u64 time)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_VEC name_vec names = { 0 };
 
-	list_retired(chosen, id, &arena, &names);
+	if (!strcmp(kind, CACHE_ELF))
+		list_retired(chosen, id, &arena, &names);
 	vec_foreach(name, &names)
 		if (time && time < strtoull(*name + strlen(RETIRED_PREFIX), NULL, 10))
 			return cache_path(chosen, id, *name);
-	return cache_path(chosen, id, CACHE_ELF);
+	return cache_path(chosen, id, kind);
 }
 
 /* Removes the directories above an entry that are now empty. */
 static void prune(int root, char *place)
 {
-	for (char *slash; (slash = strrchr(place, '/'));) {
+	for (char *slash = strrchr(place, '/'); slash; slash = strrchr(place, '/')) {
 		*slash = '\0';
 		AUTO_CLOSE int parent = descend(root, place, false);
 

@@ -14,11 +14,13 @@ enum {
 /* libdebuginfod opens its cache only if there is a URL. This malformed one fails at once. */
 #define NO_SERVER "http://["
 
+typedef __typeof__(&debuginfod_find_debuginfo) find_function;
+
 /* It brings 31 libraries with it, so it is loaded on first use. */
 static struct {
 	pthread_mutex_t lock;
 	debuginfod_client *client;
-	__typeof__(&debuginfod_find_debuginfo) find_debuginfo, find_executable;
+	find_function find_debuginfo, find_executable;
 
 	const char *activity;
 	long received;
@@ -38,14 +40,16 @@ const char *debuginfod_advice(void)
 	return debuginfod_is_configured() ? "" : ", or set " DEBUGINFOD_URLS_ENV_VAR;
 }
 
-/* The library would wait 90 seconds, three times, for each file. */
+/* Gives up once nothing has come for a while. The library would wait 90 seconds, three times. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
 	u64 now = clock_now(CLOCK_MONOTONIC);
 
 	log_progress(library.activity, MAX(done, 0), MAX(total, 0));
-	if (total > 0 && EXCHANGE(library.received, done) != done)
+	if (total > 0 && done != library.received) {
+		library.received = done;
 		library.deadline = now + library.patience;
+	}
 	library.timed_out |= now > library.deadline;
 	return now > library.deadline;
 }
@@ -92,8 +96,8 @@ static struct error *fetch(const struct build_id *id, const char *name, bool deb
 	library.activity = activity;
 	library.deadline = clock_now(CLOCK_MONOTONIC) + library.patience;
 
-	AUTO_CLOSE int result = (debug ? library.find_debuginfo : library.find_executable)(
-		library.client, id->bytes, id->size, path);
+	find_function find = debug ? library.find_debuginfo : library.find_executable;
+	AUTO_CLOSE int result = find(library.client, id->bytes, id->size, path);
 
 	log_progress_end();
 	if (result >= 0)

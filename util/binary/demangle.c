@@ -19,7 +19,8 @@ const char *demangle(struct arena *arena, const char *symbol)
 	AUTO_FREE char *bare = version ? xstrndup(symbol, version - symbol) : NULL;
 	AUTO_FREE char *plain = NULL;
 
-	symbol = bare ?: symbol;
+	if (bare)
+		symbol = bare;
 	if ((starts_with(symbol, "_Z") || starts_with(symbol, "_R")) &&
 	    strlen(symbol) <= LONGEST_MANGLED)
 		plain = rust_demangle(symbol, DMGL_NO_OPTS)

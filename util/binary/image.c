@@ -15,10 +15,13 @@ Elf_Scn *image_next_section(const struct image *image, Elf_Scn *section, GElf_Sh
 
 	if (elf_getshdrstrndx(image->elf, &names))
 		return NULL;
-	while ((section = elf_nextscn(image->elf, section)))
-		if (gelf_getshdr(section, header) &&
-		    (*name = elf_strptr(image->elf, names, header->sh_name)))
+	while ((section = elf_nextscn(image->elf, section))) {
+		if (!gelf_getshdr(section, header))
+			continue;
+		*name = elf_strptr(image->elf, names, header->sh_name);
+		if (*name)
 			break;
+	}
 	return section;
 }
 
@@ -69,7 +72,8 @@ bool image_is_intact(const struct image *image)
 	return !image->id.size || build_id_equal(&now, &image->id);
 }
 
-static struct error *survey(struct image *image)
+/* Fills in the image from its ELF headers. */
+static struct error *read_headers(struct image *image)
 {
 	GElf_Shdr header;
 	const char *name;
@@ -85,15 +89,16 @@ static struct error *survey(struct image *image)
 		if (segment.p_type == PT_LOAD)
 			vec_push(&image->segments, segment);
 
-	bool hollow = false, solid = false;
+	/* A separate debug file keeps the headers of the code sections, but not their bytes. */
+	bool has_stripped_code = false, has_code_section = false;
 
 	for (Elf_Scn *section = NULL;
 	     (section = image_next_section(image, section, &header, &name));) {
 		if (header.sh_type == SHT_NOBITS) {
-			hollow |= header.sh_flags & SHF_EXECINSTR;
+			has_stripped_code |= header.sh_flags & SHF_EXECINSTR;
 			continue;
 		}
-		solid |= header.sh_flags & SHF_EXECINSTR && header.sh_size;
+		has_code_section |= header.sh_flags & SHF_EXECINSTR && header.sh_size;
 		if (header.sh_flags & SHF_EXECINSTR &&
 		    (starts_with(name, ".plt") || !strcmp(name, ".iplt")))
 			vec_push(&image->plts, (struct code){ .size = header.sh_size,
@@ -102,7 +107,7 @@ static struct error *survey(struct image *image)
 		image->has_dwarf |= !strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info") ||
 				    !strcmp(name, ".debug_str");
 	}
-	image->has_code = solid || (!hollow && image->segments.len);
+	image->has_code = has_code_section || (!has_stripped_code && image->segments.len);
 	return NULL;
 }
 
@@ -128,7 +133,7 @@ struct error *image_from_bytes(const char *name, const void *bytes, size_t size,
 	AUTO(image_drop) struct image *image = image_new(name);
 
 	TRY(adopt_copy(image, bytes, size));
-	TRY(survey(image));
+	TRY(read_headers(image));
 	*out = TAKE(image);
 	return NULL;
 }
@@ -154,7 +159,7 @@ struct error *image_open(const char *path, struct image **out)
 	elf_cntl(image->elf, ELF_C_FDDONE);
 	if (is_packed(bytes, size))
 		TRY(adopt_copy(image, bytes, size));
-	TRY(survey(image));
+	TRY(read_headers(image));
 	*out = TAKE(image);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* One open ELF file. It holds no descriptor, so thousands can be open. */
+/* An image is one open ELF file. It holds no descriptor, so thousands can be open. */
 #pragma once
 
 #include <gelf.h>

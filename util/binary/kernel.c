@@ -10,7 +10,7 @@ char *kernel_next_line(char **text)
 {
 	char *line = *text, *end = strchrnul(line, '\n');
 
-	*text = end + !!*end;
+	*text = *end ? end + 1 : end;
 	*end = '\0';
 	return line;
 }
@@ -21,10 +21,13 @@ static char *next_word(char **line)
 
 	while (*word && (u8)*word <= ' ')
 		word++;
-	for (*line = word; (u8) * *line > ' ';)
-		++*line;
-	if (**line)
-		*(*line)++ = '\0';
+
+	char *end = word;
+
+	while ((u8)*end > ' ')
+		end++;
+	*line = *end ? end + 1 : end;
+	*end = '\0';
 	return word;
 }
 
@@ -36,28 +39,35 @@ static bool parse_hex(const char *word, u64 *value)
 	return isxdigit((u8)*word) && !*end;
 }
 
-/* Nearly every line: 16 digits, a type and a name, with single blanks. Digits go by eights. */
+/* The value of eight lower-case hex digits, converted side by side in the bytes of one word. */
+static u32 parse_eight_digits(const char *text)
+{
+	const u64 ones = 0x0101010101010101;
+	u64 word = __builtin_bswap64(*(const unaligned_u64 *)text);
+
+	/* A letter has bit 6 set, and is worth 9 more than its low four bits. */
+	word = (word & 0xf * ones) + (word >> 6 & ones) * 9;
+	word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+	word = (word | word >> 8) & 0x0000ffff0000ffff;
+	return word | word >> 16;
+}
+
+/* The fast way through nearly every line: 16 digits, a type and a name, with single blanks. */
 static bool parse_regular_line(char *text, char *end, struct kallsyms_line *line)
 {
 	enum {
 		DIGITS = 16,
 		NAME_AT = DIGITS + 3
 	};
-	const u64 ones = 0x0101010101010101;
 
 	if (end - text <= NAME_AT || strspn(text, "0123456789abcdef") != DIGITS ||
 	    text[DIGITS] != ' ' || text[NAME_AT - 1] != ' ' || (u8)text[NAME_AT] <= ' ' ||
 	    !isalnum((u8)end[-1]))
 		return false;
-	for (size_t at = 0; at < DIGITS; at += sizeof(u64)) {
-		u64 word = __builtin_bswap64(*(unaligned_u64 *)(text + at));
 
-		word = (word & 0xf * ones) + (word >> 6 & ones) * 9;
-		word = (word | word >> 4) & 0x00ff00ff00ff00ff;
-		word = (word | word >> 8) & 0x0000ffff0000ffff;
-		line->address = (at ? line->address << 32 : 0) | (u32)(word | word >> 16);
-	}
-	*line = (struct kallsyms_line){ line->address, text[DIGITS + 1], text + NAME_AT };
+	u64 address = (u64)parse_eight_digits(text) << 32 | parse_eight_digits(text + DIGITS / 2);
+
+	*line = (struct kallsyms_line){ address, text[DIGITS + 1], text + NAME_AT };
 	return true;
 }
 
@@ -65,8 +75,9 @@ bool kallsyms_next(char **text, struct kallsyms_line *line)
 {
 	while (**text) {
 		char *rest = kernel_next_line(text);
+		char *end = (*text)[-1] ? *text : *text - 1; /* the last line may lack a newline */
 
-		if (parse_regular_line(rest, *text - !(*text)[-1], line))
+		if (parse_regular_line(rest, end, line))
 			return true;
 
 		const char *address = next_word(&rest), *type = next_word(&rest);
@@ -123,10 +134,8 @@ static void index_module_files(const char *root, struct arena *arena, struct map
 	if (!release)
 		file_list(arena_printf(arena, "%s/lib/modules", root), arena, &installed);
 
-	const char *directory = arena_printf(arena, "/lib/modules/%s",
-					     release
-						     ?: installed.len == 1 ? installed.items[0]
-									   : "");
+	const char *only_release = installed.len == 1 ? installed.items[0] : "";
+	const char *directory = arena_printf(arena, "/lib/modules/%s", release ?: only_release);
 	AUTO_FREE char *dependencies = file_text("%s%s/modules.dep", root, directory);
 
 	for (char *rest = dependencies; rest;) {
@@ -182,7 +191,7 @@ const char *kernel_anchor(const char *kallsyms_path, u64 *address)
 		if (anchor && (line.address > *address || !line.address))
 			break;
 		if (!strcmp(line.name, "_text") || (!anchor && !strcmp(line.name, "_stext"))) {
-			anchor = line.name[1] == 't' ? "_text" : "_stext";
+			anchor = strcmp(line.name, "_text") ? "_stext" : "_text";
 			*address = line.address;
 		}
 	}

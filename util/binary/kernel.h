@@ -36,5 +36,5 @@ const char *kernel_module_file(const char *root, const char *module, struct aren
 			       struct map *index);
 /* Of the kernel under `root`, or of one of its modules. Empty if unknown. */
 struct build_id kernel_build_id(const char *root, const char *module);
-/* The symbol that starts the kernel's text, and its address: 0 if addresses are hidden. */
+/* The anchor: the symbol that starts the kernel's text. Its address is 0 if hidden. */
 const char *kernel_anchor(const char *kallsyms_path, u64 *address);

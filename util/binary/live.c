@@ -1,23 +1,17 @@
 #include "util/binary/live.h"
 
-#include <fcntl.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include "util/base/log.h"
+#include "util/base/proc.h"
 #include "util/base/text.h"
-#include "util/binary/cache.h"
 #include "util/binary/locate.h"
-#include "util/symbols/elf_symbols.h"
-#include "util/symbols/kernel_symbols.h"
 
-/* Each takes one of this process's 65,530 mappings. Later ones are opened when first sampled. */
 enum {
+	/* Each takes one of this process's 65,530 mappings. Later ones are opened when sampled. */
 	MAX_HELD = 20000,
-	MAX_VDSO_SIZE = 1 << 20
-};
-
-enum {
+	MAX_VDSO_SIZE = 1 << 20,
+	/* Limits on the files that are copied into memory. */
 	LARGEST_COPY = 16 << 20,
 	ALL_COPIES = 64 << 20
 };
@@ -28,7 +22,7 @@ struct image *live_own_vdso(void)
 	struct image *image = NULL;
 
 	if (header)
-		error_free(image_from_bytes("[vdso]", header,
+		error_free(image_from_bytes(VDSO_NAME, header,
 					    header->e_shoff + header->e_shnum * header->e_shentsize,
 					    &image));
 	return image;
@@ -36,13 +30,11 @@ struct image *live_own_vdso(void)
 
 static struct image *read_vdso(const char *name, const struct mmap_record *mmap)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", mmap->pid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t size = MIN(mmap->size, MAX_VDSO_SIZE);
 	AUTO_FREE u8 *bytes = xmalloc(size);
 	struct image *image = NULL;
 
-	if (fd >= 0 && pread(fd, bytes, size, mmap->start) == (ssize_t)size)
+	if (proc_read_memory(mmap->pid, mmap->start, bytes, size) == size)
 		error_free(image_from_bytes(name, bytes, size, &image));
 	return image;
 }
@@ -58,18 +50,26 @@ static struct image *open_if_same(const struct binary_key *key, char *path)
 		return NULL;
 	if (key->id.size)
 		return build_id_equal(&key->id, &image->id) ? TAKE(image) : NULL;
-	return search_check_identity(key, image) ? NULL : TAKE(image);
+	return search_check_identity(key, key->mapped_at, image) == NOT_REJECTED ? TAKE(image)
+										 : NULL;
 }
 
 struct image *live_open(const struct binary_key *key, const struct mmap_record *mmap)
 {
 	if (key->kind == BINARY_VDSO)
-		return strcmp(key->path, "[vdso]") ? read_vdso(key->path, mmap) : live_own_vdso();
-	/* The last two still lead to a deleted file; map_files needs privilege. */
-	return open_if_same(key, xstrdup(key->path)) ?:
-	       open_if_same(key, xasprintf("/proc/%d/root%s", mmap->pid, key->path)) ?:
-	       open_if_same(key, xasprintf("/proc/%d/exe", mmap->pid)) ?:
-	       open_if_same(key, xasprintf("/proc/%d/map_files/%llx-%llx", mmap->pid, mmap->start, mmap->start + mmap->size));
+		return strcmp(key->path, VDSO_NAME) ? read_vdso(key->path, mmap) : live_own_vdso();
+
+	struct image *image = open_if_same(key, xstrdup(key->path));
+
+	if (!image)
+		image = open_if_same(key, xasprintf("/proc/%d/root%s", mmap->pid, key->path));
+	/* These two still lead to a deleted file; map_files needs privilege. */
+	if (!image)
+		image = open_if_same(key, xasprintf("/proc/%d/exe", mmap->pid));
+	if (!image)
+		image = open_if_same(key, xasprintf("/proc/%d/map_files/%llx-%llx", mmap->pid,
+						    mmap->start, mmap->start + mmap->size));
+	return image;
 }
 
 bool live_wants_image(const struct binary *binary)
@@ -78,12 +78,15 @@ bool live_wants_image(const struct binary *binary)
 
 	if (binary->set->held_count >= MAX_HELD)
 		return false;
-	return !search ||
-	       (!search->stages_done && (!search->held || !image_is_intact(search->held)));
+	if (!search)
+		return true;
+	if (search->stages_done)
+		return false;
+	return !search->held || !image_is_intact(search->held);
 }
 
 /* A short run can end, and its file be overwritten, before its first sample comes through. */
-static struct image *out_of_harms_way(struct binaries *set, struct image *image, const char *path)
+static struct image *copy_if_at_risk(struct binaries *set, struct image *image, const char *path)
 {
 	struct image *copy = NULL;
 
@@ -100,42 +103,20 @@ void live_hold(struct binary *binary, struct image *image)
 {
 	struct search *search = search_of(binary);
 
-	binary->set->held_count += !search->held;
+	if (!search->held)
+		binary->set->held_count++;
 	image_drop(&search->held);
-	search->held = out_of_harms_way(binary->set, image, binary->key.path);
+	search->held = copy_if_at_risk(binary->set, image, binary->key.path);
 }
 
 void live_cache_result(struct binaries *set, struct error *err)
 {
-	if (err && !EXCHANGE(set->cache_failed, true))
-		log_warning(error_hint(
-			err,
-			"The recording is not affected, but reports will need the binaries to stay as they are."));
-	else
+	if (!err || set->cache_failed) {
 		error_free(err);
-}
-
-void live_keep(struct binary *binary)
-{
-	struct binaries *set = binary->set;
-
-	if (!set->options.keep_in_cache || !binary->key.id.size)
 		return;
-
-	const struct image *code =
-		binary->key.kind == BINARY_KERNEL ? NULL : locate_nearby(binary, NEED_CODE);
-
-	if (code)
-		live_cache_result(
-			set, cache_store_image(set->options.cache, binary->key.path, code, false));
-	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)))
-		live_cache_result(set, kernel_keep_symbols(binary));
-
-	/* A debug file beside the binary goes with the next build; a package's stays. */
-	const struct image *debug =
-		code && !code->has_dwarf ? locate_nearby(binary, NEED_DWARF) : NULL;
-
-	if (debug && !debug->has_code && !starts_with(debug->path, "/usr/lib/debug/"))
-		live_cache_result(
-			set, cache_store_image(set->options.cache, binary->key.path, debug, false));
+	}
+	set->cache_failed = true;
+	log_warning(error_hint(
+		err,
+		"The recording is not affected, but reports will need the binaries to stay as they are."));
 }

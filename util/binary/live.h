@@ -1,4 +1,4 @@
-/* Binaries of running processes: opened before they can vanish, then kept in the cache. */
+/* Binaries of running processes: opened, and held for the locator, before they can vanish. */
 #pragma once
 
 #include "util/binary/binary.h"
@@ -14,7 +14,5 @@ bool live_wants_image(const struct binary *binary);
 /* Takes over `image`, for the locator to use. */
 void live_hold(struct binary *binary, struct image *image);
 
-/* Copies what reports will need of a binary into the cache, if the options say to. */
-void live_keep(struct binary *binary);
 /* Frees the error, if any. Caching never fails a recording: it warns once. */
 void live_cache_result(struct binaries *set, struct error *err);

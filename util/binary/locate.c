@@ -14,14 +14,6 @@
 #include "util/format/feature.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
-#define DEBUG_DOWNLOAD "debuginfod (debug file)"
-
-struct search *search_of(struct binary *binary)
-{
-	if (!binary->search)
-		binary->search = xcalloc(1, sizeof(*binary->search));
-	return binary->search;
-}
 
 void search_free(struct search *search)
 {
@@ -34,18 +26,26 @@ void search_free(struct search *search)
 	free(search);
 }
 
-void search_note(struct binary *binary, const char *path, const char *verdict)
+struct search *search_of(struct binary *binary)
+{
+	if (!binary->search)
+		binary->search = xcalloc(1, sizeof(*binary->search));
+	return binary->search;
+}
+
+void search_note(struct binary *binary, struct attempt attempt)
 {
 	struct search *search = search_of(binary);
 
-	vec_push(&search->attempts,
-		 (struct attempt){ .path = arena_intern(&binary->arena, path),
-				   .verdict = verdict ? arena_intern(&binary->arena, verdict)
-						      : NULL });
-	if (verdict)
-		log_verbose("%s: rejected %s: %s", binary->key.path, path, verdict);
+	attempt.path = arena_intern(&binary->arena, attempt.path);
+	if (attempt.detail)
+		attempt.detail = arena_intern(&binary->arena, attempt.detail);
+	vec_push(&search->attempts, attempt);
+	if (attempt_is_rejected(&attempt))
+		log_verbose("%s: rejected %s: %s", binary->key.path, attempt.path,
+			    attempt_reason(&attempt, &binary->arena));
 	else
-		log_verbose("%s: using %s", binary->key.path, path);
+		log_verbose("%s: using %s", binary->key.path, attempt.path);
 }
 
 bool path_is_packaged(const char *path)
@@ -54,63 +54,72 @@ bool path_is_packaged(const char *path)
 	       starts_with(path, "/lib");
 }
 
-const char *search_check_identity(const struct binary_key *key, const struct image *image)
+/* When a file's contents may last have changed. */
+static u64 changed_at(const struct binary_key *key, const struct image *image)
 {
 	const struct stat *status = &image->status;
 	/*
 	 * Only ctime shows a `cp -p` over the file, but adding or removing a link moves it too, and
 	 * perf links into its cache what has an id.
 	 */
-	bool linked = image->id.size && (status->st_nlink > 1 || path_is_packaged(key->path));
+	bool may_be_linked =
+		image->id.size && (status->st_nlink > 1 || path_is_packaged(key->path));
+	bool is_deleted = !status->st_nlink;
+
+	if (is_deleted || (may_be_linked && key->inode.number))
+		return nanoseconds_of(status->st_mtim);
+	return nanoseconds_of(status->st_ctim);
+}
+
+enum rejection search_check_identity(const struct binary_key *key, u64 mapped_at,
+				     const struct image *image)
+{
+	const struct inode_id *inode = &key->inode;
 
 	/* Devices are not compared: btrfs and overlayfs give stat another one than mmap. */
-	if ((key->inode.number && key->inode.number != status->st_ino) ||
-	    (key->inode.generation && image->generation &&
-	     (u32)key->inode.generation != image->generation))
-		return "it is not the file that ran";
-	if (nanoseconds_of((linked && key->inode.number) || !status->st_nlink
-				   ? status->st_mtim
-				   : status->st_ctim) > key->mapped_at)
-		return "it has changed since it ran";
-	return NULL;
+	if (inode->number && inode->number != image->status.st_ino)
+		return REJECT_OTHER_INODE;
+	if (inode->generation && image->generation && (u32)inode->generation != image->generation)
+		return REJECT_OTHER_INODE;
+	return changed_at(key, image) > mapped_at ? REJECT_CHANGED_SINCE_RUN : NOT_REJECTED;
 }
 
-/* What a candidate is taken on when the recording has no build id to check. */
+/* The grounds on which a candidate is accepted when there is no build id to check. */
 enum proof {
-	BY_ID_ONLY,
-	BY_IDENTITY,
-	BY_TRUST
+	BY_ID_ONLY,  /* none */
+	BY_IDENTITY, /* its inode and date */
+	BY_TRUST     /* the user named it, or it has been checked in another way */
 };
 
-static const char *judge(struct binary *binary, const struct image *image, enum proof proof)
+static enum rejection judge(struct binary *binary, const struct image *image, enum proof proof)
 {
 	const struct binary_key *key = &binary->key;
+	const struct build_id *id = binary_id(binary);
 
-	if (key->id.size && !image->id.size)
-		return "it has no build id";
-	if (key->id.size && !build_id_equal(&key->id, &image->id))
-		return arena_printf(&binary->arena, "it has build id %s",
-				    build_id_hex(&image->id).text);
-	if (key->id.size || proof == BY_TRUST)
-		return NULL;
+	if (id->size && !image->id.size)
+		return REJECT_NO_ID;
+	if (id->size && !build_id_equal(id, &image->id))
+		return REJECT_OTHER_ID;
+	if (id->size || proof == BY_TRUST)
+		return NOT_REJECTED;
 	if (proof == BY_ID_ONLY)
-		return "there is no build id to check it by";
+		return REJECT_NOTHING_TO_CHECK;
 	/* A generation is random, so one that matches shows the file system to be the same. */
 	if (!binaries_from_this_host(binary->set) && !(key->inode.generation && image->generation))
-		return "the recording may be from another machine";
-	return search_check_identity(key, image);
+		return REJECT_MAYBE_OTHER_HOST;
+	return search_check_identity(key, binary->known.mapped_at, image);
 }
 
+/* Takes over `image`. */
 static void consider(struct binary *binary, struct image *image, enum proof proof)
 {
-	const char *verdict = judge(binary, image, proof);
+	struct attempt attempt = { image->path, judge(binary, image, proof), image->id };
 
-	search_note(binary, image->path, verdict);
-	vec_last(&binary->search->attempts).id = image->id;
-	if (verdict)
+	if (!attempt_is_rejected(&attempt))
+		attempt.image = image;
+	search_note(binary, attempt);
+	if (!attempt.image)
 		image_free(image);
-	else
-		vec_last(&binary->search->attempts).image = image;
 }
 
 /* Opens a candidate, once. One that is absent is worth a word only if it was `expected`. */
@@ -124,10 +133,14 @@ static struct image *open_candidate(struct binary *binary, const char *path, boo
 
 	AUTO(error_drop) struct error *err = image_open(path, &image);
 
-	if (err && (expected || (err->code != ENOENT && err->code != ENOTDIR)))
-		search_note(binary, path,
-			    err->code ? strerror(err->code) : "it is not a readable ELF file");
-	return image;
+	if (!err)
+		return image;
+	if (!err->code)
+		search_note(binary, (struct attempt){ path, REJECT_NOT_ELF });
+	else if (expected || (err->code != ENOENT && err->code != ENOTDIR))
+		search_note(binary, (struct attempt){ path, REJECT_UNREADABLE,
+						      .detail = strerror(err->code) });
+	return NULL;
 }
 
 /* Takes over `path`. */
@@ -145,23 +158,25 @@ static const char *root_of(struct binary *binary)
 {
 	const struct search_options *options = &binary->set->options;
 
-	if (binary->key.machine == HOST_PID)
+	if (!binary_in_guest(binary))
 		return options->symfs ?: "";
-	return options->guestmount ? arena_printf(&binary->arena, "%s/%d", options->guestmount,
-						  binary->key.machine)
-				   : NULL;
+	if (!options->guestmount)
+		return NULL;
+	return arena_printf(&binary->arena, "%s/%d", options->guestmount, binary->key.machine);
 }
 
-static struct image *found(const struct binary *binary, enum need need)
+static bool meets_need(const struct image *image, enum need need)
 {
-	vec_foreach(attempt, &binary->search->attempts) {
-		const struct image *image = attempt->image;
+	if (need == NEED_CODE)
+		return image->has_code;
+	return need == NEED_SYMTAB ? image->has_symtab : image->has_dwarf;
+}
 
-		if (image && (need == NEED_CODE     ? image->has_code
-			      : need == NEED_SYMTAB ? image->has_symtab
-						    : image->has_dwarf))
+struct image *search_found(struct binary *binary, enum need need)
+{
+	vec_foreach(attempt, &search_of(binary)->attempts)
+		if (attempt->image && meets_need(attempt->image, need))
 			return attempt->image;
-	}
 	return NULL;
 }
 
@@ -170,8 +185,8 @@ static void try_named(struct binary *binary)
 	const struct search_options *options = &binary->set->options;
 	const char *named = binary->key.named_file;
 
-	if (!named && binary->key.kind == BINARY_KERNEL)
-		named = binary->key.machine == HOST_PID ? options->vmlinux : options->guestvmlinux;
+	if (!named && binary_is_kernel(binary))
+		named = binary_in_guest(binary) ? options->guestvmlinux : options->vmlinux;
 	if (named)
 		try_path(binary, BY_TRUST, xstrdup(named));
 }
@@ -184,8 +199,8 @@ static bool while_recording(const struct binary *binary, u64 time)
 	u64 first = cursor_u64(&span), length = cursor_u64(&span) - first;
 
 	/* The file's own date is too late if it is a copy. */
-	return first && time > binary->key.mapped_at && time <= header->written_at &&
-	       time - binary->key.mapped_at <= length + NSEC_PER_SEC / 2;
+	return first && time > binary->known.mapped_at && time <= header_latest_time(header) &&
+	       time - binary->known.mapped_at <= length + NSEC_PER_SEC / 2;
 }
 
 /*
@@ -194,19 +209,19 @@ static bool while_recording(const struct binary *binary, u64 time)
  */
 static void check_table_id(struct binary *binary)
 {
-	struct binary_key *key = &binary->key;
+	const struct binary_key *key = &binary->key;
 	AUTO(image_drop) struct image *image = NULL;
 	struct stat status;
 
-	if (!binary->id_from_table || !key->inode.number || stat(key->path, &status) ||
+	if (!binary_id_is_learnt(binary) || !key->inode.number || stat(key->path, &status) ||
 	    status.st_ino != key->inode.number ||
 	    !while_recording(binary, nanoseconds_of(status.st_mtim)))
 		return;
 	error_free(image_open(key->path, &image));
-	if (!image || !build_id_equal(&image->id, &key->id))
+	if (!image || !build_id_equal(&image->id, binary_id(binary)))
 		return;
-	key->id = (struct build_id){ 0 };
-	search_note(binary, key->path, "it was written during the recording, after it had run");
+	binary->known.id = (struct build_id){ 0 };
+	search_note(binary, (struct attempt){ key->path, REJECT_WRITTEN_WHILE_RECORDING });
 }
 
 /* The file that ran outranks a cached one that has its id but not its names. */
@@ -215,22 +230,22 @@ static bool is_outranked(const struct binary *binary, const struct image *cached
 	const struct binary_key *key = &binary->key;
 	AUTO(image_drop) struct image *image = NULL;
 
-	if (cached->has_symtab && !cached->has_dwarf && key->kind == BINARY_FILE &&
-	    key->machine == HOST_PID && binaries_from_this_host(binary->set))
+	if (cached->has_symtab && !cached->has_dwarf && binary_is_file(binary) &&
+	    !binary_in_guest(binary) && binaries_from_this_host(binary->set))
 		error_free(image_open(key->path, &image));
-	return image && images_are_namesakes(image, cached) && !search_check_identity(key, image);
+	return image && images_are_namesakes(image, cached) &&
+	       search_check_identity(key, binary->known.mapped_at, image) == NOT_REJECTED;
 }
 
 static void try_cached_code(struct binary *binary, const char *cache)
 {
-	const struct binary_key *key = &binary->key;
-	AUTO_FREE char *path = key->kind == BINARY_VDSO
-				       ? cache_path(cache, &key->id, CACHE_VDSO)
-				       : cache_elf_as_of(cache, &key->id, key->mapped_at);
+	AUTO_FREE char *path =
+		cache_path_as_of(cache, binary_id(binary), binary_traits(binary)->cached_elf,
+				 binary->known.mapped_at);
 	AUTO(image_drop) struct image *image = open_candidate(binary, path, false);
 
 	if (image && is_outranked(binary, image))
-		search_note(binary, path, "it has the build id, but not the names, of what ran");
+		search_note(binary, (struct attempt){ path, REJECT_OTHER_NAMES });
 	else if (image)
 		consider(binary, TAKE(image), BY_ID_ONLY);
 }
@@ -243,14 +258,14 @@ static void try_cache(struct binary *binary)
 
 	/* A copy cannot be overwritten while in use, so it is made before the first use. */
 	if (held && held->id.size && binary->set->options.keep_in_cache && image_is_intact(held)) {
-		cache_retire_namesake(cache, held, key->mapped_at);
+		cache_retire_namesake(cache, held, binary->known.mapped_at);
 		live_cache_result(binary->set, cache_store_image(cache, key->path, held, false));
 	}
-	if (!key->id.size)
+	if (!binary_id(binary)->size)
 		return;
 	try_cached_code(binary, cache);
-	try_path(binary, BY_ID_ONLY, cache_path(cache, &key->id, CACHE_DEBUG));
-	if (held && found(binary, NEED_CODE))
+	try_path(binary, BY_ID_ONLY, cache_path(cache, binary_id(binary), CACHE_DEBUG));
+	if (held && search_found(binary, NEED_CODE))
 		image_free(TAKE(binary->search->held));
 }
 
@@ -262,8 +277,37 @@ static void try_held(struct binary *binary)
 		consider(binary, TAKE(held), BY_TRUST);
 }
 
-static void try_vmlinux(struct binary *binary, const char *root)
+/* A file under --symfs or --guestmount is taken on trust, whatever `proof` says. */
+static void try_recorded_path(struct binary *binary, enum proof proof)
 {
+	const char *root = root_of(binary), *path = binary->key.path;
+
+	if (root && *path == '/')
+		try_path(binary, *root ? BY_TRUST : proof, xasprintf("%s%s", root, path));
+}
+
+void try_original_file(struct binary *binary)
+{
+	try_recorded_path(binary, BY_IDENTITY);
+}
+
+void try_original_module(struct binary *binary)
+{
+	try_recorded_path(binary, binaries_from_this_kernel(binary->set) ? BY_TRUST : BY_IDENTITY);
+}
+
+void try_original_vdso(struct binary *binary)
+{
+	struct image *own = strcmp(binary->key.path, VDSO_NAME) ? NULL : live_own_vdso();
+
+	if (own)
+		consider(binary, own,
+			 binaries_from_this_kernel(binary->set) ? BY_TRUST : BY_ID_ONLY);
+}
+
+void try_original_kernel(struct binary *binary)
+{
+	/* What goes before the kernel's release, and what after. */
 	static const char *const places[][2] = {
 		{ DEBUG_ROOT "/boot/vmlinux-", "" },
 		{ DEBUG_ROOT "/lib/modules/", "/vmlinux" },
@@ -271,81 +315,67 @@ static void try_vmlinux(struct binary *binary, const char *root)
 		{ "/boot/vmlinux-", "" },
 	};
 	const struct header *header = binary->set->header;
+	const char *root = root_of(binary);
 	struct utsname system;
 
 	uname(&system);
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+
+	const char *release = header ? feature_text(header, FEATURE_OS_RELEASE) : system.release;
+
+	for (size_t i = 0; root && i < ARRAY_SIZE(places); i++)
 		try_path(binary, BY_ID_ONLY,
-			 xasprintf("%s%s%s%s", root, places[i][0],
-				   header ? feature_text(header, FEATURE_OS_RELEASE)
-					  : system.release,
-				   places[i][1]));
+			 xasprintf("%s%s%s%s", root, places[i][0], release, places[i][1]));
 }
 
-static void try_recorded(struct binary *binary)
+static void try_original(struct binary *binary)
 {
-	const struct binary_key *key = &binary->key;
-	const char *root = root_of(binary);
-
-	if (key->kind == BINARY_VDSO) {
-		struct image *own = strcmp(key->path, "[vdso]") ? NULL : live_own_vdso();
-
-		if (own)
-			consider(binary, own,
-				 binaries_from_this_kernel(binary->set) ? BY_TRUST : BY_ID_ONLY);
-	} else if (root && key->kind == BINARY_KERNEL) {
-		try_vmlinux(binary, root);
-	} else if (root && *key->path == '/') {
-		bool trusted = *root || (key->kind == BINARY_MODULE &&
-					 binaries_from_this_kernel(binary->set));
-
-		try_path(binary, trusted ? BY_TRUST : BY_IDENTITY,
-			 xasprintf("%s%s", root, key->path));
-	}
+	binary_traits(binary)->try_original(binary);
 }
 
 /* A file accepted on other grounds may have an id that the recording lacks. */
 static void learn_id(struct binary *binary)
 {
-	vec_foreach(attempt, &binary->search->attempts) {
-		if (!binary->key.id.size && attempt->image && attempt->image->id.size) {
-			binary->key.id = attempt->image->id;
-			binary->id_from_table = true;
-		}
-	}
+	vec_foreach(attempt, &binary->search->attempts)
+		if (!binary_id(binary)->size && attempt->image && attempt->image->id.size)
+			binary_learn_id(binary, attempt->image->id);
+}
+
+static void try_debug_directory(struct binary *binary, const char *root)
+{
+	struct build_id_text hex = build_id_hex(binary_id(binary));
+	const char *path = binary->key.path, *ko = strstr(path, ".ko");
+
+	try_path(binary, BY_ID_ONLY,
+		 xasprintf("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, hex.text,
+			   hex.text + 2));
+	/* A module may be compressed, as NAME.ko.xz, while its debug file is not. */
+	if (binary_is_module(binary) && ko)
+		try_path(binary, BY_ID_ONLY,
+			 xasprintf("%s" DEBUG_ROOT "%.*s.ko", root, (int)(ko - path), path));
+	else if (*path == '/')
+		try_path(binary, BY_ID_ONLY, xasprintf("%s" DEBUG_ROOT "%s", root, path));
+	if (*path == '/')
+		try_path(binary, BY_ID_ONLY, xasprintf("%s" DEBUG_ROOT "%s.debug", root, path));
 }
 
 static void try_debug_directories(struct binary *binary)
 {
-	const char *roots[] = { root_of(binary), "" };
-	struct build_id_text hex = build_id_hex(&binary->key.id);
-	const char *path = binary->key.path, *ko = strstr(path, ".ko");
+	const char *root = root_of(binary);
 
-	for (size_t i = 0; i < ARRAY_SIZE(roots) && *hex.text; i++) {
-		if (!roots[i])
-			continue;
-		try_path(binary, BY_ID_ONLY,
-			 xasprintf("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", roots[i], hex.text,
-				   hex.text + 2));
-		if (binary->key.kind == BINARY_MODULE && ko)
-			try_path(binary, BY_ID_ONLY,
-				 xasprintf("%s" DEBUG_ROOT "%.*s.ko", roots[i], (int)(ko - path),
-					   path));
-		else if (*path == '/')
-			try_path(binary, BY_ID_ONLY,
-				 xasprintf("%s" DEBUG_ROOT "%s", roots[i], path));
-		if (*path == '/')
-			try_path(binary, BY_ID_ONLY,
-				 xasprintf("%s" DEBUG_ROOT "%s.debug", roots[i], path));
-	}
+	if (!binary_id(binary)->size)
+		return;
+	if (root)
+		try_debug_directory(binary, root);
+	try_debug_directory(binary, "");
 }
 
 static void try_debuglink(struct binary *binary)
 {
+	/* What goes before the binary's directory, and what after. */
 	static const char *const places[][2] = { { "", "" },
 						 { "", ".debug/" },
 						 { DEBUG_ROOT, "" } };
-	const struct image *code = found(binary, NEED_CODE);
+	const struct image *code = search_found(binary, NEED_CODE);
 	const char *root = root_of(binary), *path = binary->key.path;
 	GElf_Word checksum;
 	const char *link = code && root ? dwelf_elf_gnu_debuglink(code->elf, &checksum) : NULL;
@@ -356,9 +386,9 @@ static void try_debuglink(struct binary *binary)
 				  path, places[i][1], link);
 		struct image *image = open_candidate(binary, place, false);
 
-		if (image && !binary->key.id.size &&
+		if (image && !binary_id(binary)->size &&
 		    libdeflate_crc32(0, image->bytes, image->size) != checksum) {
-			search_note(binary, place, "its checksum is not the one in .gnu_debuglink");
+			search_note(binary, (struct attempt){ place, REJECT_OTHER_CHECKSUM });
 			image_free(image);
 		} else if (image) {
 			consider(binary, image, BY_TRUST);
@@ -370,17 +400,22 @@ static void try_download(struct binary *binary, bool debug)
 {
 	char *path = NULL;
 
-	if (!binary->key.id.size || binary->set->options.offline || !debuginfod_is_configured())
+	if (!binary_id(binary)->size || binary->set->options.offline || !debuginfod_is_configured())
 		return;
 
 	AUTO(error_drop)
-	struct error *err = debuginfod_fetch(&binary->key.id, binary->name, debug, &path);
+	struct error *err = debuginfod_fetch(binary_id(binary), binary->name, debug, &path);
 
-	if (err)
-		search_note(binary, debug ? DEBUG_DOWNLOAD : "debuginfod (executable)",
-			    err->message);
-	else
+	if (!err)
 		try_path(binary, BY_ID_ONLY, path);
+	else if (debug)
+		search_note(binary,
+			    (struct attempt){ "debuginfod (debug file)", REJECT_NO_DEBUG_DOWNLOAD,
+					      .detail = err->message });
+	else
+		search_note(binary,
+			    (struct attempt){ "debuginfod (executable)", REJECT_NO_CODE_DOWNLOAD,
+					      .detail = err->message });
 }
 
 static void try_download_debug(struct binary *binary)
@@ -393,6 +428,7 @@ static void try_download_code(struct binary *binary)
 	try_download(binary, false);
 }
 
+/* The order of the search. Each stage runs at most once, and only while the need is unmet. */
 static struct image *run_stages(struct binary *binary, enum need need, bool may_download)
 {
 	enum {
@@ -408,7 +444,7 @@ static struct image *run_stages(struct binary *binary, enum need need, bool may_
 		{ try_named, ANY },
 		{ try_cache, ANY },
 		{ try_held, ANY },
-		{ try_recorded, ANY },
+		{ try_original, ANY },
 		{ try_debug_directories, DEBUG },
 		{ try_debuglink, DEBUG },
 		{ try_download_debug, DEBUG, true },
@@ -416,17 +452,19 @@ static struct image *run_stages(struct binary *binary, enum need need, bool may_
 	};
 	struct search *search = search_of(binary);
 
-	if (binary->key.kind > BINARY_MODULE)
+	if (!binary_has_elf(binary))
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(stages) && !found(binary, need); i++) {
-		if (search->stages_done & BIT(i) || !(stages[i].meets & need) ||
-		    stages[i].downloads > may_download)
+	for (size_t i = 0; i < ARRAY_SIZE(stages) && !search_found(binary, need); i++) {
+		bool may_help = stages[i].meets & need,
+		     is_allowed = may_download || !stages[i].downloads;
+
+		if (search->stages_done & BIT(i) || !may_help || !is_allowed)
 			continue;
 		search->stages_done |= BIT(i);
 		stages[i].run(binary);
 		learn_id(binary);
 	}
-	return found(binary, need);
+	return search_found(binary, need);
 }
 
 struct image *locate(struct binary *binary, enum need need)
@@ -458,70 +496,9 @@ struct image *locate_beside_dwp(struct binary *binary)
 
 	/* A cached copy ends the search before the original is tried, but has no .dwp file. */
 	if (root && has_dwp(root, binary->key.path))
-		try_recorded(binary);
+		try_original(binary);
 	vec_foreach(attempt, &binary->search->attempts)
 		if (attempt->image && attempt->image->has_dwarf && has_dwp("", attempt->path))
 			return attempt->image;
 	return NULL;
-}
-
-const char *search_advice_for_stripped(struct binary *binary)
-{
-	/* Closing a binary forgets its search. */
-	locate(binary, NEED_SYMTAB);
-	vec_foreach(attempt, &search_of(binary)->attempts)
-		if (!strcmp(attempt->path, DEBUG_DOWNLOAD))
-			return arena_printf(
-				&binary->arena,
-				"It is stripped: install its debug package (debuginfod: %s).",
-				attempt->verdict);
-	return arena_printf(&binary->arena, "It is stripped: install its debug package%s.",
-			    debuginfod_advice());
-}
-
-const char *attempt_reason(const struct attempt *attempt, struct arena *arena)
-{
-	return attempt->verdict;
-}
-
-const char *search_remedy(struct binary *binary)
-{
-	if (binary->key.kind == BINARY_JIT_MAP)
-		return "Have the runtime write that file: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf.";
-	if (binary->key.kind == BINARY_JIT_DUMP)
-		return "Keep the dump where it was written, or record without -N.";
-	if (binary->key.machine != HOST_PID)
-		return "Name the guest's symbols with --guestmount, --guestkallsyms or --guestvmlinux.";
-	if (binary->key.kind == BINARY_KERNEL)
-		return arena_printf(&binary->arena,
-				    "Name that kernel's symbols with --kallsyms or -k VMLINUX%s.",
-				    debuginfod_advice());
-	/* Another file would not help: one is here already, or none could be checked. */
-	if (binary->key.kind == BINARY_MODULE &&
-	    (found(binary, NEED_SYMTAB) || !binary->key.id.size))
-		return "Give --kallsyms a copy of /proc/kallsyms from the recorded boot.";
-	if (!binary->key.id.size)
-		return "Record again; link with -Wl,--build-id so that mprof can keep a copy. --symfs DIR takes the files under DIR on trust.";
-	return arena_printf(
-		&binary->arena,
-		"Add the right file with 'mprof buildid-cache -a FILE', or unpack an 'mprof archive' from the recording's machine%s.",
-		debuginfod_advice());
-}
-
-struct error *search_explain(struct binary *binary, struct error *err)
-{
-	AUTO_VEC struct buffer line = { 0 };
-
-	if (binary->key.id.size && !binary_is_jit(binary))
-		error_hint(err, "wanted build id %s", build_id_hex(&binary->key.id).text);
-	else if (!binary_is_jit(binary))
-		error_hint(err, "the recording has no build id for it");
-	vec_foreach(attempt, &search_of(binary)->attempts) {
-		/* Hints are split at newlines, which a path must not be able to add. */
-		line.len = 0;
-		text_add_safe(&line, attempt->path);
-		error_hint(err, "%s: %s", buffer_text(&line),
-			   attempt->verdict ?: "it is the right build");
-	}
-	return error_hint(err, "%s", search_remedy(binary));
 }

@@ -7,7 +7,8 @@
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
 #include "util/format/feature.h"
-#include "util/symbols/jit.h"
+#include "util/symbols/jit_file.h"
+#include "util/symbols/preload.h"
 
 #define JIT_MAP_PATH "/tmp/perf-%d.map"
 #define DELETED " (deleted)"
@@ -44,6 +45,7 @@ void machines_free(struct machines *machines)
 	vec_free(&machines->all);
 	map_free(&machines->by_pid);
 	tasks_free(&machines->tasks);
+	preload_stop(machines->binaries);
 	binaries_free(machines->binaries);
 	free(machines);
 }
@@ -76,7 +78,9 @@ static void describe_kernel_code(const struct mmap_record *mmap, struct binary_k
 		key->kind = BINARY_KERNEL;
 		key->path = buffer_text(scratch);
 		key->base = mmap->offset;
-		key->anchor = !key->base ? NULL : bracket[1] ? bracket + 1 : "_text";
+		/* The anchor follows the name. Its address is 0 if addresses were hidden. */
+		if (key->base)
+			key->anchor = bracket[1] ? bracket + 1 : "_text";
 	} else {
 		key->kind = *path == '/' || *path == '[' ? BINARY_MODULE : BINARY_OPAQUE;
 		key->base = mmap->start;
@@ -104,7 +108,7 @@ static void describe_user_code(const struct machines *machines, const struct mma
 		buffer_printf(scratch, JIT_MAP_PATH, mmap->pid);
 		*key = (struct binary_key){ BINARY_JIT_MAP, key->machine, buffer_text(scratch),
 					    .mapped_at = key->mapped_at };
-	} else if (!strcmp(path, "[vdso]")) {
+	} else if (!strcmp(path, VDSO_NAME)) {
 		const struct arch *arch = machines_arch(machines);
 
 		key->kind = BINARY_VDSO;
@@ -131,15 +135,24 @@ static u64 wall_time_bound(const struct machines *machines, u64 time)
 {
 	const struct header *header = machines->header;
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
-	u64 exact = feature_wall_time(header, time), bound = header->written_at;
+	u64 exact = feature_wall_time(header, time), bound = header_latest_time(header);
 	u64 first = cursor_u64(&span), last = cursor_u64(&span);
 
-	time = time ?: first;
-	if (exact || !time)
-		return exact ?: bound;
+	if (exact)
+		return exact;
+	/* A record without a time tells of what was there before the first sample. */
+	if (!time)
+		time = first;
+	if (!time)
+		return bound;
+	/* The file was written after its last sample, and so at least this long after the record.
+	 */
 	if (time < last && last - time < bound)
 		bound -= last - time - MIN(drift_over(last - time), last - time);
-	/* A copy has a later date, but this machine last started no earlier than it had then. */
+	/*
+	 * A copy of the file has a later date. But record times count from a boot, and the current
+	 * boot of the same machine is no earlier than that one.
+	 */
 	if (binaries_from_this_host(machines->binaries)) {
 		u64 started = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC) + NSEC_PER_SEC;
 
@@ -162,8 +175,7 @@ struct binary_key machines_describe(const struct machines *machines, const struc
 		.mapped_size = mmap->size,
 	};
 
-	if (mmap->cpumode == PERF_RECORD_MISC_KERNEL ||
-	    mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+	if (cpumode_is_kernel(mmap->cpumode))
 		describe_kernel_code(mmap, &key, scratch);
 	else
 		describe_user_code(machines, mmap, &key, scratch);
@@ -176,26 +188,27 @@ struct binary_key machines_describe(const struct machines *machines, const struc
  */
 static u64 module_end(struct space *kernel, const struct mapping *module)
 {
-	const struct mapping *other;
+	for (u64 from = module->start;;) {
+		const struct mapping *other = space_first_in(kernel, from, module->end);
 
-	for (u64 from = module->start; (other = space_first_in(kernel, from, module->end));
-	     from = other->end) {
-		enum binary_kind kind = other->binary->key.kind;
+		if (!other)
+			return module->end;
 
-		if (other->start > module->start && !other->offset &&
-		    (kind == BINARY_MODULE || kind == BINARY_KERNEL))
+		bool is_text = binary_is_module(other->binary) || binary_is_kernel(other->binary);
+
+		if (is_text && other->start > module->start && !other->offset)
 			return other->start;
+		from = other->end;
 	}
-	return module->end;
 }
 
 static void map_in_kernel(struct machines *machines, s32 pid, struct mapping mapping)
 {
 	struct machine *machine = machine_with(machines, pid);
 
-	/* The opaque one blanks out a module that was unloaded. */
-	if (mapping.binary && (mapping.binary->key.kind == BINARY_MODULE ||
-			       mapping.binary->key.kind == BINARY_OPAQUE))
+	/* An opaque binary blanks out a module that was unloaded. */
+	if (mapping.binary &&
+	    (binary_is_module(mapping.binary) || mapping.binary->key.kind == BINARY_OPAQUE))
 		mapping.end = module_end(machine->kernel, &mapping);
 	if (space_map(&machine->kernel, mapping))
 		machine->version = ++machines->tasks.last_version;
@@ -207,15 +220,16 @@ static void follow_mmap(struct machines *machines, const struct mmap_record *mma
 	struct binary_key key = machines_describe(machines, mmap, time, &scratch);
 	struct mapping mapping = { mmap->start, mmap->start + MIN(mmap->size, ~mmap->start),
 				   mmap->offset };
-	bool in_kernel = mmap->cpumode == PERF_RECORD_MISC_KERNEL ||
-			 mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+	bool in_kernel = cpumode_is_kernel(mmap->cpumode);
 
 	if (in_kernel || mmap->protection & PROT_EXEC)
 		mapping.binary = machines_binary(machines, &key);
+	/* Only in a file is the offset the one that the record gives: see binary.h. */
 	if (in_kernel || key.kind == BINARY_JIT_MAP)
 		mapping.offset = mmap->start - key.base;
 	if (key.kind == BINARY_VDSO)
 		mapping.offset = 0;
+	/* With its addresses hidden, the kernel is taken to be everywhere. */
 	if (key.kind == BINARY_KERNEL && !mmap->start && !mmap->size)
 		mapping.end = ~0ULL;
 
@@ -313,14 +327,14 @@ void machines_adopt_jit_code(struct machines *machines, struct process *process)
 	if (!ancestor && !own->forked_from)
 		own->forked_from = parents;
 	if (machines->binaries->live)
-		jit_hold(own, process->pid);
+		jit_file_hold(own, process->pid);
 	space_replace_binary(&process->space, parents, own);
 	process->jit_map = own;
 	process->inherited_jit_map = false;
 	process->version = ++machines->tasks.last_version;
 }
 
-/* The modules that the options list for it. */
+/* Maps the modules in the guest's copy of /proc/modules, if the options give one. */
 static void map_guest_modules(struct machines *machines, s32 pid)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
@@ -340,7 +354,7 @@ static void map_guest_modules(struct machines *machines, s32 pid)
 }
 
 /* A guest that the recording does not describe is the default guest, or else a blank kernel. */
-static void furnish_guest(struct machines *machines, struct machine *guest)
+static void map_guest_kernel(struct machines *machines, struct machine *guest)
 {
 	const struct machine *described = map_get_pointer(&machines->by_pid, DEFAULT_GUEST_PID);
 	AUTO_FREE char *path = xasprintf(GUEST_KERNEL_PREFIX ".%d]", guest->pid);
@@ -363,6 +377,6 @@ struct machine *machines_find(struct machines *machines, const struct sample *sa
 		cpumode_is_guest(sample->cpumode) ? MAX(sample->pid, DEFAULT_GUEST_PID) : HOST_PID);
 
 	if (!machine->kernel && machine->pid != HOST_PID)
-		furnish_guest(machines, machine);
+		map_guest_kernel(machines, machine);
 	return machine;
 }

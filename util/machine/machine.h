@@ -1,4 +1,7 @@
-/* Every machine in a recording. The host is one of them, with no place of its own. */
+/*
+ * Follows a recording's records, to know which binary was at which address at each point in it.
+ * A machine is the host or one KVM guest, with its kernel's mappings; tasks.h has the processes.
+ */
 #pragma once
 
 #include "arch/arch.h"
@@ -17,7 +20,7 @@ struct machines {
 	struct tasks tasks; /* a guest's samples name the VMM's thread */
 	struct binaries *binaries;
 	const struct header *header;
-	u64 mappings_lost_until; /* the end of the latest such gap; 0 if there was none */
+	u64 mappings_lost_until; /* when the latest loss of records ended; 0 if there was none */
 };
 
 NEVER_NULL struct machines *machines_new(const struct search_options *search,
@@ -35,7 +38,7 @@ NEVER_NULL struct machine *machines_find(struct machines *machines, const struct
 /* Gives a forked child a JIT map of its own, which falls back on its parent's. */
 void machines_adopt_jit_code(struct machines *machines, struct process *process);
 
-/* Says what a mapping is of. `path` may end up in `scratch`. */
+/* Makes the key of what a mapping is of. The key's path may be in `scratch`. */
 struct binary_key machines_describe(const struct machines *machines, const struct mmap_record *mmap,
 				    u64 time, struct buffer *scratch);
 NEVER_NULL struct binary *machines_binary(struct machines *machines, const struct binary_key *key);
@@ -45,11 +48,18 @@ static inline bool cpumode_is_guest(u16 cpumode)
 	return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
 }
 
+static inline bool cpumode_is_kernel(u16 cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+}
+
 static inline bool sample_in_kernel(const struct sample *sample)
 {
+	if (!cpumode_is_guest(sample->cpumode))
+		return sample->cpumode == PERF_RECORD_MISC_KERNEL;
+
 	/* KVM can report a guest's mode as of its last preemption; the address is reliable. */
-	if (cpumode_is_guest(sample->cpumode))
-		return sample->ip >> 63 || (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL &&
-					    !(sample->ip >> 32) && sample->ip >> 31);
-	return sample->cpumode == PERF_RECORD_MISC_KERNEL;
+	bool in_upper_half = sample->ip >> 63, in_upper_half_of_32_bits = sample->ip >> 31 == 1;
+
+	return in_upper_half || (in_upper_half_of_32_bits && cpumode_is_kernel(sample->cpumode));
 }

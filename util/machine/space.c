@@ -19,9 +19,12 @@ static struct mapping *find_overlap(struct space *space, const struct mapping *r
 
 const struct mapping *space_search(struct space *space, u64 address)
 {
+	/* No range can end past the last address. */
+	if (address == UINT64_MAX)
+		return NULL;
+
 	const struct mapping *found =
-		address == ~0ULL ? NULL
-				 : find_overlap(space, &(struct mapping){ address, address + 1 });
+		find_overlap(space, &(struct mapping){ address, address + 1 });
 
 	if (found)
 		space->recent[space->oldest++ % ARRAY_SIZE(space->recent)] = *found;
@@ -30,9 +33,13 @@ const struct mapping *space_search(struct space *space, u64 address)
 
 const struct mapping *space_first_in(struct space *space, u64 start, u64 end)
 {
-	const struct mapping *first = NULL, *found;
+	const struct mapping *first = NULL;
 
-	while (start < end && (found = find_overlap(space, &(struct mapping){ start, end }))) {
+	while (start < end) {
+		const struct mapping *found = find_overlap(space, &(struct mapping){ start, end });
+
+		if (!found)
+			break;
 		first = found;
 		end = found->start;
 	}
@@ -64,19 +71,24 @@ static struct space *unshared(struct space *space)
 	return copy;
 }
 
+static bool already_has(struct space *space, const struct mapping *mapping)
+{
+	const struct mapping *old = find_overlap(space, mapping);
+
+	return old && old->binary == mapping->binary && old->start <= mapping->start &&
+	       old->end >= mapping->end && mapping_offset(old, mapping->start) == mapping->offset;
+}
+
 bool space_map(struct space **shared, struct mapping mapping)
 {
-	struct mapping *old = find_overlap(*shared, &mapping);
-
 	/* Every mprotect() reports its range again. */
-	if (mapping.start >= mapping.end ||
-	    (old && old->binary == mapping.binary && old->start <= mapping.start &&
-	     old->end >= mapping.end && mapping_offset(old, mapping.start) == mapping.offset))
+	if (mapping.start >= mapping.end || already_has(*shared, &mapping))
 		return false;
 
 	struct space *space = *shared = unshared(*shared);
 
-	while ((old = find_overlap(space, &mapping))) {
+	for (struct mapping *old = find_overlap(space, &mapping); old;
+	     old = find_overlap(space, &mapping)) {
 		tdelete(old, &space->tree, compare_mappings);
 		insert(space,
 		       (struct mapping){ old->start, mapping.start, old->offset, old->binary });

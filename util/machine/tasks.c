@@ -55,7 +55,8 @@ static struct thread *find_thread(struct tasks *tasks, s32 pid, s32 tid)
 		return thread;
 	forget_thread(tasks, tid);
 	thread = NEW(struct thread, .tid = tid, .process = join_process(tasks, pid));
-	return map_entry(&tasks->threads, (u32)tid)->pointer = thread;
+	map_entry(&tasks->threads, (u32)tid)->pointer = thread;
+	return thread;
 }
 
 struct process *tasks_process(struct tasks *tasks, s32 pid, s32 tid)
@@ -150,9 +151,10 @@ void tasks_exit(struct tasks *tasks, s32 tid)
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping)
 {
 	process->awaits_program = false;
-	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_MAP)
-		process->jit_map = process->jit_map ?: mapping.binary;
-	if (mapping.binary && mapping.binary->key.kind == BINARY_JIT_DUMP)
+	if (mapping.binary && binary_is_perf_map(mapping.binary) && !process->jit_map)
+		process->jit_map = mapping.binary;
+	/* A runtime maps its jitdump only to announce it: no code runs there. */
+	if (mapping.binary && binary_is_jitdump(mapping.binary))
 		process->jit_dump = mapping.binary;
 	else if (space_map(&process->space, mapping))
 		process->version = ++tasks->last_version;
@@ -167,9 +169,12 @@ void tasks_forget_mappings(struct tasks *tasks)
 
 void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time)
 {
-	for (const struct jit_load *load;
-	     (load = jit_load_at(process->jit_dump, process->jit_loads_placed)) &&
-	     load->time <= time;) {
+	for (;;) {
+		const struct jit_load *load =
+			jit_load_at(process->jit_dump, process->jit_loads_placed);
+
+		if (!load || load->time > time)
+			return;
 		space_map(&process->jit_space,
 			  (struct mapping){ load->address, load->address + load->size, load->offset,
 					    process->jit_dump });

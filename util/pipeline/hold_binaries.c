@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "util/binary/live.h"
-#include "util/symbols/jit.h"
+#include "util/symbols/jit_file.h"
 
 struct holder {
 	struct source source;
@@ -12,25 +12,39 @@ struct holder {
 	struct build_id own_vdso;
 };
 
+/* Gives the key the id that its mapping lacks. Returns the image, if one was opened for that. */
+static struct image *find_id(struct holder *holder, struct binary_key *key,
+			     const struct mmap_record *mmap)
+{
+	bool is_own_vdso = !strcmp(key->path, VDSO_NAME);
+
+	if (is_own_vdso)
+		key->id = holder->own_vdso;
+	if (key->id.size || !kind_is_user_elf(key->kind))
+		return NULL;
+
+	struct image *image = live_open(key, mmap);
+
+	if (image)
+		key->id = image->id;
+	if (is_own_vdso)
+		holder->own_vdso = key->id;
+	return image;
+}
+
 static void hold(struct holder *holder, struct record *record, const struct mmap_record *mmap)
 {
 	AUTO_VEC struct buffer scratch = { 0 };
-	AUTO(image_drop) struct image *image = NULL;
-	struct binary_key key = machines_describe(
-		holder->machines, mmap, record_time(holder->source.header, record), &scratch);
-	bool own_vdso = !strcmp(key.path, "[vdso]");
-
-	u64 mapped_at = key.mapped_at;
+	u64 time = record_time(holder->source.header, record);
+	struct binary_key key = machines_describe(holder->machines, mmap, time, &scratch);
+	u64 recorded_mapped_at = key.mapped_at; /* as a report will have it */
 
 	/* What was mapped before recording began is known to be so only as of now. */
-	if (!record_time(holder->source.header, record))
+	if (!time)
 		key.mapped_at = clock_now(CLOCK_REALTIME);
-	if (own_vdso)
-		key.id = holder->own_vdso;
-	if (key.kind <= BINARY_VDSO && !key.id.size && (image = live_open(&key, mmap)))
-		key.id = image->id;
-	if (own_vdso)
-		holder->own_vdso = key.id;
+
+	AUTO(image_drop) struct image *image = find_id(holder, &key, mmap);
+
 	if (key.id.size && !mmap->id.size) {
 		mmap_record_set_id((u8 *)record->bytes, &key.id);
 		*record = record_at(record->bytes, record->chunk);
@@ -38,12 +52,14 @@ static void hold(struct holder *holder, struct record *record, const struct mmap
 
 	struct binary *binary = machines_binary(holder->machines, &key);
 
-	binary->key.mapped_at =
-		MIN(binary->key.mapped_at, mapped_at); /* as a report will have it */
+	binary->known.mapped_at = MIN(binary->known.mapped_at, recorded_mapped_at);
 	if (binary_is_jit(binary))
-		jit_hold(binary, mmap->pid);
-	else if (key.kind <= BINARY_VDSO && live_wants_image(binary) &&
-		 (image || (image = live_open(&key, mmap))))
+		jit_file_hold(binary, mmap->pid);
+	if (!binary_is_user_elf(binary) || !live_wants_image(binary))
+		return;
+	if (!image)
+		image = live_open(&key, mmap);
+	if (image)
 		live_hold(binary, TAKE(image));
 }
 

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/cache.h"
 #include "util/binary/debuginfod.h"
 #include "util/binary/locate.h"
@@ -34,7 +35,7 @@ static void add_cached(struct binary *binary, const char *module, stranger_vec *
 					      !strcmp(entry->path, KERNEL_NAME);
 
 		if (alike && cache_has(cache, &entry->id, kind) &&
-		    !build_id_equal(&entry->id, &binary->key.id))
+		    !build_id_equal(&entry->id, binary_id(binary)))
 			vec_push(strangers,
 				 (struct stranger){
 					 arena_printf(&binary->arena, "%s (cached)", entry->path),
@@ -103,12 +104,12 @@ struct error *mismatch_explain(struct binary *binary, const char *module)
 
 	uname(&system);
 	/* The id came from a file, not from what is running, so nothing can mismatch. */
-	if (bare && (binary->id_from_table || !binary->key.id.size))
+	if (bare && (binary_id_is_learnt(binary) || !binary_id(binary)->size))
 		return error_hint(error_new("%s has no debug information", bare->path),
 				  "Name the %s from the kernel's debug package with %s.", file,
 				  module ? "-m" : "-k");
 	vec_foreach(attempt, &search_of(binary)->attempts)
-		if (attempt->verdict && attempt->id.size)
+		if (attempt_is_rejected(attempt) && attempt->id.size)
 			vec_push(&strangers,
 				 (struct stranger){ attempt->path, attempt->path, attempt->id });
 	add_cached(binary, module, &strangers);
@@ -120,7 +121,8 @@ struct error *mismatch_explain(struct binary *binary, const char *module)
 
 	if (!bare || strangers.len)
 		error_hint(err, "the %s (Linux %s) has build id %s", running, system.release,
-			   binary->key.id.size ? build_id_hex(&binary->key.id).text : "(none)");
+			   binary_id(binary)->size ? build_id_hex(binary_id(binary)).text
+						   : "(none)");
 	vec_foreach(stranger, &strangers) {
 		const char *release = module ? NULL : release_of(stranger, arena);
 
@@ -131,8 +133,8 @@ struct error *mismatch_explain(struct binary *binary, const char *module)
 				   relation(release, system.release));
 	}
 	vec_foreach(attempt, &binary->search->attempts)
-		if (attempt->verdict && !attempt->id.size)
+		if (attempt_is_rejected(attempt) && !attempt->id.size)
 			error_hint(err, "%s: %s", text_intern_safe(arena, attempt->path),
-				   attempt->verdict);
+				   attempt_reason(attempt, arena));
 	return add_remedy(err, &system, module);
 }

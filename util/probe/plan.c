@@ -2,11 +2,11 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/demangle.h"
 #include "util/probe/control_flow.h"
 #include "util/probe/fetch.h"
 #include "util/probe/unreadable.h"
 #include "util/probe/variables.h"
-#include "util/symbols/demangle.h"
 #include "util/symbols/symbols.h"
 
 enum {

@@ -5,6 +5,7 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/debuginfod.h"
 #include "util/binary/kernel.h"
 #include "util/dwarf/debuginfo.h"
@@ -167,13 +168,13 @@ static struct error *load(struct probed_binary *probed, bool may_download)
 		TRY(relocate_module(probed, debug));
 	else if (named || code)
 		elf_add_symbols(named ?: code, &probed->symbols);
-	else if (binary->id_from_table)
+	else if (binary_id_is_learnt(binary))
 		return error_new("%s has no symbols", binary->key.named_file ?: binary->key.path);
 	else
 		load_kallsyms(probed);
 	if (named && code && named != code)
 		elf_add_symbols(code, &probed->symbols);
-	if (named && binary->key.kind == BINARY_KERNEL) {
+	if (named && binary_is_kernel(binary)) {
 		elf_symbol_value(named, KERNEL_ANCHOR, &probed->anchor);
 		if (elf_symbol_value(named, "__init_begin", &probed->init_start))
 			elf_symbol_value(named, "__init_end", &probed->init_end);
@@ -205,9 +206,9 @@ struct error *probed_binary_explain_no_dwarf(struct probed_binary *probed)
 	struct error *err = error_new("%s has no debug information", binary->key.path);
 
 	vec_foreach(attempt, &binary->search->attempts)
-		if (attempt->verdict)
+		if (attempt_is_rejected(attempt))
 			error_hint(err, "%s: %s", text_intern_safe(&probed->arena, attempt->path),
-				   attempt->verdict);
+				   attempt_reason(attempt, &probed->arena));
 	return error_hint(err, "Build it with -g, or install its debug package%s.",
 			  debuginfod_advice());
 }
@@ -224,7 +225,7 @@ static struct error *check_named_file(struct probed_binary *probed, const char *
 			error_new("%s is not a %s", path,
 				  probed->module ? "kernel module" : "vmlinux"),
 			"Name a vmlinux with -k, a module with -m and a program with -x.");
-	if (!binary->key.id.size || build_id_equal(&binary->key.id, &image->id))
+	if (!binary_id(binary)->size || build_id_equal(binary_id(binary), &image->id))
 		return NULL;
 
 	const struct image *right = locate(binary, NEED_DWARF);

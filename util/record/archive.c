@@ -21,10 +21,12 @@ static void *library;
 
 static struct error *load_library(void)
 {
-	library = library ?: dlopen("libarchive.so.13", RTLD_LAZY);
-	return library ? NULL
-		       : error_hint(error_new("archives need libarchive, which is not installed"),
-				    "On Debian: sudo apt install libarchive13");
+	if (!library)
+		library = dlopen("libarchive.so.13", RTLD_LAZY);
+	if (library)
+		return NULL;
+	return error_hint(error_new("archives need libarchive, which is not installed"),
+			  "On Debian: sudo apt install libarchive13");
 }
 
 static struct error *failure(struct archive *tar)
@@ -76,9 +78,8 @@ static struct error *add_file(struct archive_writer *writer, const struct binary
 			      const char *kind, const void *bytes, size_t size)
 {
 	struct arena *arena = &writer->arena;
-	struct build_id_text hex = build_id_hex(&binary->key.id);
-	u64 id = hash_bytes(binary->key.id.bytes, BUILD_ID_MAX, 0);
-	struct map_entry *added = map_entry(&writer->added, hash_bytes(kind, strlen(kind), id));
+	struct build_id_text hex = build_id_hex(binary_id(binary));
+	u64 id = hash_bytes(binary_id(binary)->bytes, BUILD_ID_MAX, 0);
 	struct map_entry *directory = map_entry(&writer->directories, id);
 	const char *path =
 		strstr(binary->key.path, "/../") ? path_base(binary->key.path) : binary->key.path;
@@ -91,7 +92,7 @@ static struct error *add_file(struct archive_writer *writer, const struct binary
 			       arena_printf(arena, "../../%s", (char *)directory->pointer), NULL,
 			       0));
 	}
-	if (EXCHANGE(added->value, true))
+	if (!set_add(&writer->added, hash_bytes(kind, strlen(kind), id)))
 		return NULL;
 	log_verbose("adding %s (%s, %s)", binary->key.path, kind, text_size(size).text);
 	return add_member(writer->tar,
@@ -101,40 +102,46 @@ static struct error *add_file(struct archive_writer *writer, const struct binary
 
 static struct error *add_images(struct archive_writer *writer, struct binary *binary, bool *found)
 {
-	struct image *(*find)(struct binary *, enum need) =
-		binary_in_kernel(binary) ? locate_nearby : locate;
-	const struct image *debug = find(binary, NEED_DWARF) ?: find(binary, NEED_SYMTAB);
-	const struct image *code = find(binary, NEED_CODE);
+	const struct image *debug =
+		locate_cheaply(binary, NEED_DWARF) ?: locate_cheaply(binary, NEED_SYMTAB);
+	const struct image *code = locate_cheaply(binary, NEED_CODE);
 
 	*found = code || debug;
 	if (code)
-		TRY(add_file(writer, binary,
-			     binary->key.kind == BINARY_VDSO ? CACHE_VDSO : CACHE_ELF, code->bytes,
+		TRY(add_file(writer, binary, binary_traits(binary)->cached_elf, code->bytes,
 			     code->size));
-	return debug && debug != code
-		       ? add_file(writer, binary, CACHE_DEBUG, debug->bytes, debug->size)
-		       : NULL;
+	if (debug && debug != code)
+		TRY(add_file(writer, binary, CACHE_DEBUG, debug->bytes, debug->size));
+	return NULL;
+}
+
+/* Adds the kallsyms, perf map or jitdump, if the binary's kind has one and the cache holds it. */
+static struct error *add_names(struct archive_writer *writer, struct binary *binary, bool *found)
+{
+	const char *kind = binary_traits(binary)->cached_names;
+	AUTO_VEC struct buffer text = { 0 };
+
+	if (!kind)
+		return NULL;
+	if (binary_in_kernel(binary))
+		error_free(kernel_keep_symbols(binary));
+
+	AUTO_FREE char *cached = cache_path(binary->set->options.cache, binary_id(binary), kind);
+
+	error_free(file_read(cached, &text));
+	*found = text.len;
+	return *found ? add_file(writer, binary, kind, text.items, text.len) : NULL;
 }
 
 struct error *archive_add_binary(struct archive_writer *writer, struct binary *binary, bool *found)
 {
-	AUTO_VEC struct buffer text = { 0 };
-
 	*found = false;
-	if (!binary->key.id.size)
+	if (!binary_id(binary)->size)
 		return NULL;
 	/* A kernel's names are a hundredth the size of its vmlinux. */
-	if (binary_in_kernel(binary) || binary_is_jit(binary)) {
-		const char *kind = binary_is_jit(binary) ? CACHE_JIT : CACHE_KALLSYMS;
-		AUTO_FREE char *cached =
-			cache_path(binary->set->options.cache, &binary->key.id, kind);
-
-		if (binary_in_kernel(binary))
-			error_free(kernel_keep_symbols(binary));
-		error_free(file_read(cached, &text));
-		if ((*found = text.len))
-			return add_file(writer, binary, kind, text.items, text.len);
-	}
+	TRY(add_names(writer, binary, found));
+	if (*found)
+		return NULL;
 	TRY(add_images(writer, binary, found));
 
 	const struct image *debug = locate_nearby(binary, NEED_DWARF);
@@ -165,7 +172,8 @@ static const char *parse_member_name(char *name, struct cache_entry *entry)
 
 	if (!hex)
 		return NULL;
-	*kind++ = *hex++ = '\0';
+	*kind++ = '\0';
+	*hex++ = '\0';
 	entry->path = name + (starts_with(name, "./") ? 2 : 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cache_kinds) && build_id_parse(hex, &entry->id); i++)
 		if (!strcmp(kind, cache_kinds[i]))
@@ -208,7 +216,7 @@ static struct error *unpack_member(struct archive *tar, struct archive_entry *me
 		return cache_has(cache, &entry.id, kind)
 			       ? NULL
 			       : cache_store(cache, &entry, kind, contents.items, contents.len);
-	TRY(image_from_bytes(strcmp(kind, CACHE_VDSO) ? whole_name : "[vdso]", contents.items,
+	TRY(image_from_bytes(strcmp(kind, CACHE_VDSO) ? whole_name : VDSO_NAME, contents.items,
 			     contents.len, &image));
 	if (!build_id_equal(&image->id, &entry.id))
 		return error_new("%s has build id '%s', not the one in its name", whole_name,
@@ -219,7 +227,6 @@ static struct error *unpack_member(struct archive *tar, struct archive_entry *me
 static struct error *unpack_members(struct archive *tar, int fd, const char *cache, size_t *count)
 {
 	struct archive_entry *member;
-	int result;
 
 	CALL(archive_read_support_format_tar, tar);
 	CALL(archive_read_support_filter_gzip, tar);
@@ -228,10 +235,15 @@ static struct error *unpack_members(struct archive *tar, int fd, const char *cac
 	CALL(archive_read_support_filter_zstd, tar);
 	if (CALL(archive_read_open_fd, tar, fd, 1 << 20))
 		return failure(tar);
-	while ((result = CALL(archive_read_next_header, tar, &member)) == ARCHIVE_OK ||
-	       result == ARCHIVE_WARN)
+	for (;;) {
+		int result = CALL(archive_read_next_header, tar, &member);
+
+		if (result == ARCHIVE_EOF)
+			return NULL;
+		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+			return failure(tar);
 		TRY(unpack_member(tar, member, cache, count));
-	return result == ARCHIVE_EOF ? NULL : failure(tar);
+	}
 }
 
 struct error *archive_unpack(int fd, const char *name, const char *cache, size_t *count)

@@ -1,13 +1,17 @@
 #include "util/record/build_ids.h"
 
+#include "util/base/text.h"
+#include "util/binary/cache.h"
 #include "util/binary/kernel.h"
 #include "util/binary/live.h"
 #include "util/binary/locate.h"
-#include "util/symbols/jit.h"
+#include "util/symbols/elf_symbols.h"
+#include "util/symbols/jit_file.h"
+#include "util/symbols/kernel_symbols.h"
 
 enum {
 	SAMPLED = 1,
-	CONSIDERED = 2
+	CONSIDERED = 2 /* by build_ids_collect() */
 };
 
 static u8 *state_of(struct build_ids *build_ids, const struct binary *binary)
@@ -22,6 +26,35 @@ bool build_ids_was_sampled(const struct build_ids *build_ids, const struct binar
 	       build_ids->states.items[binary->index] & SAMPLED;
 }
 
+static void keep_image(struct binary *binary, const struct image *image)
+{
+	live_cache_result(binary->set, cache_store_image(binary->set->options.cache,
+							 binary->key.path, image, false));
+}
+
+/* Copies what reports will need of a binary into the cache, if the options say to. */
+static void keep_in_cache(struct binary *binary)
+{
+	if (!binary->set->options.keep_in_cache || !binary_id(binary)->size)
+		return;
+
+	const struct image *code =
+		binary_is_kernel(binary) ? NULL : locate_nearby(binary, NEED_CODE);
+
+	if (code)
+		keep_image(binary, code);
+	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)))
+		live_cache_result(binary->set, kernel_keep_symbols(binary));
+	if (!code || code->has_dwarf)
+		return;
+
+	/* A debug file beside the binary goes with the next build; a package's stays. */
+	const struct image *debug = locate_nearby(binary, NEED_DWARF);
+
+	if (debug && !debug->has_code && !starts_with(debug->path, "/usr/lib/debug/"))
+		keep_image(binary, debug);
+}
+
 static void note_binary(struct build_ids *build_ids, struct binary *binary)
 {
 	if (build_ids_was_sampled(build_ids, binary))
@@ -29,7 +62,7 @@ static void note_binary(struct build_ids *build_ids, struct binary *binary)
 	*state_of(build_ids, binary) |= SAMPLED;
 	build_ids->has_news = true;
 	if (!binary_is_jit(binary))
-		live_keep(binary);
+		keep_in_cache(binary);
 	else if (binary->forked_from)
 		note_binary(build_ids,
 			    build_ids->machines->binaries->all.items[binary->forked_from->index]);
@@ -70,50 +103,48 @@ void build_ids_note_sample(struct build_ids *build_ids, const struct item *item)
 bool build_ids_is_new(struct build_ids *build_ids, const struct build_id_entry *entry)
 {
 	u64 place = hash_bytes(entry->path, strlen(entry->path), (u32)entry->machine);
-	struct map_entry *seen =
-		map_entry(&build_ids->listed, hash_bytes(entry->id.bytes, BUILD_ID_MAX, place));
 
-	return !EXCHANGE(seen->value, true);
+	return set_add(&build_ids->listed, hash_bytes(entry->id.bytes, BUILD_ID_MAX, place));
+}
+
+static u16 cpumode_of(const struct binary *binary)
+{
+	if (binary_in_kernel(binary))
+		return binary_in_guest(binary) ? PERF_RECORD_MISC_GUEST_KERNEL
+					       : PERF_RECORD_MISC_KERNEL;
+	return binary_in_guest(binary) ? PERF_RECORD_MISC_GUEST_USER : PERF_RECORD_MISC_USER;
 }
 
 struct build_id_entry build_ids_entry(const struct binary *binary)
 {
-	static const u16 cpumodes[2][2] = { { PERF_RECORD_MISC_USER, PERF_RECORD_MISC_KERNEL },
-					    { PERF_RECORD_MISC_GUEST_USER,
-					      PERF_RECORD_MISC_GUEST_KERNEL } };
-	const struct binary_key *key = &binary->key;
-
-	return (struct build_id_entry){
-		key->machine, cpumodes[key->machine != HOST_PID][binary_in_kernel(binary)], key->id,
-		(char *)key->path
-	};
+	return (struct build_id_entry){ binary->key.machine, cpumode_of(binary), *binary_id(binary),
+					(char *)binary->key.path };
 }
 
 /* For a recording whose mappings have no ids, from files that can be shown to be the same. */
 static void learn_id(struct binary *binary)
 {
+	struct binaries *set = binary->set;
+
 	if (binary_is_jit(binary)) {
-		if (binary->set->live)
-			live_cache_result(binary->set, jit_keep(binary));
-	} else if (binary->key.kind != BINARY_KERNEL) {
+		if (set->live)
+			live_cache_result(set, jit_file_keep(binary));
+	} else if (!binary_is_kernel(binary)) {
 		locate_nearby(binary, NEED_CODE);
-	} else if (binary->key.machine != HOST_PID || binaries_from_this_kernel(binary->set)) {
-		binary->key.id = kernel_build_id(
-			kernel_files_of(&binary->set->options, binary->key.machine, &binary->arena)
-				.root,
-			NULL);
-		binary->id_from_table = true;
+	} else if (binary_in_guest(binary) || binaries_from_this_kernel(set)) {
+		struct kernel_files files =
+			kernel_files_of(&set->options, binary->key.machine, &binary->arena);
+
+		binary_learn_id(binary, kernel_build_id(files.root, NULL));
 	}
 }
 
 static bool belongs_in_table(const struct build_ids *build_ids, const struct binary *binary,
 			     bool final)
 {
-	enum binary_kind kind = binary->key.kind;
-
 	if (binary_is_jit(binary) && !final)
 		return false; /* its id is made from its finished contents */
-	return kind == BINARY_KERNEL || kind == BINARY_VDSO || binary->key.machine != HOST_PID ||
+	return binary_traits(binary)->always_listed || binary_in_guest(binary) ||
 	       build_ids_was_sampled(build_ids, binary);
 }
 
@@ -128,7 +159,7 @@ void build_ids_collect(struct build_ids *build_ids, bool final, build_id_entry_v
 			    !belongs_in_table(build_ids, binary, final))
 				continue;
 			*state_of(build_ids, binary) |= CONSIDERED;
-			if (!binary->key.id.size)
+			if (!binary_id(binary)->size)
 				learn_id(binary);
 
 			struct build_id_entry entry = build_ids_entry(binary);

@@ -1,4 +1,4 @@
-/* Which binaries a recording's build-id table lists. */
+/* Chooses the binaries for a recording's build-id table, and caches those that are sampled. */
 #pragma once
 
 #include "util/pipeline/pipeline.h"

@@ -2,54 +2,70 @@
 
 #include "util/format/reader.h"
 
-static int compare_machines(const void *left, const void *right)
+static int compare_items(const void *left, const void *right)
 {
 	const struct inventory_item *a = left, *b = right;
 
-	return COMPARE(a->entry.machine, b->entry.machine) ?: COMPARE(a->entry.cpumode, b->entry.cpumode) ?:
-	       strcmp(a->entry.path, b->entry.path) ?: memcmp(a->entry.id.bytes, b->entry.id.bytes, BUILD_ID_MAX);
+	if (a->entry.machine != b->entry.machine)
+		return COMPARE(a->entry.machine, b->entry.machine);
+	if (a->entry.cpumode != b->entry.cpumode)
+		return COMPARE(a->entry.cpumode, b->entry.cpumode);
+	return strcmp(a->entry.path, b->entry.path)
+		       ?: memcmp(a->entry.id.bytes, b->entry.id.bytes, BUILD_ID_MAX);
+}
+
+static u64 id_hash(const struct build_id_entry *entry)
+{
+	return hash_bytes(entry->id.bytes, BUILD_ID_MAX, (u32)entry->machine);
 }
 
 /* A table can list a file that no mapping mentions, or under another name. */
 static struct binary *binary_for(struct machines *machines, const struct map *by_id,
 				 const struct build_id_entry *entry)
 {
-	struct binary *mapped = map_get_pointer(
-		by_id, hash_bytes(entry->id.bytes, BUILD_ID_MAX, (u32)entry->machine));
-	bool in_kernel = entry->cpumode == PERF_RECORD_MISC_KERNEL ||
-			 entry->cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
-	enum binary_kind kind = !strcmp(entry->path, "[vdso]") ? BINARY_VDSO
-				: in_kernel                    ? BINARY_MODULE
-							       : BINARY_FILE;
+	struct binary *mapped = map_get_pointer(by_id, id_hash(entry));
+	struct binary_key key = { BINARY_FILE, entry->machine, entry->path, entry->id };
 
-	return mapped
-		       ?: machines_binary(machines, &(struct binary_key){ kind, entry->machine,
-									  entry->path, entry->id });
+	if (mapped)
+		return mapped;
+	if (!strcmp(entry->path, VDSO_NAME))
+		key.kind = BINARY_VDSO;
+	else if (cpumode_is_kernel(entry->cpumode))
+		key.kind = BINARY_MODULE;
+	return machines_binary(machines, &key);
+}
+
+/* Whether to list a mapped binary beside the entries of the table, if there is one. */
+static bool is_needed(const struct binary *binary, bool sampled, bool has_table)
+{
+	if (!binary_has_elf(binary))
+		return false;
+	if (has_table)
+		return sampled && !binary_id_is_learnt(binary);
+	return sampled || (binary_traits(binary)->always_listed && binary_id(binary)->size);
 }
 
 static void match_binaries(struct inventory *inventory)
 {
 	struct machines *machines = inventory->pipeline->machines;
 	bool has_table = inventory->items.len;
-	AUTO(map_free) struct map by_id = { 0 };
+	AUTO(map_free) struct map by_id = { 0 }; /* of several with one id, one that was sampled */
 
 	vec_foreach(each, &machines->binaries->all) {
 		struct binary *binary = *each;
 		struct build_id_entry entry = build_ids_entry(binary);
 		bool sampled = build_ids_was_sampled(&inventory->build_ids, binary);
-		struct map_entry *twin = map_entry(
-			&by_id, hash_bytes(entry.id.bytes, BUILD_ID_MAX, (u32)entry.machine));
+		struct map_entry *chosen = map_entry(&by_id, id_hash(&entry));
 
-		twin->pointer = !twin->pointer || sampled ? binary : twin->pointer;
-		if (binary->key.kind > BINARY_MODULE || (binary->id_from_table && has_table))
-			continue;
-		if ((sampled || (!has_table && entry.id.size && binary->key.kind != BINARY_FILE &&
-				 binary->key.kind != BINARY_MODULE)) &&
+		if (!chosen->pointer || sampled)
+			chosen->pointer = binary;
+		if (is_needed(binary, sampled, has_table) &&
 		    build_ids_is_new(&inventory->build_ids, &entry))
 			vec_push(&inventory->items, (struct inventory_item){ entry, binary });
 	}
 	vec_foreach(item, &inventory->items) {
-		item->binary = item->binary ?: binary_for(machines, &by_id, &item->entry);
+		if (!item->binary)
+			item->binary = binary_for(machines, &by_id, &item->entry);
 		item->sampled = build_ids_was_sampled(&inventory->build_ids, item->binary);
 	}
 }
@@ -77,7 +93,7 @@ struct error *inventory_take(struct inventory *inventory, const char *path,
 			vec_push(&inventory->items, (struct inventory_item){ *entry });
 	if (scan)
 		match_binaries(inventory);
-	vec_sort(&inventory->items, compare_machines);
+	vec_sort(&inventory->items, compare_items);
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The binaries that a recording needs, for the commands that list, check and pack them. */
+/* An inventory lists the binaries that a recording needs, for commands that check or pack them. */
 #pragma once
 
 #include "util/record/build_ids.h"

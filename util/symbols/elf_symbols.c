@@ -5,56 +5,6 @@
 
 #define VERSION_HIDDEN 0x8000
 
-struct table {
-	Elf_Data *entries, *strings, *versions;
-	size_t count;
-};
-
-static Elf_Data *section_data(const struct image *image, size_t index)
-{
-	Elf_Data *data = elf_getdata(elf_getscn(image->elf, index), NULL);
-
-	return data && data->d_buf && data->d_size ? data : NULL;
-}
-
-static Elf_Scn *section_of_type(const struct image *image, u32 type, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-
-	while ((section = elf_nextscn(image->elf, section)))
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			break;
-	return section;
-}
-
-static struct table open_table(const struct image *image, u32 type)
-{
-	GElf_Shdr header;
-	Elf_Scn *section = section_of_type(image, type, &header);
-	struct table table = { 0 };
-
-	if (!section)
-		return table;
-	table.entries = section_data(image, elf_ndxscn(section));
-	table.strings = section_data(image, header.sh_link);
-	if (table.entries && table.strings &&
-	    !((char *)table.strings->d_buf)[table.strings->d_size - 1])
-		table.count =
-			table.entries->d_size / gelf_fsize(image->elf, ELF_T_SYM, 1, EV_CURRENT);
-	if (type == SHT_DYNSYM && (section = section_of_type(image, SHT_GNU_versym, &header)))
-		table.versions = section_data(image, elf_ndxscn(section));
-	return table;
-}
-
-/* The symbol's name; NULL if it has none. The name is not read, to spare its page. */
-static const char *table_symbol(const struct table *table, size_t index, GElf_Sym *symbol)
-{
-	if (index >= table->count || !gelf_getsym(table->entries, index, symbol) ||
-	    !symbol->st_name || symbol->st_name >= table->strings->d_size)
-		return NULL;
-	return (const char *)table->strings->d_buf + symbol->st_name;
-}
-
 struct code_section {
 	u64 shift; /* to add to its symbols' values */
 	u64 start, size, file_offset;
@@ -116,7 +66,7 @@ struct code elf_module_code_at(const struct image *image, u64 offset)
 	return (struct code){ .address = offset };
 }
 
-static enum symbol_rank rank_of(const struct table *table, size_t index, const GElf_Sym *symbol)
+static enum symbol_rank rank_of(const struct elf_table *table, size_t index, const GElf_Sym *symbol)
 {
 	GElf_Versym version;
 
@@ -128,12 +78,13 @@ static enum symbol_rank rank_of(const struct table *table, size_t index, const G
 	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
-static void add_table(const struct table *table, const section_vec *sections, struct symtab *symtab)
+static void add_table(const struct elf_table *table, const section_vec *sections,
+		      struct symtab *symtab)
 {
 	vec_reserve(&symtab->symbols, table->count);
 	for (size_t i = 0; i < table->count; i++) {
 		GElf_Sym symbol;
-		const char *name = table_symbol(table, i, &symbol);
+		const char *name = elf_table_symbol(table, i, &symbol);
 
 		if (!name || symbol.st_shndx >= sections->len)
 			continue;
@@ -161,32 +112,11 @@ static void add_table(const struct table *table, const section_vec *sections, st
 void elf_add_symbols(const struct image *image, struct symtab *symtab)
 {
 	AUTO_VEC section_vec sections = code_sections(image);
-	struct table table = open_table(image, SHT_SYMTAB);
+	struct elf_table table = elf_table_open(image, SHT_SYMTAB);
 
 	if (!table.count)
-		table = open_table(image, SHT_DYNSYM);
+		table = elf_table_open(image, SHT_DYNSYM);
 	add_table(&table, &sections, symtab);
-}
-
-bool elf_symbol_value(const struct image *image, const char *name, u64 *value)
-{
-	struct table table = open_table(image, SHT_SYMTAB);
-	bool known = false;
-
-	/* Linking makes a hidden symbol local. bfd puts it after the statics; others mark it. */
-	for (size_t i = 0; i < table.count; i++) {
-		GElf_Sym symbol;
-		const char *found = table_symbol(&table, i, &symbol);
-
-		if (!found || strcmp(found, name))
-			continue;
-		known = true;
-		*value = symbol.st_value;
-		if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL ||
-		    GELF_ST_VISIBILITY(symbol.st_other))
-			break;
-	}
-	return known;
 }
 
 static bool read_relocation(const struct image *image, Elf_Data *data, size_t index, GElf_Rela *out)
@@ -210,14 +140,14 @@ static bool read_relocation(const struct image *image, Elf_Data *data, size_t in
 static void name_stubs(const struct image *image, const struct symtab *known,
 		       const struct map *stub_by_slot, struct symtab *stubs)
 {
-	struct table dynamic = open_table(image, SHT_DYNSYM);
+	struct elf_table dynamic = elf_table_open(image, SHT_DYNSYM);
 	GElf_Shdr header;
 	const char *name;
 
 	for (Elf_Scn *section = NULL;
 	     (section = image_next_section(image, section, &header, &name));) {
 		bool relocates = header.sh_type == SHT_RELA || header.sh_type == SHT_REL;
-		Elf_Data *data = relocates ? section_data(image, elf_ndxscn(section)) : NULL;
+		Elf_Data *data = relocates ? elf_section_data(image, elf_ndxscn(section)) : NULL;
 		GElf_Rela relocation;
 		GElf_Sym symbol;
 
@@ -229,8 +159,8 @@ static void name_stubs(const struct image *image, const struct symtab *known,
 			const struct symbol *resolver = symtab_find(known, relocation.r_addend);
 
 			if (GELF_R_SYM(relocation.r_info))
-				name = table_symbol(&dynamic, GELF_R_SYM(relocation.r_info),
-						    &symbol);
+				name = elf_table_symbol(&dynamic, GELF_R_SYM(relocation.r_info),
+							&symbol);
 			else
 				name = resolver && resolver->start == (u64)relocation.r_addend
 					       ? resolver->name

@@ -1,7 +1,7 @@
 /* Symbols out of ELF files: their tables, and what their stubs and resolvers give away. */
 #pragma once
 
-#include "util/binary/image.h"
+#include "util/binary/elf_table.h"
 #include "util/symbols/symtab.h"
 
 /* Adds the code symbols of .symtab and .dynsym. A module's are laid out as the kernel does. */
@@ -11,8 +11,6 @@ void elf_add_symbols(const struct image *image, struct symtab *symtab);
  * a PLT before them, whose size depends on the kernel's version and on the CPU's errata.
  */
 bool elf_layout_is_known(const struct image *image);
-/* The value of any symbol in .symtab. */
-bool elf_symbol_value(const struct image *image, const char *name, u64 *value);
 /* A module's code from an offset in the kernel's layout to the end of its section. */
 struct code elf_module_code_at(const struct image *image, u64 offset);
 

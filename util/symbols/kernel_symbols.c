@@ -8,15 +8,10 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/binary/cache.h"
 #include "util/binary/kernel.h"
-#include "util/binary/locate.h"
 #include "util/format/feature.h"
-
-#define HIDDEN "its addresses are hidden; read it as root, or lower kernel.kptr_restrict"
-#define NO_SYMBOLS "it has no lines of the form 'ADDRESS TYPE NAME'"
-#define MODULE_ABSENT "it does not list this module"
-#define MODULE_MOVED "it has the module at another address"
 
 enum {
 	LAST_SYMBOL_SIZE = 4096,
@@ -28,10 +23,12 @@ enum {
 static struct symbol symbol_from(const struct kallsyms_line *line)
 {
 	const char *name = line->name;
+	char type = line->type | ' '; /* in lower case */
 	struct symbol symbol = { line->address, name, LONGEST_SYMBOL,
 				 isupper((u8)line->type) ? RANK_GLOBAL : RANK_LOCAL };
 
-	if ((line->type | ' ') != 't' && (line->type | ' ') != 'w')
+	/* Only text and weak symbols are code. The rest still end the symbol before them. */
+	if (type != 't' && type != 'w')
 		symbol.name = NULL;
 	if (*name != '_' || !strstr(name, "text"))
 		return symbol;
@@ -43,8 +40,9 @@ static struct symbol symbol_from(const struct kallsyms_line *line)
 	return symbol;
 }
 
-/* Adds the kernel's symbols, less `base` or the address of its anchor. Says why not. */
-static const char *parse_kernel(struct binary *binary, char *text, u64 base, struct symtab *symtab)
+/* Adds the kernel's symbols, as offsets from its anchor, or from `base` if it has none. */
+static enum rejection parse_kernel(struct binary *binary, char *text, u64 base,
+				   struct symtab *symtab)
 {
 	const char *anchor = binary->key.anchor;
 	struct kallsyms_line line;
@@ -62,16 +60,17 @@ static const char *parse_kernel(struct binary *binary, char *text, u64 base, str
 		highest = MAX(highest, line.address);
 	}
 	if (!symtab->symbols.len)
-		return NO_SYMBOLS;
+		return REJECT_NO_SYMBOLS;
 	if (!highest)
-		return HIDDEN;
+		return REJECT_HIDDEN_ADDRESSES;
 	if (anchor)
-		return arena_printf(&binary->arena, "it lacks the symbol %s", anchor);
+		return REJECT_NO_ANCHOR;
 	vec_foreach(symbol, &symtab->symbols) {
-		symbol->size = symbol->start == highest ? LAST_SYMBOL_SIZE : symbol->size;
+		if (symbol->start == highest)
+			symbol->size = LAST_SYMBOL_SIZE;
 		symbol->start -= base;
 	}
-	return NULL;
+	return NOT_REJECTED;
 }
 
 /* How far into a module its first function may be. On arm64 a table of stubs precedes it. */
@@ -84,8 +83,9 @@ static u64 first_function_limit(const struct binary *binary)
 	return arch == &arch_arm64 ? LARGEST_MODULE_PLT : SMALLEST_PAGE;
 }
 
-/* Adds the symbols of a module that should start at `base`, by offset. Says why not. */
-static const char *parse_module(struct binary *binary, char *text, u64 base, struct symtab *symtab)
+/* Adds the symbols of a module that should start at `base`, by offset. */
+static enum rejection parse_module(struct binary *binary, char *text, u64 base,
+				   struct symtab *symtab)
 {
 	AUTO_FREE char *module = module_name(binary->key.path);
 	AUTO_VEC u64_vec others = { 0 }; /* the offsets of other modules' symbols, and BPF's */
@@ -109,12 +109,12 @@ static const char *parse_module(struct binary *binary, char *text, u64 base, str
 		}
 	}
 	if (!lines)
-		return NO_SYMBOLS;
+		return REJECT_NO_SYMBOLS;
 	/* In the cache, a module's only function is at 0. */
 	if (!highest && lines > 1)
-		return HIDDEN;
+		return REJECT_HIDDEN_ADDRESSES;
 	if (!symtab->symbols.len)
-		return MODULE_ABSENT;
+		return REJECT_MODULE_ABSENT;
 
 	bool is_elsewhere = first >= first_function_limit(binary);
 
@@ -125,40 +125,43 @@ static const char *parse_module(struct binary *binary, char *text, u64 base, str
 	}
 	/* Since Linux 6.4 other code may follow the last function, which must end there. */
 	vec_push(&symtab->symbols, (struct symbol){ .start = end });
-	return is_elsewhere ? MODULE_MOVED : NULL;
+	return is_elsewhere ? REJECT_MODULE_MOVED : NOT_REJECTED;
 }
 
-/* Fills `symtab` from the text of `path`, or says why not. Frees the error from reading it. */
-static const char *load_text(struct binary *binary, const char *path, struct error *unread,
-			     u64 base, struct symtab *symtab, struct buffer *text)
+/* Fills `symtab` from the text of `path`, and notes the attempt. Frees the error from reading it.
+ */
+static bool load_text(struct binary *binary, const char *path, struct error *unread, u64 base,
+		      struct symtab *symtab, struct buffer *text)
 {
-	const char *verdict;
+	struct attempt attempt = { path };
 
-	if (unread)
-		verdict = arena_intern(&binary->arena,
-				       unread->code ? strerror(unread->code) : unread->message);
-	else if (binary->key.kind == BINARY_MODULE)
-		verdict = parse_module(binary, buffer_text(text), base, symtab);
-	else
-		verdict = parse_kernel(binary, buffer_text(text), base, symtab);
+	if (unread) {
+		attempt.rejection = REJECT_UNREADABLE;
+		attempt.detail = unread->code ? strerror(unread->code) : unread->message;
+	} else if (binary_is_module(binary)) {
+		attempt.rejection = parse_module(binary, buffer_text(text), base, symtab);
+	} else {
+		attempt.rejection = parse_kernel(binary, buffer_text(text), base, symtab);
+		attempt.detail = binary->key.anchor;
+	}
+	search_note(binary, attempt);
 	error_free(unread);
-	search_note(binary, path, verdict);
-	if (verdict)
+	if (attempt_is_rejected(&attempt))
 		symtab->symbols.len = text->len = 0;
-	return verdict;
+	return !attempt_is_rejected(&attempt);
 }
 
-static const char *load_file(struct binary *binary, const char *path, u64 base,
-			     struct symtab *symtab, struct buffer *text)
+static bool load_file(struct binary *binary, const char *path, u64 base, struct symtab *symtab,
+		      struct buffer *text)
 {
 	return load_text(binary, path, file_read(path, text), base, symtab, text);
 }
 
 /* Right names from elsewhere should not hide that the file the user chose is of no use. */
-static void warn_of_copy(const char *path, const char *original, const char *verdict)
+static void warn_of_copy(const char *path, const char *original, const char *reason)
 {
 	log_warning_once(error_hint(
-		error_new("not using %s: %s", path, verdict),
+		error_new("not using %s: %s", path, reason),
 		"Make the copy on the recorded machine, with: sudo cat %s >FILE", original));
 }
 
@@ -180,50 +183,46 @@ bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, str
 	struct kernel_files files = kernel_files_of(options, binary->key.machine, &binary->arena);
 	const char *named = files.root ? NULL : files.kallsyms;
 
-	if (binary->key.machine == HOST_PID)
+	if (!binary_in_guest(binary))
 		named = options->kallsyms;
 	if (!named)
 		return false;
 
-	const char *verdict = load_file(binary, named, binary->key.base, symtab, text);
+	if (load_file(binary, named, binary->key.base, symtab, text))
+		return true;
+
+	const struct attempt *attempt = &vec_last(&search_of(binary)->attempts);
 
 	/* A good copy from another boot has the modules elsewhere, or lacks them. */
-	if (verdict && strcmp(verdict, MODULE_ABSENT) && strcmp(verdict, MODULE_MOVED))
-		warn_of_copy(named, "/proc/kallsyms", verdict);
-	return !verdict;
+	if (attempt->rejection != REJECT_MODULE_ABSENT && attempt->rejection != REJECT_MODULE_MOVED)
+		warn_of_copy(named, "/proc/kallsyms", attempt_reason(attempt, &binary->arena));
+	return false;
 }
 
 static bool is_from_this_boot(const struct binary *binary)
 {
 	return !binary->set->header || (binaries_from_this_kernel(binary->set) &&
-					binary->key.mapped_at >= clock_booted_at());
+					binary->known.mapped_at >= clock_booted_at());
 }
 
-/* Why the kernel that `files` describe is not the recorded one; NULL if it is. */
-static const char *check_running(struct binary *binary, const struct kernel_files *files,
-				 const char *module)
+/* Checks that the kernel that `files` describe, whose id is `running`, is the recorded one. */
+static enum rejection check_running(struct binary *binary, const struct kernel_files *files,
+				    const struct build_id *running)
 {
-	struct build_id running = kernel_build_id(files->root, module);
+	bool is_host_kernel = binary_is_kernel(binary) && !binary_in_guest(binary);
+	u64 base = binary->key.base, running_base;
 
-	if (binary->key.machine == HOST_PID && !module && !binary->key.base &&
-	    !is_from_this_boot(binary))
-		return "the recording is from another boot, and kernel.kptr_restrict hid where its kernel was";
-	if (running.size && binary->key.id.size)
-		return build_id_equal(&running, &binary->key.id)
-			       ? NULL
-			       : arena_printf(&binary->arena, "it is of build id %s",
-					      build_id_hex(&running).text);
-	if (binary->key.machine != HOST_PID)
-		return NULL;
-	if (!binaries_from_this_kernel(binary->set))
-		return "the recording is from another kernel";
-
-	u64 address;
-
-	kernel_anchor(files->kallsyms, &address);
-	return module || !binary->key.base || address == binary->key.base
-		       ? NULL
-		       : "the machine has restarted, and there is no build id to check";
+	if (is_host_kernel && !base && !is_from_this_boot(binary))
+		return REJECT_OTHER_BOOT_HIDDEN;
+	if (running->size && binary_id(binary)->size)
+		return build_id_equal(running, binary_id(binary)) ? NOT_REJECTED
+								  : REJECT_OTHER_RUNNING_ID;
+	if (!binary_in_guest(binary) && !binaries_from_this_kernel(binary->set))
+		return REJECT_OTHER_KERNEL;
+	if (!is_host_kernel || !base)
+		return NOT_REJECTED;
+	kernel_anchor(files->kallsyms, &running_base);
+	return running_base == base ? NOT_REJECTED : REJECT_OTHER_BOOT;
 }
 
 struct module_place {
@@ -281,16 +280,16 @@ static bool try_running(struct binary *binary, struct symtab *symtab, struct buf
 {
 	struct kernel_files files =
 		kernel_files_of(&binary->set->options, binary->key.machine, &binary->arena);
-	AUTO_FREE char *module =
-		binary->key.kind == BINARY_MODULE ? module_name(binary->key.path) : NULL;
+	AUTO_FREE char *module = binary_is_module(binary) ? module_name(binary->key.path) : NULL;
 
 	if (!files.root)
 		return false;
 
-	const char *verdict = check_running(binary, &files, module);
+	struct attempt attempt = { files.kallsyms, .id = kernel_build_id(files.root, module) };
 
-	if (verdict) {
-		search_note(binary, files.kallsyms, verdict);
+	attempt.rejection = check_running(binary, &files, &attempt.id);
+	if (attempt_is_rejected(&attempt)) {
+		search_note(binary, attempt);
 		return false;
 	}
 
@@ -300,7 +299,7 @@ static bool try_running(struct binary *binary, struct symtab *symtab, struct buf
 				       ? read_module_lines(files.kallsyms, place.list_hash, text)
 				       : file_read(files.kallsyms, text);
 
-	return !load_text(binary, files.kallsyms, unread, place.start, symtab, text);
+	return load_text(binary, files.kallsyms, unread, place.start, symtab, text);
 }
 
 /* Right names from elsewhere should not hide that the file the user chose is wrong. */
@@ -308,29 +307,41 @@ static void warn_of_vmlinux(struct binary *binary)
 {
 	const char *vmlinux = binary->set->options.vmlinux;
 
-	if (!vmlinux || binary->key.kind != BINARY_KERNEL || binary->key.machine != HOST_PID)
+	if (!vmlinux || !binary_is_kernel(binary) || binary_in_guest(binary))
 		return;
 	vec_foreach(attempt, &search_of(binary)->attempts)
-		if (attempt->verdict && !strcmp(attempt->path, vmlinux))
+		if (attempt_is_rejected(attempt) && !strcmp(attempt->path, vmlinux))
 			log_warning(error_hint(
-				error_new("not using %s: %s", vmlinux, attempt->verdict),
+				error_new("not using %s: %s", vmlinux,
+					  attempt_reason(attempt, &binary->arena)),
 				"The recorded kernel has build id %s, and its names come from kallsyms.",
-				build_id_hex(&binary->key.id).text));
+				build_id_hex(binary_id(binary)).text));
+}
+
+static bool try_cached(struct binary *binary, struct symtab *symtab, struct buffer *text)
+{
+	const char *cache = binary->set->options.cache;
+	AUTO_FREE char *cached = cache_path(cache, binary_id(binary), CACHE_KALLSYMS);
+	/* Without an anchor, a copy from another boot cannot be moved to where the kernel was. */
+	bool movable = binary->key.anchor || binary_is_module(binary);
+
+	return movable && cache_has(cache, binary_id(binary), CACHE_KALLSYMS) &&
+	       load_file(binary, cached, 0, symtab, text);
 }
 
 bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
 {
-	const char *cache = binary->set->options.cache;
-	AUTO_FREE char *cached = cache_path(cache, &binary->key.id, CACHE_KALLSYMS);
-	/* Without an anchor, a copy from another boot cannot be moved to where the kernel was. */
-	bool movable = binary->key.anchor || binary->key.kind == BINARY_MODULE;
-
-	if (!(movable && cache_has(cache, &binary->key.id, CACHE_KALLSYMS) &&
-	      !load_file(binary, cached, 0, symtab, text)) &&
-	    !try_running(binary, symtab, text))
+	if (!try_cached(binary, symtab, text) && !try_running(binary, symtab, text))
 		return false;
 	warn_of_vmlinux(binary);
 	return true;
+}
+
+static char kallsyms_type(const struct symbol *symbol)
+{
+	if (!symbol->name)
+		return 'd';
+	return symbol->rank == RANK_GLOBAL ? 'T' : 't';
 }
 
 /* A module's symbols in kallsyms form, with offsets for addresses. */
@@ -342,31 +353,41 @@ static void extract_module(struct binary *binary, struct buffer *out)
 
 	try_running(binary, &symtab, &text);
 	vec_foreach(symbol, &symtab.symbols)
-		buffer_printf(out, "%016llx %c %s\t[%s]\n", symbol->start,
-			      !symbol->name                 ? 'd'
-			      : symbol->rank == RANK_GLOBAL ? 'T'
-							    : 't',
+		buffer_printf(out, "%016llx %c %s\t[%s]\n", symbol->start, kallsyms_type(symbol),
 			      symbol->name ?: "data", module);
+}
+
+/* A copy that was made with addresses hidden is as good as none. */
+static bool has_usable_copy(const char *cache, const struct build_id *id)
+{
+	AUTO_FREE char *cached = cache_path(cache, id, CACHE_KALLSYMS);
+	u64 address;
+
+	kernel_anchor(cached, &address);
+	return address;
 }
 
 struct error *kernel_keep_symbols(struct binary *binary)
 {
 	const struct binary_key *key = &binary->key;
+	const struct build_id *id = binary_id(binary);
 	const char *cache = binary->set->options.cache;
 	struct kernel_files files =
 		kernel_files_of(&binary->set->options, key->machine, &binary->arena);
-	AUTO_FREE char *cached = cache_path(cache, &key->id, CACHE_KALLSYMS);
 	AUTO_VEC struct buffer text = { 0 };
-	u64 cached_anchor = 0;
 
 	if (!files.root || !key->base)
 		return NULL;
-	if (key->kind == BINARY_MODULE && !cache_has(cache, &key->id, CACHE_KALLSYMS))
+	if (binary_is_module(binary) && !cache_has(cache, id, CACHE_KALLSYMS))
 		extract_module(binary, &text);
-	if (key->kind == BINARY_KERNEL && kernel_anchor(cached, &cached_anchor) && !cached_anchor &&
-	    !check_running(binary, &files, NULL))
-		TRY(file_read(files.kallsyms, &text));
-	return text.len ? cache_store(cache, &(struct cache_entry){ key->id, key->path },
-				      CACHE_KALLSYMS, text.items, text.len)
-			: NULL;
+	if (binary_is_kernel(binary) && !has_usable_copy(cache, id)) {
+		struct build_id running = kernel_build_id(files.root, NULL);
+
+		if (check_running(binary, &files, &running) == NOT_REJECTED)
+			TRY(file_read(files.kallsyms, &text));
+	}
+	if (!text.len)
+		return NULL;
+	return cache_store(cache, &(struct cache_entry){ *id, key->path }, CACHE_KALLSYMS,
+			   text.items, text.len);
 }

@@ -1,27 +1,25 @@
 #include "util/symbols/preload.h"
 
-#include <pthread.h>
-
 #include "util/base/parallel.h"
-#include "util/dwarf/debuginfo.h"
+#include "util/base/threads.h"
 #include "util/symbols/jit.h"
 #include "util/symbols/symbols.h"
 
-enum progress {
+enum loan_state {
 	WAITING,
 	LOADING,
 	LOADED,
 	TAKEN_BACK
 };
 
-struct request {
+/* A binary that has been lent to the preloader. */
+struct loan {
 	struct binary *binary;
 	u64 offset;
-	enum progress progress;
+	enum loan_state state;
 
-	/* As they were at first. The search for a binary's files may give or take an id. */
-	struct build_id id;
-	bool id_from_table;
+	/* As at first. The search for a binary's files may give it an id, or take one away. */
+	struct binary_facts known;
 };
 
 struct preload {
@@ -30,98 +28,103 @@ struct preload {
 	struct map by_binary;
 	pthread_t thread;
 
-	pthread_mutex_t lock; /* over what follows, and each request's progress */
+	pthread_mutex_t lock; /* over what follows, and each loan's state */
 	pthread_cond_t changed;
-	VEC(struct request *) queue;
+	VEC(struct loan *) queue;
 	bool stopping;
 };
 
-static void load(const struct preload *preload, const struct request *request)
+static void load(const struct preload *preload, const struct loan *loan)
 {
-	struct binary *binary = request->binary;
+	struct binary *binary = loan->binary;
 	AUTO_VEC source_frame_vec frames = { 0 };
 
+	assert_thread(THREAD_PRELOADER);
 	/* A lookup would follow `forked_from`, which the reader may yet set. */
 	if (binary_is_jit(binary)) {
 		jit_read(binary);
 		return;
 	}
-	symbols_find(binary, request->offset);
-	if (preload->with_dwarf)
-		debuginfo_frames(binary, request->offset, false, &frames);
+	symbols_resolve(binary, loan->offset,
+			(struct frame_detail){ .inlines = preload->with_dwarf }, &frames);
 }
 
-static void *serve(void *argument)
+static void serve(void *argument)
 {
 	struct preload *preload = argument;
 
 	pthread_mutex_lock(&preload->lock);
 	for (size_t next = 0; !preload->stopping;) {
-		struct request *request =
-			next < preload->queue.len ? preload->queue.items[next++] : NULL;
-
-		if (!request) {
+		if (next == preload->queue.len) {
 			pthread_cond_wait(&preload->changed, &preload->lock);
-		} else if (request->progress == WAITING) {
-			request->progress = LOADING;
-			pthread_mutex_unlock(&preload->lock);
-			load(preload, request);
-			pthread_mutex_lock(&preload->lock);
-			request->progress = LOADED;
-			pthread_cond_broadcast(&preload->changed);
+			continue;
 		}
+
+		struct loan *loan = preload->queue.items[next++];
+
+		if (loan->state != WAITING)
+			continue;
+		loan->state = LOADING;
+		pthread_mutex_unlock(&preload->lock);
+		load(preload, loan);
+		pthread_mutex_lock(&preload->lock);
+		loan->state = LOADED;
+		pthread_cond_broadcast(&preload->changed);
 	}
 	pthread_mutex_unlock(&preload->lock);
-	return NULL;
 }
 
 void preload_start(struct binaries *set, bool with_dwarf)
 {
+	if (parallel_width() < 2)
+		return;
+
 	AUTO_FREE struct preload *preload =
 		NEW(struct preload, .with_dwarf = with_dwarf, .lock = PTHREAD_MUTEX_INITIALIZER,
 		    .changed = PTHREAD_COND_INITIALIZER);
+	AUTO(error_drop)
+	struct error *err = thread_start(&preload->thread, THREAD_PRELOADER, serve, preload);
 
-	if (parallel_width() < 2 || pthread_create(&preload->thread, NULL, serve, preload))
+	/* Without it, the binaries are only opened later. */
+	if (err)
 		return;
 	preload->header = header_clone(set->header);
-	preload->header->written_at = set->header->written_at;
-	preload->header->owner = set->header->owner;
 	set->header = preload->header;
+	set->withdraw = preload_withdraw;
 	set->preload = TAKE(preload);
 }
 
 void preload_request(struct preload *preload, struct binary *binary, u64 offset)
 {
-	if (binary->key.kind == BINARY_JIT_DUMP)
+	/* The reader needs a jitdump to place code. */
+	if (binary_is_jitdump(binary) || map_get(&preload->by_binary, binary->index))
 		return;
 
-	struct map_entry *entry = map_entry(&preload->by_binary, binary->index);
+	struct loan *loan = NEW(struct loan, binary, offset, WAITING, binary->known);
 
-	if (entry->pointer)
-		return;
-	entry->pointer =
-		NEW(struct request, binary, offset, WAITING, binary->key.id, binary->id_from_table);
+	map_entry(&preload->by_binary, binary->index)->pointer = loan;
 	pthread_mutex_lock(&preload->lock);
-	vec_push(&preload->queue, entry->pointer);
+	vec_push(&preload->queue, loan);
 	pthread_cond_broadcast(&preload->changed);
 	pthread_mutex_unlock(&preload->lock);
 }
 
-/* Gives the binary's request if the preloader has opened it since, and else NULL. */
-static const struct request *take_back(struct preload *preload, const struct binary *binary)
+/* Gives the binary's loan if the preloader has opened it since, and else NULL. */
+static const struct loan *take_back(struct preload *preload, const struct binary *binary)
 {
-	struct request *request = map_get_pointer(&preload->by_binary, binary->index);
+	struct loan *loan = map_get_pointer(&preload->by_binary, binary->index);
 
-	if (!request)
+	if (!loan)
 		return NULL;
 	pthread_mutex_lock(&preload->lock);
-	while (request->progress == LOADING)
+	while (loan->state == LOADING)
 		pthread_cond_wait(&preload->changed, &preload->lock);
 
-	bool loaded = EXCHANGE(request->progress, TAKEN_BACK) == LOADED;
+	bool loaded = loan->state == LOADED;
 
+	loan->state = TAKEN_BACK;
 	pthread_mutex_unlock(&preload->lock);
-	return loaded ? request : NULL;
+	return loaded ? loan : NULL;
 }
 
 void preload_claim(struct preload *preload, const struct binary *binary)
@@ -131,13 +134,12 @@ void preload_claim(struct preload *preload, const struct binary *binary)
 
 void preload_withdraw(struct preload *preload, struct binary *binary)
 {
-	const struct request *request = take_back(preload, binary);
+	const struct loan *loan = take_back(preload, binary);
 
-	if (!request)
+	if (!loan)
 		return;
 	binary_close(binary);
-	binary->key.id = request->id;
-	binary->id_from_table = request->id_from_table;
+	binary->known = loan->known;
 }
 
 void preload_stop(struct binaries *set)
@@ -151,9 +153,9 @@ void preload_stop(struct binaries *set)
 	pthread_cond_broadcast(&preload->changed);
 	pthread_mutex_unlock(&preload->lock);
 	pthread_join(preload->thread, NULL);
-	vec_foreach(request, &preload->queue) {
-		preload_withdraw(preload, (*request)->binary);
-		free(*request);
+	vec_foreach(loan, &preload->queue) {
+		preload_withdraw(preload, (*loan)->binary);
+		free(*loan);
 	}
 	vec_free(&preload->queue);
 	map_free(&preload->by_binary);

@@ -2,7 +2,7 @@
  * Opens binaries' symbols and DWARF on another core while samples are still being read.
  *
  * A binary belongs to the preloader from preload_request() until it is claimed or withdrawn. In
- * between, other threads may read only what never changes in it: not its build id, nor anything
+ * between, other threads may read only its key, name and index: not binary_id(), nor anything
  * that is made on first use.
  */
 #pragma once

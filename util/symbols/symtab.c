@@ -10,17 +10,27 @@ bool symbol_is_better(const struct symbol *a, const struct symbol *b)
 {
 	if (!a->name || !b->name)
 		return a->name;
+	if (a->sized != b->sized)
+		return a->sized;
 
-	/* A public name, then one without the underscores of an internal, then a short one. */
-	int order = COMPARE(a->sized, b->sized) ?:
-		    COMPARE(MIN(a->rank, RANK_WEAK), MIN(b->rank, RANK_WEAK)) ?:
-		    COMPARE(strspn(b->name, "_"), strspn(a->name, "_")) ?:
-		    COMPARE(a->rank, b->rank) ?: COMPARE(is_obsolete(b->name), is_obsolete(a->name)) ?:
-		    COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@")) ?: strcmp(b->name, a->name);
+	/* A public name wins, whether weak or not; then one without an internal's underscores. */
+	int order = COMPARE(MIN(a->rank, RANK_WEAK), MIN(b->rank, RANK_WEAK));
 
+	if (!order)
+		order = COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
+	if (!order)
+		order = COMPARE(a->rank, b->rank);
+	if (!order)
+		order = COMPARE(is_obsolete(b->name), is_obsolete(a->name));
+	/* Then the shorter, without its version, and last the first in the alphabet. */
+	if (!order)
+		order = COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@"));
+	if (!order)
+		order = strcmp(b->name, a->name);
 	return order > 0;
 }
 
+/* Keeps the best name for each address, and no label from inside a function of known size. */
 static void drop_aliases_and_labels(struct symtab *symtab)
 {
 	struct symbol *symbols = symtab->symbols.items;

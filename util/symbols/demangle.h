@@ -1,1 +1,0 @@
-#include "util/binary/demangle.h"

@@ -1,0 +1,206 @@
+#include "util/symbols/jit_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/base/file.h"
+#include "util/base/proc.h"
+#include "util/base/text.h"
+#include "util/binary/cache.h"
+#include "util/binary/locate.h"
+#include "util/format/feature.h"
+
+#define MAX_FILE_SIZE (4ULL << 30)
+
+/* The process that writes a file, as it was seen while it ran. */
+struct jit_writer {
+	int directory; /* shared through the set */
+	const char *file_name;
+	u32 uid;
+	u64 started_at;
+};
+
+/* A wall-clock time just before a process started; 0 if it is gone. */
+static u64 process_start(s32 pid)
+{
+	u64 started_at = proc_started_at(pid);
+
+	return started_at ? started_at - NSEC_PER_SEC : 0;
+}
+
+/* One descriptor for each directory, however many processes write there. */
+static int share_directory(struct binaries *set, const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return -1;
+
+	struct map_entry *entry =
+		map_entry(&set->jit_directories, hash_u64(status.st_dev) ^ status.st_ino);
+
+	if (!entry->pointer) {
+		entry->pointer = arena_alloc(&set->arena, sizeof(int));
+		*(int *)entry->pointer = TAKE_FD(fd);
+	}
+	return *(int *)entry->pointer;
+}
+
+void jit_file_hold(struct binary *binary, s32 pid)
+{
+	if (binary->jit_writer)
+		return;
+
+	const char *path = binary->key.path, *name = path_base(path);
+	struct proc_status status = proc_status(pid);
+	AUTO_FREE char *directory =
+		xasprintf("/proc/%d/root%.*s", pid, (int)MAX(name - path - 1, 1), path);
+	int fd = status.pid ? share_directory(binary->set, directory) : -1;
+
+	if (fd < 0)
+		return;
+	if (binary_is_perf_map(binary))
+		name = arena_printf(&binary->arena, "perf-%u.map", status.inner_pid ?: (u32)pid);
+
+	struct jit_writer *writer = arena_alloc(&binary->arena, sizeof(*writer));
+
+	*writer = (struct jit_writer){ fd, name, status.file_uid, process_start(pid) };
+	binary->jit_writer = writer;
+}
+
+/* As much as a report can know of when the process started: it was no earlier than this. */
+static u64 earliest_start(const struct binary *binary)
+{
+	const struct header *header = binary->set->header;
+	u64 began = header ? feature_wall_time(header, 0) : 0, mapped_at = binary->known.mapped_at;
+
+	if (!mapped_at || (began && mapped_at > began))
+		return began;
+
+	/* It may have run for long before the recording, and may be running still. */
+	u64 started = process_start(jit_path_pid(binary->key.path)), booted = clock_booted_at();
+
+	if (started && started <= mapped_at)
+		return started;
+	return booted <= mapped_at ? booted : 0;
+}
+
+static bool is_writers(const struct binary *binary, u32 owner)
+{
+	const struct header *header = binary->set->header;
+
+	if (binary->jit_writer)
+		return owner == binary->jit_writer->uid;
+	return owner == geteuid() || owner == (header ? header->owner : 0);
+}
+
+static enum rejection check_original(const struct binary *binary, const struct stat *status)
+{
+	const struct jit_writer *writer = binary->jit_writer;
+	u64 earliest = writer ? writer->started_at : earliest_start(binary);
+
+	if (!S_ISREG(status->st_mode) || status->st_nlink > 1)
+		return REJECT_NOT_REGULAR;
+	if (!is_writers(binary, status->st_uid))
+		return REJECT_OTHER_OWNER;
+	if (!writer && !binaries_from_this_host(binary->set))
+		return REJECT_OTHER_HOST;
+	/* An older file was left by an earlier process with the same pid. */
+	return (u64)status->st_mtime < earliest / NSEC_PER_SEC ? REJECT_STALE : NOT_REJECTED;
+}
+
+/* Gives a file's status, and opens it only if it is regular, as a device could act on that. */
+static bool look_and_open(int directory, const char *name, int *fd, struct stat *status)
+{
+	if (fstatat(directory, name, status, AT_SYMLINK_NOFOLLOW))
+		return false;
+	if (!S_ISREG(status->st_mode))
+		return true;
+	*fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	/* It may have been replaced in between. */
+	return *fd >= 0 && !fstat(*fd, status);
+}
+
+static int open_original(struct binary *binary)
+{
+	const struct jit_writer *writer = binary->jit_writer;
+	struct attempt attempt = { binary->key.path };
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+
+	if (look_and_open(writer ? writer->directory : AT_FDCWD,
+			  writer ? writer->file_name : binary->key.path, &fd, &status)) {
+		attempt.rejection = check_original(binary, &status);
+	} else {
+		attempt.rejection = REJECT_UNREADABLE;
+		attempt.detail = strerror(errno);
+	}
+	/* A live process's file is sought again and again, but one failure is enough to tell of. */
+	if (!attempt_is_rejected(&attempt) || !search_of(binary)->attempts.len)
+		search_note(binary, attempt);
+	return attempt_is_rejected(&attempt) ? -1 : TAKE_FD(fd);
+}
+
+static struct build_id content_id(const struct buffer *contents)
+{
+	u64 first = hash_bytes(contents->items, contents->len, 1);
+	u64 words[] = { first, hash_bytes(contents->items, contents->len, first),
+			hash_u64(contents->len) };
+
+	return build_id_from(words, sizeof(words));
+}
+
+struct error *jit_file_keep(struct binary *binary)
+{
+	AUTO_VEC struct buffer contents = { 0 };
+	AUTO_CLOSE int fd = binary->set->options.keep_in_cache ? open_original(binary) : -1;
+
+	if (fd < 0)
+		return NULL;
+	TRY(jit_file_read(binary, fd, &contents));
+
+	struct cache_entry entry = { content_id(&contents), binary->key.path };
+
+	TRY(cache_store(binary->set->options.cache, &entry, CACHE_JIT, contents.items,
+			contents.len));
+	binary_learn_id(binary, entry.id);
+	return NULL;
+}
+
+int jit_file_open(struct binary *binary)
+{
+	int fd = -1;
+
+	if (!binary_id(binary)->size)
+		return open_original(binary);
+
+	AUTO_FREE char *cached =
+		cache_path(binary->set->options.cache, binary_id(binary), CACHE_JIT);
+	AUTO(error_drop) struct error *err = file_open_regular(cached, &fd);
+
+	if (err) {
+		search_note(binary, (struct attempt){ cached, REJECT_UNREADABLE,
+						      .detail = strerror(err->code) });
+		return open_original(binary);
+	}
+	search_note(binary, (struct attempt){ cached });
+	return fd;
+}
+
+struct error *jit_file_read(const struct binary *binary, int fd, struct buffer *contents)
+{
+	return file_read_fd(fd, binary->key.path, MAX_FILE_SIZE, contents);
+}
+
+bool jit_file_is_unchanged(const struct binary *binary, const struct buffer *contents)
+{
+	if (!binary_id(binary)->size)
+		return true;
+
+	struct build_id id = content_id(contents);
+
+	return build_id_equal(&id, binary_id(binary));
+}
