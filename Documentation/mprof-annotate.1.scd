@@ -10,26 +10,30 @@ mprof-annotate - show what each line or instruction of a function costs
 
 # DESCRIPTION
 
-Shows a function's source with *Self* and *Total* for each line, so that a caller shows which of
-its calls is expensive. Both are shares of the function's own total. Below 10 samples a share
-cannot be trusted, and the count stands in its place, as *(3)*. *->* names the function that most
-of a call's time was in, if the text does not.
+Shows a function's source with *Self* and *Total* for each line. Total includes what the line calls,
+so it shows which of a function's calls is expensive. Both are shares of the function's own total. A
+share of fewer than 10 samples cannot be trusted, so the number of samples is shown instead, as in
+*(3)*. After a call, *->* names the function that took most of its time, unless the line already
+names that function.
 
-_FUNCTION_ may be inlined, and may leave out scopes, differ in case or be part of a name. Of equally
-good matches, and with no name, the one with the most samples of its own is taken.
+_FUNCTION_ may be one that was inlined. The name may leave out scopes, differ in case or be only
+part of the real name. If several functions match equally well, the one with the most samples of its
+own is shown. With no _FUNCTION_, the same rule chooses among all functions.
 
-An inlined call counts towards its line's Total, but towards its instructions' Self. A sample
-often lands on the instruction after the slow one.
+In source, the time of an inlined call counts as Total on the calling line. Among instructions, it
+counts as Self on the inlined instructions. A sample often lands on the instruction after the slow
+one.
 
 Where the source cannot be read, the listing says why and shows instructions. It warns of source
-that is newer than the binary. The instructions of the kernel need its image, and those of JIT code
-are not shown. x86 is decoded in process, AVX-512 included; so is arm64, on any machine that has
-libcapstone.
+that is newer than the binary. To show the kernel's instructions, mprof needs the kernel image. It
+does not show the instructions of JIT code. It runs no external disassembler: it decodes x86 itself,
+AVX-512 included, and decodes arm64 on any machine that has libcapstone.
 
 # OPTIONS
 
 *--stdio*
-	Print the listing, even on a terminal. Source is cut to four lines around those with samples.
+	Print the listing, even on a terminal. Only the source within four lines of a line with
+	samples is printed.
 
 *--show* _WHAT_
 	*source* (the default), *instructions* or *both*. Among instructions, *^* and *v* mark jumps

@@ -12,18 +12,19 @@ mprof-archive - pack the binaries that another machine needs to report a recordi
 
 # DESCRIPTION
 
-Writes a tar file with each binary in the recording's stacks, its debug and dwz files, the vdso,
-the kernel's symbols and any JIT names. Copy it along with the recording, which it does not
-contain, and unpack it there. Binaries without a build id, *.dwo* and *.dwp* files and sources are
-left out.
+Writes a tar file with each binary in the recording's stacks, its debug and dwz files, the vdso, the
+kernel's symbols and any JIT names. The archive does not contain the recording. Copy both to the
+other machine, and unpack the archive there.
+
+Binaries without a build id, *.dwo* and *.dwp* files, and sources are left out.
 
 The archive is laid out like the cache, so perf can use it after *tar xf* into _~/.debug_.
 
 # OPTIONS
 
 *-i*, *--input* _FILE_
-	Another way to give the operand, whose default is _perf.data_, or _perf.data.tar_ with
-	*--unpack*.
+	Another way to name _RECORDING_ or _ARCHIVE_. Their defaults are _perf.data_ and
+	_perf.data.tar_.
 
 *-o*, *--output* _FILE_
 	Where to write, or *-* for stdout. The default is the recording's name with *.tar* added.

@@ -23,11 +23,12 @@ Options act in the order given. _FILES_ is a list separated by commas.
 	kernel's is added, with a warning that gives both ids.
 
 *-u*, *--update* _FILES_
-	The same, replacing the cached copy even if that is as good or better: a stripped file
+	Add files as *-a* does, but always replace the cached copy. Even a stripped file then
 	replaces an unstripped copy.
 
 *-r*, *--remove* _FILES_
-	Remove the build that each file is now. A build id may stand for a file.
+	Remove the entry that has each file's present build id. A build id may be given in place of
+	a file.
 
 *-p*, *--purge* _FILES_
 	Remove every build that was cached from each path.
@@ -36,10 +37,11 @@ Options act in the order given. _FILES_ is a list separated by commas.
 	Remove everything.
 
 *-l*, *--list*
-	Print _HEX PATH_ for each entry.
+	Print each entry's build id and path.
 
 *-M*, *--missing* _FILE_
-	Print the same for what a recording lists and the cache lacks.
+	Print the build id and path of each binary that the recording _FILE_ lists and the cache
+	lacks.
 
 *--buildid-dir* chooses another cache; see *mprof*(1).
 

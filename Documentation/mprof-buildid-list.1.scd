@@ -10,9 +10,9 @@ mprof-buildid-list - list the build ids of the binaries in a recording
 
 # DESCRIPTION
 
-Prints _HEX PATH_ for each entry of the recording's build-id table, the host's first. A guest's
-lines end in *(guest* _PID_*)*. For a recording without a table, such as one cut short, the ids
-come from its mappings.
+Prints the build id and path of each binary in the recording's table of build ids. The host's
+binaries come first. A guest's lines end in *(guest* _PID_*)*. A recording that was cut short may
+have no such table; the ids then come from its records of mapped files.
 
 # OPTIONS
 
@@ -26,15 +26,16 @@ come from its mappings.
 	Only binaries that are in some sample's stack.
 
 *--host*, *--guest*
-	Only the host's, or the guests'.
+	Only the host's binaries, or only the guests'.
 
 *--check*
 	Under each line, say which files were found and why any was rejected. Sampled binaries
 	without a build id are listed too.
 
 *--json*
-	Print *{"build_ids": [{"id", "path", "machine"}]}*. With *--check*, each also has *found*,
-	*files* (each a *path*, and perhaps why it was *rejected*) and perhaps a *remedy*.
+	Print *{"build_ids": [{"id", "path", "machine"}]}*. With *--check*, each binary also has
+	*found* and *files*, and a *remedy* if it was not found. Each of the *files* has a *path*.
+	One that was not used also has *rejected*, which says why.
 
 The options for finding binaries are in *mprof*(1); here *--vmlinux* has no short form.
 

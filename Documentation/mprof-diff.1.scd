@@ -21,14 +21,14 @@ the differences coloured. In the table, *Overall* is a change as a share of the 
 
 Functions are matched by name, whatever their binary, path or address. A compiler's copies and
 pieces, such as _parse.isra.0_ and _parse.cold_, count as _parse_. Code without names is matched by
-address if both recordings have the same build of it, and else forms one row for its binary. Source
-files are matched by the ends of their paths and by the functions in them, so the two builds may be
-in different directories. *[unsampled]* time counts as the samples that it stands for, if both
-recordings have it.
+address if both recordings have the same build of its binary. Otherwise all of that binary's unnamed
+code forms one row. Source files are matched by the ends of their paths and by the functions in
+them, so the two builds may be in different directories. If both recordings have *[unsampled]* time,
+it is compared as the number of samples that so much time would have had.
 
-The recordings may have different rates, but must have an event in common; the first such is
-compared, unless *-e* chooses one that both have. *cpu-clock* in one can be compared with
-*task-clock* in the other.
+The recordings may have different rates, but must have an event in common. The first event that both
+have is compared, unless *-e* chooses another. *cpu-clock* in one can be compared with *task-clock*
+in the other.
 
 # OPTIONS
 
@@ -47,8 +47,8 @@ compared, unless *-e* chooses one that both have. *cpu-clock* in one can be comp
 	Print the table, even on a terminal.
 
 *--json*
-	Print an object with *event* and *rows*. It, and each row, has *old_period*, *new_period*,
-	*old_samples*, *new_samples* and *significant*. A row also has the sort keys.
+	Print an object with *event* and *rows*. The object and each of its rows have *old_period*,
+	*new_period*, *old_samples*, *new_samples* and *significant*. A row also has the sort keys.
 
 *--source-dir* _DIR_, *-M*, *--disassembler-style* _STYLE_
 	For annotating in the browser, as in *mprof-annotate*(1).
@@ -61,13 +61,15 @@ recordings.
 Sample counts are taken as Poisson. If a row cost the same in both recordings, its samples would
 split between them binomially, in the ratio of the two rates. mprof applies the two-sided
 likelihood-ratio test to that split, with a continuity correction. Where periods vary, a row counts
-as (sum of periods)^2 / (sum of squared periods) samples. A change is significant if its chance is
-below 1% divided by the number of rows plus one (Bonferroni), so sampling alone marks anything in at
-most about one comparison in a hundred.
+as (sum of periods)^2 / (sum of squared periods) samples. A change is significant if the chance of
+sampling alone causing it is below 1%/(_N_+1), where _N_ is the number of rows (the Bonferroni
+correction). So at most about one comparison in a hundred marks any change that is only sampling
+noise.
 
 In a table of 100 rows at equal rates, a function with 100 samples must grow by about 65% to be
-marked, one with 1,000 by 18%, and one with 10,000 by 6%. To see less, record for longer or with a
-higher *-F*. A sample of *offcpu-time* is one wait, so a few long waits are rarely marked.
+marked, one with 1,000 by 18%, and one with 10,000 by 6%. To detect smaller changes, record for
+longer or with a higher *-F*. A sample of *offcpu-time* is one wait, so a few long waits are rarely
+marked.
 
 The test does not cover noise from run to run. A busier machine, another clock speed or colder
 caches make a program truly slower, and *diff* will say so. Compare two recordings of unchanged work

@@ -10,8 +10,8 @@ mprof-export - write a flame graph, or a profile for other tools
 
 # DESCRIPTION
 
-Writes the stacks of one event: the first that has samples, unless *-e* chooses. An existing _FILE_
-is replaced only when the export has succeeded.
+Writes the stacks of one event. That is the first event that has samples, unless *-e* chooses
+another. An existing _FILE_ is replaced only when the export has succeeded.
 
 An export holds the names of threads, functions, binaries and source files, but no memory,
 environment or command line. Unlike a recording, it gets ordinary permissions. A pprof file also
@@ -23,13 +23,15 @@ holds code addresses, the kernel's among them.
 	Where to write. The default is standard output.
 
 *--format* *svg*|*pprof*|*folded*
-	By default the extension of _FILE_ decides. Without one, the format is *folded*.
+	By default the extension of _FILE_ decides. If there is no extension, the format is
+	*folded*, or *svg* with *--base*.
 
 *--base* _OLD_
-	Colour a flame graph by how each call path's total has changed since the recording _OLD_.
-	Red grew, blue shrank, and grey is within sampling noise, at 1% for each frame. Widths are
-	those of the new recording, so a path that has gone is not drawn; *mprof-diff*(1) lists its
-	functions. Paths are matched as *diff* matches functions, and all threads are drawn as one.
+	Colour a flame graph by how each call path's total has changed since the recording _OLD_. A
+	red frame grew and a blue one shrank. A grey frame changed by no more than sampling noise;
+	each frame is tested by itself, at the 1% level. Widths are those of the new recording, so a
+	path that has gone is not drawn; *mprof-diff*(1) lists its functions. Paths are matched as
+	*diff* matches functions, and all threads are drawn as one.
 
 The options for reading a recording, choosing samples and finding binaries are in *mprof*(1).
 
@@ -41,14 +43,15 @@ The options for reading a recording, choosing samples and finding binaries are i
 	and *Esc* to reset. It loads nothing from the network, and is a plain picture where scripts
 	do not run.
 
-	The file stays under 2 MB. A profile with more than about 65,000 frames loses its lightest,
-	whose time still counts in their callers; a search then says "at least". To see all of one
-	part, export it with *--focus*.
+	The file stays under 2 MB. If a profile has more than about 65,000 frames, the lightest are
+	not drawn, but their time still counts in their callers. A search then gives the share of
+	its matches as "at least" so much. To see all of one part, export it with *--focus*.
 
 *pprof* (_.pb.gz_, _.pb_, _.pprof_, _.pprof.gz_, _.prof_)
 	A gzipped protocol buffer, with mappings, build ids, source lines and inlined frames. A
-	sample has the labels *thread*, *pid* and *tid*, and two values: a count, and its period as
-	*cpu*, *off_cpu* or *wall* nanoseconds, or under the event's name.
+	sample has the labels *thread*, *pid* and *tid*, and two values: a count and a period. A
+	period that is a time is in nanoseconds, and is named *cpu*, *off_cpu* or *wall*. Any other
+	period has its event's name.
 
 *folded* (_.folded_, _.collapsed_, _.txt_)
 	A line for each stack, "thread;root;...;leaf PERIOD", for speedscope and FlameGraph. A

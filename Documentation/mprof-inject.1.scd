@@ -10,9 +10,10 @@ mprof-inject - copy a recording, adding build ids or call chains
 
 # DESCRIPTION
 
-Copies a recording in time order, from stdin to stdout unless told otherwise. A named output is
-in file form and stdout is in pipe form, so it also converts between the two. Records that mprof
-does not understand are kept. The output file appears only if all went well, and may be the input.
+Copies a recording in time order, from stdin to stdout unless told otherwise. A recording has two
+forms: one for files, and one that can be read from a pipe. *inject* writes the file form to a named
+file and the pipe form to stdout, so it also converts between them. Records that mprof does not
+understand are kept. The output file appears only if all went well, and may be the input.
 
 # OPTIONS
 
@@ -23,16 +24,18 @@ does not understand are kept. The output file appears only if all went well, and
 	Where to write. The default is stdout.
 
 *-b*, *--build-ids*
-	Add the build id of the kernel, the vdso and each binary in a stack. Ids are read from the
-	files that ran, so do this on the recording's machine, before they change.
+	Add the build id of the kernel, the vdso and each binary in a stack. The ids are read from
+	the files that ran. So do this on the machine that made the recording, before those files
+	change.
 
 *--unwind*
-	Replace the stack copies of *perf record --call-graph dwarf* or *mprof record --call-graph
-	raw* by call chains. The result is far smaller and holds no stack memory. Implies *-b*.
-	If a binary is missing, the input is not overwritten.
+	Replace the stack copies of *perf record --call-graph dwarf* or
+	*mprof record --call-graph raw* by call chains. The result is far smaller and holds no stack
+	memory. Implies *-b*. If a binary that unwinding needs is missing, mprof refuses to
+	overwrite the input, since its stacks would be cut short for good.
 
 *--unwinder* _NAME_
-	*mprof*, or *libunwind* to check it against.
+	*mprof* (the default) or *libunwind*. Use the second to check mprof's own unwinder.
 
 *-z*, *--compression-level*[=_LEVEL_]
 	Compress with zstd. The default level is 1. Without this the output is not compressed.

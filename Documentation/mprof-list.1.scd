@@ -10,10 +10,10 @@ mprof-list - list the events that this machine has
 
 # DESCRIPTION
 
-Lists the events that *-e* takes here, or only those of the kinds named. A _PATTERN_ keeps the
-names that contain it or match it as a shell pattern, in any case. Hardware and cache events are
-listed only if they can be opened. Tracepoints usually need root. If nothing is listed, the exit
-status is 1.
+Lists the events that the *-e* option of *record*, *stat* and *top* takes on this machine. If kinds
+are named, it lists only events of those kinds. A _PATTERN_ keeps the names that contain it or match
+it as a shell pattern, in any case. Hardware and cache events are listed only if they can be opened.
+Tracepoints usually need root. If nothing is listed, the exit status is 1.
 
 # EVENTS
 
@@ -21,15 +21,17 @@ status is 1.
 
 _NAME_
 	A hardware, software or cache event, such as *cycles*, *page-faults* or *LLC-load-misses*,
-	or an event that a PMU names in sysfs. The vendors' tables of event names are not included.
+	or an event that a PMU names in sysfs. A PMU is a source of events, such as the counters of
+	a CPU. The vendors' tables of event names are not included.
 
 *r*_HEX_
 	A raw event of the CPU, such as *r1a8*.
 
 _PMU_*/*_TERM_,...*/*
-	An event of one PMU. A term is one of its events, a field from its *format* directory with
-	*=*_VALUE_ (1 if left out), or *config=*, *config1=* or *config2=*. A name such as *imc*
-	stands for *uncore_imc_0*, *uncore_imc_1* and so on, each of which is shown by itself.
+	An event of one PMU. A term is one of the PMU's events, or sets a field. The fields in the
+	PMU's *format* directory take *=*_VALUE_, which is 1 if left out. *config=*, *config1=* and
+	*config2=* set a whole word of the event's configuration. A name such as *imc* stands for
+	*uncore_imc_0*, *uncore_imc_1* and so on, each of which is shown by itself.
 
 _SYSTEM_*:*_EVENT_
 	A tracepoint. Either part may have wildcards. By default every hit is a sample.
@@ -46,9 +48,9 @@ Any event but a breakpoint takes the terms *period=*_N_, *freq=*_HZ_ and *name=*
 *page-faults/period=100/*. They override *-c* and *-F*.
 
 On a hybrid CPU, an event or group that names no type of core is opened on each type that has it:
-*cycles* becomes *cpu_atom/cycles/* and *cpu_core/cycles/*. A type whose CPUs are all offline is left
-out. On arm64 before Linux 6.6, cache events cannot be opened this way: name the PMU's own, as in
-*armv8_cortex_a55/l1d_cache_refill/*.
+*cycles* becomes *cpu_atom/cycles/* and *cpu_core/cycles/*. A type whose CPUs are all offline is
+left out. On arm64 before Linux 6.6, the generic cache events cannot be opened on each type. Name
+the PMU's own event instead, as in *armv8_cortex_a55/l1d_cache_refill/*.
 
 Where no PMU can sample *cycles*, as in most virtual machines, *record* and *top* say so and
 sample *cpu-clock* with the same terms and modifiers.
@@ -70,12 +72,13 @@ Modifiers follow an event or a group after a colon, or straight after the closin
 	With more and more precise addresses, or the most precise that the PMU has.
 
 *D*, *e*
-	Always on a counter, or alone on the PMU.
+	*D* keeps the event on a counter at all times. *e* lets no other event use the PMU while
+	this one does.
 
 *S*
 	On a group: only the leader takes samples, and each carries the counts of all. With a
-	command, *-p* or *-t*, threads and children that start later are followed only from Linux 6.12
-	on; before that, *record* and the report say that they were missed.
+	command, *-p* or *-t*, following the threads and children that start later needs Linux 6.12.
+	On older kernels, *record* and the report say that they were missed.
 
 # ENVIRONMENT
 

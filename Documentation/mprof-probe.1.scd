@@ -18,8 +18,8 @@ Adds a kprobe or uprobe, and prints the *mprof record* command that records it. 
 then shows the values, and *mprof report* the callers. A probe lasts until it is deleted or the
 machine restarts. Adding, deleting and *-l* need root; the rest does not.
 
-One command adds all of its probes or none, and never adds to an event that exists. If the kernel
-rejects a probe, mprof gives the kernel's reason.
+One command adds all of its probes or none. It never adds a probe to an event that exists already.
+If the kernel rejects a probe, mprof gives the kernel's reason.
 
 Events go in the group *probe*, or *probe\_*_PROGRAM_ with *-x*, and are named after the function.
 
@@ -28,18 +28,19 @@ Events go in the group *probe*, or *probe\_*_PROGRAM_ with *-x*, and are named a
 _FUNC_
 	The start of every copy of the function, inlined ones included. Without debug information,
 	only the copies that have a symbol. In C++ and Rust, give _method_, _class::method_ or the
-	whole name; without template arguments, that means every instance.
+	whole name. A name without template arguments means every instance of the template.
 
 _FUNC_*%return*
-	Its return. An inlined copy has none.
+	The function's return. An inlined copy has no return to probe.
 
 _FUNC_*+*_OFFSET_
 	The instruction that many bytes into it.
 
 _FUNC_*:*_LINE_, _FILE_*:*_LINE_
-	Just before the line runs. In a function, lines count from 0, at its name.
+	Just before the line runs. With _FUNC_, _LINE_ counts from the line that has the function's
+	name, which is line 0.
 
-_FUNC_*@*_FILE_ chooses among functions of one name.
+If several functions have the same name, _FUNC_*@*_FILE_ chooses the one in that source file.
 
 # ARGUMENTS
 
@@ -51,27 +52,27 @@ Each is [_NAME_=]_VALUE_[:_TYPE_]. A _VALUE_ is one of:
 - *$params* or *$vars*: all the parameters, or parameters and locals, that can be read
 - a fetch in the kernel's own terms, such as *%di*, *+8(%sp)* or *$comm*
 
-The _TYPE_ is the variable's own unless given: *u8* to *u64*, *s8* to *s64*, *x8* to *x64*; *u*,
-*s* or *x* to keep the size; an array such as *u8[4]*; *symbol*; *string*; or *ustring* for a
-user's string seen from the kernel. A type wider than the variable is narrowed to it.
-A bare *$retval* is a word in hexadecimal, so give an *int*
-the type *s32*.
+The _TYPE_ is the variable's own unless given: *u8* to *u64*, *s8* to *s64*, *x8* to *x64*; *u*, *s*
+or *x* to keep the size; an array such as *u8[4]*; *symbol*; *string*; or *ustring* for a user's
+string seen from the kernel. A type that is wider than the variable is narrowed to the variable's
+size. Without a type, *$retval* is shown as a whole register in hexadecimal. For a function that
+returns *int*, write *$retval:s32*.
 
-A value is named after its last member. Names that would clash take the whole expression:
-*prev->pid next->pid* become *prev_pid* and *next_pid*.
+Without _NAME_, a value is named after its last member. If two names would clash, each is made from
+the whole expression: *prev->pid next->pid* become *prev_pid* and *next_pid*.
 
-If a variable cannot be read at the point, mprof lists those that can, and the lines where that one
-can. If it can be read in only some copies of the function, the others get an event of their own,
-_NAME_*\_1*, without it.
+If a variable cannot be read at the point, mprof lists the variables that can. It also lists the
+lines at which the wanted variable can be read. If the variable can be read in only some copies of
+the function, the other copies get a separate event, _NAME_*\_1*, which lacks that variable.
 
 # DEBUG INFORMATION
 
 Debug files are found by build id, as *mprof*(1) describes. Variables, lines and inlined functions
-need one; a plain function or return probe does not.
+need a debug file; a plain function or return probe does not.
 
-A *vmlinux* or module of another build than the running one is never used to add a probe. If *-k*
-or *-m* names one, or if the probe needs debug information and only such files are cached, mprof
-adds nothing. It prints both build ids, and the package that has the right file.
+A probe is never added from a *vmlinux* or module whose build is not the running one. mprof adds
+nothing if *-k* or *-m* names such a file, or if the probe needs debug information and the cache has
+only such files. It prints both build ids, and the package that has the right file.
 
 With *-D*, *-V*, *-L* or *-F*, a file named with *-k* or *-m* may be of any kernel, for x86-64 or
 arm64.
@@ -92,7 +93,7 @@ arm64.
 	*probe* and groups that start with *probe\_* are searched.
 
 *-l*, *--list* [_PATTERN_]
-	List the probes that are defined, everyone's.
+	List the probes that are defined, including those of other users and tools.
 
 *-F*, *--funcs* [_PATTERN_]
 	List the functions that have a symbol.
@@ -124,14 +125,15 @@ the compiler recomputes instead of storing.
 
 The kernel reads bit fields, and the upper members of a structure held in one register, as unsigned.
 A signed bit field keeps its sign only if it is 8, 16, 32 or 64 bits wide, and starts at a byte in
-memory or at the bottom of a register. For any other signed value of these kinds, mprof warns and
-says how to convert it. The type *u* asks for the unsigned value, with no warning.
+memory or at the bottom of a register. For any other signed bit field or upper member, mprof warns
+and says how to convert it. The type *u* asks for the unsigned value, with no warning.
 
-In code from optimizing GCC, a line that was duplicated, as by unrolling, is probed in each copy.
-With clang, or if the line is a macro, only its first copy in each instance of the function is.
+An optimizing compiler may duplicate a line, as when it unrolls a loop. In code from GCC, each copy
+of the line is probed. In code from clang, or if the line is a macro, only the first copy in each
+instance of the function is probed.
 
-A library's global that the program also refers to may have been moved into the program, and a probe
-in the library then reads its initial value.
+If a program refers to a library's global variable, the linker may have moved that variable into the
+program. A probe in the library then reads the variable's initial value, not its present one.
 
 # EXAMPLES
 

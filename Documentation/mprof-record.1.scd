@@ -12,52 +12,67 @@ mprof-record - sample a program, with complete stacks
 
 # DESCRIPTION
 
-Samples *cpu-clock* at 999 Hz. Recordings of whole CPUs or of guests sample *cycles* instead, where
-there is a PMU. For each sample the kernel copies the top of the stack; mprof unwinds that at once
-and writes only the call chain. No stack memory reaches the file. A stack that did not reach its
-thread's root is marked, and reports show it under *[truncated]*.
+Samples a program, by default on the event *cpu-clock* and 999 times a second. A recording of whole
+CPUs or of guests samples *cycles* instead, if the machine has hardware counters (a PMU).
 
-Each binary in a stack is copied to the cache, so the recording keeps its names after a rebuild.
+For each sample the kernel copies the top of the thread's stack into a ring: a buffer, one for each
+CPU, that mprof reads. mprof unwinds the copy at once and writes only the call chain, so no stack
+memory reaches the file. If unwinding stops before the thread's outermost function, reports show
+that stack under *[truncated]*.
 
-The file has mode 0600. An existing one is renamed with *.old* once the command has started, unless
-another mprof is still recording to it: then *record* fails without running the command. If two
-start at the same instant, one may instead add its pid to the name, and says so.
+Each binary that appears in a stack is copied to the cache (see *mprof-buildid-cache*(1)). Reports
+can then still name its functions after it has been rebuilt.
 
-The file is valid throughout: after *kill -9*, a full disk or a crash it has all but the last
-second. It then lacks the waits that were still open, the unsampled time of threads that were still
-alive, and its own copy of JIT names; for those, reports read the originals.
+The recording has mode 0600. Once the command has started, mprof renames any earlier file of that
+name, adding *.old*. But if another mprof is still recording to that file, *record* fails without
+running the command. If two recorders start at the same instant, one may instead add its pid to the
+name of its own file, and says so.
+
+mprof can read the file at any moment. After *kill -9*, a full disk or a crash, it holds all but the
+last second. Three things are written only at the end, so such a file lacks them: the *--off-cpu*
+waits that had not finished, the unsampled time of threads that were still alive, and the cached
+copy of JIT names. For those names, reports read the files that the runtime wrote.
 
 ## Short threads and unsampled time
 
-A thread that lives for less than a period gets no sample. So unless a rate was chosen, mprof raises
-it while threads that use under 4 ms are at least 15% of the CPU time, and lowers it within 100 ms
-after. A thread keeps the rate that it was born with, and each sample is weighed by its own period.
+A period is the time between two samples, and a thread that runs for less than one gets no sample.
+So unless you chose a rate, mprof raises it while short threads take at least 15% of the CPU time. A
+short thread is one that uses under 4 ms in its life. mprof lowers the rate again within 100 ms
+after their share falls. A thread keeps the rate that it was born with. Each sample is weighted by
+its own period, so a change of rate does not distort the shares.
 
-A thread whose children exit would lose its samples to them, so mprof stops the kernel from sharing
-events between them. Each context switch of those children then costs more, up to several times as
-much in a virtual machine.
+The raised rate varies between 2,000 and 4,000 Hz, so that threads which all do the same work are
+not all sampled at the same point in it. Small rings, or the kernel's limit on the rate, can hold it
+lower. Even at the raised rate, no sample falls in a thread's first 250 microseconds, and that time
+counts towards what the thread does next. To see into it, use *-F 20000*.
 
-The raised rate varies between 2,000 and 4,000 Hz, so that threads which all do the same are not all
-sampled at the same point. Small rings, or the kernel's limit, can hold it lower. A thread's first
-250 microseconds are still never seen, and count towards what it does next; *-F 20000* shows them.
+To save time, the kernel can swap a parent's events with its child's when it switches between them.
+A child that then exits takes away the parent's progress towards its next sample. So mprof turns
+that swapping off for a thread whose children exit. Each context switch of those children then costs
+more, up to several times as much in a virtual machine.
 
-mprof also records each thread's CPU time, and reports show the part that no sample saw as
-*[unsampled]*, under the thread's name. At *kernel.perf_event_paranoid* 2 that includes all of an
-ordinary user's time in the kernel. The kernel does not tell how long the end of each exit took.
-For a command, mprof knows their sum, and shares it among them by an estimate. With *-p*, *-t* or *-D*
-it is left out, which for a loop of tiny programs is about a tenth of the time.
+mprof also records each thread's CPU time. Reports show the part that no sample saw as
+*[unsampled]*, under the thread's name. When *kernel.perf_event_paranoid* is 2, an ordinary user
+cannot sample the kernel, so all time in the kernel is unsampled.
 
-That needs the first event to be a clock, with no *u* or *k* modifier, and a target other than
-CPUs. For other events, a report's header gives the share of the count that went unsampled.
+The kernel does not say how long each thread spends in the last part of its exit. When mprof runs a
+command, it knows the sum of those times, and divides it among the threads by an estimate. With
+*-p*, *-t* or *-D* that time is left out. In a loop that runs tiny programs, the part left out is
+about a tenth of the total.
 
-The kernel stops recording a process that runs a set-id or unreadable program, and a recording ends
-with its command even if a daemon lives on. In both cases *record* and the report name the program.
+*[unsampled]* appears only if the first event is *cpu-clock* or *task-clock* with no *u* or *k*
+modifier, and the target is not whole CPUs. For other events, a report's header says what share of
+the event's count went unsampled.
+
+Two kinds of program are missed. The kernel stops recording a process once it runs a set-id or
+unreadable program. And a recording ends with its command, even if the command leaves a daemon
+running. In both cases *record* and the report name the program.
 
 # OPTIONS
 
 *-o*, *--output* _FILE_
-	Where to write; the default is _perf.data_. *-* writes the pipe form to stdout, and sends
-	the command's stdout to stderr.
+	Where to write; the default is _perf.data_. With *-*, mprof writes the recording to stdout,
+	in a form that can be read from a pipe. The command's own stdout then goes to stderr.
 
 *-e*, *--event* _LIST_
 	The events to sample; see *mprof-list*(1).
@@ -66,23 +81,25 @@ with its command even if a daemon lives on. In both cases *record* and the repor
 	Samples a second, or *max*.
 
 *-c*, *--count* _N_
-	Sample once in _N_ events instead. Tracepoints and breakpoints default to every one.
+	Take a sample every _N_ events, instead of at a rate. For tracepoints and breakpoints, the
+	default is to sample every hit.
 
 *-g*, *--call-graph* _MODE_
-	*dwarf*[,_SIZE_] is the default, and what *-g* means. *fp* has the kernel follow frame
-	pointers, for at most 127 frames; the chain is cut at the first address that is not in code.
-	*raw*[,_SIZE_] stores the stack copies, to unwind later;
-	they hold whatever was on the stack, the environment included. *none* records no stacks.
+	How to get stacks. *dwarf*[,_SIZE_] unwinds a copy of the stack, as described above. It is
+	the default, and what *-g* means. *fp* has the kernel follow frame pointers, for at most 127
+	frames; mprof cuts the chain at the first address that is not in code. *raw*[,_SIZE_] stores
+	the stack copies in the file, to be unwound later. They hold whatever was on the stack,
+	including the environment. *none* records no stacks.
 
-	_SIZE_ is the copy in bytes, at most 65528. The default is 62 KiB, or less if the rings are
-	too small to hold 16 ms of such samples.
+	_SIZE_ is how many bytes of the stack to copy, at most 65528. The default is 62 KiB, or less
+	if the rings are too small to hold 16 ms of such samples.
 
 *--unwinder* _NAME_
-	*mprof*, or *libunwind* to check it against.
+	*mprof* (the default) or *libunwind*. Use the second to check mprof's own unwinder.
 
 *-m*, *--mmap-pages* _SIZE_
-	Each CPU's ring, in pages or with a unit (*K*, *M*), rounded up to a power of two. The
-	default holds 64 ms of samples, if *ulimit -l* allows.
+	The size of each CPU's ring, in pages or with a unit (*K*, *M*), rounded up to a power of
+	two. The default holds 64 ms of samples, if *ulimit -l* allows.
 
 *-z*, *--compression-level*[=_LEVEL_]
 	Compress with zstd. The default level is 1.
@@ -91,11 +108,16 @@ with its command even if a daemon lives on. In both cases *record* and the repor
 	Copy nothing to the cache.
 
 *--off-cpu*
-	Also record where threads block, as the event *offcpu-time*, whose period is nanoseconds.
-	A wait still open at the end counts up to then. With *-p*, *-t* or *-D*, one already open counts
-	from the start. Time spent runnable but waiting for a CPU is not counted. The default event
-	is always *cpu-clock*, so that reports can add the two as *wall-clock*. This needs root, or
+	Also record where threads block. Each wait is one sample of the event *offcpu-time*, and its
+	period is the length of the wait in nanoseconds. This needs root, or
 	*kernel.perf_event_paranoid* at 1 or less.
+
+	A wait that has not finished when recording ends counts up to that end. With *-p*, *-t* or
+	*-D*, a wait that began before the recording counts from the recording's start. Time in
+	which a thread could run but has no CPU is not counted.
+
+	With this option the default event is always *cpu-clock*, so that reports can add time on
+	and off the CPU together as *wall-clock*.
 
 *--guest*
 	Also sample KVM guests. Any of the *--guest*... options of *mprof*(1) implies it.
@@ -105,11 +127,17 @@ The options for what to watch and for finding binaries, and how signals reach th
 
 # JIT RUNTIMES
 
-mprof reads _/tmp/perf-PID.map_ and jitdump files directly, from containers too, and keeps them
-in the cache. A map must belong to the process's user and be no older than the process. Without a
-cached copy, that of an attached process which has since ended need only be newer than the boot. A
-map has no times, so where an address was reused the latest name wins; a jitdump tells the two
-apart. JIT code is crossed by frame pointer.
+A runtime that compiles code as it runs can list that code's names in a perf map,
+_/tmp/perf-PID.map_, or in a jitdump file. mprof reads both directly, from containers too, and keeps
+copies in the cache. It unwinds through JIT code by following frame pointers.
+
+Anyone can write to _/tmp_, so a map is used only if it belongs to the process's user and is no
+older than the process. The test of age is weaker in one case: mprof attached to the process, the
+process has since ended, and the cache has no copy of its map. Its start time is then unknown, so
+the map need only be newer than the last boot.
+
+A map does not say when each name applied. So if the runtime reused an address, all samples there
+get the latest name. A jitdump has times, so each sample gets the right name.
 
 Node.js
 	*node --perf-basic-prof --interpreted-frames-native-stack*, or *--perf-prof* for a jitdump.
@@ -122,8 +150,9 @@ Python 3.12 and later
 	*python -X perf*.
 
 Go
-	Nothing, as long as it was linked without *-s* and *-w*. Work that the runtime does on a
-	system stack starts at *runtime.systemstack* or *runtime.mcall*, not at the goroutine.
+	No option is needed, as long as the program was linked without *-s* and *-w*. When the
+	runtime works on a system stack, the call chain starts at *runtime.systemstack* or
+	*runtime.mcall*, and lacks the goroutine's frames.
 
 # EXAMPLES
 

@@ -10,16 +10,18 @@ mprof-report - show where a recording's time went
 
 # DESCRIPTION
 
-Opens a browser when stdin and stdout are a terminal. It prints a table instead off a terminal,
-when *TERM* cannot move the cursor, and with *-i -*, *--stdio*, *-g*, *-t* or *--header*.
+Opens a browser when stdin and stdout are a terminal. Otherwise it prints a table. It also prints
+one when *TERM* names a terminal that cannot move the cursor, and with *-i -*, *--stdio*, *-g*, *-t*
+or *--header*.
 
-*Self* is the share of samples taken in a function. *Total* adds those taken in what it called,
-and counts each sample once however deep the recursion. Both are weighted by period, and are
-shares of the samples that pass the filters. Comment lines above the table tell of lost samples,
-missed programs, unnamed code and truncated stacks, and what would help.
+*Self* is the share of samples taken in a function. *Total* adds the samples taken in the functions
+that it called, and counts each sample once however deep the recursion. Both are shares of the
+samples that pass the filters. Each sample is weighted by its period, which is the time or the
+number of events that it stands for. Comment lines above the table tell of lost samples, missed
+programs, unnamed code and truncated stacks, and what would help.
 
-*[unsampled]* is CPU time that no sample saw, under its thread's name: see *mprof-record*(1). It has
-a period but no samples, and is left out while it is under 2% of the total.
+The row *[unsampled]*, under a thread's name, is CPU time that no sample saw: see *mprof-record*(1).
+It has a period but no samples. It is left out if it is under 2% of the total.
 
 # OPTIONS
 
@@ -33,18 +35,20 @@ a period but no samples, and is left out while it is under 2% of the total.
 *-s*, *--sort* _KEYS_
 	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *dso*, *sym*, *srcline* or *srcfile*. The
 	default is *comm,dso,sym*, with *machine* first if there are guests. A source file is shown
-	by its base name, with as many directories as tell it from the other sampled files.
+	by its base name. If other sampled files have that name, enough directories are added to
+	tell them apart.
 
 *--children*
 	Order by Total.
 
 *--no-children*
-	Print only Self, and only rows that have some. This is the quickest report.
+	Print only the Self column, and only the rows that have samples of their own. This is the
+	quickest report.
 
 *-g*, *--call-graph* [_ORDER_][,_PCT_]
 	Add a tree to each row: *caller* goes down to its callees, *callee* up to its callers, and
 	*none* adds nothing. The default is *caller* with *--children*, else *callee*. Branches
-	below _PCT_ (0.5) are left out.
+	below _PCT_ percent (default 0.5) are left out.
 
 *-n*, *--show-nr-samples*
 	Add a column of sample counts.
@@ -71,29 +75,31 @@ The options for reading a recording, choosing samples and finding binaries are i
 
 # BROWSER
 
-The line under the tabs shows the event, the number of samples and the filters in force;
-*[options]* stands for those from the command line. Names are coloured by their kind: kernel, JIT
-or inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
+The line under the tabs shows the event, the number of samples and the filters in force; *[options]*
+stands for the filters given on the command line. Names are coloured by their kind: kernel, JIT or
+inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 
 *1* Functions
-	The table, without columns that never differ. Enter shows a function's callers and
-	callees, where Enter walks on and Tab changes pane. *s* orders by Self or by Total.
+	The table, without any column that is the same in every row. Enter shows a function's
+	callers and callees in two panes. There, Enter moves to the selected function and Tab
+	changes pane. *s* orders by Self or by Total.
 
 *2* Tree
-	Calls from the top down or, after *s*, from the bottom up. It opens along the hottest
-	path, as does a branch on Enter; Left and Right close and open one level. A function that
-	calls itself is one line, marked *(recursive)*. An only callee is not indented.
+	Calls from the top down or, after *s*, from the bottom up. The tree starts with its hottest
+	path open, and Enter opens the hottest path below a branch. Left and Right close and open
+	one level. A function that calls itself is one line, marked *(recursive)*. If a function has
+	only one callee, that callee is not indented.
 
 *3* Flame graph
-	The root is at the top. Enter zooms to a frame, and Esc zooms out. A search lights its
-	matches and gives their total share; *n* zooms to one that is too narrow to see. *s*
-	orders callees by weight or by name. Without colours a frame's first character tells its
-	kind, as the legend shows.
+	The root is at the top. Enter zooms to a frame, and Esc zooms out. A search highlights its
+	matches and gives their total share. *n* goes to the next match; if none is wide enough to
+	see, it zooms to the heaviest. *s* orders callees by weight or by name. Without colours a
+	frame's first character tells its kind, as the legend shows.
 
 *4* Timeline
-	A strip of activity for each thread, over the hottest functions at the cursor. Enter
-	filters by the thread. Space starts a range of time, and Space or Enter filters by it; so
-	does a drag with the mouse. Tab moves a tick at a time.
+	A strip shows when each thread was active. Below the strips are the hottest functions at the
+	cursor. Enter keeps only the selected thread. To keep only a range of time, press Space at
+	one end and Space or Enter at the other, or drag with the mouse. Tab moves a tick at a time.
 
 [[ *Key*
 :[ *Action*
@@ -131,8 +137,8 @@ or inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser
 *d*, *t* and *f* lift their filter when pressed again. A click selects, a second click goes in,
 and the wheel scrolls; most terminals select text while Shift is held.
 
-In a diff the first view lists the changes. There, in the top-down tree and in the flame graph,
-red is slower and blue is faster, where the change is beyond sampling noise. The trees have the new
+In a diff the first view lists the changes. That list, the top-down tree and the flame graph colour
+each change that is beyond sampling noise: red is slower and blue is faster. The trees have the new
 recording's shape, so code that is gone shows only in the first view. *e*, *i* and the filters by
 thread and time are not available.
 

@@ -17,17 +17,19 @@ frame from the leaf up, then a blank line. A recording without stacks has one li
 An inlined frame shows *(inlined)* in place of its binary. A stack that did not reach its
 thread's root ends in a frame named *[truncated]*. A frame without a name is *[unknown]*.
 
-*srcline* gives a file's base name, and as many directories as tell it from the other files in
-the samples. From a pipe, or past a million samples, only the samples so far count, so a file's
-name may grow.
+The field *srcline* gives a file's base name. If other sampled files have that name, enough
+directories are added to tell them apart. When it reads a pipe, or past a million samples, mprof
+knows only the files that it has seen so far. A file may then be printed with more directories later
+in the output than earlier.
 
 # OPTIONS
 
 *-F*, *--fields* _LIST_
 	The fields to print: *comm*, *pid*, *tid*, *cpu*, *time*, *period*, *event*, *trace* (a
 	tracepoint's own fields), *addr*, *ip*, *sym*, *symoff*, *dso* and *srcline*. They always
-	come in that order. With *+* or *-* before each, the list changes the default, which is
-	those that the event has, without *pid*, *addr* and *srcline*.
+	come in that order. By default mprof prints all the fields that the event has, except *pid*,
+	*addr* and *srcline*. To add to that default or take from it, put *+* or *-* before each
+	field.
 
 *-G*, *--hide-call-graph*
 	Print one line a sample. *--focus* and *--ignore* still look at the whole stack.

@@ -18,16 +18,17 @@ The usual events are *task-clock* (*cpu-clock* for whole CPUs), *context-switche
 *#* comes a figure derived from the count: CPUs utilized, GHz, instructions per cycle, a miss
 rate, or a rate per second of CPU time.
 
-*<not supported>* marks an event that this machine lacks, and *<not counted>* one that never got
-a counter. If the user may not watch the kernel, it is left out and names end in *:u*.
+*<not supported>* marks an event that this machine lacks, and *<not counted>* one that never got a
+counter. If you may not watch the kernel, only user code is counted, and the events' names end in
+*:u*.
 
-When there are more events than counters, the kernel takes turns. Each count is then scaled to
-the whole time, and its line ends with the share of the time that was measured. On a hybrid CPU
-each type of core has its own line, scaled as if the program had run only there, so do not add
-those lines up. Counts for *-p* or *-t* together with *-C* are not scaled.
+When there are more events than counters, the events take turns on the counters. Each count is then
+scaled to the whole time, and its line ends with the share of the time that was measured. On a
+hybrid CPU each type of core has its own line, scaled as if the program had run only there, so do
+not add those lines up. Counts for *-p* or *-t* together with *-C* are not scaled.
 
-Attaching counts no thread twice. It starts over if a thread is born meanwhile, and says so if
-that never stops happening.
+When it attaches to a running process, mprof counts no thread twice. If a thread is born while it is
+attaching, it starts again. If threads keep being born so that it cannot finish cleanly, it says so.
 
 # OPTIONS
 
@@ -45,14 +46,15 @@ that never stops happening.
 	Print the counts of every _MS_ milliseconds as they come, instead of totals.
 
 *-x*, *--field-separator* _SEP_
-	Print CSV, with a tab for *\\t*. The fields are: the time (with *-I*), count, unit, event,
-	spread (with *-r*), nanoseconds measured, percentage measured, derived figure, its unit.
+	Print CSV, with _SEP_ between the fields. *\\t* means a tab. The fields are: the time (with
+	*-I*), count, unit, event, spread (with *-r*), nanoseconds measured, percentage measured,
+	derived figure, its unit.
 
 *--json*
 	Print one line of JSON, or one for each interval. It has *counters*, *seconds* and, where
 	they apply, *user_seconds*, *system_seconds*, *runs*, *spread_percent* and *time*. A counter
 	has *event*, *value*, *running_percent* and, where they apply, *unit*, *derived* and
-	*spread_percent*. Without a count, *value* is null and *status* says why.
+	*spread_percent*. If an event has no count, *value* is null and *status* says why.
 
 *-o*, *--output* _FILE_
 	Print to _FILE_, or to stdout for *-*.

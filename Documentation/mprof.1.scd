@@ -18,9 +18,9 @@ mprof - a sampling profiler for Linux
 where the time went. Neither frame pointers nor root are needed. The files are perf's format:
 perf and Hotspot read mprof's, and mprof reads perf's.
 
-Results go to stdout, and notes, warnings and errors to stderr. Control characters in a name
-from a recording or a binary, Unicode's direction controls included, are shown as *\\xNN*, in every
-output format.
+Results go to stdout, and notes, warnings and errors to stderr. Names from a recording or a binary
+may hold control characters, such as Unicode's direction controls. Every output format shows those
+as *\\xNN*.
 
 # COMMANDS
 
@@ -79,12 +79,14 @@ output format.
 
 ## Choosing samples
 
-These work alike in every command that reads samples. A _LIST_ is separated by commas, and a
-list of numbers may hold ranges such as *4-7*. Percentages are of the samples that are left.
+These work alike in every command that reads samples. A _LIST_ is separated by commas, and a list of
+numbers may hold ranges such as *4-7*. Percentages are shares of the samples that pass these
+filters.
 
 *-e*, *--event* _LIST_
-	Only these events. Modifiers may be left out, and *cycles* means every core type's.
-	*wall-clock* is time on and off the CPU together, in an *--off-cpu* recording of a clock.
+	Only these events. Modifiers may be left out. On a hybrid CPU, *cycles* means the cycles of
+	every type of core. *wall-clock* is time on and off the CPU together; it needs a recording
+	of *cpu-clock* or *task-clock* that was made with *--off-cpu*.
 
 *-c*, *--comms* _LIST_
 	Only threads that had one of these names when sampled.
@@ -102,10 +104,12 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 	Only these CPUs.
 
 *--time* _RANGE_
-	_START_,_STOP_ in the seconds that *mprof script* prints, either of which may be left out;
-	or a share of the recording, as *25%-50%* or *10%/3* (the third tenth). Separate several
-	by spaces. A wait counts for its part inside the range. Unsampled time is spread evenly
-	over its thread's life.
+	Only samples in this range of time. Give _START_,_STOP_ in the seconds that *mprof script*
+	prints; either may be left out. Or give a share of the recording, as *25%-50%* or *10%/3*
+	(the third tenth). Separate several ranges by spaces.
+
+	Of an off-CPU wait, only the part inside the range counts. A thread's unsampled time is
+	taken to be spread evenly over its life.
 
 *--host*, *--guest*
 	Only samples of the host, or of its KVM guests.
@@ -115,65 +119,77 @@ list of numbers may hold ranges such as *4-7*. Percentages are of the samples th
 
 ## Finding binaries
 
-A binary is looked for in a file named here, the cache, the recorded path, _/usr/lib/debug_ and
-its *.gnu_debuglink*, and last on the servers in *DEBUGINFOD_URLS*. A file whose build id is not
-the recorded one is never used. When nothing matches, a warning gives the id wanted, each file
-found, and what to do.
+A build id is a hash that the linker puts in a binary, and that tells one build from another. mprof
+never uses a file whose build id differs from the recorded one.
 
-Where the recording has no build id, a file is used only if it is the very one that ran and has not
-changed since. perf records no wall-clock time without *-k*, so for its recordings "since" is judged
-from the recording's own date and the machine's uptime. For a copied or piped one, a file that was
-overwritten in place within a second plus a thousandth of the uptime can go unnoticed, as can any
-after a restart.
+It looks for a binary in this order: a file named by an option below, the cache, the recorded path,
+_/usr/lib/debug_ and the file that the binary's *.gnu_debuglink* names, and last the servers in
+*DEBUGINFOD_URLS*. When nothing matches, a warning gives the id wanted, each file found, and what to
+do.
+
+If the recording has no build id for a binary, a file is used only if it is the very one that ran
+and has not changed since it ran. That test needs the wall-clock time of the run, which perf records
+only with *-k*. For perf's other recordings, mprof estimates the time from the date of the
+recording's file and the machine's uptime.
+
+A copied or piped recording has lost that date, so mprof can miss that a binary was overwritten in
+place. It can miss a change made soon after the run: within a second, plus a thousandth of the
+uptime. If the machine has restarted since the run, it can miss any change.
 
 *--buildid-dir* _DIR_
 	The cache; see *mprof-buildid-cache*(1).
 
 *--symfs* _DIR_
-	Look for recorded paths under _DIR_. Files there that have no build id to check are trusted.
+	Look for recorded paths under _DIR_. If there is no build id to check, a file found there is
+	trusted.
 
 *-k*, *--vmlinux* _FILE_
 	The host's kernel image, for its inlined frames, lines and instructions.
 
 *--kallsyms* _FILE_
-	A copy of the host's _/proc/kallsyms_, from any boot of that kernel. It is trusted, but
-	names modules only if it is from the recorded boot. A file that is empty, or whose addresses
-	are hidden, is not used, and mprof says so.
+	A copy of the host's _/proc/kallsyms_, from any boot of that kernel. mprof trusts that it is
+	of the right kernel. Functions in modules are named from it only if it is from the boot that
+	was recorded. A file that is empty, or whose addresses are hidden, is not used, and mprof
+	says so.
 
 *--guestmount* _DIR_
-	Each guest's files under _DIR/PID_, where _PID_ is its VMM's: _proc/kallsyms_,
-	_proc/modules_, _sys/kernel/notes_, and for modules _sys/module_ or _lib/modules_.
+	Look for each guest's files under _DIR/PID_, where _PID_ is the process that runs the guest,
+	such as QEMU. mprof reads _proc/kallsyms_, _proc/modules_ and _sys/kernel/notes_ there, and
+	for modules _sys/module_ or _lib/modules_.
 
 *--guestkallsyms* _FILE_, *--guestmodules* _FILE_, *--guestvmlinux* _FILE_
-	The same for guests that are not under a *--guestmount*. Without its kallsyms, a guest's
-	vmlinux is taken to run where it was linked, which needs *nokaslr*. A list of modules
-	whose addresses are hidden is not used, and mprof says so.
+	The kernel symbols, the list of modules and the kernel image of guests that are not under a
+	*--guestmount*. Without the guest's kallsyms, mprof assumes that its kernel runs at the
+	address that it was linked for. That is true only if the guest was booted with *nokaslr*. A
+	list of modules whose addresses are hidden is not used, and mprof says so.
 
 ## What to watch
 
-For *record*, *stat* and *top*. With none of the first five, the target is the command and all
-that it starts. With one, a command only says how long to watch.
+These options are for *record*, *stat* and *top*. By default the target is the command and all that
+it starts. *-p*, *-t*, *-a*, *-C* and *-G* choose another target. A command given with one of them
+only sets how long to watch.
 
 *-p*, *--pid* _LIST_
 	Running processes, with all their threads and descendants, existing and later. mprof itself
 	is never among them. Commas or any white space separate the pids, so *-p $(pgrep nginx)*
-	works. The recording ends when the named processes have.
+	works. The recording ends when the named processes have ended.
 
 *-t*, *--tid* _LIST_
-	Running threads, with their later children.
+	Running threads, and the threads and processes that they start from now on.
 
 *-a*, *--all-cpus*
 	The whole machine. This needs root, or *kernel.perf_event_paranoid* at 0 or less.
 
 *-C*, *--cpu* _LIST_
-	Whatever runs on these CPUs; with *-p* or *-t*, those tasks while they do.
+	Whatever runs on these CPUs. With *-p* or *-t*, only those processes or threads, while they
+	run on these CPUs.
 
 *-G*, *--cgroup* _LIST_
 	Whatever runs in these cgroups.
 
 *--no-inherit*
-	Leave out child processes: only the command or the named processes, and their threads.
-	Before Linux 5.13, *stat* then misses later threads too.
+	Leave out child processes, and watch only the threads of the command or of the named
+	processes. Before Linux 5.13, *stat* with this option also misses threads that start later.
 
 *-D*, *--delay* _MS_
 	Start after this many milliseconds.
@@ -184,21 +200,25 @@ that it starts. With one, a command only says how long to watch.
 
 # SIGNALS
 
-A command keeps its stdin, its signals and its exit status. It gets each signal once, whether that
-was sent to the process group, as Ctrl-C is, or to mprof alone. Measuring goes on until the command
-exits. To tell the two cases apart, mprof keeps an idle child called _signal-witness_. A tool that
-picks processes by their program file, as *killall /usr/bin/mprof* does, signals that child too.
-mprof then takes the signal for the group's, and does not pass it on.
+The command that mprof runs keeps its stdin, its signals and its exit status. Measuring goes on
+until the command exits.
 
-There are two exceptions, both for a signal to mprof alone that asks it to end. A stopped command is
-also continued. And where both inherited SIGINT or SIGQUIT as ignored, as a script's background jobs
-do, the command gets SIGTERM instead.
+The command gets each signal once. A signal sent to the process group, as Ctrl-C is, reaches it
+directly. A signal sent to mprof alone is passed on. To tell these apart, mprof keeps an idle child
+called _signal-witness_: if that child got the signal too, it was sent to the group. A tool that
+picks processes by their program file, as *killall /usr/bin/mprof* does, also signals that child.
+mprof then does not pass the signal on.
+
+When a signal to mprof alone asks it to end, two more rules apply. If the command is stopped, mprof
+also continues it. And if the signal is SIGINT or SIGQUIT, and both mprof and the command inherited
+it as ignored, the command gets SIGTERM instead. A script's background jobs start with those two
+signals ignored.
 
 With no command, any signal that would end mprof ends the measurement, and the results are written.
 
-If the output fails, as on a full disk or a closed pipe, measuring stops but the command runs on, and
-mprof waits for it. If mprof is told to end while nothing reads its output, it gives up after two
-seconds.
+If the output fails, as on a full disk or a closed pipe, measuring stops but the command runs on,
+and mprof waits for it. If mprof is told to end while nothing reads its output, it gives up after
+two seconds.
 
 # ENVIRONMENT
 
@@ -206,9 +226,10 @@ seconds.
 	The cache, in place of _~/.debug_.
 
 *DEBUGINFOD_URLS*, *DEBUGINFOD_TIMEOUT*
-	Servers to download binaries and debug data from, and the seconds to wait for a silent one
-	(default 10; 0 for no limit). After one timeout, only files that were downloaded earlier are
-	used. Without the first, mprof uses no network. *record* never does.
+	The servers to download binaries and debug data from, and how many seconds to wait for a
+	server that does not answer (default 10; 0 for no limit). After one timeout, mprof uses only
+	the files that were downloaded earlier. Without *DEBUGINFOD_URLS*, mprof does not use the
+	network. *record* never uses it.
 
 *MPROF_THREADS*
 	How many threads to work with. The output does not depend on it.
@@ -219,8 +240,9 @@ seconds.
 # EXIT STATUS
 
 0 for success, 1 for failure and 2 for bad usage. *record* and *stat* exit with the command's
-status: 128 plus the number of a signal that ended it, 127 if it was not found, and 126 if it
-could not be run. If SIGINT ended it, they die of SIGINT too, so that a shell stops its loop.
+status: 128 plus the number of a signal that ended it, 127 if it was not found, and 126 if it could
+not be run. If SIGINT ended the command, mprof dies of SIGINT too, so that a shell loop that runs it
+stops.
 
 # EXAMPLES
 
