@@ -18,7 +18,7 @@ enum option_heading {
 	HEADING_COMMON,
 };
 
-/* For an option that has a value: whether it may be left out, and where it is if it is not. */
+/* Whether an option's value may be left out, and if so, how a value is recognised. */
 enum value_need {
 	VALUE_REQUIRED,
 	VALUE_IF_ATTACHED, /* -z3 or --level=3 */
@@ -30,10 +30,11 @@ struct option_row {
 	const char *name;       /* NULL if there is no long form */
 	const char *value_name; /* NULL if it takes no value */
 	const char *help;
-	/* Called each time that the option is given, with its value or NULL. If NULL, nothing is.
+	/* Called with the value, or NULL, each time that the option is given. May be NULL.
 	 */
 	void (*store)(const struct option_row *row, const char *value);
 	enum value_need need;
+	enum option_heading heading; /* set by options_add() */
 
 	/* What `store` works with. The macros below fill these in. */
 	union {
@@ -46,15 +47,13 @@ struct option_row {
 		u32_vec *numbers;
 		name_vec *names;
 	};
-	unsigned constant;
 	double least, most;
 	struct arena *arena;
 	const char *kind, *const *choices;
-
-	enum option_heading heading; /* set by options_add() */
+	unsigned constant;
 };
 
-/* A row's fifth item is one of these. */
+/* A row is { letter, name, value_name, help, ONE_OF_THESE }. */
 #define SET(to) .store = store_flag, .flag = (to), .constant = true
 #define CLEAR(to) .store = store_flag, .flag = (to), .constant = false
 #define SET_ENUM(to, value) .store = store_constant, .enumeration = (to), .constant = (value)

@@ -9,18 +9,18 @@
 
 #include "util/base/vec.h"
 
-struct variable {
+struct saved_variable {
 	const char *name;
 	const char *value; /* NULL if it was not set */
 };
 
-static VEC(struct variable) originals;
+static VEC(struct saved_variable) originals;
 
 static void override(const char *name, const char *value)
 {
 	const char *original = getenv(name);
 
-	vec_push(&originals, (struct variable){ name, original ? xstrdup(original) : NULL });
+	vec_push(&originals, (struct saved_variable){ name, original ? xstrdup(original) : NULL });
 	setenv(name, value, true);
 }
 
