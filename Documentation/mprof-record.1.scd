@@ -33,6 +33,9 @@ last second. Three things are written only at the end, so such a file lacks them
 waits that had not finished, the unsampled time of threads that were still alive, and the cached
 copy of JIT names. For those names, reports read the files that the runtime wrote.
 
+perf can read such a file too, unless the recorder died in the instant of a write. Then
+*mprof inject -i* _FILE_ *-o* _COPY_ makes a copy that perf can read.
+
 ## Short threads and unsampled time
 
 A period is the time between two samples, and a thread that runs for less than one gets no sample.

@@ -36,7 +36,7 @@ struct option_row {
 	enum value_need need;
 	enum option_heading heading; /* set by options_add() */
 
-	/* What `store` works with. The macros below fill these in. */
+	/* Where `store` puts the value, then what else it needs. The macros below set both. */
 	union {
 		void *context;
 		bool *flag;
@@ -47,10 +47,16 @@ struct option_row {
 		u32_vec *numbers;
 		name_vec *names;
 	};
-	double least, most;
-	struct arena *arena;
-	const char *kind, *const *choices;
-	unsigned constant;
+	union {
+		unsigned constant;
+		struct {
+			double least, most;
+		};
+		struct arena *arena;
+		struct {
+			const char *kind, *const *choices;
+		};
+	};
 };
 
 /* A row is { letter, name, value_name, help, ONE_OF_THESE }. */
