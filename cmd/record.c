@@ -60,7 +60,6 @@ static struct error *write_recording(struct capture *capture, struct output *out
 		.output = { fileno(output->stream), output->path ?: "the pipe", !is_file,
 			    request.zstd_level },
 		.list_build_ids = true,
-		.off_cpu = sampling->off_cpu,
 	};
 	struct recorder_totals totals;
 

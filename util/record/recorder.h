@@ -7,7 +7,6 @@
 struct recorder_options {
 	struct writer_options output;
 	bool list_build_ids; /* beyond those that the input already lists */
-	bool off_cpu;        /* the last event is context switches, to turn into waits */
 };
 
 struct recorder_totals {
