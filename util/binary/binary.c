@@ -6,7 +6,6 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/locate.h"
-#include "util/dwarf/debuginfo.h"
 #include "util/format/feature.h"
 
 struct binaries *binaries_new(const struct search_options *options, const struct header *header)
@@ -91,7 +90,6 @@ void binary_close(struct binary *binary)
 	vec_foreach(closer, &binary->closers)
 		(*closer)(binary);
 	vec_free(&binary->closers);
-	debuginfo_free(TAKE(binary->debuginfo));
 	/* The files go last, as all the rest is built on them. */
 	search_free(TAKE(binary->search));
 }

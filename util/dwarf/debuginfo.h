@@ -1,4 +1,16 @@
-/* Inlined calls and source lines, from DWARF. */
+/*
+ * Start here. This opens a binary's DWARF, and gives the inlined calls and source lines at an
+ *offset. Reports need no more; probes also use the modules that it is built on:
+ *
+ *	die.h          one entry of the tree, and the walk below it
+ *	scopes.h       the unit, function and inlined calls around an address
+ *	lines.h        file names and line tables
+ *	qualify.h      names with their namespaces and classes
+ *	unit_search.h  the units that may have a name or a file
+ *
+ * A binary's supplement is a file in which the dwz tool has put the DWARF that several share.
+ * libdw is not thread-safe, so only the thread that owns a binary may call any of this.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -24,4 +36,3 @@ const char *debuginfo_trouble(const struct binary *binary);
 
 /* Replaces `frames` with those at an offset, innermost first. There is always at least one. */
 void debuginfo_frames(struct binary *binary, u64 offset, bool with_lines, source_frame_vec *frames);
-void debuginfo_free(struct debuginfo *debuginfo);

@@ -1,38 +1,32 @@
 #include "util/dwarf/qualify.h"
 
-#include <dwarf.h>
-
 #include "util/base/text.h"
 #include "util/binary/demangle.h"
 
 enum {
-	MAX_DEPTH = 32
+	MAX_OWNERS = 32
 };
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
 
 const char *mangled_name(Dwarf_Die *function)
 {
-	const char *name = string_attribute(function, DW_AT_linkage_name)
-				   ?: string_attribute(function, DW_AT_MIPS_linkage_name);
+	const char *name = die_string(function, DW_AT_linkage_name)
+				   ?: die_string(function, DW_AT_MIPS_linkage_name);
 
 	/* In C it is an assembler alias, such as __GI_memcpy. */
 	return name && (starts_with(name, "_Z") || starts_with(name, "_R")) ? name : NULL;
 }
 
+/* A function may be defined anywhere, but is declared inside its owner. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
 	Dwarf_Attribute link;
 
-	for (int hops = 0; hops < MAX_DEPTH && (dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
-						dwarf_attr(&die, DW_AT_specification, &link));
-	     hops++)
+	for (int hops = 0; hops < DIE_MAX_DEPTH; hops++) {
+		if (!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
+		    !dwarf_attr(&die, DW_AT_specification, &link))
+			break;
 		dwarf_formref_die(&link, &die);
+	}
 	return die;
 }
 
@@ -40,12 +34,11 @@ static const die_vec *children_of(struct qualifier *qualifier, Dwarf_Die *parent
 {
 	struct map_entry *entry = map_entry(&qualifier->children, (uintptr_t)parent->addr);
 	die_vec *children = entry->pointer;
-	Dwarf_Die die;
 
 	if (children)
 		return children;
 	children = entry->pointer = xcalloc(1, sizeof(*children));
-	for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die))
+	die_foreach_child(die, parent)
 		vec_push(children, die);
 	return children;
 }
@@ -56,14 +49,16 @@ static bool find_owner(struct qualifier *qualifier, Dwarf_Die die, Dwarf_Die *ow
 	bool found = false;
 	Dwarf_Die at;
 
-	for (bool inside = dwarf_diecu(&die, &at, NULL, NULL); inside;) {
+	if (!dwarf_diecu(&die, &at, NULL, NULL))
+		return false;
+	for (;;) {
 		const die_vec *children = children_of(qualifier, &at);
 		size_t before = vec_count_upto(children, addr, die.addr);
 
-		inside = before && children->items[before - 1].addr != die.addr;
-		if (inside)
-			at = children->items[before - 1];
-		if (inside && dwarf_tag(&at) != DW_TAG_lexical_block) {
+		if (!before || children->items[before - 1].addr == die.addr)
+			break;
+		at = children->items[before - 1];
+		if (!tag_is_block(dwarf_tag(&at))) {
 			*owner = at;
 			found = true;
 		}
@@ -82,31 +77,31 @@ static bool is_lambda(struct qualifier *qualifier, Dwarf_Die *type)
 /* The compiler numbers classes in source order, which is not that of their entries. */
 static bool comes_after(Dwarf_Die *a, Dwarf_Die *b)
 {
-	int lines[2] = { 0 }, columns[2] = { 0 };
+	int a_line = die_number(a, DW_AT_decl_line, 0), b_line = die_number(b, DW_AT_decl_line, 0);
+	int a_column = die_number(a, DW_AT_decl_column, 0);
+	int b_column = die_number(b, DW_AT_decl_column, 0);
 
-	for (int i = 0; i < 2; i++) {
-		dwarf_decl_line(i ? b : a, &lines[i]);
-		dwarf_decl_column(i ? b : a, &columns[i]);
-	}
-	if (lines[0] != lines[1])
-		return lines[0] > lines[1];
-	return columns[0] != columns[1] ? columns[0] > columns[1] : a->addr > b->addr;
+	if (a_line != b_line)
+		return a_line > b_line;
+	if (a_column != b_column)
+		return a_column > b_column;
+	return a->addr > b->addr;
 }
 
-/* How many lambdas, or else other unnamed classes, an entry holds up to and with `last`. */
-static size_t count_unnamed(struct qualifier *qualifier, Dwarf_Die *owner, Dwarf_Die *last,
-			    bool lambdas, unsigned depth)
+/* The number of an unnamed class in its owner, from 1. Lambdas are counted apart from others. */
+static size_t number_of(struct qualifier *qualifier, Dwarf_Die *class, Dwarf_Die *owner)
 {
+	bool lambda = is_lambda(qualifier, class);
+	struct die_walk walk;
 	size_t count = 0;
 
-	vec_foreach(die, children_of(qualifier, owner)) {
+	for (Dwarf_Die *die = die_walk_first(&walk, owner); die; die = die_walk_next(&walk)) {
 		int tag = dwarf_tag(die);
 
-		if (tag == DW_TAG_lexical_block && depth < MAX_DEPTH)
-			count += count_unnamed(qualifier, die, last, lambdas, depth + 1);
-		else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
-			count += !dwarf_hasattr(die, DW_AT_name) && !comes_after(die, last) &&
-				 is_lambda(qualifier, die) == lambdas;
+		if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
+			count += !dwarf_hasattr(die, DW_AT_name) && !comes_after(die, class) &&
+				 is_lambda(qualifier, die) == lambda;
+		walk.enter = tag_is_block(tag);
 	}
 	return count;
 }
@@ -128,7 +123,7 @@ static void add_name(struct qualifier *qualifier, Dwarf_Die die, unsigned depth,
 		return;
 	}
 	die = declaration_of(die);
-	if (depth < MAX_DEPTH && find_owner(qualifier, die, &owner)) {
+	if (depth < MAX_OWNERS && find_owner(qualifier, die, &owner)) {
 		add_name(qualifier, owner, depth + 1, arena, out);
 		buffer_add_text(out,
 				dwarf_tag(&owner) == DW_TAG_subprogram && !has_c_linkage(&owner)
@@ -142,10 +137,9 @@ static void add_name(struct qualifier *qualifier, Dwarf_Die die, unsigned depth,
 	} else if (dwarf_tag(&die) == DW_TAG_namespace) {
 		buffer_add_text(out, "(anonymous namespace)");
 	} else {
-		bool lambda = is_lambda(qualifier, &die);
-
-		buffer_printf(out, "{%s#%zu}", lambda ? "lambda" : "unnamed type",
-			      count_unnamed(qualifier, &owner, &die, lambda, 0));
+		buffer_printf(out, "{%s#%zu}",
+			      is_lambda(qualifier, &die) ? "lambda" : "unnamed type",
+			      number_of(qualifier, &die, &owner));
 	}
 }
 
@@ -178,7 +172,7 @@ const char *qualify_scope(struct qualifier *qualifier, Dwarf_Die *die, struct ar
 	AUTO_VEC struct buffer text = { 0 };
 
 	for (Dwarf_Die at = declaration_of(*die);
-	     owners.len < MAX_DEPTH && find_owner(qualifier, at, &at); at = declaration_of(at))
+	     owners.len < MAX_OWNERS && find_owner(qualifier, at, &at); at = declaration_of(at))
 		vec_push(&owners, at);
 	while (owners.len) {
 		const char *name = dwarf_diename(&owners.items[--owners.len]);

@@ -1,13 +1,14 @@
-/* Whole names from DWARF. GCC gives no mangled one to what is private to its unit. */
+/*
+ * Qualified names, such as "ns::stack::push". They are demangled where there is a mangled name. GCC
+ * gives none to what is private to its unit, and that is named from its owners: the namespaces,
+ * classes and functions that it is declared in.
+ */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "util/base/arena.h"
+#include "util/dwarf/die.h"
 
-typedef VEC(Dwarf_Die) die_vec;
-
-/* Zeroed, it is ready. */
+/* Remembers the parts of the tree that were searched. Zeroed, it is ready. */
 struct qualifier {
 	struct map children; /* of each entry that was searched, by its address */
 };

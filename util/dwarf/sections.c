@@ -27,7 +27,7 @@
 
 #define ALIGNMENT 64
 
-struct section {
+struct debug_section {
 	size_t index;
 	GElf_Shdr header;         /* as it is when plain; the offset is into `memory` */
 	enum dwarf_extent extent; /* the least that has it */
@@ -37,7 +37,8 @@ struct section {
 	bool compressed, filled;
 };
 
-struct view {
+/* libdw's handle for one extent. */
+struct extent_dwarf {
 	Elf *elf; /* NULL if it is the image's own */
 	Dwarf *dwarf;
 	bool tried;
@@ -45,11 +46,11 @@ struct view {
 
 struct sections {
 	const struct image *image;
-	VEC(struct section) list;
+	VEC(struct debug_section) list;
 	u8 *memory; /* NULL if there is nothing to unpack */
 	size_t size;
 	bool damaged;
-	struct view views[DWARF_EXTENTS];
+	struct extent_dwarf extents[DWARF_EXTENTS];
 };
 
 static bool is_for_dwarf(const char *name)
@@ -67,7 +68,7 @@ static enum dwarf_extent extent_of(const char *name)
 }
 
 /* Finds a section's bytes, and its size when plain. False if its headers are damaged. */
-static bool describe(const struct image *image, Elf_Scn *source, struct section *section)
+static bool describe(const struct image *image, Elf_Scn *source, struct debug_section *section)
 {
 	GElf_Shdr *header = &section->header;
 	struct cursor file = cursor_over(image->bytes, image->size);
@@ -108,7 +109,7 @@ static bool lay_out(struct sections *sections)
 	sections->size = DWARF_EXTENTS * headers_size(image);
 	for (Elf_Scn *source = NULL;
 	     (source = image_next_section(image, source, &header, &name));) {
-		struct section section = { elf_ndxscn(source), header, extent_of(name) };
+		struct debug_section section = { elf_ndxscn(source), header, extent_of(name) };
 
 		if (header.sh_type == SHT_NOBITS || !(is_for_dwarf(name) || section.index == names))
 			continue;
@@ -173,13 +174,13 @@ struct sections *sections_new_by_path(const struct image *image)
 		return sections_new(image);
 
 	struct sections *sections = NEW(struct sections, .image = image);
-	struct view *view = &sections->views[DWARF_WHOLE];
+	struct extent_dwarf *opened = &sections->extents[DWARF_WHOLE];
 
-	view->tried = true;
-	view->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (lay_out(sections) && unpack_in_libelf(sections, view->elf))
-		view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
-	elf_cntl(view->elf, ELF_C_FDREAD);
+	opened->tried = true;
+	opened->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (lay_out(sections) && unpack_in_libelf(sections, opened->elf))
+		opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+	elf_cntl(opened->elf, ELF_C_FDREAD);
 	return sections;
 }
 
@@ -188,8 +189,8 @@ void sections_free(struct sections *sections)
 	if (!sections)
 		return;
 	for (size_t i = 0; i < DWARF_EXTENTS; i++) {
-		dwarf_end(sections->views[i].dwarf);
-		elf_end(sections->views[i].elf);
+		dwarf_end(sections->extents[i].dwarf);
+		elf_end(sections->extents[i].elf);
 	}
 	if (sections->memory)
 		munmap(sections->memory, sections->size);
@@ -199,13 +200,13 @@ void sections_free(struct sections *sections)
 
 struct filling {
 	u8 *memory;
-	VEC(struct section *) sections;
+	VEC(struct debug_section *) sections;
 };
 
 static void fill_one(void *context, size_t index)
 {
 	struct filling *filling = context;
-	struct section *section = filling->sections.items[index];
+	struct debug_section *section = filling->sections.items[index];
 	u8 *plain = filling->memory + section->header.sh_offset;
 
 	if (section->compressed) {
@@ -272,19 +273,21 @@ static Elf *plain_file(struct sections *sections, enum dwarf_extent extent)
 
 Dwarf *sections_dwarf(struct sections *sections, enum dwarf_extent extent)
 {
+	/* With nothing to unpack, the whole costs no more than a part. */
 	if (!sections->memory)
 		extent = DWARF_WHOLE;
 
-	struct view *view = &sections->views[extent];
+	struct extent_dwarf *opened = &sections->extents[extent];
 
-	if (EXCHANGE(view->tried, true) || sections->damaged)
-		return view->dwarf;
+	if (opened->tried || sections->damaged)
+		return opened->dwarf;
+	opened->tried = true;
 	if (sections->memory) {
 		if (!fill(sections, extent))
 			return NULL;
-		view->elf = plain_file(sections, extent);
+		opened->elf = plain_file(sections, extent);
 	}
-	view->dwarf = dwarf_begin_elf(sections->memory ? view->elf : sections->image->elf,
-				      DWARF_C_READ, NULL);
-	return view->dwarf;
+	opened->dwarf = dwarf_begin_elf(sections->memory ? opened->elf : sections->image->elf,
+					DWARF_C_READ, NULL);
+	return opened->dwarf;
 }

@@ -1,4 +1,7 @@
-/* Opens an image's DWARF, whose sections may be compressed. */
+/*
+ * Opens an image's DWARF, whose sections may be compressed. An extent is a set of sections: a
+ * caller that needs only the smaller one does not wait for the others to be unpacked.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>

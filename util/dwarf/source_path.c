@@ -2,6 +2,18 @@
 
 #include <sys/stat.h>
 
+#include "util/base/text.h"
+
+const char *source_path_as_built(Dwarf_Die *unit, const char *file, struct arena *arena)
+{
+	const char *directory = *file == '/' ? NULL : die_string(unit, DW_AT_comp_dir);
+
+	/* libdw may have put the directory in front already, even a relative one. */
+	if (!directory || starts_with(file, directory))
+		return file;
+	return arena_printf(arena, "%s/%s", directory, file);
+}
+
 const char *source_path_find(const char *path, const name_vec *directories, struct arena *arena)
 {
 	vec_foreach(directory, directories) {

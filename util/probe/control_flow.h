@@ -1,4 +1,4 @@
-/* What only a function's instructions can tell. Only a program's code is looked at. */
+/* What only a function's instructions can tell. They are read in programs, never in the kernel. */
 #pragma once
 
 #include "util/probe/sites.h"

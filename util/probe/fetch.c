@@ -2,9 +2,8 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/probe/globals.h"
-#include "util/probe/scopes.h"
-#include "util/probe/units.h"
+#include "util/probe/instances.h"
+#include "util/probe/types.h"
 #include "util/probe/variables.h"
 
 enum {
@@ -12,8 +11,8 @@ enum {
 	MEMBERS_SHOWN = 40
 };
 
-/* An expression, as far as it has been read. */
-struct value {
+/* The value that an argument names, as far as its steps have been followed. */
+struct fetch_value {
 	struct probed_binary *probed;
 	const struct probe_site *site;
 	const struct probe_argument *argument;
@@ -23,40 +22,41 @@ struct value {
 	/* Members of one variable may be in different places, so finding it waits until it must. */
 	struct probe_variable *unplaced;
 	struct value_place place;
-	u64 offset; /* from either */
+	u64 offset; /* into the variable if it is unplaced, else from `place` */
 	u64 bit_offset, bit_size;
-	const char *why;
+	enum obstacle why; /* the steps go on in spite of one, to check their types */
 };
 
-static u64 size_of(const struct value *value, Dwarf_Die *type)
+static u64 size_of(const struct fetch_value *value, Dwarf_Die *type)
 {
 	Dwarf_Word size;
 
 	return dwarf_aggregate_size(type, &size) ? value->probed->arch->word_size : size;
 }
 
-static void settle(struct value *value, u64 size)
+/* Makes `place` that of the `size` bytes which the steps have led to. */
+static void find_place(struct fetch_value *value, u64 size)
 {
-	u64 offset = EXCHANGE(value->offset, 0);
-
 	if (value->unplaced)
-		value->why = variable_locate(value->probed, value->site, TAKE(value->unplaced),
-					     offset, size, &value->place);
+		value->why = variable_locate(value->probed, value->site, value->unplaced,
+					     value->offset, size, &value->place);
 	else
-		value->place.offset += offset;
+		value->place.offset += value->offset;
+	value->unplaced = NULL;
+	value->offset = 0;
 }
 
-static struct error *wrong_type(struct value *value, const char *complaint)
+static struct error *wrong_type(struct fetch_value *value, const char *complaint)
 {
 	return error_new("in '%s', %s %s", value->argument->expression,
 			 type_name(&value->type, &value->probed->arena), complaint);
 }
 
-static void follow_pointer(struct value *value)
+static void follow_pointer(struct fetch_value *value)
 {
-	if (value->unplaced || value->offset)
-		settle(value, value->probed->arch->word_size);
-	value->why = value->why ?: place_follow(value->probed, value->site, &value->place);
+	find_place(value, value->probed->arch->word_size);
+	if (!value->why)
+		value->why = place_follow(value->probed, value->site, &value->place);
 }
 
 static bool is_reference(Dwarf_Die *type)
@@ -66,7 +66,7 @@ static bool is_reference(Dwarf_Die *type)
 }
 
 /* Takes on the type of a variable, member, array or pointer. */
-static struct error *take_type(struct value *value, Dwarf_Die *owner)
+static struct error *take_type(struct fetch_value *value, Dwarf_Die *owner)
 {
 	Dwarf_Die type;
 
@@ -76,8 +76,9 @@ static struct error *take_type(struct value *value, Dwarf_Die *owner)
 		follow_pointer(value);
 		die_type(&type, &type);
 	}
-	if (dwarf_hasattr(&type, DW_AT_declaration) && dwarf_diename(&type))
-		units_find_definition(value->probed, dwarf_tag(&type), dwarf_diename(&type), &type);
+	if (die_is_declaration(&type) && dwarf_diename(&type))
+		probed_binary_find_definition(value->probed, dwarf_tag(&type), dwarf_diename(&type),
+					      &type);
 	value->type = type;
 	value->dimensions_used = 0;
 	return NULL;
@@ -92,14 +93,14 @@ static bool member_offset(Dwarf_Die *member, u64 *offset)
 
 	*offset = 0;
 	if (!dwarf_attr(member, DW_AT_data_member_location, &attribute))
-		return !dwarf_hasattr(member, DW_AT_declaration);
+		return !die_is_declaration(member);
 	if (dwarf_getlocation(&attribute, &ops, &len) || len != 1)
 		return false;
 	*offset = ops->number;
 	return true;
 }
 
-/* Looks into unnamed members and, after its own, base classes. Notes the names passed. */
+/* Searches a type's members, those of unnamed ones too, and then its bases. Lists all `passed`. */
 static bool find_member(Dwarf_Die *type, const char *name, unsigned depth, Dwarf_Die *found,
 			u64 *offset, name_vec *passed)
 {
@@ -112,13 +113,20 @@ static bool find_member(Dwarf_Die *type, const char *name, unsigned depth, Dwarf
 
 			if (dwarf_tag(&member) != tags[i] || !member_offset(&member, &own))
 				continue;
+
+			const char *own_name = dwarf_diename(&member);
+			bool matches;
+
 			*found = member;
-			if (dwarf_diename(&member))
-				vec_push(passed, dwarf_diename(&member));
-			if (dwarf_diename(&member) ? die_is_named(&member, name)
-						   : die_type(&member, &inner) &&
-							     find_member(&inner, name, depth + 1,
-									 found, offset, passed)) {
+			if (own_name) {
+				vec_push(passed, own_name);
+				matches = !strcmp(own_name, name);
+			} else {
+				matches =
+					die_type(&member, &inner) &&
+					find_member(&inner, name, depth + 1, found, offset, passed);
+			}
+			if (matches) {
 				*offset += own;
 				return true;
 			}
@@ -127,7 +135,8 @@ static bool find_member(Dwarf_Die *type, const char *name, unsigned depth, Dwarf
 	return false;
 }
 
-static struct error *explain_no_member(struct value *value, const char *name, name_vec *members)
+static struct error *explain_no_member(struct fetch_value *value, const char *name,
+				       name_vec *members)
 {
 	struct arena *arena = &value->probed->arena;
 	struct error *err = wrong_type(value, arena_printf(arena, "has no member '%s'", name));
@@ -145,7 +154,7 @@ static struct error *explain_no_member(struct value *value, const char *name, na
 			  members->len > MEMBERS_SHOWN ? ", ..." : ".");
 }
 
-static void take_bit_field(struct value *value, Dwarf_Die *member)
+static void take_bit_field(struct fetch_value *value, Dwarf_Die *member)
 {
 	u64 size = size_of(value, &value->type), bits = die_number(member, DW_AT_bit_size, 0);
 	u64 position = die_number(member, DW_AT_data_bit_offset, 0);
@@ -164,13 +173,13 @@ static void take_bit_field(struct value *value, Dwarf_Die *member)
 }
 
 /* As in a debugger, "." and "->" both do for a structure or a pointer to one. */
-static struct error *step_to_member(struct value *value, const char *name)
+static struct error *step_to_member(struct fetch_value *value, const char *name)
 {
 	AUTO_VEC name_vec members = { 0 };
 	Dwarf_Die member;
 	u64 offset = 0;
 
-	if (dwarf_tag(&value->type) == DW_TAG_pointer_type) {
+	if (type_is_pointer(&value->type)) {
 		follow_pointer(value);
 		TRY(take_type(value, &value->type));
 	}
@@ -186,16 +195,16 @@ static struct error *step_to_member(struct value *value, const char *name)
 }
 
 /* What is left of an array once some dimensions have been indexed. */
-struct shape {
+struct array_shape {
 	Dwarf_Die element;
 	u64 count;  /* 0 if unknown */
 	u64 stride; /* 0 if unknown */
 	unsigned dimensions;
 };
 
-static struct shape shape_of(struct value *value)
+static struct array_shape shape_of(struct fetch_value *value)
 {
-	struct shape shape = { 0 };
+	struct array_shape shape = { 0 };
 	unsigned seen = 0;
 
 	if (die_type(&value->type, &shape.element))
@@ -214,18 +223,18 @@ static struct shape shape_of(struct value *value)
 	return shape;
 }
 
-static struct error *step_to_element(struct value *value, s64 index)
+static struct error *step_to_element(struct fetch_value *value, s64 index)
 {
-	if (dwarf_tag(&value->type) == DW_TAG_pointer_type) {
+	if (type_is_pointer(&value->type)) {
 		follow_pointer(value);
 		TRY(take_type(value, &value->type));
 		value->offset += index * size_of(value, &value->type);
 		return NULL;
 	}
-	if (dwarf_tag(&value->type) != DW_TAG_array_type)
+	if (!type_is_array(&value->type))
 		return wrong_type(value, "is neither an array nor a pointer");
 
-	struct shape shape = shape_of(value);
+	struct array_shape shape = shape_of(value);
 
 	if (!shape.stride)
 		return wrong_type(value, "has a size that only the running program knows");
@@ -238,38 +247,27 @@ static struct error *step_to_element(struct value *value, s64 index)
 	return shape.dimensions > 1 ? NULL : take_type(value, &value->type);
 }
 
-static bool is_signed(Dwarf_Die *type)
-{
-	Dwarf_Die base = *type;
-
-	if (dwarf_tag(type) == DW_TAG_enumeration_type)
-		die_type(type, &base);
-
-	u64 encoding = die_number(&base, DW_AT_encoding, 0);
-
-	return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-}
-
-/* NULL unless it is a number or a pointer of a size that the kernel fetches. */
-static const char *scalar_type(struct value *value, Dwarf_Die *type, char letter)
+/*
+ * The kernel's name for a number or a pointer, such as "s32"; NULL for any other type or size.
+ * `letter` is 'u', 's' or 'x', or 0 to go by the type's sign.
+ */
+static const char *scalar_type(struct fetch_value *value, Dwarf_Die *type, char letter)
 {
 	u64 size = size_of(value, type);
+	bool fetchable = size == 1 || size == 2 || size == 4 || size == 8;
 
-	if (type_is_aggregate(type) || dwarf_tag(type) == DW_TAG_array_type || !size ||
-	    size > sizeof(u64) || size & (size - 1))
+	if (type_is_aggregate(type) || type_is_array(type) || !fetchable)
 		return NULL;
-	return arena_printf(&value->probed->arena, "%c%llu",
-			    letter
-				    ?: is_signed(type) ? 's'
-						       : 'x',
-			    size * 8);
+	if (!letter)
+		letter = type_is_signed(type) ? 's' : 'x';
+	return arena_printf(&value->probed->arena, "%c%llu", letter, size * 8);
 }
 
-static struct error *natural_type(struct value *value, char letter, const char **type)
+static struct error *natural_type(struct fetch_value *value, char letter, const char **type)
 {
 	*type = scalar_type(value, &value->type, letter);
-	if (dwarf_tag(&value->type) == DW_TAG_array_type) {
-		struct shape shape = shape_of(value);
+	if (type_is_array(&value->type)) {
+		struct array_shape shape = shape_of(value);
 		const char *element = shape.dimensions == 1 && shape.stride
 					      ? scalar_type(value, &shape.element, letter)
 					      : NULL;
@@ -292,11 +290,11 @@ static bool is_string(const char *type)
 }
 
 /* Whether the value has a sign, and no cast asks for its bare bits. */
-static bool wants_sign(struct value *value)
+static bool wants_sign(struct fetch_value *value)
 {
 	const char *cast = value->argument->cast;
 
-	return is_signed(&value->type) && (!cast || *cast == 's');
+	return type_is_signed(&value->type) && (!cast || *cast == 's');
 }
 
 static void warn_of_lost_sign(const char *expression, u64 bits)
@@ -314,7 +312,7 @@ static void warn_of_lost_sign(const char *expression, u64 bits)
  * Bit fields, and members that share a register, are cut out of a larger number. The kernel's
  * type for that is always unsigned, so a signed one is read as a number of its own if it can be.
  */
-static const char *bit_field_type(struct value *value, u64 size)
+static const char *bit_field_type(struct fetch_value *value, u64 size)
 {
 	u64 offset = value->bit_offset + value->place.shift, bits = value->bit_size ?: size * 8;
 	bool is_whole_number = bits == 8 || bits == 16 || bits == 32 || bits == 64;
@@ -332,37 +330,53 @@ static const char *bit_field_type(struct value *value, u64 size)
 	return arena_printf(&value->probed->arena, "b%llu@%llu/%llu", bits, offset, container);
 }
 
-static struct error *finish(struct value *value, struct fetch *fetch)
+/* "u", "s" and "x" leave the size to the value's type. */
+static bool lacks_size(const char *cast)
+{
+	return strlen(cast) == 1;
+}
+
+/* The kernel's type for the value, given the user's cast. */
+static struct error *choose_type(struct fetch_value *value, const char **type)
 {
 	const char *cast = value->argument->cast;
-	int tag = dwarf_tag(&value->type);
-	u64 size = size_of(value, &value->type);
 
-	fetch->type = cast;
-	if (!cast || !cast[1])
-		TRY(natural_type(value, cast ? *cast : 0, &fetch->type));
-	else if (strchr("usx", *cast) && !strchr(cast, '[') &&
-		 strtoul(cast + 1, NULL, 10) >
-			 size * 8) /* what lies beyond the variable is not its sign */
-		fetch->type = scalar_type(value, &value->type,
-					  *cast == 's' && !is_signed(&value->type) ? 'u' : *cast)
-				      ?: cast;
-	if (is_string(fetch->type) && tag != DW_TAG_pointer_type && tag != DW_TAG_array_type)
+	if (!cast || lacks_size(cast))
+		return natural_type(value, cast ? *cast : 0, type);
+
+	bool is_number = strchr("usx", *cast) && !strchr(cast, '[');
+
+	*type = cast;
+	/* A cast that is too wide would read what lies beyond the value, so it is narrowed. */
+	if (is_number && strtoul(cast + 1, NULL, 10) > size_of(value, &value->type) * 8) {
+		bool adds_sign = *cast == 's' && !type_is_signed(&value->type);
+
+		*type = scalar_type(value, &value->type, adds_sign ? 'u' : *cast) ?: cast;
+	}
+	return NULL;
+}
+
+static struct error *finish(struct fetch_value *value, struct fetch *fetch)
+{
+	u64 size = size_of(value, &value->type);
+	bool is_pointer = type_is_pointer(&value->type);
+
+	TRY(choose_type(value, &fetch->type));
+	if (is_string(fetch->type) && !is_pointer && !type_is_array(&value->type))
 		return wrong_type(value, "is neither a pointer nor an array, so not a string");
 
 	bool sequence = is_string(fetch->type) || strchr(fetch->type, '[');
 
-	if (sequence && tag == DW_TAG_pointer_type)
+	if (sequence && is_pointer)
 		follow_pointer(value);
-	settle(value, type_is_aggregate(&value->type) ? 1 : size);
+	find_place(value, type_is_aggregate(&value->type) ? 1 : size);
 	if (!value->why && sequence && !value->place.in_memory)
-		value->why = "is not in memory";
+		value->why = OBSTACLE_NOT_IN_MEMORY;
 	if (value->bit_size || value->place.shift)
 		fetch->type = bit_field_type(value, size);
-	fetch->why =
-		value->why ?: place_spell(value->probed, value->site, &value->place, &fetch->text);
-	if (fetch->why)
-		fetch->text = NULL;
+	if (!value->why)
+		value->why = place_spell(value->probed, value->site, &value->place, &fetch->text);
+	fetch->obstacle = value->why;
 	return NULL;
 }
 
@@ -375,7 +389,7 @@ static void fetch_untyped(struct probed_binary *probed, const struct probe_argum
 	bool pointer = is_string(cast) && (*text == '%' || argument->kind == ARGUMENT_RETVAL);
 
 	fetch->text = pointer ? arena_printf(arena, "+0(%s)", text) : text;
-	fetch->type = cast && !cast[1] ? arena_printf(arena, "%s64", cast) : cast;
+	fetch->type = cast && lacks_size(cast) ? arena_printf(arena, "%s64", cast) : cast;
 }
 
 static bool returns_float(struct probed_binary *probed, const struct probe_site *site,
@@ -383,16 +397,15 @@ static bool returns_float(struct probed_binary *probed, const struct probe_site 
 {
 	struct probe_site described = *site;
 
-	if (probed->dwarf)
-		scopes_find_function(probed, &described);
-	return described.depth && die_type(site_function(&described), type) &&
-	       die_number(type, DW_AT_encoding, 0) == DW_ATE_float;
+	site_add_function(probed, &described);
+	return site_has_dwarf(&described) && die_type(site_function(&described), type) &&
+	       type_is_float(type);
 }
 
 struct error *fetch_build(struct probed_binary *probed, const struct probe_site *site,
 			  const struct probe_argument *argument, struct fetch *fetch)
 {
-	struct value value = { probed, site, argument };
+	struct fetch_value value = { probed, site, argument };
 	struct probe_variable variable;
 
 	*fetch = (struct fetch){ 0 };
@@ -404,7 +417,7 @@ struct error *fetch_build(struct probed_binary *probed, const struct probe_site 
 		fetch_untyped(probed, argument, fetch);
 		return NULL;
 	}
-	if (argument->kind == ARGUMENT_RETVAL && site->depth) {
+	if (argument->kind == ARGUMENT_RETVAL && site_has_dwarf(site)) {
 		value.place.base = "$retval";
 		TRY(take_type(&value, site_function(site)));
 		if (type_is_aggregate(&value.type) && !value.place.in_memory)
@@ -413,9 +426,11 @@ struct error *fetch_build(struct probed_binary *probed, const struct probe_site 
 	} else {
 		variable = (struct probe_variable){ .name = argument->variable, .global = true };
 		if (!variable_find_local(site, variable.name, &variable))
-			TRY(globals_find(probed, site, variable.name, &variable.die));
-		if (!variable.die.addr)
+			TRY(variable_find_global(probed, site, variable.name, &variable.die));
+		if (!variable.die.addr) {
+			fetch->obstacle = OBSTACLE_NOT_IN_SCOPE;
 			return NULL;
+		}
 		value.unplaced = &variable;
 		TRY(take_type(&value, &variable.die));
 	}

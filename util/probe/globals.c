@@ -1,94 +1,130 @@
-#include "util/probe/globals.h"
-
+/* Which variable outside the function a name means at a site. In C++ there may be many to choose.
+ */
 #include "util/base/text.h"
 #include "util/probe/naming.h"
-#include "util/probe/units.h"
+#include "util/probe/variables.h"
 #include "util/symbols/elf_symbols.h"
 
-struct lookup {
-	struct probed_binary *probed;
-	const char *typed, *bare;
-	const char *from; /* the function's class or namespace, with a last "::" */
-	Dwarf_CU *unit;   /* where it was written, which under LTO is not where its code is */
-	bool has_classes;
-
-	Dwarf_Die best;
-	u64 rank;
-	const char *path, *rival;
+/* A variable that has the name. The fields that rank it are in order of importance. */
+struct global_match {
+	Dwarf_Die die;
+	const char *path; /* "::ns::name" */
+	/* The deeper its scope is among those around the function, the higher; 0 for any other. */
+	size_t nearness;
+	bool in_own_unit;
+	bool has_location;
 };
 
-static const char *path_of(struct probed_binary *probed, Dwarf_Die *die)
+struct global_search {
+	struct probed_binary *probed;
+	const char *typed, *bare; /* the name, with and without its qualifiers */
+	const char *from;         /* the function's class or namespace, as "::ns::" */
+	Dwarf_CU *unit; /* where it was written, which under LTO is not where its code is */
+
+	struct global_match best; /* with no `path` until there is one */
+	const char *rival;        /* the path of a different variable that is as near */
+};
+
+static bool is_better(const struct global_match *a, const struct global_match *b)
+{
+	if (a->nearness != b->nearness)
+		return a->nearness > b->nearness;
+	if (a->in_own_unit != b->in_own_unit)
+		return a->in_own_unit;
+	return a->has_location && !b->has_location;
+}
+
+static void add_match(struct global_search *search, const struct global_match *match)
+{
+	struct global_match *best = &search->best;
+
+	if (!best->path || match->nearness > best->nearness) {
+		*best = *match;
+		search->rival = NULL;
+		return;
+	}
+
+	bool wins = is_better(match, best);
+
+	if (match->nearness == best->nearness && strcmp(match->path, best->path))
+		search->rival = wins ? best->path : match->path;
+	if (wins)
+		*best = *match;
+}
+
+static const char *scope_path(struct probed_binary *probed, Dwarf_Die *die)
 {
 	return arena_printf(&probed->arena, "::%s",
 			    qualify_scope(&probed->qualifier, die, &probed->arena));
 }
 
-/* The innermost scope around the function wins. Any other may be in view through `using`. */
-static void consider(struct lookup *lookup, Dwarf_Die *die)
+/* One that each object has. A static member is only declared in its class. */
+static bool is_data_member(Dwarf_Die *die)
 {
-	const char *path = arena_printf(&lookup->probed->arena, "%s%s",
-					path_of(lookup->probed, die), lookup->bare);
-	bool absolute = starts_with(lookup->typed, "::");
+	return dwarf_tag(die) == DW_TAG_member && !die_is_declaration(die);
+}
 
-	if (absolute ? strcmp(path, lookup->typed) : !name_matches(path, lookup->typed))
+/* A variable in a scope that is not around the function still counts: `using` may bring it in. */
+static void consider(struct global_search *search, Dwarf_Die *die)
+{
+	const char *path = arena_printf(&search->probed->arena, "%s%s",
+					scope_path(search->probed, die), search->bare);
+	bool absolute = starts_with(search->typed, "::");
+
+	if (absolute ? strcmp(path, search->typed) : !name_matches(path, search->typed))
 		return;
 
-	size_t scope = strlen(path) - MIN(strlen(lookup->typed), strlen(path));
-	bool encloses = !strncmp(path, lookup->from, scope);
-	u64 nearness = encloses ? scope + 1 : 0;
-	u64 rank = nearness << 3 | (die_origin(die).cu == lookup->unit) << 2 |
-		   dwarf_hasattr(die, DW_AT_location) << 1 | 1;
+	size_t untyped = strlen(path) - MIN(strlen(search->typed), strlen(path));
+	bool encloses = !strncmp(path, search->from, untyped);
 
 	/* Another class's data member is no variable, but the function's own hides the globals. */
-	if (!encloses && dwarf_tag(die) == DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration))
+	if (!encloses && is_data_member(die))
 		return;
-	if (lookup->path && nearness >= lookup->rank >> 3 && strcmp(path, lookup->path))
-		lookup->rival = nearness > lookup->rank >> 3 ? NULL
-				: rank > lookup->rank        ? lookup->path
-							     : path;
-	if (rank > lookup->rank) {
-		lookup->best = *die;
-		lookup->rank = rank;
-		lookup->path = path;
-	}
+
+	struct global_match match = { *die, path, .nearness = encloses ? untyped + 1 : 0,
+				      .in_own_unit = die_origin(die).cu == search->unit,
+				      .has_location = dwarf_hasattr(die, DW_AT_location) };
+
+	add_match(search, &match);
 }
 
-static void search(struct lookup *lookup, Dwarf_Die *scope, unsigned depth)
+static void search_unit(struct global_search *search, Dwarf_Die *unit)
 {
-	die_foreach_child(die, scope) {
-		int tag = dwarf_tag(&die);
+	bool has_classes = is_cplusplus(unit);
+	struct die_walk walk;
+
+	for (Dwarf_Die *die = die_walk_first(&walk, unit); die; die = die_walk_next(&walk)) {
+		int tag = dwarf_tag(die);
 
 		if ((tag == DW_TAG_variable || tag == DW_TAG_member) &&
-		    die_is_named(&die, lookup->bare))
-			consider(lookup, &die);
-		if (depth < DIE_MAX_DEPTH &&
-		    (tag == DW_TAG_namespace || (lookup->has_classes && type_is_aggregate(&die))))
-			search(lookup, &die, depth + 1);
+		    die_is_named(die, search->bare))
+			consider(search, die);
+		walk.enter = tag == DW_TAG_namespace || (has_classes && tag_is_aggregate(tag));
 	}
 }
 
-struct error *globals_find(struct probed_binary *probed, const struct probe_site *site,
-			   const char *name, Dwarf_Die *found)
+struct error *variable_find_global(struct probed_binary *probed, const struct probe_site *site,
+				   const char *name, Dwarf_Die *found)
 {
-	struct lookup lookup = { probed, name, unqualified(name) };
+	struct global_search search = { probed, name, unqualified(name) };
 	Dwarf_Die unit;
+	u64 address;
 
-	if (site->depth && dwarf_diecu(site->scopes, &unit, NULL, NULL)) {
-		lookup.from = path_of(probed, site_function(site));
-		lookup.unit = die_origin(site_function(site)).cu;
-		lookup.has_classes = is_cplusplus(&unit);
-		search(&lookup, &unit, 0);
+	if (site_has_dwarf(site) && dwarf_diecu(site->scopes, &unit, NULL, NULL)) {
+		search.from = scope_path(probed, site_function(site));
+		search.unit = die_origin(site_function(site)).cu;
+		search_unit(&search, &unit);
 	}
-	*found = lookup.best;
-	if (lookup.rival)
-		return error_hint(
-			error_new("'%s' may be %s or %s", name, lookup.path + 2, lookup.rival + 2),
-			"Write the one that you mean.");
-	if (found->addr && dwarf_tag(found) == DW_TAG_member &&
-	    !dwarf_hasattr(found, DW_AT_declaration))
+	*found = search.best.die;
+	if (search.rival)
+		return error_hint(error_new("'%s' may be %s or %s", name,
+					    search.best.path + strlen("::"),
+					    search.rival + strlen("::")),
+				  "Write the one that you mean.");
+	if (found->addr && is_data_member(found))
 		return error_hint(error_new("'%s' is a member of the function's class", name),
-				  "Write this->%s.", lookup.bare);
-	if (!found->addr && elf_symbol_value(probed->image, name, &(u64){ 0 }))
-		units_find_definition(probed, DW_TAG_variable, name, found);
+				  "Write this->%s.", search.bare);
+	if (!found->addr && elf_symbol_value(probed->image, name, &address))
+		probed_binary_find_definition(probed, DW_TAG_variable, name, found);
 	return NULL;
 }

@@ -1,5 +1,4 @@
-#include "util/probe/mismatch.h"
-
+/* The message for when no debug file belongs to the kernel or module that is running. */
 #include <sys/utsname.h>
 
 #include "util/base/text.h"
@@ -7,19 +6,22 @@
 #include "util/binary/cache.h"
 #include "util/binary/debuginfod.h"
 #include "util/binary/locate.h"
+#include "util/probe/probed_binary.h"
 #include "util/symbols/elf_symbols.h"
 
 #define BANNER "Linux version "
 
 /* A debug file of some other build. */
-struct stranger {
-	const char *shown, *path;
+struct other_build {
+	const char *name; /* the path that the user knows it by */
+	const char *path; /* where it is now */
 	struct build_id id;
+	bool cached;
 };
 
-typedef VEC(struct stranger) stranger_vec;
+typedef VEC(struct other_build) other_build_vec;
 
-static void add_cached(struct binary *binary, const char *module, stranger_vec *strangers)
+static void add_cached(struct binary *binary, const char *module, other_build_vec *others)
 {
 	const char *cache = binary->set->options.cache;
 	AUTO_VEC cache_entry_vec entries = { 0 };
@@ -36,22 +38,21 @@ static void add_cached(struct binary *binary, const char *module, stranger_vec *
 
 		if (alike && cache_has(cache, &entry->id, kind) &&
 		    !build_id_equal(&entry->id, binary_id(binary)))
-			vec_push(strangers,
-				 (struct stranger){
-					 arena_printf(&binary->arena, "%s (cached)", entry->path),
-					 arena_intern(&binary->arena, path), entry->id });
+			vec_push(others, (struct other_build){ entry->path,
+							       arena_intern(&binary->arena, path),
+							       entry->id, .cached = true });
 	}
 }
 
 /* From the kernel's banner, or else from a name such as vmlinux-RELEASE. NULL if neither tells. */
-static const char *release_of(const struct stranger *stranger, struct arena *arena)
+static const char *release_of(const struct other_build *other, struct arena *arena)
 {
 	AUTO(image_drop) struct image *image = NULL;
-	const char *text = strstr(path_base(stranger->shown), "vmlinux-");
+	const char *text = strstr(path_base(other->name), "vmlinux-");
 	u64 address;
 
 	text = text ? text + strlen("vmlinux-") : NULL;
-	error_free(image_open(stranger->path, &image));
+	error_free(image_open(other->path, &image));
 	if (image && elf_symbol_value(image, "linux_banner", &address)) {
 		struct code code = image_code_at(image, address);
 		const char *banner = code.size ? arena_strndup(arena, (const char *)code.bytes,
@@ -93,9 +94,9 @@ static struct error *add_remedy(struct error *err, const struct utsname *system,
 	return error_hint(err, "or name the right file with %s.", module ? "-m" : "-k");
 }
 
-struct error *mismatch_explain(struct binary *binary, const char *module)
+struct error *explain_no_kernel_dwarf(struct binary *binary, const char *module)
 {
-	AUTO_VEC stranger_vec strangers = { 0 };
+	AUTO_VEC other_build_vec others = { 0 };
 	struct arena *arena = &binary->arena;
 	const char *file = module ? arena_printf(arena, "%s.ko", module) : "vmlinux";
 	const char *running = module ? "loaded module" : "running kernel";
@@ -110,29 +111,32 @@ struct error *mismatch_explain(struct binary *binary, const char *module)
 				  module ? "-m" : "-k");
 	vec_foreach(attempt, &search_of(binary)->attempts)
 		if (attempt_is_rejected(attempt) && attempt->id.size)
-			vec_push(&strangers,
-				 (struct stranger){ attempt->path, attempt->path, attempt->id });
-	add_cached(binary, module, &strangers);
+			vec_push(&others,
+				 (struct other_build){ attempt->path, attempt->path, attempt->id });
+	add_cached(binary, module, &others);
 
-	struct error *err =
-		strangers.len ? error_new("the %s found is not the %s's", file, running)
-		: bare        ? error_new("%s has no debug information", bare->path)
-		       : error_new("found no %s with debug information for the %s", file, running);
+	struct error *err;
 
-	if (!bare || strangers.len)
+	if (others.len)
+		err = error_new("the %s found is not the %s's", file, running);
+	else if (bare)
+		err = error_new("%s has no debug information", bare->path);
+	else
+		err = error_new("found no %s with debug information for the %s", file, running);
+	if (!bare || others.len)
 		error_hint(err, "the %s (Linux %s) has build id %s", running, system.release,
 			   binary_id(binary)->size ? build_id_hex(binary_id(binary)).text
 						   : "(none)");
-	vec_foreach(stranger, &strangers) {
-		const char *release = module ? NULL : release_of(stranger, arena);
+	vec_foreach(other, &others) {
+		const char *release = module ? NULL : release_of(other, arena);
 
-		error_hint(err, "%s has build id %s", text_intern_safe(arena, stranger->shown),
-			   build_id_hex(&stranger->id).text);
+		error_hint(err, "%s%s has build id %s", text_intern_safe(arena, other->name),
+			   other->cached ? " (cached)" : "", build_id_hex(&other->id).text);
 		if (release)
 			error_hint(err, "  It is Linux %s: %s.", release,
 				   relation(release, system.release));
 	}
-	vec_foreach(attempt, &binary->search->attempts)
+	vec_foreach(attempt, &search_of(binary)->attempts)
 		if (attempt_is_rejected(attempt) && !attempt->id.size)
 			error_hint(err, "%s: %s", text_intern_safe(arena, attempt->path),
 				   attempt_reason(attempt, arena));

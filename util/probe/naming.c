@@ -38,14 +38,15 @@ static bool is_name_tail(const char *whole, const char *tail)
 
 bool name_matches(const char *whole, const char *typed)
 {
-	AUTO_VEC struct buffer plain = { 0 };
+	AUTO_VEC struct buffer plain = { 0 }; /* `whole` without template arguments */
 	const char *at = whole;
 
 	for (int nesting = 0; *at && (nesting || !starts_with(at, "operator")); at++) {
 		nesting += *at == '<';
 		if (!nesting)
 			vec_push(&plain, *at);
-		nesting -= nesting && *at == '>';
+		else if (*at == '>')
+			nesting--;
 	}
 	buffer_add_text(&plain, at); /* an operator's angles are its name */
 	return is_name_tail(whole, typed) || is_name_tail(buffer_text(&plain), typed);

@@ -1,47 +1,45 @@
 #include "util/probe/place.h"
 
-#include "util/base/text.h"
+#include "util/binary/address.h"
 #include "util/symbols/elf_symbols.h"
-#include "util/symbols/symbols.h"
 
 #define PER_CPU_SECTION ".data..percpu"
 
-const char place_optimized_out[] = "is optimized out";
-const char place_needs_prologue[] = "has not been stored yet";
-static const char computed[] = "is not stored but computed, in a way that probes cannot follow";
-static const char per_cpu[] = "has a copy for each CPU, which probes cannot find";
-
-struct expression {
+/* One DWARF location, or the part of it for one piece of a variable. */
+struct location_expression {
 	Dwarf_Attribute attribute;
 	Dwarf_Op *ops;
 	size_t len;
-	bool from_list;
+	bool from_list; /* it is given for some addresses, not for a whole scope */
 };
 
-struct evaluation {
+/* The place that an expression has led to so far. */
+struct place_builder {
 	struct probed_binary *probed;
 	const struct probe_site *site;
 	struct value_place place;
 	bool assumes_frame; /* it holds only once the prologue has run */
 };
 
-static const char *spell_module_data(struct probed_binary *probed, u64 address, const char **fetch)
+static enum obstacle spell_module_data(struct probed_binary *probed, u64 address,
+				       const char **fetch)
 {
 	GElf_Off offset;
 	GElf_Shdr header;
 	GElf_Word section;
+	const char *other_module;
 	const char *name = dwfl_module_addrinfo(probed->relocated, address, &offset,
 						&(GElf_Sym){ 0 }, &section, NULL, NULL);
 	Elf_Scn *per_cpu_data = image_section(probed->image, PER_CPU_SECTION, &header);
 
 	if (!name || !*name)
-		return "has no symbol";
+		return OBSTACLE_NO_SYMBOL;
 	if (per_cpu_data && elf_ndxscn(per_cpu_data) == section)
-		return per_cpu;
-	if (probed_binary_other_owner(probed, name))
-		return "shares its name with another symbol, which the kernel might read instead";
+		return OBSTACLE_PER_CPU;
+	if (probed_binary_find_elsewhere(probed, name, &other_module))
+		return OBSTACLE_AMBIGUOUS_SYMBOL;
 	*fetch = arena_printf(&probed->arena, offset ? "@%s+%llu" : "@%s", name, (u64)offset);
-	return NULL;
+	return OBSTACLE_NONE;
 }
 
 static bool is_per_cpu(struct probed_binary *probed, u64 address)
@@ -52,8 +50,8 @@ static bool is_per_cpu(struct probed_binary *probed, u64 address)
 	       address - header.sh_addr < header.sh_size;
 }
 
-static const char *spell_linked(struct probed_binary *probed, const struct probe_site *site,
-				u64 address, const char **fetch)
+static enum obstacle spell_linked(struct probed_binary *probed, const struct probe_site *site,
+				  u64 address, const char **fetch)
 {
 	u64 site_offset;
 
@@ -62,24 +60,28 @@ static const char *spell_linked(struct probed_binary *probed, const struct probe
 	if (probed->user) {
 		/* The kernel counts from where the file would start, going by the probed code. */
 		if (!binary_offset(probed->binary, site->address, &site_offset))
-			return computed;
+			return OBSTACLE_COMPUTED;
 		*fetch = arena_printf(&probed->arena, "@+%#llx",
 				      address - site->address + site_offset);
-		return NULL;
+		return OBSTACLE_NONE;
 	}
 	if (is_per_cpu(probed, address))
-		return per_cpu;
+		return OBSTACLE_PER_CPU;
+	if (!probed->anchor)
+		return OBSTACLE_COMPUTED;
 	*fetch = arena_printf(&probed->arena, "@" KERNEL_ANCHOR "%+lld", address - probed->anchor);
-	return probed->anchor ? NULL : computed;
+	return OBSTACLE_NONE;
 }
 
-const char *place_spell(struct probed_binary *probed, const struct probe_site *site,
-			const struct value_place *place, const char **fetch)
+enum obstacle place_spell(struct probed_binary *probed, const struct probe_site *site,
+			  const struct value_place *place, const char **fetch)
 {
 	struct arena *arena = &probed->arena;
+	bool is_sum = place->kind != PLACE_PLAIN || (place->base && place->offset);
 
-	if (!place->in_memory && (place->kind != PLACE_PLAIN || (place->base && place->offset)))
-		return computed;
+	/* The kernel adds only to find an address to read. */
+	if (is_sum && !place->in_memory)
+		return OBSTACLE_COMPUTED;
 	if (place->kind == PLACE_LINKED)
 		return spell_linked(probed, site, place->offset, fetch);
 	if (place->kind == PLACE_SYMBOL)
@@ -87,32 +89,37 @@ const char *place_spell(struct probed_binary *probed, const struct probe_site *s
 				      place->offset);
 	else if (!place->base)
 		*fetch = arena_printf(arena, place->in_memory ? "@%#llx" : "\\%lld", place->offset);
+	else if (place->in_memory)
+		*fetch = arena_printf(arena, "%+lld(%s)", place->offset, place->base);
 	else
-		*fetch = place->in_memory
-				 ? arena_printf(arena, "%+lld(%s)", place->offset, place->base)
-				 : place->base;
-	return NULL;
+		*fetch = place->base;
+	return OBSTACLE_NONE;
 }
 
-const char *place_follow(struct probed_binary *probed, const struct probe_site *site,
-			 struct value_place *place)
+enum obstacle place_follow(struct probed_binary *probed, const struct probe_site *site,
+			   struct value_place *place)
 {
-	const char *pointer = NULL;
-	const char *why = place->in_memory ? place_spell(probed, site, place, &pointer) : NULL;
+	if (place->shift)
+		return OBSTACLE_COMPUTED;
+	if (place->in_memory) {
+		const char *pointer = NULL;
+		enum obstacle why = place_spell(probed, site, place, &pointer);
 
-	if (pointer)
+		if (why)
+			return why;
 		*place = (struct value_place){ pointer, .fixed = place->fixed };
+	}
 	place->in_memory = true;
-	return place->shift ? computed : why;
+	return OBSTACLE_NONE;
 }
 
-const char *place_in_register(struct probed_binary *probed, u64 number, struct value_place *place)
+enum obstacle place_in_register(struct probed_binary *probed, u64 number, struct value_place *place)
 {
 	if (number >= probed->arch->register_count || number == probed->arch->pc)
-		return "is in a floating-point or vector register, which probes cannot read";
+		return OBSTACLE_FLOAT_REGISTER;
 	*place = (struct value_place){ arena_printf(&probed->arena, "%%%s",
 						    probed->arch->registers[number].name) };
-	return NULL;
+	return OBSTACLE_NONE;
 }
 
 /*
@@ -120,9 +127,9 @@ const char *place_in_register(struct probed_binary *probed, u64 number, struct v
  * the last for an empty range. A parameter's first is what was passed.
  */
 static bool expression_at(Dwarf_Die *die, unsigned name, const struct probe_site *site,
-			  struct expression *found)
+			  struct location_expression *found)
 {
-	struct expression each = { 0 };
+	struct location_expression each = { 0 };
 	Dwarf_Addr base, start, end;
 
 	found->len = 0;
@@ -130,7 +137,10 @@ static bool expression_at(Dwarf_Die *die, unsigned name, const struct probe_site
 		return false;
 	for (ptrdiff_t at = 0; (at = dwarf_getlocations(&each.attribute, at, &base, &start, &end,
 							&each.ops, &each.len)) > 0;) {
-		if (site->address != start && (site->address < start || site->address >= end))
+		bool holds =
+			site->address == start || (site->address > start && site->address < end);
+
+		if (!holds)
 			continue;
 		each.from_list = start || end != (Dwarf_Addr)-1;
 		*found = each;
@@ -140,30 +150,33 @@ static bool expression_at(Dwarf_Die *die, unsigned name, const struct probe_site
 	return found->len;
 }
 
-static const char *evaluate(struct evaluation *state, struct expression *expression);
+static enum obstacle evaluate(struct place_builder *state, struct location_expression *expression);
 
-static const char *canonical_frame_address(struct evaluation *state)
+/* The CFA: where the stack pointer was before the call. */
+static enum obstacle canonical_frame_address(struct place_builder *state)
 {
 	struct probed_binary *probed = state->probed;
+	u64 address = state->site->address;
 	AUTO_FREE Dwarf_Frame *frame = NULL;
-	struct expression cfa = { .from_list = true };
+	struct location_expression cfa = { .from_list = true };
 
-	if ((dwarf_cfi_addrframe(probed->eh_frame, state->site->address, &frame) &&
-	     dwarf_cfi_addrframe(dwarf_getcfi(probed->dwarf), state->site->address, &frame)) ||
-	    dwarf_frame_cfa(frame, &cfa.ops, &cfa.len) || !cfa.len)
-		return "is in a stack frame that has no call frame information";
+	if (dwarf_cfi_addrframe(probed->eh_frame, address, &frame) &&
+	    dwarf_cfi_addrframe(dwarf_getcfi(probed->dwarf), address, &frame))
+		return OBSTACLE_NO_CFI;
+	if (dwarf_frame_cfa(frame, &cfa.ops, &cfa.len) || !cfa.len)
+		return OBSTACLE_NO_CFI;
 	return evaluate(state, &cfa);
 }
 
-static const char *frame_slot(struct evaluation *state, s64 offset, bool from_list)
+static enum obstacle frame_slot(struct place_builder *state, s64 offset, bool from_list)
 {
-	struct expression base;
+	struct location_expression base;
 
 	if (!expression_at(state->site->scopes, DW_AT_frame_base, state->site, &base))
-		return place_optimized_out;
+		return OBSTACLE_OPTIMIZED_OUT;
 
 	bool from_cfa = base.ops->atom == DW_OP_call_frame_cfa;
-	const char *why = from_cfa ? canonical_frame_address(state) : evaluate(state, &base);
+	enum obstacle why = from_cfa ? canonical_frame_address(state) : evaluate(state, &base);
 
 	/* Above the CFA is what the caller stored. */
 	state->assumes_frame = from_cfa ? !from_list && offset < 0 : !base.from_list;
@@ -172,7 +185,7 @@ static const char *frame_slot(struct evaluation *state, s64 offset, bool from_li
 	return why;
 }
 
-static bool constant_of(struct expression *expression, Dwarf_Op *op, u64 *value)
+static bool constant_of(struct location_expression *expression, Dwarf_Op *op, u64 *value)
 {
 	Dwarf_Block block;
 
@@ -191,14 +204,28 @@ static bool constant_of(struct expression *expression, Dwarf_Op *op, u64 *value)
 	return op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts;
 }
 
-/* The operation that starts an expression. All but a register's name leave an address. */
-static const char *evaluate_first(struct evaluation *state, struct expression *expression,
-				  bool *is_value)
+static bool address_of(struct location_expression *expression, Dwarf_Op *op, Dwarf_Addr *address)
+{
+	Dwarf_Attribute indexed;
+
+	if (op->atom == DW_OP_addr) {
+		*address = op->number;
+		return true;
+	}
+	if (op->atom != DW_OP_addrx && op->atom != DW_OP_GNU_addr_index)
+		return false;
+	return expression->attribute.cu &&
+	       !dwarf_getlocation_attr(&expression->attribute, op, &indexed) &&
+	       !dwarf_formaddr(&indexed, address);
+}
+
+/* The operation that starts an expression. It gives the value's address, unless `is_value`. */
+static enum obstacle evaluate_first(struct place_builder *state,
+				    struct location_expression *expression, bool *is_value)
 {
 	Dwarf_Op *op = expression->ops;
 	struct value_place *place = &state->place;
-	Dwarf_Attribute indexed;
-	Dwarf_Addr address = op->number;
+	Dwarf_Addr address;
 	u64 constant;
 
 	*is_value = (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31) || op->atom == DW_OP_regx;
@@ -208,7 +235,7 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 			op->atom == DW_OP_regx ? op->number : (u64)op->atom - DW_OP_reg0, place);
 	if ((op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) || op->atom == DW_OP_bregx) {
 		bool extended = op->atom == DW_OP_bregx;
-		const char *why = place_in_register(
+		enum obstacle why = place_in_register(
 			state->probed, extended ? op->number : (u64)op->atom - DW_OP_breg0, place);
 
 		place->offset = extended ? op->number2 : op->number;
@@ -220,25 +247,22 @@ static const char *evaluate_first(struct evaluation *state, struct expression *e
 	if (constant_of(expression, op, &constant)) {
 		*place = (struct value_place){ .offset = constant };
 		*is_value = op->atom == DW_OP_implicit_value;
-		return NULL;
+		return OBSTACLE_NONE;
 	}
-	if (op->atom == DW_OP_addr ||
-	    ((op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index) &&
-	     expression->attribute.cu &&
-	     !dwarf_getlocation_attr(&expression->attribute, op, &indexed) &&
-	     !dwarf_formaddr(&indexed, &address))) {
+	if (address_of(expression, op, &address)) {
 		*place = (struct value_place){ .offset = address, .kind = PLACE_LINKED };
-		return address || !state->probed->user ? NULL : place_optimized_out;
+		/* A program has 0 for what the linker discarded. */
+		return state->probed->user && !address ? OBSTACLE_OPTIMIZED_OUT : OBSTACLE_NONE;
 	}
-	return place_optimized_out; /* such as a value that some register had on entry */
+	return OBSTACLE_OPTIMIZED_OUT; /* such as a value that some register had on entry */
 }
 
 /* A probe can add constants and follow pointers, and no more. */
-static const char *evaluate(struct evaluation *state, struct expression *expression)
+static enum obstacle evaluate(struct place_builder *state, struct location_expression *expression)
 {
 	struct value_place *place = &state->place;
 	bool is_value;
-	const char *why = evaluate_first(state, expression, &is_value);
+	enum obstacle why = evaluate_first(state, expression, &is_value);
 
 	for (size_t i = 1; !why && i < expression->len; i++) {
 		Dwarf_Op *op = &expression->ops[i];
@@ -255,18 +279,18 @@ static const char *evaluate(struct evaluation *state, struct expression *express
 			place->in_memory = true;
 			/* The value is in memory, whatever its size: do not fetch a whole word. */
 			if (next == DW_OP_stack_value)
-				return NULL;
+				return OBSTACLE_NONE;
 			why = op->atom == DW_OP_deref
 				      ? place_follow(state->probed, state->site, place)
-				      : computed;
+				      : OBSTACLE_COMPUTED;
 			place->in_memory = false;
 		} else if (op->atom == DW_OP_stack_value) {
 			is_value = true;
 		} else if (op->atom == DW_OP_form_tls_address ||
 			   op->atom == DW_OP_GNU_push_tls_address) {
-			why = "is thread-local, which probes cannot read";
+			why = OBSTACLE_THREAD_LOCAL;
 		} else if (op->atom != DW_OP_GNU_uninit) {
-			why = computed;
+			why = OBSTACLE_COMPUTED;
 		}
 	}
 	place->in_memory = !is_value;
@@ -274,7 +298,7 @@ static const char *evaluate(struct evaluation *state, struct expression *express
 }
 
 /* Narrows a variable that was split up to the piece that holds the bytes wanted. */
-static const char *choose_piece(struct expression *expression, u64 *offset, u64 size)
+static enum obstacle choose_piece(struct location_expression *expression, u64 *offset, u64 size)
 {
 	size_t first = 0;
 
@@ -287,17 +311,16 @@ static const char *choose_piece(struct expression *expression, u64 *offset, u64 
 			expression->ops += first;
 			expression->len = i - first;
 			if (!expression->len)
-				return place_optimized_out;
-			return *offset + size <= op->number ? NULL
-							    : "is split between several places";
+				return OBSTACLE_OPTIMIZED_OUT;
+			return *offset + size <= op->number ? OBSTACLE_NONE : OBSTACLE_SPLIT;
 		}
 		*offset -= op->number;
 		first = i + 1;
 	}
-	return first ? place_optimized_out : NULL;
+	return first ? OBSTACLE_OPTIMIZED_OUT : OBSTACLE_NONE;
 }
 
-static const char *place_of_constant(Dwarf_Attribute *attribute, struct value_place *place)
+static enum obstacle place_of_constant(Dwarf_Attribute *attribute, struct value_place *place)
 {
 	unsigned form = dwarf_whatform(attribute);
 	Dwarf_Sword with_sign;
@@ -307,52 +330,57 @@ static const char *place_of_constant(Dwarf_Attribute *attribute, struct value_pl
 	    !dwarf_formsdata(attribute, &with_sign))
 		value = with_sign;
 	else if (dwarf_formudata(attribute, &value))
-		return computed;
+		return OBSTACLE_COMPUTED;
 	*place = (struct value_place){ .offset = value };
-	return NULL;
+	return OBSTACLE_NONE;
 }
 
 /* The kernel finds an external name by itself; a program's is in its symbol table. */
-static const char *place_of_external(struct probed_binary *probed, Dwarf_Die *variable,
-				     struct value_place *place)
+static enum obstacle place_of_external(struct probed_binary *probed, Dwarf_Die *variable,
+				       struct value_place *place)
 {
 	const char *name = die_string(variable, DW_AT_linkage_name) ?: dwarf_diename(variable);
 	u64 address = 0;
 	bool known = name && elf_symbol_value(probed->image, name, &address);
 
 	if (probed->user) {
-		*place = (struct value_place){ NULL, address, true, PLACE_LINKED };
-		return address ? NULL : "belongs to another library";
+		*place = (struct value_place){ .offset = address,
+					       .in_memory = true,
+					       .kind = PLACE_LINKED };
+		return address ? OBSTACLE_NONE : OBSTACLE_OTHER_LIBRARY;
 	}
 	if (!known)
-		return place_optimized_out;
-	*place = (struct value_place){ name, 0, true, PLACE_SYMBOL };
-	return !probed->module && is_per_cpu(probed, address) ? per_cpu : NULL;
+		return OBSTACLE_OPTIMIZED_OUT;
+	*place = (struct value_place){ .base = name, .in_memory = true, .kind = PLACE_SYMBOL };
+	return !probed->module && is_per_cpu(probed, address) ? OBSTACLE_PER_CPU : OBSTACLE_NONE;
 }
 
-static const char *place_from_expression(struct probed_binary *probed,
-					 const struct probe_site *site,
-					 struct expression *expression, u64 *offset, u64 size,
-					 struct value_place *place)
+static enum obstacle place_from_expression(struct probed_binary *probed,
+					   const struct probe_site *site,
+					   struct location_expression *expression, u64 *offset,
+					   u64 size, struct value_place *place)
 {
-	struct evaluation state = { probed, site };
-	const char *why = choose_piece(expression, offset, size) ?: evaluate(&state, expression);
+	struct place_builder state = { probed, site };
+	enum obstacle why = choose_piece(expression, offset, size);
 
+	if (!why)
+		why = evaluate(&state, expression);
 	*place = state.place;
 	place->fixed = place->in_memory && place->base && !expression->from_list;
 	if (!why && state.assumes_frame && site_is_first_instruction(site))
-		return place_needs_prologue;
+		return OBSTACLE_NEEDS_PROLOGUE;
 	return why;
 }
 
-const char *place_of_variable(struct probed_binary *probed, const struct probe_site *site,
-			      Dwarf_Die *variable, u64 offset, u64 size, struct value_place *place)
+enum obstacle place_of_variable(struct probed_binary *probed, const struct probe_site *site,
+				Dwarf_Die *variable, u64 offset, u64 size,
+				struct value_place *place)
 {
 	bool external = dwarf_hasattr_integrate(variable, DW_AT_external);
 	bool by_name = external && !probed->user && !probed->module;
-	struct expression expression;
+	struct location_expression expression;
 	Dwarf_Attribute constant;
-	const char *why = place_optimized_out;
+	enum obstacle why = OBSTACLE_OPTIMIZED_OUT;
 
 	if (!by_name && expression_at(variable, DW_AT_location, site, &expression))
 		why = place_from_expression(probed, site, &expression, &offset, size, place);
@@ -365,8 +393,8 @@ const char *place_of_variable(struct probed_binary *probed, const struct probe_s
 	if (place->in_memory)
 		place->offset += offset;
 	else if (offset >= sizeof(u64))
-		return computed;
+		return OBSTACLE_COMPUTED;
 	else
 		place->shift = offset * 8;
-	return NULL;
+	return OBSTACLE_NONE;
 }

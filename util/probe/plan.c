@@ -2,29 +2,28 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/address.h"
 #include "util/binary/demangle.h"
 #include "util/probe/control_flow.h"
 #include "util/probe/fetch.h"
-#include "util/probe/unreadable.h"
 #include "util/probe/variables.h"
-#include "util/symbols/symbols.h"
 
 enum {
 	NUMBER_ROOM = 5 /* for "_1234" after a name */
 };
 
 /* One value that an event records. */
-struct field {
+struct event_field {
 	struct probe_argument argument;
 	const char *name; /* NULL lets the kernel number it */
 	bool optional;    /* from $params or $vars */
 	size_t sites_read;
 };
 
-typedef VEC(struct field) field_vec;
+typedef VEC(struct event_field) field_vec;
 
 /* A definition that has yet to be given its event. */
-struct draft {
+struct draft_definition {
 	struct definition definition;
 	const char *shape; /* which fields, of which types: one event's sites must agree */
 	u64 missing;       /* how many fields it cannot read */
@@ -67,7 +66,8 @@ static bool has_plain_variable(const field_vec *fields, const char *name)
 	return false;
 }
 
-static void expand(const site_vec *sites, bool locals, field_vec *fields)
+/* What $params stands for, or $vars with `locals`. */
+static void add_variables(const site_vec *sites, bool locals, field_vec *fields)
 {
 	vec_foreach(site, sites) {
 		AUTO_VEC variable_vec variables = { 0 };
@@ -76,9 +76,10 @@ static void expand(const site_vec *sites, bool locals, field_vec *fields)
 		vec_foreach(variable, &variables)
 			if ((locals || variable->parameter) &&
 			    !has_plain_variable(fields, variable->name))
-				vec_push(fields, (struct field){ { .expression = variable->name,
-								   .variable = variable->name },
-								 .optional = true });
+				vec_push(fields,
+					 (struct event_field){ { .expression = variable->name,
+								 .variable = variable->name },
+							       .optional = true });
 	}
 }
 
@@ -95,7 +96,7 @@ static const char *short_name(struct arena *arena, const struct probe_argument *
 		       : argument->variable;
 }
 
-static bool name_clashes(const field_vec *fields, const struct field *own, const char *name)
+static bool name_clashes(const field_vec *fields, const struct event_field *own, const char *name)
 {
 	static const char *const reserved[] = { "common_type", "common_flags", "common_pid",
 						"common_tgid", "common_preempt_count" };
@@ -112,7 +113,7 @@ static bool name_clashes(const field_vec *fields, const struct field *own, const
 /* "prev->pid next->pid" become prev_pid and next_pid. */
 static void name_fields(struct arena *arena, field_vec *fields)
 {
-	AUTO_VEC VEC(struct field *) clashing = { 0 };
+	AUTO_VEC VEC(struct event_field *) clashing = { 0 };
 
 	vec_foreach(field, fields) {
 		const char *name = field->argument.name ?: short_name(arena, &field->argument);
@@ -151,11 +152,14 @@ static const char *group_name(struct probed_binary *probed)
 static const char *event_stem(struct arena *arena, const struct probe_point *point,
 			      const struct probe_site *site)
 {
-	const char *suffix = point->returns    ? "__return"
-			     : point->has_line ? arena_printf(arena, "_L%d", point->line)
-					       : "";
-	const char *function = point->function ?: dwarf_diename(site_function(site)) ?: point->file;
+	const char *function = point->function, *suffix = "";
 
+	if (!function)
+		function = dwarf_diename(site_function(site)) ?: point->file;
+	if (point->returns)
+		suffix = "__return";
+	else if (point->has_line)
+		suffix = arena_printf(arena, "_L%d", point->line);
 	return arena_printf(arena, "%s%s",
 			    probe_name_from(arena, function, PROBE_MAX_EVENT_NAME - strlen(suffix)),
 			    suffix);
@@ -217,6 +221,7 @@ static struct error *locate_in_file(struct probed_binary *probed, const struct p
 	const char *path = probed->binary->key.path;
 	u64 offset;
 
+	/* To the kernel, the byte 0xa0 is a blank too. */
 	for (const char *at = path; *at; at++)
 		if ((u8)*at <= ' ' || *at == '#' || (u8)*at == 0xa0)
 			return error_hint(
@@ -230,7 +235,7 @@ static struct error *locate_in_file(struct probed_binary *probed, const struct p
 }
 
 static struct error *spell_arguments(struct probed_binary *probed, const struct probe_site *site,
-				     field_vec *fields, struct draft *draft)
+				     field_vec *fields, struct draft_definition *draft)
 {
 	AUTO_VEC struct buffer text = { 0 }, shape = { 0 };
 
@@ -240,10 +245,11 @@ static struct error *spell_arguments(struct probed_binary *probed, const struct 
 
 		if (err && !field->optional)
 			return err;
-		error_free(err);
-		draft->missing += !fetch.text;
-		if (!fetch.text)
+		if (err || fetch.obstacle) {
+			error_free(err);
+			draft->missing++;
 			continue;
+		}
 		field->sites_read++;
 		buffer_printf(&text, " %s%s%s%s%s", field->name ?: "", field->name ? "=" : "",
 			      fetch.text, fetch.type ? ":" : "", fetch.type ?: "");
@@ -254,8 +260,9 @@ static struct error *spell_arguments(struct probed_binary *probed, const struct 
 	return NULL;
 }
 
+/* A field that no site can read is an error, unless the user did not ask for it by name. */
 static struct error *check_field(struct probed_binary *probed, const struct probe_point *point,
-				 const site_vec *sites, const struct field *field)
+				 const site_vec *sites, const struct event_field *field)
 {
 	const struct probe_site *site = sites->items;
 	struct fetch fetch = { 0 };
@@ -268,15 +275,15 @@ static struct error *check_field(struct probed_binary *probed, const struct prob
 			field->argument.expression, sites->len - field->sites_read, sites->len));
 		return NULL;
 	}
-	while (!site->depth && site < &vec_last(sites))
+	while (!site_has_dwarf(site) && site < &vec_last(sites))
 		site++;
 
 	struct error *err = fetch_build(probed, site, &field->argument, &fetch);
 
 	if (!field->optional)
-		return err ?: unreadable_explain(probed, site, point, &field->argument, fetch.why);
+		return err ?: fetch_explain(probed, site, point, &field->argument, fetch.obstacle);
 	log_note("Leaving out '%s', which %s.", field->argument.expression,
-		 err ? "is not one number" : fetch.why ?: "is not in scope");
+		 err ? "is not one number" : obstacle_text(fetch.obstacle));
 	error_free(err);
 	return NULL;
 }
@@ -287,16 +294,19 @@ static struct error *define_sites(struct probe_plan *plan, struct probed_binary 
 {
 	const char *stem = spec->event ?: event_stem(&probed->arena, &spec->point, sites->items);
 	AUTO(map_free) struct map event_by_shape = { 0 };
-	AUTO_VEC VEC(struct draft) drafts = { 0 };
+	AUTO_VEC VEC(struct draft_definition) drafts = { 0 };
 
 	vec_foreach(site, sites) {
-		struct draft draft = { { spec->group ?: group_name(probed),
-					 .function = demangle(&probed->arena, site->symbol->name),
-					 .where = site_name(probed, site),
-					 .returns = spec->point.returns } };
+		struct draft_definition draft = {
+			{ spec->group ?: group_name(probed),
+			  .function = demangle(&probed->arena, site->symbol->name),
+			  .where = site_name(probed, site), .returns = spec->point.returns }
+		};
 
-		TRY((probed->user ? locate_in_file : locate_in_kernel)(probed, site,
-								       &draft.definition.location));
+		if (probed->user)
+			TRY(locate_in_file(probed, site, &draft.definition.location));
+		else
+			TRY(locate_in_kernel(probed, site, &draft.definition.location));
 		TRY(spell_arguments(probed, site, fields, &draft));
 		vec_push(&drafts, draft);
 	}
@@ -326,8 +336,9 @@ struct error *plan_add(struct probe_plan *plan, struct probed_binary *probed,
 	TRY(sites_find(probed, &spec->point, reads, &sites));
 	vec_foreach(site, &sites) {
 		if (reads && !spec->point.has_offset)
-			variables_settle(probed, site, spec);
-		if (site->at_entry && !site->function && control_flow_is_loop_head(probed, site))
+			variables_skip_prologue(probed, site, spec);
+		if (site->at_entry && !site_is_inlined(site) &&
+		    control_flow_is_loop_head(probed, site))
 			log_warning(error_new(
 				"%s is the top of a loop, so its probe fires on each pass",
 				site_name(probed, site)));
@@ -336,9 +347,9 @@ struct error *plan_add(struct probe_plan *plan, struct probed_binary *probed,
 		const struct probe_argument *argument = &spec->arguments[i];
 
 		if (argument->kind == ARGUMENT_PARAMS || argument->kind == ARGUMENT_VARS)
-			expand(&sites, argument->kind == ARGUMENT_VARS, &fields);
+			add_variables(&sites, argument->kind == ARGUMENT_VARS, &fields);
 		else
-			vec_push(&fields, (struct field){ *argument });
+			vec_push(&fields, (struct event_field){ *argument });
 	}
 	name_fields(&probed->arena, &fields);
 	TRY(define_sites(plan, probed, spec, &sites, &fields));

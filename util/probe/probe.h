@@ -25,7 +25,7 @@
 struct definition {
 	const char *group, *event;
 	const char *location;  /* "SYMBOL+OFFSET" or "PATH:0xOFFSET" */
-	const char *arguments; /* each after a blank */
+	const char *arguments; /* in a plan, each comes after a blank */
 	const char *function;  /* the demangled symbol that it is in, for messages */
 	const char *where;     /* the same with the offset */
 	bool returns;

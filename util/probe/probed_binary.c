@@ -9,15 +9,16 @@
 #include "util/binary/debuginfod.h"
 #include "util/binary/kernel.h"
 #include "util/dwarf/debuginfo.h"
-#include "util/probe/mismatch.h"
+#include "util/dwarf/unit_search.h"
 #include "util/symbols/elf_symbols.h"
 
 enum {
-	UNKNOWN_SIZE = 1 << 20
+	UNKNOWN_SIZE = 1 << 20 /* kallsyms gives none, so allow any likely offset */
 };
 
 void probed_binary_free(struct probed_binary *probed)
 {
+	scope_index_free(&probed->scopes);
 	dwarf_cfi_end(probed->eh_frame);
 	dwfl_end(probed->relocator);
 	binaries_free(probed->set);
@@ -126,13 +127,19 @@ static bool is_own(const struct probed_binary *probed, const struct kallsyms_lin
 	return !strcmp(line->module ?: "", probed->module ?: "");
 }
 
+/* The running kernel's, for kallsyms_next(); empty if it cannot be read. */
+static char *read_kallsyms(struct buffer *text)
+{
+	error_free(file_read("/proc/kallsyms", text));
+	return buffer_text(text);
+}
+
 static void load_kallsyms(struct probed_binary *probed)
 {
 	struct kallsyms_line line;
 	u64 stand_in = 0;
 
-	error_free(file_read("/proc/kallsyms", &probed->kallsyms));
-	for (char *text = buffer_text(&probed->kallsyms); kallsyms_next(&text, &line);) {
+	for (char *text = read_kallsyms(&probed->kallsyms); kallsyms_next(&text, &line);) {
 		if (!strchr("tTwW", line.type) || !is_own(probed, &line))
 			continue;
 		if (!strcmp(line.name, KERNEL_ANCHOR))
@@ -144,26 +151,58 @@ static void load_kallsyms(struct probed_binary *probed)
 	}
 }
 
-const char *probed_binary_other_owner(struct probed_binary *probed, const char *symbol)
+bool probed_binary_find_elsewhere(struct probed_binary *probed, const char *symbol,
+				  const char **module)
 {
 	AUTO_VEC struct buffer kallsyms = { 0 };
 	struct kallsyms_line line;
 
-	error_free(file_read("/proc/kallsyms", &kallsyms));
-	for (char *text = buffer_text(&kallsyms); kallsyms_next(&text, &line);)
-		if (!strcmp(line.name, symbol) && !is_own(probed, &line))
-			return arena_intern(&probed->arena, line.module ?: "");
-	return NULL;
+	for (char *text = read_kallsyms(&kallsyms); kallsyms_next(&text, &line);) {
+		if (!strcmp(line.name, symbol) && !is_own(probed, &line)) {
+			*module = line.module ? arena_intern(&probed->arena, line.module) : NULL;
+			return true;
+		}
+	}
+	return false;
 }
 
-static struct error *load(struct probed_binary *probed, bool may_download)
+static bool is_definition(Dwarf_Die *die)
+{
+	if (dwarf_tag(die) == DW_TAG_variable)
+		return dwarf_hasattr_integrate(die, DW_AT_external);
+	return !die_is_declaration(die);
+}
+
+bool probed_binary_find_definition(struct probed_binary *probed, int tag, const char *name,
+				   Dwarf_Die *found)
+{
+	AUTO_VEC die_vec units = { 0 };
+	struct die_walk walk;
+
+	units_with_name(probed->dwarf, tag, name, probed->user, &units);
+	vec_foreach(unit, &units) {
+		for (Dwarf_Die *die = die_walk_first(&walk, unit); die;
+		     die = die_walk_next(&walk)) {
+			if (dwarf_tag(die) == tag && die_is_named(die, name) &&
+			    is_definition(die)) {
+				*found = *die;
+				return true;
+			}
+			walk.enter = dwarf_tag(die) == DW_TAG_namespace;
+		}
+	}
+	return false;
+}
+
+/* `debug` is the file with DWARF, or NULL. */
+static struct error *load_symbols(struct probed_binary *probed, const struct image *debug)
 {
 	struct binary *binary = probed->binary;
-	const struct image *debug = (may_download ? locate : locate_nearby)(binary, NEED_DWARF);
 	const struct image *named =
 		debug && debug->has_symtab ? debug : locate_nearby(binary, NEED_SYMTAB);
-	const struct image *code = probed->code = probed->user ? locate(binary, NEED_CODE) : NULL;
+	const struct image *code = probed->user ? locate(binary, NEED_CODE) : NULL;
 
+	probed->code = code;
 	if (probed->module && debug)
 		TRY(relocate_module(probed, debug));
 	else if (named || code)
@@ -179,13 +218,6 @@ static struct error *load(struct probed_binary *probed, bool may_download)
 		if (elf_symbol_value(named, "__init_begin", &probed->init_start))
 			elf_symbol_value(named, "__init_end", &probed->init_end);
 	}
-	if (debug && !probed->module)
-		probed->dwarf = debuginfo_dwarf(binary);
-	if (debug && probed->dwarf) {
-		probed->image = debug;
-		probed->arch = debug->arch;
-		probed->eh_frame = code ? dwarf_getcfi_elf(code->elf) : NULL;
-	}
 	vec_reserve(&probed->by_address.symbols, probed->symbols.symbols.len);
 	vec_foreach(symbol, &probed->symbols.symbols)
 		vec_push(&probed->by_address.symbols, *symbol);
@@ -193,19 +225,37 @@ static struct error *load(struct probed_binary *probed, bool may_download)
 	return NULL;
 }
 
+static struct error *load(struct probed_binary *probed, bool may_download)
+{
+	struct binary *binary = probed->binary;
+	const struct image *debug =
+		may_download ? locate(binary, NEED_DWARF) : locate_nearby(binary, NEED_DWARF);
+
+	TRY(load_symbols(probed, debug));
+	if (debug && !probed->module)
+		probed->dwarf = debuginfo_dwarf(binary);
+	if (debug && probed->dwarf) {
+		probed->image = debug;
+		probed->arch = debug->arch;
+		probed->scopes.dwarf = probed->dwarf;
+		probed->eh_frame = probed->code ? dwarf_getcfi_elf(probed->code->elf) : NULL;
+	}
+	return NULL;
+}
+
 struct error *probed_binary_explain_no_dwarf(struct probed_binary *probed)
 {
-	const struct binary *binary = probed->binary;
+	struct binary *binary = probed->binary;
 
 	if (debuginfo_trouble(binary))
 		return error_new("cannot use the debug information of %s: %s", probed->name,
 				 debuginfo_trouble(binary));
 	if (!probed->user)
-		return mismatch_explain(probed->binary, probed->module);
+		return explain_no_kernel_dwarf(probed->binary, probed->module);
 
 	struct error *err = error_new("%s has no debug information", binary->key.path);
 
-	vec_foreach(attempt, &binary->search->attempts)
+	vec_foreach(attempt, &search_of(binary)->attempts)
 		if (attempt_is_rejected(attempt))
 			error_hint(err, "%s: %s", text_intern_safe(&probed->arena, attempt->path),
 				   attempt_reason(attempt, &probed->arena));
@@ -231,7 +281,7 @@ static struct error *check_named_file(struct probed_binary *probed, const char *
 	const struct image *right = locate(binary, NEED_DWARF);
 
 	if (!right)
-		return mismatch_explain(binary, probed->module);
+		return explain_no_kernel_dwarf(binary, probed->module);
 	log_warning(error_new("%s is not the build that is running; using %s", path, right->path));
 	return NULL;
 }

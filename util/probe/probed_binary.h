@@ -6,6 +6,7 @@
 #include "util/base/buffer.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/qualify.h"
+#include "util/dwarf/scopes.h"
 #include "util/symbols/symtab.h"
 
 struct probed_binary_options {
@@ -19,21 +20,22 @@ struct probed_binary_options {
 struct probed_binary {
 	struct binaries *set;
 	struct binary *binary;
-	const char *name;   /* for messages */
-	const char *module; /* NULL unless it is one */
-	bool user;
+	const char *name;         /* for messages */
+	const char *module;       /* NULL unless it is one */
+	bool user;                /* it is a program or a library, so its probes are uprobes */
 	const struct image *code; /* the user's file; NULL in the kernel */
 
 	const struct image *image; /* of the DWARF; these three are NULL without it */
 	const struct arch *arch;
 	Dwarf *dwarf;
-	Dwfl *relocator;
+	struct scope_index scopes;
+	Dwfl *relocator; /* these two are for a module */
 	Dwfl_Module *relocated;
 	Dwarf_CFI *eh_frame;
 
 	struct symtab symbols;    /* every alias, unsorted */
 	struct symtab by_address; /* indexed */
-	struct buffer kallsyms;
+	struct buffer kallsyms;   /* holds the symbols' names, if no file has them */
 	u64 anchor;               /* of KERNEL_ANCHOR; 0 if not known */
 	u64 init_start, init_end; /* what the kernel frees after booting */
 	struct qualifier qualifier;
@@ -50,8 +52,17 @@ DEFINE_DROP(probed_binary)
 
 /* Why there is no DWARF, and how to get it. */
 MUST_USE NEVER_NULL struct error *probed_binary_explain_no_dwarf(struct probed_binary *probed);
-/* Which other module of the running kernel has such a symbol: "" for the kernel, NULL for none. */
-const char *probed_binary_other_owner(struct probed_binary *probed, const char *symbol);
+/* The same for the kernel or a module. It says which other builds were found, and how they differ.
+ */
+MUST_USE NEVER_NULL struct error *explain_no_kernel_dwarf(struct binary *binary,
+							  const char *module);
+
+/* Whether another part of the running kernel has a symbol: a `module`, or NULL for the kernel. */
+bool probed_binary_find_elsewhere(struct probed_binary *probed, const char *symbol,
+				  const char **module);
+/* The full definition of a type, or any entry for an external variable, from whichever unit. */
+bool probed_binary_find_definition(struct probed_binary *probed, int tag, const char *name,
+				   Dwarf_Die *found);
 
 static inline bool probed_binary_is_freed(const struct probed_binary *probed, u64 address)
 {

@@ -85,7 +85,10 @@ static char *logged_reason(const char *line)
 	AUTO_FREE char *log = err ? NULL : file_text("%s/error_log", root);
 	const char *reason = NULL;
 
-	for (const char *at = log; at && (at = strstr(at, "error: ")); at++) {
+	if (!log)
+		return NULL;
+	/* An entry is a line with "error: REASON", and then one with the command. */
+	for (const char *at = strstr(log, "error: "); at; at = strstr(at + 1, "error: ")) {
 		const char *end = strchrnul(at, '\n');
 
 		if (starts_with(end, LOG_COMMAND))
@@ -138,9 +141,11 @@ struct error *registry_add(const struct probe_plan *plan)
 	flock(fd, LOCK_EX); /* against another mprof that wants the same name */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);
-	while (added < plan->definitions.len &&
-	       !(err = add_one(fd, plan, &plan->definitions.items[added])))
-		added++;
+	for (; added < plan->definitions.len; added++) {
+		err = add_one(fd, plan, &plan->definitions.items[added]);
+		if (err)
+			break;
+	}
 	while (err && added--) {
 		const struct definition *definition = &plan->definitions.items[added];
 
@@ -151,37 +156,43 @@ struct error *registry_add(const struct probe_plan *plan)
 	return err;
 }
 
-struct probe {
+struct listed_probe {
 	struct definition definition;
 	bool user;
 };
 
-typedef VEC(struct probe) probe_vec;
+typedef VEC(struct listed_probe) probe_vec;
+
+/* A kernel that lacks the list has no such probes. A line is "p:GROUP/EVENT LOCATION ARGUMENTS". */
+static struct error *read_list(bool user, struct arena *arena, probe_vec *probes)
+{
+	AUTO_VEC struct buffer text = { 0 };
+	AUTO_CLOSE int fd = -1;
+	struct error *err = open_list(user, O_RDONLY, &fd);
+
+	if (!err)
+		err = file_read_fd(fd, list_name(user), UINT32_MAX, &text);
+	if (err && err->code != ENOENT)
+		return err;
+	error_free(err);
+	for (char *rest = arena_strndup(arena, buffer_text(&text), text.len); rest;) {
+		char *line = strsep(&rest, "\n");
+		struct definition found = { .returns = *strsep(&line, ":") == 'r' };
+
+		found.group = strsep(&line, "/");
+		found.event = strsep(&line, " ");
+		found.location = strsep(&line, " ");
+		found.arguments = line ?: "";
+		if (found.location)
+			vec_push(probes, (struct listed_probe){ found, user });
+	}
+	return NULL;
+}
 
 static struct error *read_probes(struct arena *arena, probe_vec *probes)
 {
-	for (int user = 0; user <= 1; user++) {
-		AUTO_VEC struct buffer text = { 0 };
-		AUTO_CLOSE int fd = -1;
-		struct error *err = open_list(user, O_RDONLY, &fd)
-					    ?: file_read_fd(fd, list_name(user), UINT32_MAX, &text);
-
-		if (err && err->code != ENOENT)
-			return err;
-		error_free(err);
-		for (char *rest = arena_strndup(arena, buffer_text(&text), text.len), *line;
-		     (line = strsep(&rest, "\n"));) {
-			struct definition found = { .returns = *strsep(&line, ":") == 'r' };
-
-			found.group = strsep(&line, "/");
-			found.event = strsep(&line, " ");
-			found.location = strsep(&line, " ");
-			found.arguments = line ?: "";
-			if (found.location)
-				vec_push(probes, (struct probe){ found, user });
-		}
-	}
-	return NULL;
+	TRY(read_list(false, arena, probes));
+	return read_list(true, arena, probes);
 }
 
 static bool matches(const char *pattern, const struct definition *probe, bool any_group)
@@ -231,13 +242,15 @@ struct error *registry_delete(const name_vec *patterns)
 			&arena, arena_printf(&arena, "%s:%s", found->group, found->event));
 		AUTO_CLOSE int fd = -1;
 
-		if (!matches_any(patterns, found, false) ||
-		    map_entry(&done, (uintptr_t)name)->value++)
+		/* An event is listed once for each of its sites. */
+		if (!matches_any(patterns, found, false) || map_get(&done, (uintptr_t)name))
 			continue;
+		map_entry(&done, (uintptr_t)name)->value = true;
 
-		struct error *err = open_list(probe->user, O_WRONLY, &fd)
-					    ?: delete_event(fd, found->group, found->event);
+		struct error *err = open_list(probe->user, O_WRONLY, &fd);
 
+		if (!err)
+			err = delete_event(fd, found->group, found->event);
 		if (!err)
 			log_note("Deleted %s", name);
 		failure = error_first(failure, err);

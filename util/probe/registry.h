@@ -12,5 +12,3 @@ MUST_USE struct error *registry_delete(const name_vec *patterns);
 /* With no pattern, prints every probe. */
 MUST_USE struct error *registry_list(const name_vec *patterns, const struct search_options *search,
 				     FILE *out);
-
-#define plan probe_plan /* the former name of the struct, until cmd/probe.c has the new one */

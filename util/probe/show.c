@@ -1,13 +1,15 @@
 #include "util/probe/show.h"
 
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/demangle.h"
-#include "util/probe/lines.h"
+#include "util/dwarf/source_path.h"
+#include "util/probe/naming.h"
+#include "util/probe/statements.h"
+#include "util/probe/types.h"
 #include "util/probe/variables.h"
 
 static int compare_names(const void *a, const void *b)
@@ -20,7 +22,7 @@ struct error *show_functions(struct probed_binary *probed, const char *pattern, 
 	AUTO_VEC name_vec names = { 0 };
 
 	vec_foreach(symbol, &probed->symbols.symbols) {
-		if (!symbol->name || strstr(symbol->name, ".cold") ||
+		if (!symbol->name || name_is_cold(symbol->name) ||
 		    probed_binary_is_freed(probed, symbol->start))
 			continue;
 
@@ -49,19 +51,19 @@ struct error *show_variables(struct probed_binary *probed, const struct probe_po
 		AUTO_VEC variable_vec variables = { 0 };
 
 		if (!point->has_offset)
-			variables_settle(probed, site, NULL);
+			variables_skip_prologue(probed, site, NULL);
 		variables_in_view(site, &variables);
 		fprintf(out, "%s, at %s:\n", text_intern_safe(arena, point->text),
 			site_name(probed, site));
 		vec_foreach(variable, &variables) {
-			const char *why = variable_trouble(probed, site, variable);
+			enum obstacle why = variable_obstacle(probed, site, variable);
 			const char *name = text_intern_safe(arena, variable->name);
 
 			if (!why)
-				fprintf(out, "    %-24s %s\n", die_type_name(&variable->die, arena),
+				fprintf(out, "    %-24s %s\n", type_name_of(&variable->die, arena),
 					name);
 			else
-				fprintf(out, "    (%s %s)\n", name, why);
+				fprintf(out, "    (%s %s)\n", name, obstacle_text(why));
 		}
 		if (!variables.len)
 			fprintf(out, "    (no variables)\n");
@@ -69,30 +71,24 @@ struct error *show_variables(struct probed_binary *probed, const struct probe_po
 	return NULL;
 }
 
-/* Under a root, the longest tail of the path that exists is taken. */
 static const char *find_source(struct arena *arena, const struct probe_site *site, const char *root)
 {
-	const char *path = die_source_file(site_function(site)), *directory = NULL;
+	name_vec roots = { .items = &root, .len = root ? 1 : 0 };
+	const char *file = site_file(site), *built = file;
 	Dwarf_Die unit;
 
-	for (const char *tail = path; root && *tail; tail = strchrnul(tail + 1, '/')) {
-		const char *candidate = arena_printf(arena, "%s/%s", root, tail + (*tail == '/'));
-
-		if (!access(candidate, R_OK))
-			return candidate;
-	}
-	if (*path != '/' && dwarf_diecu(site->scopes, &unit, NULL, NULL))
-		directory = die_string(&unit, DW_AT_comp_dir);
-	return directory && *directory == '/' ? arena_printf(arena, "%s/%s", directory, path)
-					      : path;
+	if (dwarf_diecu(site->scopes, &unit, NULL, NULL))
+		built = source_path_as_built(&unit, file, arena);
+	/* Distributions give a relative build directory, which is no part of the source tree. */
+	return source_path_find(*built == '/' ? built : file, &roots, arena);
 }
 
-static void print_line(int number, const char *text, FILE *out)
+static void print_line(int number, bool has_code, const char *text, FILE *out)
 {
 	AUTO_VEC struct buffer line = { 0 };
 	AUTO_FREE char *copy = xstrndup(text, strcspn(text, "\r"));
 
-	if (number >= 0)
+	if (has_code)
 		buffer_printf(&line, "%6d  ", number);
 	else if (*copy)
 		buffer_fill(&line, ' ', 8);
@@ -104,13 +100,13 @@ static void print_line(int number, const char *text, FILE *out)
 	fprintf(out, "%s\n", buffer_text(&line));
 }
 
-/* Prints one function or file. `lines` are those with code, in order. */
+/* Prints one function or file. `lines` are those with code. */
 static struct error *print_source(struct probed_binary *probed, const struct probe_point *range,
 				  const char *root, site_vec *lines, FILE *out)
 {
 	struct arena *arena = &probed->arena;
-	int base = range->function ? site_first_line(lines->items) : 0;
-	const char *numbers = lines_describe(arena, lines, base);
+	int base = site_line_base(lines->items, range);
+	const char *numbers = statements_describe(lines, range, arena);
 	const char *path = find_source(arena, lines->items, root);
 	AUTO_VEC struct buffer source = { 0 };
 	struct error *err = file_read(path, &source);
@@ -128,19 +124,23 @@ static struct error *print_source(struct probed_binary *probed, const struct pro
 		while (next < &vec_last(lines) && next->line < line)
 			next++;
 		if (line - base >= range->line)
-			print_line(next->line == line ? line - base : -1, text, out);
-		/* The closing brace often has no code, so go on to it. */
-		if (range->function && line >= vec_last(lines).line &&
-		    (*text == '}' || !*text || (line == next->line && strchr(text, '}'))))
+			print_line(line - base, next->line == line, text, out);
+
+		/* A function's closing brace often has no code, so go on to it. */
+		bool looks_last =
+			*text == '}' || !*text || (line == next->line && strchr(text, '}'));
+
+		if (range->function && line >= vec_last(lines).line && looks_last)
 			break;
 	}
 	return NULL;
 }
 
-static bool same_source(const struct probe_site *a, const struct probe_site *b, bool by_function)
+static bool same_source(const struct probe_site *a, const struct probe_site *b,
+			const struct probe_point *range)
 {
-	return (!by_function || site_first_line(a) == site_first_line(b)) &&
-	       !strcmp(die_source_file(site_function(a)), die_source_file(site_function(b)));
+	return site_line_base(a, range) == site_line_base(b, range) &&
+	       !strcmp(site_file(a), site_file(b));
 }
 
 struct error *show_lines(struct probed_binary *probed, const struct probe_point *range,
@@ -151,15 +151,16 @@ struct error *show_lines(struct probed_binary *probed, const struct probe_point 
 
 	TRY(sites_find_instances(probed, range, true, &instances));
 	vec_foreach(instance, &instances) {
-		if (!instance->depth)
+		if (!site_has_dwarf(instance))
 			continue;
-		first = first ?: instance;
+		if (!first)
+			first = instance;
 
-		int base = range->function ? site_first_line(instance) : 0;
+		int base = site_line_base(instance, range);
 
-		if (same_source(first, instance, range->function))
-			lines_find(probed, instance, base + range->line, base + range->last_line,
-				   &lines);
+		if (same_source(first, instance, range))
+			statements_find(probed, instance, base + range->line,
+					base + range->last_line, &lines);
 		else
 			other = instance;
 	}
@@ -167,6 +168,6 @@ struct error *show_lines(struct probed_binary *probed, const struct probe_point 
 		return error_new("no code starts at %s", range->text);
 	if (other)
 		log_note("There is another in %s; choose with FUNC@FILE, or a longer path.",
-			 die_source_file(site_function(other)));
+			 site_file(other));
 	return print_source(probed, range, source_root, &lines, out);
 }

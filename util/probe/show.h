@@ -1,4 +1,4 @@
-/* Listings of what could be probed. */
+/* Lists what could be probed: functions (-F), variables (-V) and source lines (-L). */
 #pragma once
 
 #include "util/probe/probed_binary.h"

@@ -4,9 +4,9 @@
 #include "util/base/text.h"
 #include "util/binary/demangle.h"
 #include "util/probe/control_flow.h"
-#include "util/probe/lines.h"
+#include "util/probe/instances.h"
 #include "util/probe/naming.h"
-#include "util/probe/scopes.h"
+#include "util/probe/statements.h"
 
 enum {
 	NEARBY_LINES = 20
@@ -18,22 +18,26 @@ const char *site_name(struct probed_binary *probed, const struct probe_site *sit
 			    site->address - site->symbol->start);
 }
 
-/* Takes in versions and the compiler's whole copies, but not the parts that it splits off. */
+/*
+ * Whether a symbol is an instance of a function. Versions (NAME@V1) and whole copies (NAME.isra.0)
+ * are, but not the pieces that the compiler splits off. `stem` saves demangling most symbols.
+ */
 static bool symbol_is(struct probed_binary *probed, const char *symbol, const char *function,
 		      const char *stem)
 {
-	if (starts_with(symbol, function)) {
-		const char *rest = symbol + strlen(function);
+	bool matches;
 
-		if (!*rest || *rest == '@')
+	if (starts_with(symbol, function)) {
+		char next = symbol[strlen(function)];
+
+		if (!next || next == '@')
 			return true;
-		if (*rest != '.')
-			return false;
-	} else if (!probed->user || *symbol != '_' || !strstr(symbol, stem) ||
-		   !name_matches(demangle(&probed->arena, symbol), function)) {
-		return false;
+		matches = next == '.';
+	} else {
+		matches = probed->user && *symbol == '_' && strstr(symbol, stem) &&
+			  name_matches(demangle(&probed->arena, symbol), function);
 	}
-	return !strstr(symbol, ".cold") && !strstr(symbol, ".part.");
+	return matches && !name_is_cold(symbol) && !name_is_part(symbol);
 }
 
 static struct error *add_symbols(struct probed_binary *probed, const char *function,
@@ -60,12 +64,16 @@ static struct error *add_symbols(struct probed_binary *probed, const char *funct
 	return NULL;
 }
 
-/* At one address, what DWARF describes comes first, and the innermost of that. */
+/* At one address the best comes first: an entry, and then the one with the most scopes. */
 static int compare_sites(const void *left, const void *right)
 {
 	const struct probe_site *a = left, *b = right;
 
-	return COMPARE(a->address, b->address) ?: COMPARE(b->at_entry, a->at_entry) ?: COMPARE(b->depth, a->depth);
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	if (a->at_entry != b->at_entry)
+		return COMPARE(b->at_entry, a->at_entry);
+	return COMPARE(b->scope_count, a->scope_count);
 }
 
 static void drop_duplicates(site_vec *sites)
@@ -78,7 +86,7 @@ static void drop_duplicates(site_vec *sites)
 
 		if (!last || last->address != site->address)
 			sites->items[kept++] = *site;
-		else if (!site->depth)
+		else if (!site_has_dwarf(site))
 			last->symbol = site->symbol; /* the alias that the user typed */
 	}
 	sites->len = kept;
@@ -107,13 +115,13 @@ static struct error *explain_no_function(struct probed_binary *probed,
 				 point->function, point->file);
 
 	struct error *err = error_new("%s has no function %s", probed->name, point->function);
-	const char *module =
-		probed->user ? NULL : probed_binary_other_owner(probed, point->function);
+	const char *module;
 
-	if (module && !*module)
+	if (!probed->user && probed_binary_find_elsewhere(probed, point->function, &module)) {
+		if (module)
+			return error_hint(err, "It is in a module: add -m %s.", module);
 		return error_hint(err, "It is in the kernel itself: leave -m out.");
-	if (module)
-		return error_hint(err, "It is in a module: add -m %s.", module);
+	}
 	vec_foreach(symbol, &probed->symbols.symbols)
 		if (symbol->name)
 			vec_push(&names, symbol->name);
@@ -140,7 +148,7 @@ struct error *sites_find_instances(struct probed_binary *probed, const struct pr
 				   bool with_scopes, site_vec *sites)
 {
 	if (probed->dwarf)
-		scopes_find_instances(probed, point, sites);
+		instances_find(probed, point, sites);
 	vec_foreach(site, sites)
 		control_flow_find_entry(probed, site);
 	if (!point->file)
@@ -157,9 +165,9 @@ struct error *sites_find_instances(struct probed_binary *probed, const struct pr
 	if (!with_scopes)
 		return NULL;
 	vec_foreach(site, sites)
-		scopes_find_function(probed, site);
+		site_add_function(probed, site);
 	vec_foreach(site, sites)
-		if (site->depth)
+		if (site_has_dwarf(site))
 			return NULL;
 	return error_hint(
 		error_new("the debug information does not describe %s", point->function),
@@ -170,20 +178,21 @@ static void find_lines(struct probed_binary *probed, const struct probe_point *p
 		       const site_vec *instances, int margin, site_vec *sites)
 {
 	vec_foreach(instance, instances) {
-		if (!instance->depth)
+		if (!site_has_dwarf(instance))
 			continue;
 
-		int line = point->line + (point->function ? site_first_line(instance) : 0);
+		int line = site_line_base(instance, point) + point->line;
 
-		lines_find(probed, instance, line - margin, line + margin, sites);
+		statements_find(probed, instance, line - margin, line + margin, sites);
 	}
 }
 
 static struct error *move_to_line(struct probed_binary *probed, const struct probe_point *point,
 				  site_vec *sites)
 {
-	AUTO_VEC site_vec instances = EXCHANGE(*sites, (site_vec){ 0 });
+	AUTO_VEC site_vec instances = *sites;
 
+	*sites = (site_vec){ 0 };
 	find_lines(probed, point, &instances, 0, sites);
 	drop_duplicates(sites);
 	if (sites->len)
@@ -194,8 +203,7 @@ static struct error *move_to_line(struct probed_binary *probed, const struct pro
 	find_lines(probed, point, &instances, NEARBY_LINES, sites);
 	if (sites->len)
 		error_hint(err, "Nearby lines that can be probed: %s",
-			   lines_describe(&probed->arena, sites,
-					  point->function ? site_first_line(sites->items) : 0));
+			   statements_describe(sites, point, &probed->arena));
 	return error_hint(err, "%s-L %s shows the lines.",
 			  point->function ? "Lines count from 0, at the function's name; " : "",
 			  point->function ?: point->file);
@@ -204,13 +212,15 @@ static struct error *move_to_line(struct probed_binary *probed, const struct pro
 static struct error *find_line(struct probed_binary *probed, const struct probe_point *point,
 			       site_vec *sites)
 {
-	struct error *err = sites_find_instances(probed, point, true, sites)
-				    ?: move_to_line(probed, point, sites);
+	struct error *err = sites_find_instances(probed, point, true, sites);
 
+	if (!err)
+		err = move_to_line(probed, point, sites);
 	if (!err || point->function || !probed->dwarf)
 		return err;
+	/* No function of the file has the line, but one of another file may include it. */
 	sites->len = 0;
-	lines_find_included(probed, point, sites);
+	statements_find_included(probed, point, sites);
 	drop_duplicates(sites);
 	keep_sites_if(sites, site, !probed_binary_is_freed(probed, site->address));
 	if (!sites->len)
@@ -233,7 +243,7 @@ static struct error *move_to_offset(struct probed_binary *probed, const struct p
 				 point->text, site->symbol->size);
 	site->address += point->offset;
 	site->at_entry = !point->offset;
-	scopes_descend(probed, site, true);
+	site_add_inner_scopes(probed, site, true);
 	return control_flow_check_boundary(probed, site);
 }
 
@@ -247,7 +257,7 @@ struct error *sites_find(struct probed_binary *probed, const struct probe_point 
 	const struct probe_site first = sites->items[0];
 
 	keep_sites_if(sites, site, site->at_entry);
-	/* Only the split-off part is left, as when its head was optimized to nothing. */
+	/* There may be only a split-off part, if its head was optimized to nothing. */
 	if (!sites->len)
 		vec_push(sites, first);
 	if (!point->returns && !point->has_offset)
@@ -255,7 +265,7 @@ struct error *sites_find(struct probed_binary *probed, const struct probe_point 
 
 	size_t instances = sites->len;
 
-	keep_sites_if(sites, site, !site->function);
+	keep_sites_if(sites, site, !site_is_inlined(site));
 	if (!sites->len)
 		return error_hint(error_new("%s is always inlined, so it has no %s",
 					    point->function,

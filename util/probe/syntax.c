@@ -36,15 +36,16 @@ static struct error *check_name(const char *kind, const char *name, size_t limit
 const char *probe_name_from(struct arena *arena, const char *text, size_t limit)
 {
 	AUTO_VEC struct buffer name = { 0 };
-	bool gap = isdigit((u8)*text);
+	bool gap = false; /* a run of other characters becomes one _ */
 
 	for (; *text; text++) {
 		if (!isalnum((u8)*text) && *text != '_') {
 			gap = name.len;
 			continue;
 		}
-		if (EXCHANGE(gap, false) || (!name.len && isdigit((u8)*text)))
+		if (gap || (!name.len && isdigit((u8)*text)))
 			vec_push(&name, '_');
+		gap = false;
 		vec_push(&name, *text);
 	}
 	return name.len ? arena_strndup(arena, name.items, MIN(name.len, limit)) : "_";
@@ -63,7 +64,7 @@ static char *cut(char *text, char separator)
 /* The same for a colon that is not half of C++'s "::". */
 static char *cut_at_colon(char *text)
 {
-	for (char *at = text; (at = strchr(at, ':')); at += 2) {
+	for (char *at = strchr(text, ':'); at; at = strchr(at + 2, ':')) {
 		if (at[1] != ':') {
 			*at = '\0';
 			return at + 1;
@@ -147,32 +148,41 @@ struct error *probe_parse_range(const char *text, struct arena *arena, struct pr
 	return parse_place(place, true, point);
 }
 
-static bool is_width(const char *text, size_t length)
+/* Whether the first `length` bytes of a text are one of the words, which end with NULL. */
+static bool is_one_of(const char *text, size_t length, const char *const *words)
 {
-	static const char *const widths[] = { "8", "16", "32", "64" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(widths); i++)
-		if (strlen(widths[i]) == length && starts_with(text, widths[i]))
+	for (; *words; words++)
+		if (strlen(*words) == length && starts_with(text, *words))
 			return true;
 	return false;
 }
 
+/* "[COUNT]" */
+static bool is_array_suffix(const char *text)
+{
+	size_t digits = strspn(text + 1, DIGITS);
+
+	return digits && !strcmp(text + 1 + digits, "]");
+}
+
 static bool is_cast(const char *cast)
 {
-	static const char *const words[] = { "string", "ustring", "symbol", "symstr", "char" };
+	static const char *const words[] = {
+		"string", "ustring", "symbol", "symstr", "char", NULL
+	};
+	static const char *const widths[] = { "8", "16", "32", "64", NULL };
 	size_t length = strcspn(cast, "[");
-	const char *array = cast + length;
 
-	if (*array &&
-	    (!isdigit((u8)array[1]) || strcmp(array + 1 + strspn(array + 1, DIGITS), "]")))
+	if (cast[length] && !is_array_suffix(cast + length))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strlen(words[i]) == length && starts_with(cast, words[i]))
-			return true;
+	if (is_one_of(cast, length, words))
+		return true;
+	/* A bit field is bWIDTH@OFFSET/SIZE. */
 	if (*cast == 'b')
 		return strchr(cast, '@') && strchr(cast, '/') &&
 		       !cast[1 + strspn(cast + 1, DIGITS "@/")];
-	return length && strchr("usx", *cast) && (!cast[1] || is_width(cast + 1, length - 1));
+	return length && strchr("usx", *cast) &&
+	       (!cast[1] || is_one_of(cast + 1, length - 1, widths));
 }
 
 /* Moves past one step. */
@@ -200,23 +210,40 @@ static bool parse_step(const char **text, struct arena *arena, struct probe_step
 	return *step->member;
 }
 
+/* Of the "$name" or "ns::name" that a text starts with. */
+static size_t variable_length(const char *text)
+{
+	if (*text == '$')
+		return 1 + identifier_length(text + 1);
+
+	size_t length = identifier_length(text);
+
+	while (starts_with(text + length, "::") && identifier_length(text + length + 2))
+		length += 2 + identifier_length(text + length + 2);
+	return length;
+}
+
+static bool parse_steps(const char *text, struct arena *arena, struct probe_argument *argument)
+{
+	/* Each step takes two characters or more. */
+	argument->steps = arena_alloc(arena, (strlen(text) / 2 + 1) * sizeof(*argument->steps));
+	for (; *text; argument->step_count++)
+		if (!parse_step(&text, arena, &argument->steps[argument->step_count]))
+			return false;
+	return true;
+}
+
 static struct error *parse_expression(struct arena *arena, struct probe_argument *argument)
 {
 	const char *text = argument->expression;
-	size_t length = (*text == '$') + identifier_length(text + (*text == '$'));
-
-	while (*text != '$' && starts_with(text + length, "::") &&
-	       identifier_length(text + length + 2))
-		length += 2 + identifier_length(text + length + 2);
-
-	const char *rest = text + length;
+	size_t length = variable_length(text);
 
 	argument->variable = arena_strndup(arena, text, length);
 	if (!strcmp(text, "$params") || !strcmp(text, "$vars")) {
-		argument->kind = text[1] == 'p' ? ARGUMENT_PARAMS : ARGUMENT_VARS;
-		return argument->name || argument->cast
-			       ? error_usage("%s takes neither a name nor a cast", text)
-			       : NULL;
+		argument->kind = strcmp(text, "$vars") ? ARGUMENT_PARAMS : ARGUMENT_VARS;
+		if (argument->name || argument->cast)
+			return error_usage("%s takes neither a name nor a cast", text);
+		return NULL;
 	}
 	if (!strcmp(argument->variable, "$retval")) {
 		argument->kind = ARGUMENT_RETVAL;
@@ -224,13 +251,7 @@ static struct error *parse_expression(struct arena *arena, struct probe_argument
 		argument->kind = ARGUMENT_RAW;
 		return NULL;
 	}
-	/* Each step takes two characters or more. */
-	argument->steps = arena_alloc(arena, (strlen(rest) / 2 + 1) * sizeof(*argument->steps));
-	while (length && *rest &&
-	       parse_step(&rest, arena, &argument->steps[argument->step_count]) &&
-	       ++argument->step_count)
-		length = rest - text;
-	if (length && !text[length])
+	if (length && parse_steps(text + length, arena, argument))
 		return NULL;
 	return error_hint(error_usage("cannot understand the argument '%s'", text),
 			  "An argument is [NAME=]VARIABLE[:TYPE], such as size=a->b.c[2]:u32.");
@@ -243,8 +264,10 @@ static struct error *parse_argument(char *text, struct arena *arena,
 
 	if (value) {
 		TRY(check_name("an argument", text, PROBE_MAX_ARGUMENT_NAME));
-		argument->name = EXCHANGE(text, value);
+		argument->name = text;
+		text = value;
 	}
+
 	char *cast = cut_at_colon(text);
 
 	for (char *letter = cast; letter && *letter; letter++)
@@ -266,8 +289,11 @@ static struct error *parse_event_name(char **text, struct probe_spec *spec)
 	if (!equals || (operator_name && operator_name < equals))
 		return NULL;
 
-	char *name = EXCHANGE(*text, cut(*text, '='));
-	const char *event = cut(name, ':') ?: cut(name, '/');
+	char *name = *text;
+
+	*text = cut(name, '=');
+
+	const char *event = cut(name, strchr(name, ':') ? ':' : '/');
 
 	spec->event = event ?: name;
 	spec->group = event ? name : NULL;
@@ -293,9 +319,12 @@ struct error *probe_parse(const char *text, struct arena *arena, struct probe_sp
 	char *rest = arena_strndup(arena, text, strlen(text));
 
 	*spec = (struct probe_spec){ 0 };
-	for (char *word; (word = strsep(&rest, BLANKS));)
+	while (rest) {
+		char *word = strsep(&rest, BLANKS);
+
 		if (*word)
 			vec_push(&words, word);
+	}
 	if (!words.len)
 		return error_hint(error_usage("the probe is empty"), POINT_FORMS);
 	if (words.len - 1 > PROBE_MAX_ARGUMENTS)
@@ -316,9 +345,9 @@ bool probe_reads_variables(const struct probe_spec *spec)
 {
 	for (size_t i = 0; i < spec->argument_count; i++) {
 		const struct probe_argument *argument = &spec->arguments[i];
+		bool is_bare_result = argument->kind == ARGUMENT_RETVAL && !argument->step_count;
 
-		if (argument->kind == ARGUMENT_RETVAL ? argument->step_count
-						      : argument->kind != ARGUMENT_RAW)
+		if (argument->kind != ARGUMENT_RAW && !is_bare_result)
 			return true;
 	}
 	return false;

@@ -1,21 +1,51 @@
-#include "util/probe/unreadable.h"
-
+/* The messages for a value that a probe cannot read. */
 #include <limits.h>
 
 #include "util/base/text.h"
 #include "util/probe/fetch.h"
-#include "util/probe/lines.h"
+#include "util/probe/statements.h"
 #include "util/probe/variables.h"
+
+const char *obstacle_text(enum obstacle obstacle)
+{
+	static const char *const texts[] = {
+		[OBSTACLE_NOT_IN_SCOPE] = "is not in scope",
+		[OBSTACLE_OPTIMIZED_OUT] = "is optimized out",
+		[OBSTACLE_NEEDS_PROLOGUE] = "has not been stored yet",
+		[OBSTACLE_NO_VALUE_YET] = "has no value yet",
+		[OBSTACLE_RETURNED] = "is gone once the function has returned",
+		[OBSTACLE_COMPUTED] =
+			"is not stored but computed, in a way that probes cannot follow",
+		[OBSTACLE_SPLIT] = "is split between several places",
+		[OBSTACLE_NOT_IN_MEMORY] = "is not in memory",
+		[OBSTACLE_FLOAT_REGISTER] =
+			"is in a floating-point or vector register, which probes cannot read",
+		[OBSTACLE_NO_CFI] = "is in a stack frame that has no call frame information",
+		[OBSTACLE_THREAD_LOCAL] = "is thread-local, which probes cannot read",
+		[OBSTACLE_PER_CPU] = "has a copy for each CPU, which probes cannot find",
+		[OBSTACLE_OTHER_LIBRARY] = "belongs to another library",
+		[OBSTACLE_NO_SYMBOL] = "has no symbol",
+		[OBSTACLE_AMBIGUOUS_SYMBOL] =
+			"shares its name with another symbol, which the kernel might read instead",
+	};
+
+	assert(obstacle < ARRAY_SIZE(texts) && texts[obstacle]);
+	return texts[obstacle];
+}
 
 static bool is_readable(struct probed_binary *probed, struct probe_site *site,
 			const struct probe_argument *argument)
 {
-	struct fetch fetch = { 0 };
+	struct probe_variable variable;
+	struct fetch fetch;
 
-	variables_settle(probed, site, NULL);
-	if (variable_find_local(site, argument->variable, &(struct probe_variable){ 0 }))
-		error_free(fetch_build(probed, site, argument, &fetch));
-	return fetch.text;
+	variables_skip_prologue(probed, site, NULL);
+	if (!variable_find_local(site, argument->variable, &variable))
+		return false;
+
+	AUTO(error_drop) struct error *err = fetch_build(probed, site, argument, &fetch);
+
+	return !err && !fetch.obstacle;
 }
 
 /* The lines of the site's function where the argument can be read, numbered as they are typed. */
@@ -25,24 +55,24 @@ static const char *lines_with(struct probed_binary *probed, const struct probe_s
 {
 	AUTO_VEC site_vec lines = { 0 }, good = { 0 };
 	struct probe_site instance = { .scopes = site->scopes,
-				       .depth = site->function + 1,
+				       .scope_count = site->function + 1,
 				       .function = site->function,
 				       .at_entry = true };
 
 	die_entry(site_function(site), &instance.address);
-	lines_find(probed, &instance, 0, INT_MAX, &lines);
+	statements_find(probed, &instance, 0, INT_MAX, &lines);
 	vec_foreach(line, &lines)
 		if (is_readable(probed, line, argument))
 			vec_push(&good, *line);
 	if (!good.len)
 		return NULL;
 
-	int base = point->function ? site_first_line(site) : 0;
-	const char *list = lines_describe(&probed->arena, &good, base);
+	const char *list = statements_describe(&good, point, &probed->arena);
+	int first = good.items[0].line;
 
 	return arena_printf(&probed->arena, "%s %s (as in %s:%d)",
-			    strpbrk(list, ",-") ? "lines" : "line", list,
-			    point->function ?: point->file, good.items[0].line - base);
+			    vec_last(&good).line > first ? "lines" : "line", list,
+			    point->function ?: point->file, first - site_line_base(site, point));
 }
 
 static void add_other_variables(struct error *err, struct probed_binary *probed,
@@ -53,11 +83,11 @@ static void add_other_variables(struct error *err, struct probed_binary *probed,
 	AUTO_VEC struct buffer available = { 0 }, others = { 0 };
 
 	if (!point->has_offset)
-		variables_settle(probed, &site, NULL);
+		variables_skip_prologue(probed, &site, NULL);
 	variables_in_view(&site, &variables);
 	vec_foreach(variable, &variables) {
 		struct buffer *list =
-			variable_trouble(probed, &site, variable) ? &others : &available;
+			variable_obstacle(probed, &site, variable) ? &others : &available;
 
 		if (strcmp(variable->name, except))
 			buffer_printf(list, "%s%s", list->len ? ", " : "",
@@ -69,21 +99,26 @@ static void add_other_variables(struct error *err, struct probed_binary *probed,
 			   buffer_text(&others));
 }
 
-struct error *unreadable_explain(struct probed_binary *probed, const struct probe_site *site,
-				 const struct probe_point *point,
-				 const struct probe_argument *argument, const char *why)
+struct error *fetch_explain(struct probed_binary *probed, const struct probe_site *site,
+			    const struct probe_point *point, const struct probe_argument *argument,
+			    enum obstacle obstacle)
 {
-	const char *name = why ? argument->expression : argument->variable;
-	const char *lines = site->depth ? lines_with(probed, site, point, argument) : NULL;
-	struct error *err =
-		why     ? error_new("cannot read '%s' at %s: it %s", name, point->text, why)
-		: lines ? error_new("'%s' is not in scope at %s", name, point->text)
-			: error_new("there is no variable '%s' at %s", name, point->text);
+	bool exists = obstacle != OBSTACLE_NOT_IN_SCOPE;
+	const char *name = exists ? argument->expression : argument->variable;
+	const char *lines = site_has_dwarf(site) ? lines_with(probed, site, point, argument) : NULL;
+	struct error *err;
 
+	if (exists)
+		err = error_new("cannot read '%s' at %s: it %s", name, point->text,
+				obstacle_text(obstacle));
+	else if (lines)
+		err = error_new("'%s' is not in scope at %s", name, point->text);
+	else
+		err = error_new("there is no variable '%s' at %s", name, point->text);
 	add_other_variables(err, probed, *site, point, argument->variable);
 	if (lines)
-		return error_hint(err, "'%s' can be read at %s.", name, lines);
-	return why == place_optimized_out
-		       ? error_hint(err, "No other line of the function keeps it either.")
-		       : err;
+		error_hint(err, "'%s' can be read at %s.", name, lines);
+	else if (obstacle == OBSTACLE_OPTIMIZED_OUT)
+		error_hint(err, "No other line of the function keeps it either.");
+	return err;
 }

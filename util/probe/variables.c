@@ -1,7 +1,8 @@
 #include "util/probe/variables.h"
 
 #include "util/probe/control_flow.h"
-#include "util/probe/lines.h"
+#include "util/probe/statements.h"
+#include "util/probe/types.h"
 
 static struct probe_variable *find_by_name(variable_vec *variables, const char *name)
 {
@@ -16,18 +17,19 @@ static void add_scope(Dwarf_Die *scope, int line, variable_vec *variables)
 {
 	die_foreach_child(die, scope) {
 		bool parameter = dwarf_tag(&die) == DW_TAG_formal_parameter;
-		const char *name = parameter || dwarf_tag(&die) == DW_TAG_variable
-					   ? dwarf_diename(&die)
-					   : NULL;
+
+		if (!parameter && dwarf_tag(&die) != DW_TAG_variable)
+			continue;
+
+		const char *name = dwarf_diename(&die);
 		Dwarf_Die origin = die_origin(&die);
 
 		/* A line's address may be in a block that the source has yet to open. */
-		if (line && dwarf_tag(scope) == DW_TAG_lexical_block &&
+		if (line && tag_is_block(dwarf_tag(scope)) &&
 		    die_number(&die, DW_AT_decl_line, 0) > (u64)line)
 			continue;
 		/* "extern int x;" in a block declares a global. */
-		if (name && !dwarf_hasattr(&origin, DW_AT_declaration) &&
-		    !find_by_name(variables, name))
+		if (name && !die_is_declaration(&origin) && !find_by_name(variables, name))
 			vec_push(variables,
 				 (struct probe_variable){ die, name, parameter,
 							  .order = dwarf_dieoffset(&origin) });
@@ -36,7 +38,7 @@ static void add_scope(Dwarf_Die *scope, int line, variable_vec *variables)
 
 void variables_in_view(const struct probe_site *site, variable_vec *variables)
 {
-	for (u32 i = site->depth; i-- > site->function;) {
+	for (u32 i = site->scope_count; i-- > site->function;) {
 		Dwarf_Die origin = die_origin(&site->scopes[i]);
 
 		add_scope(&site->scopes[i], site->line, variables);
@@ -61,62 +63,79 @@ bool variable_find_local(const struct probe_site *site, const char *name,
 }
 
 /* The register in which the C calling convention passes a parameter, in the simple cases. */
-static const char *place_as_passed(struct probed_binary *probed, const struct probe_site *site,
-				   const struct probe_variable *variable, struct value_place *place)
+static enum obstacle place_as_passed(struct probed_binary *probed, const struct probe_site *site,
+				     const struct probe_variable *variable,
+				     struct value_place *place)
 {
 	const struct arch *arch = probed->arch;
 	size_t used = 0;
 	Dwarf_Die type;
 
 	if (!arch->argument_count || (die_type(site->scopes, &type) && type_is_aggregate(&type)))
-		return place_needs_prologue;
+		return OBSTACLE_NEEDS_PROLOGUE;
 	die_foreach_child(die, site->scopes) {
 		if (dwarf_tag(&die) != DW_TAG_formal_parameter)
 			continue;
 		if (!die_type(&die, &type) || type_is_aggregate(&type) ||
 		    die_number(&type, DW_AT_byte_size, 0) > sizeof(u64))
 			break;
-		if (die_number(&type, DW_AT_encoding, 0) == DW_ATE_float)
+		if (type_is_float(&type))
 			continue;
 		if (die.addr == variable->die.addr && used < arch->argument_count)
 			return place_in_register(probed, arch->arguments[used], place);
 		used++;
 	}
-	return place_needs_prologue;
+	return OBSTACLE_NEEDS_PROLOGUE;
 }
 
-const char *variable_locate(struct probed_binary *probed, const struct probe_site *site,
-			    struct probe_variable *variable, u64 offset, u64 size,
-			    struct value_place *place)
+/* A local's stack slot holds rubbish until its declaration has run. */
+static bool is_before_declaration(const struct probe_site *site, struct probe_variable *local)
 {
-	const char *why = place_of_variable(probed, site, &variable->die, offset, size, place);
+	return site->at_entry ||
+	       (site->line && die_number(&local->die, DW_AT_decl_line, 0) >= (u64)site->line);
+}
 
-	if (site->at_return &&
-	    (why ? !variable->global : place->kind == PLACE_PLAIN && place->base))
-		return "is gone once the function has returned";
-	if (why == place_needs_prologue && variable->parameter)
-		return site->by_convention ? place_as_passed(probed, site, variable, place) : why;
-	if (why == place_needs_prologue ||
-	    (why == place_optimized_out && site->at_entry && !variable->parameter &&
-	     dwarf_hasattr(&variable->die, DW_AT_location)) ||
-	    (!why && place->fixed && !variable->parameter &&
-	     (site->at_entry ||
-	      (site->line && die_number(&variable->die, DW_AT_decl_line, 0) >= (u64)site->line))))
-		return "has no value yet";
+enum obstacle variable_locate(struct probed_binary *probed, const struct probe_site *site,
+			      struct probe_variable *variable, u64 offset, u64 size,
+			      struct value_place *place)
+{
+	enum obstacle why = place_of_variable(probed, site, &variable->die, offset, size, place);
+
+	if (site->at_return) {
+		bool uses_registers = !why && place->kind == PLACE_PLAIN && place->base;
+
+		if (uses_registers || (why && !variable->global))
+			return OBSTACLE_RETURNED;
+	}
+	if (variable->parameter) {
+		if (why == OBSTACLE_NEEDS_PROLOGUE && site->by_convention)
+			return place_as_passed(probed, site, variable, place);
+		return why;
+	}
+	if (why == OBSTACLE_NEEDS_PROLOGUE)
+		return OBSTACLE_NO_VALUE_YET;
+	/* It has a place somewhere, and that can only be later. */
+	if (why == OBSTACLE_OPTIMIZED_OUT && site->at_entry &&
+	    dwarf_hasattr(&variable->die, DW_AT_location))
+		return OBSTACLE_NO_VALUE_YET;
+	if (!why && place->fixed && is_before_declaration(site, variable))
+		return OBSTACLE_NO_VALUE_YET;
 	return why;
 }
 
-const char *variable_trouble(struct probed_binary *probed, const struct probe_site *site,
-			     struct probe_variable *variable)
+enum obstacle variable_obstacle(struct probed_binary *probed, const struct probe_site *site,
+				struct probe_variable *variable)
 {
 	struct value_place place;
-	const char *fetch, *why = variable_locate(probed, site, variable, 0, 1, &place);
+	enum obstacle why = variable_locate(probed, site, variable, 0, 1, &place);
+	const char *fetch;
 	Dwarf_Die type;
 
-	/* A pointer that is only computed still leads to its members. */
-	if (why || (!place.in_memory && die_type(&variable->die, &type) &&
-		    dwarf_tag(&type) == DW_TAG_pointer_type))
+	if (why)
 		return why;
+	/* A pointer that is only computed still leads to its members. */
+	if (!place.in_memory && die_type(&variable->die, &type) && type_is_pointer(&type))
+		return OBSTACLE_NONE;
 	return place_spell(probed, site, &place, &fetch);
 }
 
@@ -132,43 +151,57 @@ static bool is_wanted(const struct probe_spec *spec, const char *name)
 	return !spec;
 }
 
-/* How many of the parameters wanted cannot be read, for the given reason or for any. */
-static size_t count_missing(struct probed_binary *probed, const struct probe_site *site,
-			    const struct probe_spec *wanted, const char *reason)
+/* How many of the parameters wanted cannot be read at a site. */
+struct missing_parameters {
+	size_t count;
+	bool need_prologue; /* some of them */
+};
+
+static struct missing_parameters find_missing(struct probed_binary *probed,
+					      const struct probe_site *site,
+					      const struct probe_spec *wanted)
 {
 	AUTO_VEC variable_vec variables = { 0 };
-	size_t count = 0;
+	struct missing_parameters missing = { 0 };
 
 	variables_in_view(site, &variables);
 	vec_foreach(variable, &variables) {
-		const char *why = variable->parameter && is_wanted(wanted, variable->name)
-					  ? variable_trouble(probed, site, variable)
-					  : NULL;
+		if (!variable->parameter || !is_wanted(wanted, variable->name))
+			continue;
 
-		count += why && (!reason || why == reason);
+		enum obstacle why = variable_obstacle(probed, site, variable);
+
+		missing.count += why != OBSTACLE_NONE;
+		missing.need_prologue |= why == OBSTACLE_NEEDS_PROLOGUE;
 	}
-	return count;
+	return missing;
 }
 
-void variables_settle(struct probed_binary *probed, struct probe_site *site,
-		      const struct probe_spec *wanted)
+void variables_skip_prologue(struct probed_binary *probed, struct probe_site *site,
+			     const struct probe_spec *wanted)
 {
-	if (!site->depth || site->function || !site->at_entry || site->at_return ||
+	if (!site_has_dwarf(site) || site_is_inlined(site) || !site->at_entry || site->at_return ||
 	    !site_is_first_instruction(site))
 		return;
 
-	size_t missing = count_missing(probed, site, wanted, NULL);
-	struct probe_site later = *site, passed = *site;
-	bool marked;
+	struct missing_parameters missing = find_missing(probed, site, wanted);
+	struct probe_site later = *site, as_passed = *site;
+	struct prologue_end end;
 
-	if (!missing || !(later.address = lines_prologue_end(site, &marked)) ||
-	    !(marked || count_missing(probed, site, wanted, place_needs_prologue)) ||
-	    count_missing(probed, &later, wanted, NULL) >= missing)
+	if (!missing.count || !statements_find_prologue_end(site, &end))
 		return;
-	passed.by_convention = true;
+	/* Trust a guess only where the DWARF itself waits for the prologue. */
+	if (!end.marked && !missing.need_prologue)
+		return;
+	later.address = end.address;
+	if (find_missing(probed, &later, wanted).count >= missing.count)
+		return;
+
 	/* Past the prologue may be the top of a loop, where a probe would fire on each pass. */
-	*site = control_flow_is_loop_head(probed, &later) &&
-				!count_missing(probed, &passed, wanted, place_needs_prologue)
-			? passed
-			: later;
+	as_passed.by_convention = true;
+	if (control_flow_is_loop_head(probed, &later) &&
+	    !find_missing(probed, &as_passed, wanted).need_prologue)
+		*site = as_passed;
+	else
+		*site = later;
 }
