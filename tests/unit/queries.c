@@ -99,7 +99,7 @@ static void check_row(const struct graph *graph, u32 row)
 	struct annotation annotation =
 		annotation_of(profile, &graph->weights,
 			      profile_function(profile, graph->rows.items[row].frame), true);
-	neighbour_vec sides[2] = { 0 };
+	portion_vec sides[2] = { 0 };
 
 	assert_int_equal(graph->rows.items[row].total.period, total);
 	assert_int_equal(graph_search(graph, name).weight.period, total);
@@ -109,10 +109,10 @@ static void check_row(const struct graph *graph, u32 row)
 	assert_true(sides[TOWARDS_CALLERS].len && sides[TOWARDS_CALLEES].len);
 	vec_foreach(caller, &sides[TOWARDS_CALLERS])
 		assert_int_equal(caller->weight.period,
-				 period_through(profile, row_name(graph, caller->row), name));
+				 period_through(profile, row_name(graph, caller->index), name));
 	vec_foreach(callee, &sides[TOWARDS_CALLEES])
 		assert_int_equal(callee->weight.period,
-				 period_through(profile, name, row_name(graph, callee->row)));
+				 period_through(profile, name, row_name(graph, callee->index)));
 	vec_free(&sides[0]);
 	vec_free(&sides[1]);
 }

@@ -29,10 +29,9 @@ struct short_text annotated_place(const struct annotated_text *annotated, const 
 
 int annotated_place_width(const struct annotated_text *annotated)
 {
-	return annotated->mode == ANNOTATE_SOURCE || !annotated->entries.len
-		       ? 5
-		       : (int)strlen(
-				 annotated_place(annotated, &vec_last(&annotated->entries)).text);
+	if (annotated->mode == ANNOTATE_SOURCE || !annotated->entries.len)
+		return 5;
+	return (int)strlen(annotated_place(annotated, &vec_last(&annotated->entries)).text);
 }
 
 static const char *jump_mark(const struct annotated_text *annotated, const struct entry *entry)

@@ -1,19 +1,13 @@
 /* Prints a comparison of two recordings: a summary, and a table of what changed. */
 #include "ui/stdio/stdio.h"
 
+#include "ui/stdio/columns.h"
 #include "ui/stdio/report.h"
 #include "util/base/text.h"
 #include "util/query/health.h"
 
 enum {
-	WIDEST_COLUMN = 30,
-	LEAST_NAME_WIDTH = 16
-};
-
-struct layout {
-	int amount_width;
-	size_t key_widths[SORT_KEY_COUNT];
-	size_t line_width; /* 0 for no limit */
+	WIDEST_COLUMN = 30
 };
 
 static void add_change_text(struct buffer *out, const struct diff *diff,
@@ -21,21 +15,22 @@ static void add_change_text(struct buffer *out, const struct diff *diff,
 {
 	u64 old = change->self[BEFORE].period, new = change->self[AFTER].period;
 	struct short_text size = metric_amount(diff->metrics, MAX(old, new) - MIN(old, new));
+	const char *sign = "";
 
-	buffer_printf(out, "%*s%s", MAX(width - (int)strlen(size.text), 0),
-		      new > old   ? "+"
-		      : new < old ? "-"
-				  : "",
-		      size.text);
+	if (new != old)
+		sign = new > old ? "+" : "-";
+	buffer_printf(out, "%*s%s", MAX(width - (int)strlen(size.text), 0), sign, size.text);
 }
 
 static const char *verdict(const struct diff *diff, const struct change *change)
 {
-	static const char *const words[2][2] = { { "fewer", "more" }, { "faster", "slower" } };
+	bool grew = change_amount(change) > 0;
 
-	return change->significant
-		       ? words[metric_is_time(&diff->metrics[AFTER])][change_amount(change) > 0]
-		       : "";
+	if (!change->significant)
+		return "";
+	if (metric_is_time(&diff->metrics[AFTER]))
+		return grew ? "slower" : "faster";
+	return grew ? "more" : "fewer";
 }
 
 static void print_summary(const struct diff *diff, FILE *out)
@@ -63,84 +58,64 @@ static void print_summary(const struct diff *diff, FILE *out)
 	stdio_comment(buffer_text(&text), out);
 }
 
-/* A change's value for a key, or the key's title if it is NULL. */
-static const char *key_text(const struct diff *diff, const struct change *change, size_t column,
-			    struct buffer *scratch)
+static int amount_width(const struct diff *diff)
 {
-	enum sort_key key = diff->graphs[AFTER]->keys.items[column];
-
-	return change ? row_text(change_graph(diff, change), change_row(diff, change), key, scratch)
-		      : sort_key_titles[key];
-}
-
-static struct layout measure(const struct diff *diff, size_t rows, FILE *out)
-{
-	AUTO_VEC struct buffer scratch = { 0 };
 	u64 largest = MAX(diff->whole.self[BEFORE].period, diff->whole.self[AFTER].period);
-	struct layout layout = {
-		.amount_width = MAX(strlen(metric_amount(diff->metrics, largest).text),
-				    strlen("999.9 ms")) +
-				1,
-		.line_width = stdio_width(out),
-	};
 
-	for (size_t column = 0; column + 1 < diff->graphs[AFTER]->keys.len; column++) {
-		size_t width = strlen(key_text(diff, NULL, column, &scratch));
-
-		for (size_t i = 0; i < rows; i++)
-			width = MAX(width, text_width(key_text(diff, &diff->changes.items[i],
-							       column, &scratch)));
-		layout.key_widths[column] = MIN(width, WIDEST_COLUMN);
-	}
-	return layout;
+	return (int)MAX(strlen(metric_amount(diff->metrics, largest).text), strlen("999.9 ms")) + 1;
 }
 
-/* A change, or the titles if it is NULL. */
-static void print_line(const struct diff *diff, const struct change *change,
-		       const struct layout *layout, FILE *out)
+static struct columns columns_for(const struct diff *diff, size_t rows)
 {
-	AUTO_VEC struct buffer line = { 0 }, scratch = { 0 };
-	size_t columns = diff->graphs[AFTER]->keys.len;
-	int width = layout->amount_width;
+	const struct sort_keys *keys = &diff->graphs[AFTER]->keys;
+	struct columns columns = { 0 };
 
-	if (change) {
-		for (enum side side = BEFORE; side < SIDES; side++)
-			buffer_printf(&line, "%*s ", width,
-				      metric_amount(diff->metrics, change->self[side].period).text);
-		add_change_text(&line, diff, change, width + 1);
-		if (diff->whole.self[BEFORE].period)
-			buffer_printf(&line, " %+8.2f%%", diff_percent(diff, change));
-		else
-			buffer_printf(&line, " %9s", "-");
-		buffer_printf(&line, "  %-7s", verdict(diff, change));
-	} else {
-		buffer_printf(&line, "#%*s %*s %*s %9s  Verdict", width - 1, "Old", width, "New",
-			      width + 1, "Change", "Overall");
-	}
-	for (size_t i = 0, padding = 0; i < columns; i++) {
-		buffer_fill(&line, ' ', padding + 2);
-		size_t room = layout->key_widths[i], used = text_width(buffer_text(&line));
+	for (size_t i = 0; i + 1 < keys->len; i++)
+		columns_add(&columns, keys->items[i], WIDEST_COLUMN);
+	columns_add_filling(&columns, vec_last(keys));
+	for (size_t i = 0; i < rows; i++) {
+		const struct change *change = &diff->changes.items[i];
 
-		if (i + 1 == columns)
-			room = MAX(layout->line_width, used + LEAST_NAME_WIDTH) - used;
-		used = text_add_shortened(&line, key_text(diff, change, i, &scratch),
-					  layout->line_width ? room : SIZE_MAX);
-		padding = room - MIN(used, room);
+		columns_fit(&columns, change_graph(diff, change), change_row(diff, change));
 	}
-	vec_push(&line, '\n');
-	buffer_flush(&line, out);
+	return columns;
+}
+
+static void add_numbers(struct buffer *out, const struct diff *diff, const struct change *change,
+			int width)
+{
+	for (enum side side = BEFORE; side < SIDES; side++)
+		buffer_printf(out, "%*s ", width,
+			      metric_amount(diff->metrics, change->self[side].period).text);
+	add_change_text(out, diff, change, width + 1);
+	if (diff->whole.self[BEFORE].period)
+		buffer_printf(out, " %+8.2f%%", diff_percent(diff, change));
+	else
+		buffer_printf(out, " %9s", "-");
+	buffer_printf(out, "  %-7s  ", verdict(diff, change));
 }
 
 void stdio_diff(const struct diff *diff, double least_percent, FILE *out)
 {
 	size_t rows = diff_count_changes(diff, least_percent);
-	struct layout layout = measure(diff, rows, out);
+	struct columns columns = columns_for(diff, rows);
+	AUTO(text_line_free) struct text_line line = { .width = stdio_width(out) };
+	int width = amount_width(diff);
 
 	print_summary(diff, out);
 	if (!rows)
 		return;
 	fputs("#\n", out);
-	print_line(diff, NULL, &layout, out);
-	for (size_t i = 0; i < rows; i++)
-		print_line(diff, &diff->changes.items[i], &layout, out);
+	buffer_printf(&line.text, "#%*s %*s %*s %9s  Verdict  ", width - 1, "Old", width, "New",
+		      width + 1, "Change", "Overall");
+	text_line_add_row(&line, &columns, diff->graphs[AFTER], NULL);
+	text_line_print(&line, out);
+	for (size_t i = 0; i < rows; i++) {
+		const struct change *change = &diff->changes.items[i];
+
+		add_numbers(&line.text, diff, change, width);
+		text_line_add_row(&line, &columns, change_graph(diff, change),
+				  change_row(diff, change));
+		text_line_print(&line, out);
+	}
 }

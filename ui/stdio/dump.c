@@ -128,9 +128,8 @@ struct error *stdio_dump(struct source *source, bool each_record, FILE *out)
 		vec_push(&text, '\n');
 	}
 	while (source->next(source, &record)) {
-		TRY(sample_parse(source->header, &record, &sample)
-			    ? NULL
-			    : record_too_short(source, &record));
+		if (!sample_parse(source->header, &record, &sample))
+			return record_too_short(source, &record);
 		map_entry(&by_type, record.type)->value++;
 		if (record.type == PERF_RECORD_SAMPLE && sample.event) {
 			vec_extend_to(&by_event, sample.event->index + 1);

@@ -49,6 +49,13 @@ static void add_machine(const struct header *header, struct buffer *out)
 		add_line(out, "total memory", text_size(cursor_u64(&memory) * 1024).text);
 }
 
+static const char *kind_of_stacks(const struct event *event)
+{
+	if (event_has_stack_dumps(event))
+		return "stack dumps";
+	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN ? "call chains" : "no stacks";
+}
+
 void stdio_header(const struct header *header, FILE *out)
 {
 	AUTO_VEC struct buffer text = { 0 }, value = { 0 };
@@ -67,9 +74,7 @@ void stdio_header(const struct header *header, FILE *out)
 		value.len = 0;
 		buffer_printf(&value, "%s, %s %llu, %s", event_name(*event),
 			      attr->freq ? "frequency" : "period", attr->sample_period,
-			      event_has_stack_dumps(*event)               ? "stack dumps"
-			      : attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "call chains"
-									  : "no stacks");
+			      kind_of_stacks(*event));
 		add_line(&text, "event", buffer_text(&value));
 	}
 	add_line(&text, "compressed", header->features[FEATURE_COMPRESSED].len ? "zstd" : "");

@@ -2,6 +2,7 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/pipeline/gaps.h"
 
 /* Past these percentages, a note says what would help. */
 #define POOR_COMPLETENESS 90.0
@@ -57,8 +58,8 @@ static void explain_few_samples(const struct recorded *recorded, const struct ev
 
 	if (coverage_unsampled_percent(coverage) > POOR_UNSAMPLED &&
 	    coverage->unsampled.time / event_usual_period(first) >= TELLING_SAMPLES) {
-		coverage_explain_unsampled(coverage, first, totals->lost || totals->throttles,
-					   &causes);
+		gaps_explain_unsampled(recorded->pipeline, first, totals->lost || totals->throttles,
+				       &causes);
 		log_note("%s of CPU time went unseen by samples, and is shown as [unsampled]. %s",
 			 text_duration(coverage->unsampled.time).text, buffer_text(&causes));
 	} else if (!totals->samples && recorded->target->delay) {
@@ -86,7 +87,7 @@ void recorded_summarize(const struct recorded *recorded)
 		log_note("the kernel found sampling too costly; lower -F");
 	advise_on_stacks(recorded, first);
 	explain_few_samples(recorded, first);
-	pipeline_describe_missed(recorded->pipeline, &missed);
+	gaps_describe_missed(recorded->pipeline, &missed);
 	for (char *rest = buffer_text(&missed), *line; *(line = strsep(&rest, "\n"));)
 		log_note("%s", line);
 }

@@ -2,24 +2,24 @@
 
 #include <sys/ioctl.h>
 
-#include "ui/stdio/csv.h"
+#include "ui/stdio/columns.h"
 #include "util/base/text.h"
 #include "util/query/health.h"
 
 enum {
 	COMMENT_WIDTH = 80,
 	WIDEST_COLUMN = 20,
-	LEAST_NAME_WIDTH = 16,
-	DEEPEST_INDENT = 40,
-	FLUSH_SIZE = 64 << 10
+	DEEPEST_INDENT = 40
 };
 
 struct printer {
 	const struct graph *graph;
 	const struct report_style *style;
 	FILE *out;
-	size_t widths[SORT_KEY_COUNT], samples_width;
-	struct buffer text, scratch, guides;
+	struct columns columns;
+	size_t samples_width;
+	struct text_line line;
+	struct buffer guides; /* the lines that lead down to the branches of a tree */
 };
 
 size_t stdio_width(FILE *out)
@@ -32,9 +32,13 @@ size_t stdio_width(FILE *out)
 size_t line_length(const char *text, size_t room)
 {
 	size_t length = strcspn(text, "\n");
-	const char *blank = length > room ? memrchr(text, ' ', room + 1) : NULL;
 
-	return blank ? (size_t)(blank - text) : length > room ? strcspn(text, " \n") : length;
+	if (length <= room)
+		return length;
+
+	const char *blank = memrchr(text, ' ', room + 1);
+
+	return blank ? (size_t)(blank - text) : strcspn(text, " \n");
 }
 
 void stdio_comment(const char *text, FILE *out)
@@ -66,31 +70,18 @@ static void print_summary(const struct graph *graph, const struct metric *metric
 	stdio_comment(buffer_text(&text), out);
 }
 
-/* Appends a name, shortened to what is left of the line that starts at `line_start`. */
-static void add_to_line_end(struct printer *printer, size_t line_start, const char *name)
-{
-	size_t width = printer->style->width,
-	       used = width ? text_width(buffer_text(&printer->text) + line_start) : 0;
-
-	if (width)
-		text_add_shortened(&printer->text, name,
-				   MAX(width, used + LEAST_NAME_WIDTH) - used);
-	else
-		buffer_add_text(&printer->text, name);
-}
-
 static void add_number_cell(struct printer *printer, const char *text, size_t width)
 {
 	const char *separator = printer->style->separator;
 
-	buffer_fill(&printer->text, ' ', separator ? 0 : width - MIN(strlen(text), width));
-	buffer_add_text(&printer->text, text);
-	buffer_add_text(&printer->text, separator ?: "  ");
+	buffer_fill(&printer->line.text, ' ', separator ? 0 : width - MIN(strlen(text), width));
+	buffer_add_text(&printer->line.text, text);
+	buffer_add_text(&printer->line.text, separator ?: "  ");
 }
 
 static void add_percent_cell(struct printer *printer, struct weight weight)
 {
-	struct buffer *digits = &printer->scratch;
+	struct buffer *digits = &printer->line.scratch;
 	u64 hundredths = (u64)(graph_percent(printer->graph, weight) * 100 + 0.5);
 
 	digits->len = 0;
@@ -101,54 +92,66 @@ static void add_percent_cell(struct printer *printer, struct weight weight)
 	add_number_cell(printer, buffer_text(digits), strlen("100.00%"));
 }
 
+static void add_number_titles(struct printer *printer)
+{
+	const struct report_style *style = printer->style;
+
+	add_number_cell(printer, style->separator ? "Self" : "#  Self", 0);
+	if (!style->table.only_self)
+		add_number_cell(printer, "Total", strlen("100.00%"));
+	if (style->show_samples)
+		add_number_cell(printer, "Samples", printer->samples_width);
+}
+
+static void add_numbers(struct printer *printer, const struct row *row)
+{
+	struct buffer *digits = &printer->line.scratch;
+
+	add_percent_cell(printer, row->self);
+	if (!printer->style->table.only_self)
+		add_percent_cell(printer, row->total);
+	if (printer->style->show_samples) {
+		digits->len = 0;
+		buffer_add_number(digits, row->self.samples, 10, 0, 0);
+		add_number_cell(printer, buffer_text(digits), printer->samples_width);
+	}
+}
+
+static void add_separated_cells(struct printer *printer, const struct row *row)
+{
+	const char *separator = printer->style->separator;
+	struct text_line *line = &printer->line;
+
+	for (size_t i = 0; i < printer->columns.len; i++) {
+		const struct column *column = &printer->columns.items[i];
+		const char *text = column_text(column, printer->graph, row, &line->scratch);
+
+		buffer_add_text(&line->text, i ? separator : "");
+		csv_add_field(&line->text, text, separator, !sort_key_is_number(column->key));
+	}
+}
+
 /* A row, or the titles if it is NULL. */
 static void print_row(struct printer *printer, const struct row *row)
 {
-	const struct report_style *style = printer->style;
-	const struct sort_keys *keys = &printer->graph->keys;
-	struct buffer *out = &printer->text;
-	size_t start = out->len;
-
 	if (row)
-		add_percent_cell(printer, row->self);
+		add_numbers(printer, row);
 	else
-		add_number_cell(printer, style->separator ? "Self" : "#  Self", 0);
-	if (!style->table.only_self && row)
-		add_percent_cell(printer, row->total);
-	else if (!style->table.only_self)
-		add_number_cell(printer, "Total", strlen("100.00%"));
-	if (style->show_samples) {
-		printer->scratch.len = 0;
-		buffer_add_number(&printer->scratch, row ? row->self.samples : 0, 10, 0, 0);
-		add_number_cell(printer, row ? buffer_text(&printer->scratch) : "Samples",
-				printer->samples_width);
-	}
-	for (size_t i = 0; i < keys->len; i++) {
-		enum sort_key key = keys->items[i];
-		const char *text = row ? row_text(printer->graph, row, key, &printer->scratch)
-				       : sort_key_titles[key];
-		size_t width = printer->widths[i];
-
-		if (style->separator) {
-			csv_add_field(out, text, style->separator, !sort_key_is_number(key));
-			buffer_add_text(out, i + 1 < keys->len ? style->separator : "");
-		} else if (i + 1 == keys->len) {
-			add_to_line_end(printer, start, text);
-		} else {
-			size_t used =
-				text_add_shortened(out, text, style->width ? width : SIZE_MAX);
-
-			buffer_fill(out, ' ', width - MIN(used, width) + 2);
-		}
-	}
-	vec_push(out, '\n');
+		add_number_titles(printer);
+	if (printer->style->separator)
+		add_separated_cells(printer, row);
+	else
+		text_line_add_row(&printer->line, &printer->columns, printer->graph, row);
+	text_line_print(&printer->line, printer->out);
 }
 
-static void print_children(struct printer *printer, struct tree_node *node)
+/* Prints the tree below a node, and returns how many of its children were heavy enough to show. */
+static size_t print_children(struct printer *printer, struct tree_node *node)
 {
 	const struct graph *graph = printer->graph;
-	struct buffer *out = &printer->text, *guides = &printer->guides;
-	size_t shown = 0, indent = guides->len;
+	struct text_line *line = &printer->line;
+	struct buffer *guides = &printer->guides;
+	size_t shown = 0, indent = guides->len, visible_indent = MIN(indent, DEEPEST_INDENT);
 
 	tree_node_expand(graph, node);
 	while (shown < node->children.len &&
@@ -157,61 +160,67 @@ static void print_children(struct printer *printer, struct tree_node *node)
 		shown++;
 	for (size_t i = 0; i < shown; i++) {
 		struct tree_node *child = &node->children.items[i];
-		size_t start = out->len;
-		/* A sole continuation stays in its column, so that deep stacks fit the page. */
-		bool forks = shown > 1 || !indent;
+		bool is_last = i + 1 == shown;
 
-		buffer_printf(out, "%*.2f%%  ", printer->style->table.only_self ? 15 : 24,
+		buffer_printf(&line->text, "%*.2f%%  ", printer->style->table.only_self ? 15 : 24,
 			      graph_percent(graph, child->weight));
-		buffer_add(out, guides->items + indent - MIN(indent, DEEPEST_INDENT),
-			   MIN(indent, DEEPEST_INDENT));
-		buffer_add_text(out, !forks ? "" : i + 1 < shown ? "|- " : "`- ");
-		add_to_line_end(
-			printer, start,
-			call_text(graph, &graph->calls.items[child->call], &printer->scratch));
-		vec_push(out, '\n');
-		buffer_add_text(guides, !forks ? "" : i + 1 < shown ? "|  " : "   ");
+		buffer_add(&line->text, buffer_text(guides) + indent - visible_indent,
+			   visible_indent);
+		/* A sole child stays in its parent's column, so that deep stacks fit the page. */
+		if (shown > 1 || !indent) {
+			buffer_add_text(&line->text, is_last ? "`- " : "|- ");
+			buffer_add_text(guides, is_last ? "   " : "|  ");
+		}
+		text_line_add_name(
+			line, call_text(graph, &graph->calls.items[child->call], &line->scratch));
+		text_line_print(line, printer->out);
 		print_children(printer, child);
 		guides->len = indent;
 		tree_node_free(child);
 	}
+	return shown;
 }
 
-static void print_tree(struct printer *printer, u32 row)
+static void print_tree(struct printer *printer, u32 index)
 {
 	const struct report_style *style = printer->style;
+	const struct graph *graph = printer->graph;
+	const struct row *row = &graph->rows.items[index];
+
+	if (graph_percent(graph, style->table.only_self ? row->self : row->total) <
+	    style->least_node_percent)
+		return;
+
 	AUTO(tree_node_free)
 	struct tree_node root =
-		tree_node_of_row(printer->graph, row, style->direction, style->table.only_self);
-	size_t before = printer->text.len;
+		tree_node_of_row(graph, index, style->direction, style->table.only_self);
 
-	vec_reserve(&printer->guides, 1);
-	print_children(printer, &root);
-	buffer_add_text(&printer->text, printer->text.len > before ? "\n" : "");
+	if (print_children(printer, &root))
+		text_line_print(&printer->line, printer->out);
 }
 
 static void measure_columns(struct printer *printer, const u32_vec *table)
 {
 	const struct graph *graph = printer->graph;
+	size_t digits = snprintf(NULL, 0, "%llu", graph->weights.total.samples);
 
-	printer->samples_width = MAX(
-		strlen("Samples"), (size_t)snprintf(NULL, 0, "%llu", graph->weights.total.samples));
+	printer->samples_width = MAX(strlen("Samples"), digits);
 	for (size_t i = 0; i + 1 < graph->keys.len; i++) {
 		enum sort_key key = graph->keys.items[i];
-		size_t width = strlen(sort_key_titles[key]);
 
-		vec_foreach(row, table)
-			width = MAX(width, text_width(row_text(graph, &graph->rows.items[*row], key,
-							       &printer->scratch)));
-		printer->widths[i] = MIN(width, key == BY_SYM ? 2 * WIDEST_COLUMN : WIDEST_COLUMN);
+		columns_add(&printer->columns, key,
+			    key == BY_SYM ? 2 * WIDEST_COLUMN : WIDEST_COLUMN);
 	}
+	columns_add_filling(&printer->columns, vec_last(&graph->keys));
+	vec_foreach(row, table)
+		columns_fit(&printer->columns, graph, &graph->rows.items[*row]);
 }
 
 void stdio_table(const struct graph *graph, const struct metric *metric,
 		 const struct report_style *style, FILE *out)
 {
 	AUTO_VEC u32_vec table = table_rows(graph, &style->table);
-	struct printer printer = { graph, style, out };
+	struct printer printer = { graph, style, out, .line.width = style->width };
 
 	print_summary(graph, metric, style->decayed, out);
 	table.len = MIN(table.len, style->most_rows ?: SIZE_MAX);
@@ -221,19 +230,11 @@ void stdio_table(const struct graph *graph, const struct metric *metric,
 	measure_columns(&printer, &table);
 	print_row(&printer, NULL);
 	vec_foreach(index, &table) {
-		const struct row *row = &graph->rows.items[*index];
-
-		print_row(&printer, row);
-		if (style->trees &&
-		    graph_percent(graph, style->table.only_self ? row->self : row->total) >=
-			    style->least_node_percent)
+		print_row(&printer, &graph->rows.items[*index]);
+		if (style->trees)
 			print_tree(&printer, *index);
-		if (printer.text.len >= FLUSH_SIZE)
-			buffer_flush(&printer.text, out);
 	}
-	buffer_flush(&printer.text, out);
-	vec_free(&printer.text);
-	vec_free(&printer.scratch);
+	text_line_free(&printer.line);
 	vec_free(&printer.guides);
 }
 

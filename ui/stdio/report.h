@@ -4,8 +4,6 @@
 #include "util/query/call_tree.h"
 #include "util/query/table.h"
 
-#define least_branch_percent least_node_percent
-
 struct report_style {
 	struct table_options table;
 	bool show_samples;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ui/stdio/csv.h"
+#include "ui/stdio/columns.h"
 #include "util/base/text.h"
 #include "util/export/json.h"
 
@@ -24,7 +24,9 @@ static double spread_percent(const struct mean *mean)
 /* Why the row has no count; NULL if it has one. */
 static const char *absence(const struct counts_row *row)
 {
-	return row->spec->unsupported ? "not supported" : row->count.count ? NULL : "not counted";
+	if (row->spec->unsupported)
+		return "not supported";
+	return row->count.count ? NULL : "not counted";
 }
 
 static struct short_text count_text(const struct counts_row *row, bool grouped)

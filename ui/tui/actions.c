@@ -1,4 +1,7 @@
-/* What keys do in every view. */
+/*
+ * What keys do in every view: searching, filtering, changing tabs, and going back. The view on top
+ * gets each key first.
+ */
 #include "ui/tui/widgets.h"
 
 #include <limits.h>
@@ -6,6 +9,7 @@
 
 #include "util/query/timeline.h"
 
+/* `step` is 1 for the next match, -1 for the previous, or 0 to try the cursor first. */
 static bool find_in_list(struct view *view, struct browser *browser, int step)
 {
 	struct scroller *list = view->list;
@@ -28,7 +32,7 @@ static void find(struct browser *browser, int step)
 {
 	struct view *view = browser_view(browser);
 
-	buffer_text(&browser->search);
+	buffer_text(&browser->search); /* ends it with a NUL, for browser_matches() */
 	browser->no_match = browser->search.len && !find_in_list(view, browser, step) &&
 			    !(view->class->find && view->class->find(view, browser, step));
 }
@@ -41,7 +45,8 @@ static bool edit_search(struct browser *browser, struct input input)
 	char bytes[MB_LEN_MAX];
 
 	if (input.character == '\b') {
-		browser->typing = search->len;
+		browser->typing = search->len > 0;
+		/* Takes off a whole UTF-8 character. */
 		while (search->len && (search->items[--search->len] & 0xc0) == 0x80)
 			continue;
 	} else if (iswprint(input.character)) {
@@ -91,48 +96,59 @@ static bool lift_filter(struct browser *browser, enum action action,
 
 	if (action == ACTION_BINARY && zoom.dso)
 		zoom.dso = NULL;
-	else if (action == ACTION_THREAD && zoom.thread.comm)
-		zoom.thread.comm = NULL;
-	else if (action == ACTION_FOCUS && zoom.focus.name &&
+	else if (action == ACTION_THREAD && zoom_has_thread(&zoom))
+		zoom.thread = (struct task){ 0 };
+	else if (action == ACTION_FOCUS && zoom_has_focus(&zoom) &&
 		 (!function || function_equal(function, &zoom.focus)))
-		zoom.focus.name = NULL;
+		zoom.focus = (struct function){ 0 };
 	else
 		return false;
 	browser_zoom(browser, zoom);
 	return true;
 }
 
-static void act_on_subject(struct browser *browser, enum action action)
+static void zoom_to_busiest_thread(struct browser *browser, u32 row)
 {
-	struct view *view = browser_view(browser);
-	struct subject subject =
-		view->class->subject ? view->class->subject(view, browser) : (struct subject){ 0 };
-	const struct function *function =
-		subject.frame ? profile_function(browser->profile, subject.frame) : NULL;
-	u32 row = subject.row ?: function ? row_of_function(browser->graph, function) : 0;
 	struct zoom zoom = browser->zoom;
 	struct slice slice = { 0 };
 
+	browser_span(browser, &slice.from, &slice.until);
+	zoom.thread = browser->profile->tasks.items[timeline_busiest(browser->graph, row, slice)];
+	browser_zoom(browser, zoom);
+}
+
+static void act_on_target(struct browser *browser, enum action action)
+{
+	struct view *view = browser_view(browser);
+	struct cursor_target target = { 0 };
+	const struct function *function = NULL;
+	struct zoom zoom = browser->zoom;
+	bool needs_row = action == ACTION_CALLERS || action == ACTION_THREAD;
+
+	if (view->class->target)
+		target = view->class->target(view, browser);
+	if (target.frame)
+		function = profile_function(browser->profile, target.frame);
+	if (function && !target.row)
+		target.row = row_of_function(browser->graph, function);
 	if (lift_filter(browser, action, function))
 		return;
-	if (action == ACTION_CALLERS || action == ACTION_THREAD ? !row : !function) {
+	if (needs_row ? !target.row : !function) {
 		browser_say(browser, "Put the cursor on a function first.");
 	} else if (action == ACTION_CALLERS) {
-		browser_open(browser, neighbours_view_new(browser, row));
-	} else if (action == ACTION_ANNOTATE && !function->binary) {
-		browser_say(browser, "%s has no code to show.", function->name);
-	} else if (action == ACTION_ANNOTATE) {
+		browser_open(browser, neighbours_view_new(browser, target.row));
+	} else if (action == ACTION_THREAD) {
+		zoom_to_busiest_thread(browser, target.row);
+	} else if (action == ACTION_BINARY) {
+		zoom.dso = function->dso;
+		browser_zoom(browser, zoom);
+	} else if (action == ACTION_FOCUS) {
+		zoom.focus = *function;
+		browser_zoom(browser, zoom);
+	} else if (function->binary) {
 		browser_open(browser, annotate_view_new(function));
 	} else {
-		browser_span(browser, &slice.from, &slice.until);
-		if (action == ACTION_THREAD)
-			zoom.thread = browser->profile->tasks
-					      .items[timeline_busiest(browser->graph, row, slice)];
-		else if (action == ACTION_BINARY)
-			zoom.dso = function->dso;
-		else
-			zoom.focus = *function;
-		browser_zoom(browser, zoom);
+		browser_say(browser, "%s has no code to show.", function->name);
 	}
 }
 
@@ -169,7 +185,8 @@ static void act(struct browser *browser, struct input input)
 		break;
 	case ACTION_SEARCH:
 		browser->typing = true;
-		browser->search.len = browser->no_match = 0;
+		browser->search.len = 0;
+		browser->no_match = false;
 		browser->search_start = view->list ? view->list->cursor : 0;
 		break;
 	case ACTION_NEXT_MATCH:
@@ -177,13 +194,13 @@ static void act(struct browser *browser, struct input input)
 		find(browser, input.action == ACTION_NEXT_MATCH ? 1 : -1);
 		break;
 	case ACTION_ENTER:
-		if (view->class->subject)
-			act_on_subject(browser, ACTION_CALLERS);
+		if (view->class->target)
+			act_on_target(browser, ACTION_CALLERS);
 		break;
 	case ACTION_CALLERS:
 	case ACTION_ANNOTATE:
 	case ACTION_BINARY ... ACTION_FOCUS:
-		act_on_subject(browser, input.action);
+		act_on_target(browser, input.action);
 		break;
 	case ACTION_EVENT:
 	case ACTION_INLINES:

@@ -1,4 +1,4 @@
-/* A function's source and instructions, with what each costs. */
+/* The annotation view: a function's source and instructions, with what each costs. */
 #include "ui/tui/widgets.h"
 
 #include "ui/stdio/annotate.h"
@@ -12,10 +12,10 @@ struct annotate {
 	struct scroller list;
 	struct function function;
 	struct annotated_text annotated;
-	struct entry chosen; /* only where it is: its strings are the profile's */
+	struct entry chosen; /* where the cursor was; its `text` and `remark` may have been freed */
 	u32_vec jumped_from;
-	int sideways;
-	bool centre;
+	int sideways; /* how many characters are scrolled off to the left */
+	bool centre;  /* on the cursor, when next drawn */
 };
 
 static const struct view_class annotate_view;
@@ -40,9 +40,9 @@ static size_t entry_like(const struct annotated_text *annotated, const struct en
 		    (!best || entry->cost.total.period > best->cost.total.period))
 			best = entry;
 	}
-	return best                     ? best - annotated->entries.items
-	       : annotated->hottest.len ? annotated->hottest.items[0]
-					: 0;
+	if (best)
+		return best - annotated->entries.items;
+	return annotated->hottest.len ? annotated->hottest.items[0] : 0;
 }
 
 static void update(struct view *view, struct browser *browser)
@@ -58,12 +58,13 @@ static void update(struct view *view, struct browser *browser)
 
 	size_t cursor = entry_like(&self->annotated, &self->chosen);
 
-	self->centre = EXCHANGE(self->list.cursor, cursor) != cursor;
+	self->centre = self->list.cursor != cursor;
+	self->list.cursor = cursor;
 	self->jumped_from.len = 0;
 	view->list = &self->list;
 }
 
-/* Gives the first row below it. */
+/* Returns the first row below the heading. */
 static int draw_heading(const struct annotate *self, struct browser *browser)
 {
 	const struct annotated_text *annotated = &self->annotated;
@@ -114,28 +115,43 @@ static void add_cost(struct pen *pen, const struct annotated_text *annotated, st
 		   "%*s", PERCENT_WIDTH, annotated_share(annotated, weight).text);
 }
 
+static const char *skip_characters(const char *text, int count)
+{
+	for (; *text && count > 0; count--) {
+		text++;
+		while ((*text & 0xc0) == 0x80)
+			text++;
+	}
+	return text;
+}
+
+static enum style entry_style(const struct annotate *self, const struct browser *browser,
+			      const struct entry *entry)
+{
+	if (browser_matches(browser, entry->text))
+		return STYLE_MATCH;
+	if (entry->kind == ENTRY_HEADING)
+		return STYLE_HEADING;
+	/* Among instructions, source is an aside. */
+	if (entry->kind == ENTRY_SOURCE && self->annotated.mode == ANNOTATE_BOTH)
+		return STYLE_INLINED;
+	return STYLE_PLAIN;
+}
+
 static void draw_entry(const struct annotate *self, struct browser *browser, size_t item)
 {
 	const struct annotated_text *annotated = &self->annotated;
 	const struct entry *entry = &annotated->entries.items[item];
 	struct pen pen = scroller_pen(&self->list, item);
-	bool is_aside = entry->kind == ENTRY_SOURCE && annotated->mode == ANNOTATE_BOTH;
-	const char *text = entry->text;
+	const char *text = skip_characters(entry->text, self->sideways);
 
 	add_cost(&pen, annotated, entry->cost.self);
 	add_cost(&pen, annotated, entry->cost.total);
 	pen_printf(&pen, STYLE_DIM, "  %*s ", annotated_place_width(annotated),
 		   annotated_place(annotated, entry).text);
 	pen_put(&pen, STYLE_NOTICE, annotated->mode == ANNOTATE_SOURCE ? "" : arrow_at(self, item));
-	for (int skipped = 0; *text && (skipped < self->sideways || (*text & 0xc0) == 0x80); text++)
-		skipped += (*text & 0xc0) != 0x80;
 	pen_put(&pen, STYLE_PLAIN, " ");
-	pen_put(&pen,
-		browser_matches(browser, entry->text) ? STYLE_MATCH
-		: entry->kind == ENTRY_HEADING        ? STYLE_HEADING
-		: is_aside                            ? STYLE_INLINED
-						      : STYLE_PLAIN,
-		text);
+	pen_put(&pen, entry_style(self, browser, entry), text);
 	if (entry->remark) {
 		pen_repeat(&pen, STYLE_PLAIN, " ",
 			   MAX(REMARK_COLUMN - (int)text_width(text), 0) + 2);
@@ -150,8 +166,9 @@ static void draw(struct view *view, struct browser *browser)
 	int top = draw_heading(self, browser);
 
 	self->list.height = MAX(body_end() - top, 0);
-	if (EXCHANGE(self->centre, false))
+	if (self->centre)
 		scroller_centre(&self->list);
+	self->centre = false;
 	scroller_place(&self->list, top, body_end());
 	scroller_foreach(i, &self->list)
 		draw_entry(self, browser, i);
@@ -170,15 +187,14 @@ static void go_to(struct annotate *self, size_t entry)
 static void go_to_next_hottest(struct annotate *self, bool forwards)
 {
 	const u32_vec *hottest = &self->annotated.hottest;
-	size_t rank = 0;
+	size_t rank = 0, step = forwards ? 1 : hottest->len - 1;
 
 	while (rank < hottest->len && hottest->items[rank] != self->list.cursor)
 		rank++;
-	if (hottest->len)
-		go_to(self, hottest->items[rank == hottest->len
-						   ? 0
-						   : (rank + (forwards ? 1 : hottest->len - 1)) %
-							     hottest->len]);
+	if (rank < hottest->len)
+		go_to(self, hottest->items[(rank + step) % hottest->len]);
+	else if (hottest->len)
+		go_to(self, hottest->items[0]);
 }
 
 static void follow(struct annotate *self, struct browser *browser)
@@ -230,11 +246,10 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	}
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
-	return subject_of_row(
-		browser->graph,
-		row_of_function(browser->graph, &((struct annotate *)view)->function));
+	return target_of_row(browser->graph,
+			     row_of_function(browser->graph, &((struct annotate *)view)->function));
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
@@ -250,13 +265,14 @@ static void release(struct view *view)
 }
 
 static const struct view_class annotate_view = {
-	"Annotate",
-	"Tab next hot  s source/instructions  Enter follow  Esc back  c callers  / search",
-	sizeof(struct annotate),
-	update,
-	draw,
-	act,
-	subject,
-	matches,
+	.title = "Annotate",
+	.hints = HINTS({ "Tab", "next hot" }, { "s", "source/instructions" }, { "Enter", "follow" },
+		       { "Esc", "back" }, { "c", "callers" }, { "/", "search" }),
+	.size = sizeof(struct annotate),
+	.update = update,
+	.draw = draw,
+	.act = act,
+	.target = target,
+	.matches = matches,
 	.free = release,
 };

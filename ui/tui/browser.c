@@ -1,9 +1,11 @@
+/* The browser's main loop, and the state that its views share: the graph, and how it is weighed. */
 #include "ui/tui/view.h"
 
 #include <signal.h>
 #include <stdarg.h>
 
 #include "util/base/log.h"
+#include "util/base/threads.h"
 #include "util/query/health.h"
 
 enum {
@@ -35,8 +37,10 @@ struct view *browser_view(struct browser *browser)
 	struct view *view =
 		browser->overlays.len ? vec_last(&browser->overlays) : browser->tabs[browser->tab];
 
-	if (!EXCHANGE(view->up_to_date, true))
+	if (!view->up_to_date) {
+		view->up_to_date = true;
 		view->class->update(view, browser);
+	}
 	return view;
 }
 
@@ -59,7 +63,7 @@ void browser_say(struct browser *browser, const char *format, ...)
 
 void browser_zoom(struct browser *browser, struct zoom zoom)
 {
-	if (browser->diff && (zoom.thread.comm || zoom.until)) {
+	if (browser->diff && (zoom_has_thread(&zoom) || zoom_has_time(&zoom))) {
 		browser_say(browser, "Two recordings have no threads or times in common.");
 		return;
 	}
@@ -71,20 +75,23 @@ void browser_zoom(struct browser *browser, struct zoom zoom)
 
 void browser_span(const struct browser *browser, u64 *from, u64 *until)
 {
-	const struct profile *profile = browser->profile;
-
-	*from = browser->zoom.until ? browser->zoom.from : profile->span.first;
-	*until = browser->zoom.until ?: profile->span.last + 1;
-	if (browser->live && !browser->zoom.until)
+	if (zoom_has_time(&browser->zoom)) {
+		*from = browser->zoom.from;
+		*until = browser->zoom.until;
+	} else if (browser->live) {
 		live_profile_span(browser->live, from, until);
+	} else {
+		*from = browser->profile->span.first;
+		*until = browser->profile->span.last + 1;
+	}
 }
 
 void browser_reweigh(struct browser *browser)
 {
 	const struct zoom *zoom = &browser->zoom;
 	struct selection selection = { .dso = zoom->dso,
-				       .focus = zoom->focus.name ? &zoom->focus : NULL,
-				       .task = zoom->thread.comm ? &zoom->thread : NULL,
+				       .focus = zoom_has_focus(zoom) ? &zoom->focus : NULL,
+				       .task = zoom_has_thread(zoom) ? &zoom->thread : NULL,
 				       .from = zoom->from,
 				       .until = zoom->until };
 
@@ -94,10 +101,9 @@ void browser_reweigh(struct browser *browser)
 		browser->metrics = metrics_of(browser->profile, true);
 		graph_drop(&browser->graph);
 	}
-	if (browser->live || !browser->graph) {
+	if (browser->live || !browser->graph)
 		browser->graph =
 			graph_new(browser->profile, &browser->options.keys, browser->inlines);
-	}
 	selection.metric = browser_metric(browser);
 	if (browser->diff)
 		diff_weigh(browser->diff, &selection);
@@ -109,12 +115,12 @@ void browser_reweigh(struct browser *browser)
 		(*overlay)->up_to_date = false;
 }
 
-static void *build_other_graph(void *context)
+static void build_other_graph(void *context)
 {
 	struct browser *browser = context;
 
+	assert_thread(THREAD_GRAPH_BUILDER);
 	browser->other_graph = graph_new(browser->profile, &browser->options.keys, false);
-	return NULL;
 }
 
 static void start_building(struct browser *browser)
@@ -126,22 +132,32 @@ static void start_building(struct browser *browser)
 	/* Only the thread that draws may take signals. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &mask);
-	browser->building = !pthread_create(&browser->builder, NULL, build_other_graph, browser);
+	/* Without the thread, the graph is built when it is first wanted. */
+	AUTO(error_drop)
+	struct error *err =
+		thread_start(&browser->builder, THREAD_GRAPH_BUILDER, build_other_graph, browser);
+
+	browser->building = !err;
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 static void finish_building(struct browser *browser)
 {
-	if (EXCHANGE(browser->building, false))
+	if (browser->building)
 		pthread_join(browser->builder, NULL);
+	browser->building = false;
 }
 
 void browser_toggle_inlines(struct browser *browser)
 {
 	finish_building(browser);
 	browser->inlines = !browser->inlines;
-	if (!browser->live)
-		browser->graph = EXCHANGE(browser->other_graph, browser->graph);
+	if (!browser->live) {
+		struct graph *shown = browser->graph;
+
+		browser->graph = browser->other_graph;
+		browser->other_graph = shown;
+	}
 	browser_reweigh(browser);
 }
 
@@ -190,11 +206,11 @@ static struct input await_live_profile(struct browser *browser)
 
 static void browse(struct browser *browser)
 {
-	const struct view_class *const tabs[TAB_COUNT] = { browser->diff ? &changes_view
-									 : &functions_view,
-							   &tree_view, &flame_view,
+	const struct view_class *table = browser->diff ? &changes_view : &functions_view;
+	const struct view_class *const tabs[TAB_COUNT] = { table, &tree_view, &flame_view,
 							   &timeline_view };
 
+	assert_thread(THREAD_MAIN);
 	for (size_t i = 0; i < TAB_COUNT; i++)
 		browser->tabs[i] = view_new(tabs[i]);
 	browser->inlines = true;

@@ -52,13 +52,13 @@ static void draw(struct view *view, struct browser *browser)
 		draw_nothing(browser);
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
 	const struct scroller *list = view->list;
 
-	return subject_of_row(browser->graph,
-			      list->count ? browser->diff->changes.items[list->cursor].rows[AFTER]
-					  : 0);
+	return target_of_row(browser->graph,
+			     list->count ? browser->diff->changes.items[list->cursor].rows[AFTER]
+					 : 0);
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
@@ -70,11 +70,12 @@ static bool matches(struct view *view, struct browser *browser, size_t item)
 }
 
 const struct view_class changes_view = {
-	"Changes",
-	"* beyond noise  Enter callers  a annotate  / search  f focus  d binary",
-	sizeof(struct changes),
-	update,
-	draw,
-	.subject = subject,
+	.title = "Changes",
+	.hints = HINTS({ "*", "beyond noise" }, { "Enter", "callers" }, { "a", "annotate" },
+		       { "/", "search" }, { "f", "focus" }, { "d", "binary" }),
+	.size = sizeof(struct changes),
+	.update = update,
+	.draw = draw,
+	.target = target,
 	.matches = matches,
 };

@@ -1,4 +1,7 @@
-/* The flame graph, with its root at the top. */
+/*
+ * The flame graph, with its root at the top. Each call that is wide enough to see is a box. The
+ * call that is zoomed to fills the width, under its callers.
+ */
 #include "ui/tui/widgets.h"
 
 #include <math.h>
@@ -87,7 +90,8 @@ static void update(struct view *view, struct browser *browser)
 static const struct matches *search(struct flame *self, const struct browser *browser)
 {
 	if (!self->searched || strcmp(self->searched, browser->search.items)) {
-		free(EXCHANGE(self->searched, xstrdup(browser->search.items)));
+		free(self->searched);
+		self->searched = xstrdup(browser->search.items);
 		self->matches = graph_search(browser->graph, self->searched);
 	}
 	return &self->matches;
@@ -119,7 +123,7 @@ static enum style box_style(const struct browser *browser, u32 call, const char 
 	if (!frame || browser->diff)
 		return STYLE_BOX_NEUTRAL;
 	return STYLE_BOX + code_kind_of(browser->profile, frame) * BOX_SHADES +
-	       hash_bytes(text, strlen(text), 0) % BOX_SHADES;
+	       hash_text(text, 0) % BOX_SHADES;
 }
 
 /* Without colours, a box's left edge tells what kind it is. */
@@ -129,10 +133,11 @@ static const char *edge_of(enum style style)
 
 	if (screen_has_colours())
 		return glyph("▏", "|");
-	return style >= STYLE_BOX_BETTER  ? "-"
-	       : style >= STYLE_BOX_WORSE ? "+"
-	       : style >= STYLE_BOX       ? edges[(style - STYLE_BOX) / BOX_SHADES]
-					  : "|";
+	if (style >= STYLE_BOX_BETTER)
+		return "-";
+	if (style >= STYLE_BOX_WORSE)
+		return "+";
+	return style >= STYLE_BOX ? edges[(style - STYLE_BOX) / BOX_SHADES] : "|";
 }
 
 /* Where there is little room, the function's own name says more than its scopes do. */
@@ -142,9 +147,8 @@ static void add_label(struct pen *pen, enum style style, const char *text)
 
 	text_add_shortened(&label, text, MAX(pen_room(pen), SHORTEST_LABEL));
 	text = buffer_text(&label);
-	for (const char *scope;
-	     (int)text_width(text) > pen_room(pen) && (scope = strstr(text, "::"));)
-		text = scope + 2;
+	while ((int)text_width(text) > pen_room(pen) && strstr(text, "::"))
+		text = strstr(text, "::") + 2;
 	pen_put(pen, style, text + (starts_with(text, "..") ? 2 : 0));
 }
 
@@ -165,21 +169,24 @@ static void draw_box(const struct flame *self, struct browser *browser, const st
 	pen_repeat(&pen, style, screen_has_colours() ? " " : "_", pen_room(&pen));
 }
 
+static void add_legend(struct pen *pen, enum style style, const char *meaning)
+{
+	pen_printf(pen, style, "%s%s ", edge_of(style), meaning);
+	pen_put(pen, STYLE_PLAIN, " ");
+}
+
 static void draw_legend(struct flame *self, struct browser *browser)
 {
 	static const char *const kinds[] = { "user", "kernel", "JIT", "inlined" };
 	struct pen pen = pen_at(body_end() - 1);
 
 	pen_put(&pen, STYLE_PLAIN, " ");
-	for (size_t i = 0; i < (browser->diff ? 2 : ARRAY_SIZE(kinds)); i++) {
-		enum style style =
-			(browser->diff ? STYLE_BOX_WORSE + 1 : STYLE_BOX) + i * BOX_SHADES;
-
-		pen_printf(&pen, style, "%s%s ", edge_of(style),
-			   !browser->diff ? kinds[i]
-			   : i            ? "faster"
-					  : "slower");
-		pen_put(&pen, STYLE_PLAIN, " ");
+	if (browser->diff) {
+		add_legend(&pen, STYLE_BOX_WORSE + 1, "slower");
+		add_legend(&pen, STYLE_BOX_BETTER + 1, "faster");
+	} else {
+		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+			add_legend(&pen, STYLE_BOX + i * BOX_SHADES, kinds[i]);
 	}
 	if (browser->search.len)
 		pen_printf(&pen, STYLE_MATCH, " matches: %.2f%% ",
@@ -232,7 +239,7 @@ static void draw(struct view *view, struct browser *browser)
 	call_path(browser->graph, self->cursor, &self->cursor_path);
 }
 
-/* To callers, or down the widest callees. */
+/* Moves the cursor down the widest callees, or up to callers if `rows` is negative. */
 static void climb(struct flame *self, const struct graph *graph, int rows)
 {
 	for (; rows < 0 && self->cursor; rows++)
@@ -243,11 +250,12 @@ static void climb(struct flame *self, const struct graph *graph, int rows)
 			if (box->call && graph->calls.items[box->call].parent == self->cursor &&
 			    (!widest || box->width > widest->width))
 				widest = box;
-		self->cursor = widest ? widest->call : self->cursor;
+		if (widest)
+			self->cursor = widest->call;
 	}
 }
 
-/* To the next box that is level with the cursor's, or else that matches the search. */
+/* Moves the cursor to the next box on its row, or with `to_match` to the next that matches. */
 static bool step_to(struct flame *self, const struct browser *browser, int step, bool to_match)
 {
 	const struct box *from = lay_out(self, browser->graph);
@@ -281,8 +289,10 @@ static void click(struct flame *self, const struct graph *graph, struct input in
 		if (input.y >= BODY_TOP && input.y < BODY_TOP + graph_rows() &&
 		    box->depth == input.y - BODY_TOP + self->top && input.x >= box->x &&
 		    input.x < box->x + box->width) {
-			if (EXCHANGE(self->cursor, box->call) == box->call)
+			if (self->cursor == box->call)
 				zoom_to(self, graph, box->call);
+			else
+				self->cursor = box->call;
 			return;
 		}
 	}
@@ -304,7 +314,8 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	lay_out(self, graph);
 	if (climbs[input.action]) {
 		climb(self, graph, climbs[input.action]);
-		self->top += input.action >= ACTION_WHEEL_UP ? climbs[input.action] : 0;
+		if (input.action == ACTION_WHEEL_UP || input.action == ACTION_WHEEL_DOWN)
+			self->top += climbs[input.action];
 	} else if (input.action == ACTION_LEFT || input.action == ACTION_RIGHT) {
 		step_to(self, browser, input.action == ACTION_LEFT ? -1 : 1, false);
 	} else if (input.action == ACTION_ENTER) {
@@ -324,9 +335,9 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	return true;
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
-	return subject_of_call(browser->graph, ((struct flame *)view)->cursor);
+	return target_of_call(browser->graph, ((struct flame *)view)->cursor);
 }
 
 static bool find(struct view *view, struct browser *browser, int step)
@@ -335,8 +346,10 @@ static bool find(struct view *view, struct browser *browser, int step)
 	u32 heaviest = search(self, browser)->heaviest;
 
 	/* Matches that are too narrow to see are zoomed to, but not in the midst of typing. */
-	if (!step_to(self, browser, step, true) && heaviest && step)
-		zoom_to(self, browser->graph, self->cursor = heaviest);
+	if (!step_to(self, browser, step, true) && heaviest && step) {
+		self->cursor = heaviest;
+		zoom_to(self, browser->graph, heaviest);
+	}
 	return heaviest;
 }
 
@@ -351,13 +364,14 @@ static void release(struct view *view)
 }
 
 const struct view_class flame_view = {
-	"Flame graph",
-	"Enter zoom  Esc zoom out  / search  a annotate  f focus  c callers  s order",
-	sizeof(struct flame),
-	update,
-	draw,
-	act,
-	subject,
+	.title = "Flame graph",
+	.hints = HINTS({ "Enter", "zoom" }, { "Esc", "zoom out" }, { "/", "search" },
+		       { "a", "annotate" }, { "f", "focus" }, { "c", "callers" }, { "s", "order" }),
+	.size = sizeof(struct flame),
+	.update = update,
+	.draw = draw,
+	.act = act,
+	.target = target,
 	.find = find,
 	.free = release,
 };

@@ -1,4 +1,9 @@
+/* The lines around a view: the tabs and the status above it, and hints or a message below. */
 #include "ui/tui/widgets.h"
+
+enum {
+	LAST_HINTS_WIDTH = 16 /* kept at the right, for help and quit */
+};
 
 static void add_tab(struct pen *pen, const struct browser *browser, size_t tab)
 {
@@ -10,12 +15,14 @@ static void add_tab(struct pen *pen, const struct browser *browser, size_t tab)
 
 size_t frame_tab_at(const struct browser *browser, int x)
 {
-	struct pen pen = pen_at(-1);
-	size_t tab = 0;
+	struct pen pen = pen_at(-1); /* off the screen, so it only measures */
 
-	while (tab < TAB_COUNT && (add_tab(&pen, browser, tab), pen.x <= x))
-		tab++;
-	return tab;
+	for (size_t tab = 0; tab < TAB_COUNT; tab++) {
+		add_tab(&pen, browser, tab);
+		if (x < pen.x)
+			return tab;
+	}
+	return TAB_COUNT;
 }
 
 static void draw_tabs(struct browser *browser)
@@ -39,21 +46,20 @@ static void add_filters(struct pen *pen, const struct browser *browser)
 {
 	const struct zoom *zoom = &browser->zoom;
 	const struct filter *filter = browser->profile->options.filter;
-	u64 start = browser->profile->span.first;
 
 	if (filter && filter_narrows(filter))
 		pen_put(pen, STYLE_NOTICE, "  [options]");
-	if (zoom->thread.comm)
+	if (zoom_has_thread(zoom))
 		pen_printf(pen, STYLE_NOTICE, "  [%s %d]", zoom->thread.comm, zoom->thread.tid);
-	if (zoom->until)
+	if (zoom_has_time(zoom))
 		pen_printf(pen, STYLE_NOTICE, "  [%.3f-%.3f s]",
-			   (double)(s64)(zoom->from - start) / NSEC_PER_SEC,
-			   (double)(s64)(zoom->until - start) / NSEC_PER_SEC);
+			   browser_seconds(browser, zoom->from),
+			   browser_seconds(browser, zoom->until));
 	if (zoom->dso)
 		pen_printf(pen, STYLE_NOTICE, "  [in %s]", zoom->dso);
 	if (!browser->inlines)
 		pen_put(pen, STYLE_NOTICE, "  [no inlines]");
-	if (zoom->focus.name) {
+	if (zoom_has_focus(zoom)) {
 		pen_put(pen, STYLE_NOTICE, "  [focus ");
 		pen_name(pen, STYLE_NOTICE, zoom->focus.name, pen_room(pen) - 1);
 		pen_put(pen, STYLE_NOTICE, "]");
@@ -94,24 +100,20 @@ static void draw_status(const struct browser *browser)
 	pen_finish(&pen, STYLE_PLAIN);
 }
 
-/* Hints are "KEY what it does", with two blanks between them. Only whole ones are shown. */
-static void add_hints(struct pen *pen, const char *hints)
+/* Adds as many whole hints as fit. */
+static void add_hints(struct pen *pen, const struct hint *hints)
 {
-	while (*hints) {
-		const char *end = strstr(hints, "  ") ?: strchr(hints, '\0');
-		int key = (int)strcspn(hints, " "), length = (int)(end - hints);
-
-		if (length + 2 > pen_room(pen))
+	for (const struct hint *hint = hints; hint->key; hint++) {
+		if ((int)(strlen(hint->key) + strlen(hint->meaning)) + 3 > pen_room(pen))
 			return;
-		pen_printf(pen, STYLE_BOLD, " %.*s", key, hints);
-		pen_printf(pen, STYLE_DIM, "%.*s ", length - key, hints + key);
-		hints = end + strspn(end, " ");
+		pen_printf(pen, STYLE_BOLD, " %s", hint->key);
+		pen_printf(pen, STYLE_DIM, " %s ", hint->meaning);
 	}
 }
 
 static void draw_bottom(struct browser *browser)
 {
-	static const char always[] = "? help  q quit";
+
 	const struct view *view = browser_view(browser);
 	struct pen pen = pen_at(body_end());
 
@@ -122,14 +124,18 @@ static void draw_bottom(struct browser *browser)
 		pen_printf(&pen, STYLE_BOLD, " /%s%s", buffer_text(&browser->search),
 			   browser->typing ? "_" : "");
 		pen_put(&pen, STYLE_NOTICE, browser->no_match ? "  no match " : " ");
-		add_hints(&pen, browser->typing ? "Enter keep  Esc cancel"
-						: "n next  N previous  Esc clear");
+		if (browser->typing)
+			add_hints(&pen, HINTS({ "Enter", "keep" }, { "Esc", "cancel" }));
+		else
+			add_hints(&pen,
+				  HINTS({ "n", "next" }, { "N", "previous" }, { "Esc", "clear" }));
 	} else {
-		pen.end -= (int)sizeof(always) + 1;
-		add_hints(&pen, browser->live ? "p pause" : "");
+		pen.end -= LAST_HINTS_WIDTH;
+		if (browser->live)
+			add_hints(&pen, HINTS({ "p", "pause" }));
 		add_hints(&pen, view->class->hints);
 		pen = (struct pen){ pen.y, MAX(pen.end, 0), screen_width() };
-		add_hints(&pen, always);
+		add_hints(&pen, HINTS({ "?", "help" }, { "q", "quit" }));
 	}
 }
 

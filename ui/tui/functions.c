@@ -1,4 +1,4 @@
-/* The table of functions. */
+/* The first tab: the graph's rows as a table, heaviest first. */
 #include "ui/tui/widgets.h"
 
 struct functions {
@@ -22,7 +22,8 @@ static void update(struct view *view, struct browser *browser)
 	vec_foreach(row, &self->rows)
 		if (*row == chosen)
 			self->list.cursor = row - self->rows.items;
-	self->list.top = self->list.cursor < (size_t)self->list.height ? 0 : self->list.top;
+	if (self->list.cursor < (size_t)self->list.height)
+		self->list.top = 0;
 	view->list = &self->list;
 }
 
@@ -42,7 +43,7 @@ static void draw(struct view *view, struct browser *browser)
 {
 	struct functions *self = (struct functions *)view;
 	const struct graph *graph = browser->graph;
-	bool by_self = browser->options.table.order == ORDER_BY_SELF;
+	enum row_order order = browser->options.table.order;
 
 	draw_titles(self, browser);
 	scroller_place(&self->list, BODY_TOP + 1, body_end());
@@ -55,8 +56,8 @@ static void draw(struct view *view, struct browser *browser)
 		pen_total(&pen, graph_percent(graph, row->total));
 		if (browser->options.show_samples)
 			pen_printf(&pen, STYLE_PLAIN, "%10llu", row->self.samples);
-		pen_bar(&pen, STYLE_BAR, by_self ? row->self.period : row->total.period,
-			by_self ? first->self.period : first->total.period);
+		pen_bar(&pen, STYLE_BAR, row_weight(row, order).period,
+			row_weight(first, order).period);
 		pen_row(&pen, browser, graph, &self->columns, self->rows.items[i]);
 	}
 	if (!self->rows.len)
@@ -74,17 +75,18 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	if (input.action != ACTION_SORT && (input.action != ACTION_PRESS || input.y != BODY_TOP))
 		return false;
 	table->order = table->order == ORDER_BY_SELF ? ORDER_BY_TOTAL : ORDER_BY_SELF;
-	table->only_self = view->up_to_date = false;
+	table->only_self = false;
+	view->up_to_date = false;
 	((struct functions *)view)->chosen = 0;
 	return true;
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
 	const struct functions *self = (struct functions *)view;
 
-	return subject_of_row(browser->graph,
-			      self->rows.len ? self->rows.items[self->list.cursor] : 0);
+	return target_of_row(browser->graph,
+			     self->rows.len ? self->rows.items[self->list.cursor] : 0);
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
@@ -98,13 +100,15 @@ static void release(struct view *view)
 }
 
 const struct view_class functions_view = {
-	"Functions",
-	"Enter callers  a annotate  / search  s sort  f focus  d binary  t thread  e event  i inlines",
-	sizeof(struct functions),
-	update,
-	draw,
-	act,
-	subject,
-	matches,
+	.title = "Functions",
+	.hints = HINTS({ "Enter", "callers" }, { "a", "annotate" }, { "/", "search" },
+		       { "s", "sort" }, { "f", "focus" }, { "d", "binary" }, { "t", "thread" },
+		       { "e", "event" }, { "i", "inlines" }),
+	.size = sizeof(struct functions),
+	.update = update,
+	.draw = draw,
+	.act = act,
+	.target = target,
+	.matches = matches,
 	.free = release,
 };

@@ -1,4 +1,4 @@
-/* What the user should know about this profile, and then the keys. */
+/* The help: what the user should know about this profile, and then the keys. */
 #include "ui/tui/widgets.h"
 
 #include "util/query/health.h"
@@ -63,5 +63,10 @@ static void release(struct view *view)
 }
 
 const struct view_class help_view = {
-	"Help", "Esc back  arrows scroll", sizeof(struct help), update, draw, .free = release,
+	.title = "Help",
+	.hints = HINTS({ "Esc", "back" }, { "arrows", "scroll" }),
+	.size = sizeof(struct help),
+	.update = update,
+	.draw = draw,
+	.free = release,
 };

@@ -74,11 +74,13 @@ static struct {
 
 static enum action action_of_buttons(mmask_t state)
 {
-	return state & BUTTON1_PRESSED    ? ACTION_PRESS
-	       : state & BUTTON1_RELEASED ? ACTION_RELEASE
-	       : state & BUTTON4_PRESSED  ? ACTION_WHEEL_UP
-	       : state & BUTTON5_PRESSED  ? ACTION_WHEEL_DOWN
-					  : ACTION_NONE;
+	if (state & BUTTON1_PRESSED)
+		return ACTION_PRESS;
+	if (state & BUTTON1_RELEASED)
+		return ACTION_RELEASE;
+	if (state & BUTTON4_PRESSED)
+		return ACTION_WHEEL_UP;
+	return state & BUTTON5_PRESSED ? ACTION_WHEEL_DOWN : ACTION_NONE;
 }
 
 static struct input read_mouse(void)
@@ -91,7 +93,8 @@ static struct input read_mouse(void)
 	return unread_mouse.len ? unread_mouse.items[--unread_mouse.len] : (struct input){ 0 };
 }
 
-/* get_wch() would take every later key for the rest of a character that can never be valid. */
+/* Reads the rest of a multibyte character. After an invalid one, get_wch() would swallow later
+ * keys. */
 static wchar_t read_character(int first)
 {
 	enum {
@@ -104,8 +107,10 @@ static wchar_t read_character(int first)
 	timeout(REST_MS);
 	while (next != ERR && mbrtowc(&character, &(char){ (char)next }, 1, &state) == (size_t)-2) {
 		next = getch();
-		if (next != ERR && (next < DELETE || next > UCHAR_MAX))
-			ungetch(EXCHANGE(next, ERR));
+		if (next != ERR && (next < DELETE || next > UCHAR_MAX)) {
+			ungetch(next);
+			break;
+		}
 	}
 	return character;
 }

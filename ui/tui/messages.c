@@ -1,8 +1,10 @@
+/*
+ * Keeps what is logged while the browser has the terminal, to show in it and to print afterwards.
+ */
 #include "ui/tui/view.h"
 
-#include <pthread.h>
-
 #include "util/base/log.h"
+#include "util/base/threads.h"
 
 enum {
 	MOST_KEPT = 64 << 10
@@ -11,7 +13,6 @@ enum {
 /* Any thread may log. */
 static struct {
 	pthread_mutex_t lock;
-	pthread_t drawer;
 	struct buffer text;
 	size_t seen;
 } messages = { PTHREAD_MUTEX_INITIALIZER };
@@ -26,7 +27,7 @@ static void keep_message(void *context, const char *text)
 
 static void show_progress(void *context, const char *text)
 {
-	if (!pthread_equal(pthread_self(), messages.drawer))
+	if (thread_role() != THREAD_MAIN)
 		return;
 
 	struct pen pen = pen_at(screen_height() - 1);
@@ -40,7 +41,6 @@ void messages_capture(void)
 {
 	static const struct log_sink sink = { keep_message, show_progress };
 
-	messages.drawer = pthread_self();
 	log_set_sink(&sink);
 }
 
@@ -62,9 +62,9 @@ void messages_take_news(struct buffer *out)
 {
 	pthread_mutex_lock(&messages.lock);
 	if (messages.seen < messages.text.len) {
-		const char *line =
-			buffer_text(&messages.text) + EXCHANGE(messages.seen, messages.text.len);
+		const char *line = buffer_text(&messages.text) + messages.seen;
 
+		messages.seen = messages.text.len;
 		out->len = 0;
 		buffer_add(out, line, strcspn(line, "\n"));
 	}

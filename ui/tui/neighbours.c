@@ -1,4 +1,4 @@
-/* One function between its callers and its callees. */
+/* The callers view: one function, with its callers in one pane and its callees in another. */
 #include "ui/tui/widgets.h"
 
 enum {
@@ -11,7 +11,7 @@ struct neighbours {
 	u32 row;
 	struct columns columns;
 	/* By direction: */
-	neighbour_vec found[2];
+	portion_vec found[2];
 	struct scroller panes[2];
 };
 
@@ -41,7 +41,8 @@ static void update(struct view *view, struct browser *browser)
 		self->panes[side].count = self->found[side].len;
 		scroller_place(&self->panes[side], 0, 0);
 	}
-	view->list = view->list ?: &self->panes[TOWARDS_CALLERS];
+	if (!view->list)
+		view->list = &self->panes[TOWARDS_CALLERS];
 	if (!view->list->count)
 		view->list = &self->panes[!active_side(self)];
 }
@@ -60,7 +61,7 @@ static void draw_pane(struct neighbours *self, struct browser *browser, enum dir
 	pen_rule(&pen);
 	scroller_place(pane, y + 1, end);
 	scroller_foreach(i, pane) {
-		const struct neighbour *neighbour = &self->found[side].items[i];
+		const struct portion *neighbour = &self->found[side].items[i];
 
 		pen = scroller_pen(pane, i);
 		pen.selected &= pane == self->view.list;
@@ -68,7 +69,7 @@ static void draw_pane(struct neighbours *self, struct browser *browser, enum dir
 		pen_printf(&pen, STYLE_DIM, "%*.2f%%", PERCENT_WIDTH - 1,
 			   graph_percent(graph, neighbour->weight));
 		pen_bar(&pen, STYLE_BAR, neighbour->weight.period, whole);
-		pen_row(&pen, browser, graph, &self->columns, neighbour->row);
+		pen_row(&pen, browser, graph, &self->columns, neighbour->index);
 	}
 }
 
@@ -102,50 +103,51 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	struct neighbours *self = (struct neighbours *)view;
 	enum direction side = active_side(self);
 	struct scroller *pane = view->list, *other = &self->panes[!side];
-	bool leaves;
+	bool changes_pane;
 
 	switch (input.action) {
 	case ACTION_NEXT:
 	case ACTION_PREVIOUS:
 	case ACTION_LEFT:
 	case ACTION_RIGHT:
-		leaves = true;
+		changes_pane = true;
 		break;
 	case ACTION_DOWN:
-		leaves = side == TOWARDS_CALLERS && pane->cursor + 1 >= pane->count;
+		changes_pane = side == TOWARDS_CALLERS && pane->cursor + 1 >= pane->count;
 		break;
 	case ACTION_UP:
-		leaves = side == TOWARDS_CALLEES && !pane->cursor;
+		changes_pane = side == TOWARDS_CALLEES && !pane->cursor;
 		break;
 	case ACTION_PRESS:
 	case ACTION_WHEEL_UP:
 	case ACTION_WHEEL_DOWN:
-		leaves = scroller_item_at(other, input.y) < other->count &&
-			 scroller_act(other, input);
+		changes_pane = scroller_item_at(other, input.y) < other->count &&
+			       scroller_act(other, input);
 		break;
 	default:
 		return false;
 	}
-	if (leaves && other->count)
+	if (changes_pane && other->count)
 		view->list = other;
-	return leaves;
+	return changes_pane;
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
 	const struct neighbours *self = (struct neighbours *)view;
 
-	return subject_of_row(browser->graph,
-			      view->list->count
-				      ? self->found[active_side(self)].items[view->list->cursor].row
-				      : self->row);
+	return target_of_row(
+		browser->graph,
+		view->list->count ? self->found[active_side(self)].items[view->list->cursor].index
+				  : self->row);
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
 {
 	const struct neighbours *self = (struct neighbours *)view;
 
-	return row_matches(browser, browser->graph, self->found[active_side(self)].items[item].row);
+	return row_matches(browser, browser->graph,
+			   self->found[active_side(self)].items[item].index);
 }
 
 static bool find(struct view *view, struct browser *browser, int step)
@@ -154,7 +156,7 @@ static bool find(struct view *view, struct browser *browser, int step)
 	enum direction other = !active_side(self);
 
 	for (size_t i = 0; i < self->found[other].len; i++) {
-		if (row_matches(browser, browser->graph, self->found[other].items[i].row)) {
+		if (row_matches(browser, browser->graph, self->found[other].items[i].index)) {
 			view->list = &self->panes[other];
 			view->list->cursor = i;
 			return true;
@@ -170,14 +172,15 @@ static void release(struct view *view)
 }
 
 static const struct view_class neighbours_view = {
-	"Callers",
-	"Enter walk  Tab other pane  Esc back  a annotate  f focus  / search",
-	sizeof(struct neighbours),
-	update,
-	draw,
-	act,
-	subject,
-	matches,
-	find,
-	release,
+	.title = "Callers",
+	.hints = HINTS({ "Enter", "walk" }, { "Tab", "other pane" }, { "Esc", "back" },
+		       { "a", "annotate" }, { "f", "focus" }, { "/", "search" }),
+	.size = sizeof(struct neighbours),
+	.update = update,
+	.draw = draw,
+	.act = act,
+	.target = target,
+	.matches = matches,
+	.find = find,
+	.free = release,
 };

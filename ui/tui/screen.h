@@ -1,4 +1,7 @@
-/* The terminal: taking it over, giving it back, and writing on it. */
+/*
+ * The terminal: taking it over, giving it back, and writing on it. All writing goes through a pen,
+ * which moves along one row and cuts off what does not fit.
+ */
 #pragma once
 
 #include "util/base/core.h"

@@ -1,4 +1,7 @@
-/* A strip of activity for each thread, to choose a thread or a time from. */
+/*
+ * The timeline: a strip of activity for each thread, from which to choose a thread or a range of
+ * time. Below the strips are the functions that ran at the cursor.
+ */
 #include "ui/tui/widgets.h"
 
 #include <math.h>
@@ -43,12 +46,13 @@ static void update(struct view *view, struct browser *browser)
 
 	if (browser->live && !view->list)
 		self->column = strip_width() - 1;
-	self->threads.len = self->list.cursor = self->hottest = 0;
-	vec_extend_to(&self->threads, 1);
+	self->threads.len = 0;
+	self->list.cursor = 0;
+	self->hottest = 0;
+	vec_push(&self->threads, (struct portion){ .weight = portions_sum(&threads) });
 	vec_foreach(thread, &threads) {
 		if (thread->index == chosen)
 			self->list.cursor = self->threads.len;
-		weight_add(&self->threads.items[0].weight, thread->weight);
 		vec_push(&self->threads, *thread);
 	}
 	self->list.count = self->threads.len;
@@ -59,11 +63,6 @@ static u64 time_at(const struct timeline *self, int column)
 {
 	return self->span.from +
 	       (u64)((double)(self->span.until - self->span.from) * column / strip_width());
-}
-
-static double seconds_at(const struct browser *browser, u64 time)
-{
-	return (double)(s64)(time - browser->profile->span.first) / NSEC_PER_SEC;
 }
 
 /* What is under the cursor, or marked. */
@@ -87,7 +86,7 @@ static void draw_axis(const struct timeline *self, const struct browser *browser
 	     column += TICK_SPACING) {
 		pen.x = label_width() + column;
 		pen_printf(&pen, STYLE_DIM, "%s%.*f s", glyph("▏", "|"), decimals,
-			   seconds_at(browser, time_at(self, column)));
+			   browser_seconds(browser, time_at(self, column)));
 	}
 }
 
@@ -109,12 +108,15 @@ static void draw_strip(const struct timeline *self, struct browser *browser, siz
 	static const char *const dots[] = { " ", ".", ".", ":", ":", "=", "#", "#" };
 	const struct portion *thread = &self->threads.items[item];
 	const struct task *task = &browser->profile->tasks.items[thread->index];
-	const struct task *zoomed = &browser->zoom.thread;
-	bool left_out = zoomed->comm && (task->tid != zoomed->tid || !thread->index);
+	bool left_out = zoom_has_thread(&browser->zoom) &&
+			(task->tid != browser->zoom.thread.tid || !thread->index);
 	const char *label = label_of(browser, thread->index);
 	int other = self->marking ? self->mark : self->column;
 	struct pen pen = scroller_pen(&self->list, item);
+	enum style style = item ? STYLE_BAR : STYLE_KERNEL;
 
+	if (left_out)
+		style = STYLE_DIM;
 	pen_put(&pen, STYLE_PLAIN, " ");
 	pen_cell(&pen, left_out ? STYLE_DIM : name_style(browser, 0, label), label,
 		 label_width() - 8);
@@ -129,12 +131,7 @@ static void draw_strip(const struct timeline *self, struct browser *browser, siz
 		bool in_range =
 			column >= MIN(self->column, other) && column <= MAX(self->column, other);
 
-		pen_put(&pen,
-			in_range   ? STYLE_RANGE
-			: left_out ? STYLE_DIM
-			: item     ? STYLE_BAR
-				   : STYLE_KERNEL,
-			glyph(blocks[level], dots[level]));
+		pen_put(&pen, in_range ? STYLE_RANGE : style, glyph(blocks[level], dots[level]));
 	}
 }
 
@@ -151,9 +148,10 @@ static void draw_strips(const struct timeline *self, struct browser *browser)
 	double full[2] = { bucket, bucket }; /* for all threads, and for one */
 
 	for (size_t i = 0; i < count * width; i++) {
-		bool is_one = list->top + i / width;
+		bool is_one = list->top + i / width > 0;
 
-		full[is_one] = is_one && is_time ? bucket : MAX(full[is_one], strips[i]);
+		if (!is_one || !is_time)
+			full[is_one] = MAX(full[is_one], strips[i]);
 	}
 	scroller_foreach(i, list)
 		draw_strip(self, browser, i, strips + (i - list->top) * width, full[i > 0]);
@@ -164,13 +162,11 @@ static void draw_details(struct timeline *self, struct browser *browser, int y)
 	struct slice slice = chosen_slice(self);
 	AUTO_VEC portion_vec functions = timeline_functions(
 		browser->profile, &browser->graph->weights, slice, browser->inlines);
-	struct weight whole = { 0 };
+	struct weight whole = portions_sum(&functions);
 	struct pen pen = pen_at(y);
 
-	vec_foreach(function, &functions)
-		weight_add(&whole, function->weight);
 	pen_printf(&pen, STYLE_HEADING, " %s, %.3f-%.3f s", label_of(browser, slice.task),
-		   seconds_at(browser, slice.from), seconds_at(browser, slice.until));
+		   browser_seconds(browser, slice.from), browser_seconds(browser, slice.until));
 	pen_printf(&pen, STYLE_DIM, "  %s sample%s", text_count(whole.samples).text,
 		   whole.samples == 1 ? "" : "s");
 	pen_rule(&pen);
@@ -212,14 +208,16 @@ static void choose(struct timeline *self, struct browser *browser)
 	const struct task *tasks = browser->profile->tasks.items;
 	struct zoom zoom = browser->zoom;
 
-	if (EXCHANGE(self->marking, false)) {
+	if (self->marking) {
 		zoom.from = slice.from;
 		zoom.until = MAX(slice.until, slice.from + 1);
+		self->marking = false;
 		self->column = 0;
-	} else if (slice.task || zoom.thread.comm) {
-		zoom.thread = tasks[zoom.thread.comm && zoom.thread.tid == tasks[slice.task].tid
-					    ? 0
-					    : slice.task];
+	} else if (zoom_has_thread(&zoom) &&
+		   (!slice.task || zoom.thread.tid == tasks[slice.task].tid)) {
+		zoom.thread = (struct task){ 0 };
+	} else if (slice.task) {
+		zoom.thread = tasks[slice.task];
 	} else {
 		browser_say(browser, "Choose a thread, or mark a range of time with Space.");
 		return;
@@ -265,7 +263,8 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 		self->mark = self->column;
 	} else if (input.action == ACTION_ENTER || input.action == ACTION_MARK ||
 		   input.action == ACTION_THREAD) {
-		self->marking &= input.action != ACTION_THREAD;
+		if (input.action == ACTION_THREAD)
+			self->marking = false;
 		choose(self, browser);
 	} else {
 		return false;
@@ -273,9 +272,9 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 	return true;
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
-	return (struct subject){ ((struct timeline *)view)->hottest };
+	return (struct cursor_target){ ((struct timeline *)view)->hottest };
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
@@ -290,13 +289,14 @@ static void release(struct view *view)
 }
 
 const struct view_class timeline_view = {
-	"Timeline",
-	"Space start/end a range  Enter only this thread  Esc undo  Tab leap  / search",
-	sizeof(struct timeline),
-	update,
-	draw,
-	act,
-	subject,
-	matches,
+	.title = "Timeline",
+	.hints = HINTS({ "Space", "start/end a range" }, { "Enter", "only this thread" },
+		       { "Esc", "undo" }, { "Tab", "leap" }, { "/", "search" }),
+	.size = sizeof(struct timeline),
+	.update = update,
+	.draw = draw,
+	.act = act,
+	.target = target,
+	.matches = matches,
 	.free = release,
 };

@@ -1,17 +1,22 @@
-/* The call tree, top down or bottom up. */
+/*
+ * The call tree, top down or bottom up. Until the user opens or closes a node, the hottest path is
+ * open: the one that always takes the heaviest child.
+ */
 #include "ui/tui/widgets.h"
 
 enum {
 	THINNING = 50 /* the hottest path is opened until it is this many times lighter */
 };
 
-enum {
-	CLOSED = 1,
+/* What the user has done to a node. */
+enum node_state {
+	UNTOUCHED,
+	CLOSED,
 	OPEN,
-	OPEN_HOTTEST
+	OPEN_HOTTEST /* and so is the hottest path below it */
 };
 
-struct line {
+struct tree_line {
 	struct tree_node *node;
 	u64 path; /* a hash of the identities from the root to here */
 	u32 depth, indent;
@@ -23,8 +28,8 @@ struct tree {
 	struct scroller list;
 	bool bottom_up;
 	struct tree_node root;
-	VEC(struct line) lines;
-	struct map states; /* by path, where the user has chosen */
+	VEC(struct tree_line) lines;
+	struct map states; /* enum node_state, by path */
 	u64 chosen;        /* the path under the cursor */
 };
 
@@ -39,28 +44,28 @@ static u64 thin_weight(const struct tree_node *start)
 }
 
 /* `least` is how heavy the first child must be to be open unasked; 0 if it is not to be. */
-static void add_children(struct tree *self, const struct graph *graph, struct line parent,
+static void add_children(struct tree *self, const struct graph *graph, struct tree_line parent,
 			 u64 least)
 {
 	tree_node_expand(graph, parent.node);
 	vec_foreach(child, &parent.node->children) {
 		/* A sole child stays in its parent's column, so that deep stacks fit. */
-		struct line line = { child, path_to(graph, parent.path, child), parent.depth + 1,
-				     parent.indent +
-					     (parent.node->children.len > 1 && parent.depth) };
-		u64 state = map_get(&self->states, line.path);
+		struct tree_line line = { child, path_to(graph, parent.path, child),
+					  parent.depth + 1,
+					  parent.indent +
+						  (parent.node->children.len > 1 && parent.depth) };
+		enum node_state state = map_get(&self->states, line.path);
 		bool hottest = least && child == parent.node->children.items &&
 			       child->weight.period >= least;
 
-		line.open = state ? state != CLOSED : hottest;
+		line.open = state == UNTOUCHED ? hottest : state != CLOSED;
 		if (line.path == self->chosen)
 			self->list.cursor = self->lines.len;
 		vec_push(&self->lines, line);
-		if (line.open)
-			add_children(self, graph, line,
-				     state == OPEN_HOTTEST ? thin_weight(child)
-				     : hottest             ? least
-							   : 0);
+		if (state == OPEN_HOTTEST)
+			add_children(self, graph, line, thin_weight(child));
+		else if (line.open)
+			add_children(self, graph, line, hottest ? least : 0);
 	}
 }
 
@@ -68,7 +73,7 @@ static void lay_out(struct tree *self, const struct graph *graph)
 {
 	tree_node_expand(graph, &self->root);
 	self->lines.len = self->list.cursor = 0;
-	add_children(self, graph, (struct line){ &self->root },
+	add_children(self, graph, (struct tree_line){ &self->root },
 		     self->root.children.len ? thin_weight(self->root.children.items) : 0);
 	self->list.count = self->lines.len;
 }
@@ -108,9 +113,16 @@ static void add_numbers(struct pen *pen, const struct tree *self, const struct b
 	pen_bar(pen, STYLE_BAR, node->weight.period, self->root.children.items[0].weight.period);
 }
 
+static const char *node_mark(const struct tree_line *line)
+{
+	if (!line->node->children.len)
+		return "  ";
+	return line->open ? glyph("▾ ", "- ") : glyph("▸ ", "+ ");
+}
+
 static void draw_line(struct tree *self, struct browser *browser, size_t item, int shift, int step)
 {
-	const struct line *line = &self->lines.items[item];
+	const struct tree_line *line = &self->lines.items[item];
 	struct pen pen = scroller_pen(&self->list, item);
 	u32 frame = browser->graph->calls.items[line->node->call].frame;
 	int indent = (int)line->indent * step - shift;
@@ -118,11 +130,7 @@ static void draw_line(struct tree *self, struct browser *browser, size_t item, i
 	tree_node_expand(browser->graph, line->node);
 	add_numbers(&pen, self, browser, line->node);
 	pen_repeat(&pen, STYLE_PLAIN, " ", MIN(indent, pen_room(&pen) * 2 / 3));
-	pen_put(&pen, STYLE_DIM,
-		indent < 0                  ? glyph("« ", "< ")
-		: !line->node->children.len ? "  "
-		: line->open                ? glyph("▾ ", "- ")
-					    : glyph("▸ ", "+ "));
+	pen_put(&pen, STYLE_DIM, indent < 0 ? glyph("« ", "< ") : node_mark(line));
 
 	const char *text = text_of(browser, line->node);
 	const char *note = line->node->recursive ? " (recursive)" : "";
@@ -138,11 +146,9 @@ static void draw(struct view *view, struct browser *browser)
 {
 	struct tree *self = (struct tree *)view;
 	struct pen pen = pen_at(BODY_TOP);
+	const char *top_down_titles = browser->diff ? "   Total   Change " : "   Total    Self";
 
-	pen_printf(&pen, STYLE_HEADING, "%s%*s%s",
-		   self->bottom_up ? "    Self"
-		   : browser->diff ? "   Total   Change "
-				   : "   Total    Self",
+	pen_printf(&pen, STYLE_HEADING, "%s%*s%s", self->bottom_up ? "    Self" : top_down_titles,
 		   bar_width() + 2, "",
 		   self->bottom_up ? "Bottom up: callers below" : "Top down: callees below");
 	scroller_place(&self->list, BODY_TOP + 1, body_end());
@@ -150,7 +156,7 @@ static void draw(struct view *view, struct browser *browser)
 		draw_nothing(browser);
 		return;
 	}
-	const struct line *current = &self->lines.items[self->list.cursor];
+	const struct tree_line *current = &self->lines.items[self->list.cursor];
 	int least = (int)current->indent, most = least, room = screen_width() / 3;
 
 	scroller_foreach(i, &self->list) {
@@ -167,7 +173,7 @@ static void draw(struct view *view, struct browser *browser)
 	self->chosen = current->path;
 }
 
-static void set_state(struct tree *self, const struct graph *graph, u64 path, u64 state)
+static void set_state(struct tree *self, const struct graph *graph, u64 path, enum node_state state)
 {
 	map_entry(&self->states, path)->value = state;
 	lay_out(self, graph);
@@ -180,7 +186,8 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 
 	if (input.action == ACTION_SORT) {
 		self->bottom_up = !self->bottom_up;
-		self->chosen = view->up_to_date = false;
+		self->chosen = 0;
+		view->up_to_date = false;
 		map_free(&self->states);
 		return true;
 	}
@@ -188,29 +195,35 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 				 input.action != ACTION_RIGHT))
 		return false;
 
-	struct line line = self->lines.items[*cursor];
+	struct tree_line line = self->lines.items[*cursor];
 
 	tree_node_expand(browser->graph, line.node);
-	line.open &= line.node->children.len > 0;
-	if (input.action == ACTION_ENTER)
-		set_state(self, browser->graph, line.path, line.open ? CLOSED : OPEN_HOTTEST);
-	else if (line.open == (input.action == ACTION_LEFT))
-		set_state(self, browser->graph, line.path, line.open ? CLOSED : OPEN);
-	else if (line.open)
+
+	bool is_open = line.open && line.node->children.len;
+
+	if (input.action == ACTION_RIGHT && is_open) {
 		++*cursor;
-	else
+	} else if (input.action == ACTION_RIGHT) {
+		set_state(self, browser->graph, line.path, OPEN);
+	} else if (is_open) {
+		set_state(self, browser->graph, line.path, CLOSED);
+	} else if (input.action == ACTION_ENTER) {
+		set_state(self, browser->graph, line.path, OPEN_HOTTEST);
+	} else {
+		/* Left goes from a closed node to its parent. */
 		while (line.depth > 1 && self->lines.items[*cursor].depth >= line.depth)
 			--*cursor;
+	}
 	return true;
 }
 
-static struct subject subject(struct view *view, struct browser *browser)
+static struct cursor_target target(struct view *view, struct browser *browser)
 {
 	const struct tree *self = (struct tree *)view;
 
-	return subject_of_call(browser->graph,
-			       self->lines.len ? self->lines.items[self->list.cursor].node->call
-					       : 0);
+	return target_of_call(browser->graph,
+			      self->lines.len ? self->lines.items[self->list.cursor].node->call
+					      : 0);
 }
 
 static bool matches(struct view *view, struct browser *browser, size_t item)
@@ -229,10 +242,12 @@ static bool find(struct view *view, struct browser *browser, int step)
 
 	if (!call)
 		return false;
-	for (struct tree_node *node = &self->root; (node = tree_node_towards(graph, node, call));) {
+	for (struct tree_node *node = tree_node_towards(graph, &self->root, call); node;
+	     node = tree_node_towards(graph, node, call)) {
 		if (path)
 			map_entry(&self->states, path)->value = OPEN;
-		self->chosen = path = path_to(graph, path, node);
+		path = path_to(graph, path, node);
+		self->chosen = path;
 		if (graph->calls.items[node->call].label == graph->calls.items[call].label)
 			break;
 	}
@@ -251,14 +266,15 @@ static void release(struct view *view)
 }
 
 const struct view_class tree_view = {
-	"Tree",
-	"Enter open/close  s turn over  a annotate  / search  f focus  c callers  i inlines",
-	sizeof(struct tree),
-	update,
-	draw,
-	act,
-	subject,
-	matches,
-	find,
-	release,
+	.title = "Tree",
+	.hints = HINTS({ "Enter", "open/close" }, { "s", "turn over" }, { "a", "annotate" },
+		       { "/", "search" }, { "f", "focus" }, { "c", "callers" }, { "i", "inlines" }),
+	.size = sizeof(struct tree),
+	.update = update,
+	.draw = draw,
+	.act = act,
+	.target = target,
+	.matches = matches,
+	.find = find,
+	.free = release,
 };

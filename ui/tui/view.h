@@ -1,4 +1,8 @@
-/* What the browser and its views know of each other. */
+/*
+ * What the browser and its views know of each other. A view draws the body of the screen and acts
+ * on keys. Four views are tabs. The others, such as the help, are overlays: they open on top of a
+ * tab, and Esc closes them. The browser holds what they share: the graph, the search and the zoom.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -20,24 +24,33 @@ struct scroller {
 	int y, height;
 };
 
-/* What the cursor is on. Either may be 0. */
-struct subject {
+/* The function that the cursor is on, for keys such as `a` to act on. Either may be 0. */
+struct cursor_target {
 	u32 frame, row;
 };
 
 struct browser;
 struct view;
 
-/* Only `update` and `draw` are required. */
+/* A key, and what it does, for the bottom line. */
+struct hint {
+	const char *key, *meaning;
+};
+
+/* A list that ends in an empty hint. */
+#define HINTS(...) ((const struct hint[]){ __VA_ARGS__, { 0 } })
+
+/* A kind of view. Of the functions, only `update` and `draw` are required. */
 struct view_class {
-	const char *title, *hints;
-	size_t size;
+	const char *title;
+	const struct hint *hints;
+	size_t size; /* of its state */
 	/* The graph has new weights, or is a new graph. */
 	void (*update)(struct view *view, struct browser *browser);
 	void (*draw)(struct view *view, struct browser *browser);
 	/* False leaves the input to the browser, which moves `list`. */
 	bool (*act)(struct view *view, struct browser *browser, struct input input);
-	struct subject (*subject)(struct view *view, struct browser *browser);
+	struct cursor_target (*target)(struct view *view, struct browser *browser);
 	/* Whether an item of `list` matches the search. */
 	bool (*matches)(struct view *view, struct browser *browser, size_t item);
 	/* Goes to a match that `list` does not have: the next, the previous or (0) the nearest. */
@@ -55,14 +68,29 @@ struct view {
 extern const struct view_class functions_view, changes_view, tree_view, flame_view, timeline_view,
 	help_view;
 
-/* The filters that keys have set. */
+/* The filters that keys have set. Each is zero while it is not in force. */
 struct zoom {
 	const char *dso;
-	struct function focus; /* none if it has no name */
-	struct task thread;    /* likewise */
+	struct function focus;
+	struct task thread;
 	u64 from, until;
-	size_t depth; /* how many views were open on top of the tab then */
+	size_t depth; /* how many overlays were open when it was set */
 };
+
+static inline bool zoom_has_focus(const struct zoom *zoom)
+{
+	return zoom->focus.name;
+}
+
+static inline bool zoom_has_thread(const struct zoom *zoom)
+{
+	return zoom->thread.comm;
+}
+
+static inline bool zoom_has_time(const struct zoom *zoom)
+{
+	return zoom->until;
+}
 
 struct browser {
 	struct browser_options options;
@@ -110,6 +138,12 @@ static inline const struct metric *browser_metric(const struct browser *browser)
 	return &browser->metrics.items[browser->metric];
 }
 
+/* A time as the screen shows it, in seconds since the first sample. */
+static inline double browser_seconds(const struct browser *browser, u64 time)
+{
+	return (double)(s64)(time - browser->profile->span.first) / NSEC_PER_SEC;
+}
+
 static inline bool browser_matches(const struct browser *browser, const char *text)
 {
 	return browser->search.len && strcasestr(text, browser->search.items);
@@ -118,12 +152,12 @@ static inline bool browser_matches(const struct browser *browser, const char *te
 /* actions.c */
 void browser_handle(struct browser *browser, struct input input);
 
-/* frame.c: the lines above and below a view. */
+/* frame.c */
 void frame_draw(struct browser *browser);
 /* TAB_COUNT if no tab is at this column. */
 size_t frame_tab_at(const struct browser *browser, int x);
 
-/* messages.c: what is logged while the browser has the terminal. */
+/* messages.c */
 void messages_capture(void);
 /* Prints them all on stderr. */
 void messages_release(void);

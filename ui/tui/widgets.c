@@ -6,8 +6,7 @@ enum {
 	WHEEL_LINES = 3,
 	NARROWEST_COLUMN = 4,
 	WIDEST_COLUMN = 28,
-	WIDEST_NAME = 110,
-	GAP = 2
+	WIDEST_NAME = 110
 };
 
 #define HOT_PERCENT 5.0
@@ -19,7 +18,7 @@ void scroller_place(struct scroller *list, int y, int end)
 
 	list->y = y;
 	list->height = (int)height;
-	list->cursor = MIN(list->cursor, list->count - !!list->count);
+	list->cursor = list->count ? MIN(list->cursor, list->count - 1) : 0;
 	list->top = MIN(MIN(list->top, list->cursor), list->count - MIN(list->count, height));
 	if (height && list->cursor >= list->top + height)
 		list->top = list->cursor + 1 - height;
@@ -86,30 +85,34 @@ enum code_kind code_kind_of(const struct profile *profile, u32 frame)
 {
 	const struct binary *binary = profile_function(profile, frame)->binary;
 
-	return binary && binary_in_kernel(binary)     ? CODE_KERNEL
-	       : binary && binary_is_jit(binary)      ? CODE_JIT
-	       : profile->frames.items[frame].inlined ? CODE_INLINED
-						      : CODE_USER;
+	if (binary && binary_in_kernel(binary))
+		return CODE_KERNEL;
+	if (binary && binary_is_jit(binary))
+		return CODE_JIT;
+	return profile->frames.items[frame].inlined ? CODE_INLINED : CODE_USER;
 }
 
 enum style name_style(const struct browser *browser, u32 frame, const char *text)
 {
-	return browser_matches(browser, text) ? STYLE_MATCH
-	       : frame                        ? STYLE_USER + code_kind_of(browser->profile, frame)
-					      : STYLE_PLAIN;
+	if (browser_matches(browser, text))
+		return STYLE_MATCH;
+	return frame ? STYLE_USER + code_kind_of(browser->profile, frame) : STYLE_PLAIN;
 }
 
 enum style heat_style(double share)
 {
-	return share >= HOT_PERCENT    ? STYLE_HOT
-	       : share >= WARM_PERCENT ? STYLE_WARM
-	       : share > 0             ? STYLE_PLAIN
-				       : STYLE_DIM;
+	if (share >= HOT_PERCENT)
+		return STYLE_HOT;
+	if (share >= WARM_PERCENT)
+		return STYLE_WARM;
+	return share > 0 ? STYLE_PLAIN : STYLE_DIM;
 }
 
 enum style change_style(double heat)
 {
-	return heat > 0 ? STYLE_HOT : heat < 0 ? STYLE_BETTER : STYLE_DIM;
+	if (!heat)
+		return STYLE_DIM;
+	return heat > 0 ? STYLE_HOT : STYLE_BETTER;
 }
 
 int bar_width(void)
@@ -154,12 +157,15 @@ void pen_rule(struct pen *pen)
 
 void draw_nothing(const struct browser *browser)
 {
-	pen_put(&(struct pen){ MAX(body_end() / 2, BODY_TOP), 2, screen_width() }, STYLE_NOTICE,
-		browser->earlier_zooms.len
-			? "No samples here pass the filters. Esc undoes the last."
-		: browser->live && live_profile_state(browser->live) == LIVE_RUNNING
-			? "Waiting for samples."
-			: "No samples here.");
+	struct pen pen = { MAX(body_end() / 2, BODY_TOP), 2, screen_width() };
+
+	if (browser->earlier_zooms.len)
+		pen_put(&pen, STYLE_NOTICE,
+			"No samples here pass the filters. Esc undoes the last.");
+	else if (browser->live && live_profile_state(browser->live) == LIVE_RUNNING)
+		pen_put(&pen, STYLE_NOTICE, "Waiting for samples.");
+	else
+		pen_put(&pen, STYLE_NOTICE, "No samples here.");
 }
 
 void wrap_text(const char *text, int width, struct arena *arena, name_vec *lines)
@@ -172,86 +178,102 @@ void wrap_text(const char *text, int width, struct arena *arena, name_vec *lines
 	}
 }
 
-/* The widest value of a key, or 0 if all are the same. Rows too light to matter may be cut. */
-static size_t measure(const struct graph *graph, enum sort_key key)
+static bool is_listed(const struct row *row)
+{
+	return weight_exists(row->total) && !row->is_marker;
+}
+
+static bool key_varies(const struct graph *graph, enum sort_key key)
 {
 	AUTO_VEC struct buffer scratch = { 0 };
 	AUTO_FREE char *first = NULL;
-	size_t width = strlen(sort_key_titles[key]);
-	bool varies = false;
 
 	for (size_t i = 1; i < graph->rows.len; i++) {
-		const struct row *row = &graph->rows.items[i];
-		bool matters = graph_percent(graph, row->self) >= 0.05 ||
-			       graph_percent(graph, row->total) >= 1;
-
-		if (!weight_exists(row->total) || row->is_marker || (varies && !matters))
+		if (!is_listed(&graph->rows.items[i]))
 			continue;
 
-		const char *text = row_text(graph, row, key, &scratch);
+		const char *text = row_text(graph, &graph->rows.items[i], key, &scratch);
 
-		first = first ?: xstrdup(text);
-		varies |= strcmp(first, text) != 0;
-		width = matters ? MAX(width, text_width(text)) : width;
+		if (!first)
+			first = xstrdup(text);
+		else if (strcmp(first, text))
+			return true;
 	}
-	return varies ? width : 0;
+	return false;
 }
 
 static enum sort_key main_key(const struct graph *graph)
 {
-	return sort_keys_mask(&graph->keys) & BIT(BY_SYM) ? BY_SYM
-							  : graph->keys.items[graph->keys.len - 1];
+	return sort_keys_mask(&graph->keys) & BIT(BY_SYM) ? BY_SYM : vec_last(&graph->keys);
 }
 
 struct columns columns_of(const struct graph *graph)
 {
-	struct columns columns = { { { main_key(graph) }, 1 } };
+	struct columns columns = { 0 };
 
+	columns_add_filling(&columns, main_key(graph));
 	for (size_t i = graph->keys.len; i-- > 0;) {
 		enum sort_key key = graph->keys.items[i];
-		size_t width = key == main_key(graph) ? 0 : measure(graph, key);
 
-		if (width) {
-			columns.widths[columns.keys.len] = width;
-			columns.keys.items[columns.keys.len++] = key;
-		}
+		if (key != main_key(graph) && key_varies(graph, key))
+			columns_add(&columns, key, WIDEST_COLUMN);
+	}
+	for (size_t i = 1; i < graph->rows.len; i++) {
+		const struct row *row = &graph->rows.items[i];
+		/* A row that is too light to matter may be cut short. */
+		bool matters = graph_percent(graph, row->self) >= 0.05 ||
+			       graph_percent(graph, row->total) >= 1;
+
+		if (matters && is_listed(row))
+			columns_fit(&columns, graph, row);
 	}
 	return columns;
 }
 
-/* The room that the columns after the first take, if none may be wider than `limit`. */
-static int room_of_others(const struct columns *columns, int limit)
+/* The room that the columns after the first take. */
+static int room_of_others(const struct columns *columns)
 {
-	int room = 0;
+	size_t room = 0;
 
-	for (size_t i = 1; limit && i < columns->keys.len; i++)
-		room += MIN((int)columns->widths[i], limit) + GAP;
-	return room;
+	for (size_t i = 1; i < columns->len; i++)
+		room += columns->items[i].width + COLUMN_GAP;
+	return (int)room;
+}
+
+/* The first column keeps most of the room. The others narrow, the widest first, and at last go. */
+static struct columns squeezed(struct columns columns, int room)
+{
+	int allowed = room * (columns.len > 2 ? 40 : 30) / 100;
+
+	for (size_t limit = WIDEST_COLUMN - 1; room_of_others(&columns) > allowed; limit--) {
+		if (limit < NARROWEST_COLUMN)
+			columns.len = 1;
+		for (size_t i = 1; i < columns.len; i++)
+			columns.items[i].width = MIN(columns.items[i].width, limit);
+	}
+	columns.items[0].width = MIN(room - room_of_others(&columns), WIDEST_NAME);
+	return columns;
 }
 
 void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph,
 	     const struct columns *columns, u32 row)
 {
-	const struct row *shown = &graph->rows.items[row];
-	int room = pen_room(pen), limit = WIDEST_COLUMN;
+	const struct row *shown = row ? &graph->rows.items[row] : NULL;
+	struct columns fitted = squeezed(*columns, pen_room(pen));
 
-	/* The name keeps most of the room. The others give way, the widest first. */
-	while (room_of_others(columns, limit) > room * (columns->keys.len > 2 ? 40 : 30) / 100)
-		limit = limit > NARROWEST_COLUMN ? limit - 1 : 0;
-	for (size_t i = 0; i < (limit ? columns->keys.len : 1); i++) {
-		enum sort_key key = columns->keys.items[i];
-		const char *text =
-			row ? row_text(graph, shown, key, &browser->scratch) : sort_key_titles[key];
-		u32 frame = key == BY_SYM && graph == browser->graph ? shown->frame : 0;
+	for (size_t i = 0; i < fitted.len; i++) {
+		const struct column *column = &fitted.items[i];
+		const char *text = column_text(column, graph, shown, &browser->scratch);
+		/* A row of a diff's old graph has no frame in the browser's profile. */
+		bool has_frame = column->key == BY_SYM && graph == browser->graph;
+		enum style style = STYLE_DIM;
 
-		pen_repeat(pen, STYLE_PLAIN, " ", i ? GAP : 0);
-		pen_cell(pen,
-			 !row                                   ? STYLE_HEADING
-			 : i && !browser_matches(browser, text) ? STYLE_DIM
-								: name_style(browser, frame, text),
-			 text,
-			 i ? MIN((int)columns->widths[i], limit)
-			   : MIN(room - room_of_others(columns, limit), WIDEST_NAME));
+		if (!shown)
+			style = STYLE_HEADING;
+		else if (column->fills || browser_matches(browser, text))
+			style = name_style(browser, has_frame ? shown->frame : 0, text);
+		pen_repeat(pen, STYLE_PLAIN, " ", i ? COLUMN_GAP : 0);
+		pen_cell(pen, style, text, (int)column->width);
 	}
 	pen_finish(pen, STYLE_PLAIN);
 }
@@ -262,10 +284,10 @@ bool row_matches(struct browser *browser, const struct graph *graph, u32 row)
 						 &browser->scratch));
 }
 
-struct subject subject_of_row(const struct graph *graph, u32 row)
+struct cursor_target target_of_row(const struct graph *graph, u32 row)
 {
 	bool has_frame =
 		sort_keys_mask(&graph->keys) & (BIT(BY_SYM) | BIT(BY_SRCLINE) | BIT(BY_DSO));
 
-	return (struct subject){ has_frame ? graph->rows.items[row].frame : 0, row };
+	return (struct cursor_target){ has_frame ? graph->rows.items[row].frame : 0, row };
 }

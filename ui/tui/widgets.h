@@ -1,6 +1,9 @@
-/* The parts that views are drawn from. */
+/*
+ * The parts that views are drawn from: scrolling lists, styles, percentages, bars and table rows.
+ */
 #pragma once
 
+#include "ui/stdio/columns.h"
 #include "ui/tui/view.h"
 
 enum {
@@ -57,20 +60,15 @@ void draw_nothing(const struct browser *browser);
 void wrap_text(const char *text, int width, struct arena *arena, name_vec *lines);
 
 /* The graph's keys as columns: the function's first, and without those that never differ. */
-struct columns {
-	struct sort_keys keys;
-	size_t widths[SORT_KEY_COUNT];
-};
-
-/* Goes by the rows that have samples. */
 struct columns columns_of(const struct graph *graph);
 /* Fills the rest of the line with a row, or with the titles if it is 0. */
 void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph,
 	     const struct columns *columns, u32 row);
 bool row_matches(struct browser *browser, const struct graph *graph, u32 row);
-struct subject subject_of_row(const struct graph *graph, u32 row);
+struct cursor_target target_of_row(const struct graph *graph, u32 row);
 
-static inline struct subject subject_of_call(const struct graph *graph, u32 call)
+static inline struct cursor_target target_of_call(const struct graph *graph, u32 call)
 {
-	return (struct subject){ graph->calls.items[call].frame, graph->calls.items[call].row };
+	return (struct cursor_target){ graph->calls.items[call].frame,
+				       graph->calls.items[call].row };
 }

@@ -1,6 +1,8 @@
 /*
- * Protocol buffers that are written one after another read as one, with their lists joined. So
- * each sample or location is packed at once, as a profile of its own, and no tree of them is kept.
+ * Writes pprof's format, which pprof.proto describes.
+ *
+ * Protocol buffers that are written one after another read as one, with their lists joined. So each
+ * sample or location is packed at once, as a profile of its own, and no tree of them is kept.
  */
 #include "util/export/export.h"
 
@@ -13,7 +15,7 @@
 
 /* A binary's code, at one address whichever process ran it. */
 struct region {
-	u64 rank;
+	u64 rank; /* files first, in the order of their mapping */
 	const struct binary *binary;
 	u64 low, high; /* offsets */
 	u64 bias;      /* from an offset to an address */
@@ -50,19 +52,17 @@ static void emit(struct encoder *encoder, const Pprof__Profile *part)
 	packed->len += pprof__profile__pack(part, (u8 *)packed->items + packed->len);
 }
 
-/* The text must stay where it is, and should be interned. */
+/* The index in the string table, where "" is 0. Texts are told apart by address, and not copied. */
 static s64 text_index(struct encoder *encoder, const char *text)
 {
 	if (!text || !*text)
 		return 0;
 
-	struct map_entry *entry = map_entry(&encoder->text_numbers, (uintptr_t)text);
+	u32 number = map_number(&encoder->text_numbers, (uintptr_t)text);
 
-	if (!entry->value) {
-		entry->value = encoder->texts.len;
+	if (number == encoder->texts.len)
 		vec_push(&encoder->texts, text);
-	}
-	return entry->value;
+	return number;
 }
 
 static void emit_sample(struct encoder *encoder, const struct stack *leaf, struct weight weight,

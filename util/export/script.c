@@ -4,7 +4,7 @@
 #include "util/format/tracepoint.h"
 #include "util/symbols/symbols.h"
 
-enum field {
+enum script_field {
 	COMM,
 	PID,
 	TID,
@@ -30,7 +30,7 @@ static const char *const field_names[FIELD_COUNT] = { "comm",   "pid",    "tid",
 
 /*
  * Samples wait in batches, so that their new locations can be named in parallel. A source file's
- * name depends on which other files there are, so for those a batch is most recordings' whole.
+ * name depends on which other files there are. So with lines, one batch holds most recordings.
  */
 enum {
 	BATCH_SIZE = 16384,
@@ -38,6 +38,7 @@ enum {
 	FLUSH_SIZE = 256 << 10
 };
 
+/* A sample in a batch. Its heading, all that comes before the frames, is already text. */
 struct pending {
 	u64 ip;
 	u32 stack, fields;
@@ -45,7 +46,7 @@ struct pending {
 	bool has_chain;
 };
 
-struct span {
+struct frame_lines {
 	const char *text;
 	size_t size;
 };
@@ -59,7 +60,7 @@ struct script {
 	bool started;
 	VEC(struct pending) batch;
 	struct buffer headings, text;
-	VEC(struct span) lines; /* by location: its frames in a chain */
+	VEC(struct frame_lines) lines; /* by location: its frames in a chain */
 	struct arena arena;
 };
 
@@ -80,7 +81,10 @@ struct error *script_fields_parse(const char *list, struct script_fields *fields
 			return error_hint(
 				error_unknown("field", name, field_names, FIELD_COUNT),
 				"The fields are comm, pid, tid, cpu, time, period, event, trace, addr, ip, sym, symoff, dso and srcline.");
-		*(sign == '-' ? &fields->removed : &fields->added) |= BIT(field);
+		if (sign == '-')
+			fields->removed |= BIT(field);
+		else
+			fields->added |= BIT(field);
 		fields->only_added |= !sign;
 	}
 	return NULL;
@@ -181,9 +185,11 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 			 shows_callers(script->options);
 	u32 fields = fields_for(&script->options->fields, &sample->event->attr, has_chain);
 
-	for (size_t *i = &script->events_measured; *i < header->events.len; ++*i)
+	/* A stream can bring new events. */
+	for (size_t i = script->events_measured; i < header->events.len; i++)
 		script->name_width =
-			MAX(script->name_width, strlen(event_name(header->events.items[*i])));
+			MAX(script->name_width, strlen(event_name(header->events.items[i])));
+	script->events_measured = header->events.len;
 	add_who_and_when(script, item, fields, has_chain);
 	if (fields & BIT(PERIOD)) {
 		buffer_add_number(out, sample->period, 10, 10, ' ');
@@ -191,9 +197,13 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 	}
 	if (fields & BIT(EVENT))
 		add_padded(out, event_name(sample->event), script->name_width, ": ");
-	if (fields & BIT(TRACE) && sample->raw &&
-	    (script->tracepoints = script->tracepoints ?: tracepoints_load(header)))
-		tracepoints_print(script->tracepoints, sample, name_in_kernel, item->machine, out);
+	if (fields & BIT(TRACE) && sample->raw) {
+		if (!script->tracepoints)
+			script->tracepoints = tracepoints_load(header);
+		if (script->tracepoints)
+			tracepoints_print(script->tracepoints, sample, name_in_kernel,
+					  item->machine, out);
+	}
 	if (fields & BIT(ADDR))
 		buffer_add_number(out, sample->address, 16, 16, ' ');
 	vec_push(&script->batch,
@@ -221,10 +231,10 @@ static void add_frame(const struct profile *profile, const struct location *loca
 		buffer_add_number(out, offset - location->function_start, 16, 0, 0);
 	}
 	if (fields & BIT(DSO)) {
+		const char *path = binary ? binary->key.path : "[unknown]";
+
 		buffer_add_text(out, " (");
-		text_add_safe(out, frame->inlined ? "inlined"
-				   : binary       ? binary->key.path
-						  : "[unknown]");
+		text_add_safe(out, frame->inlined ? "inlined" : path);
 		vec_push(out, ')');
 	}
 	if (fields & BIT(SRCLINE))
@@ -234,10 +244,10 @@ static void add_frame(const struct profile *profile, const struct location *loca
 }
 
 /* All samples with chains show the same fields of a frame, so its lines are made once. */
-static struct span lines_of(struct script *script, u32 id, u32 fields)
+static struct frame_lines lines_of(struct script *script, u32 id, u32 fields)
 {
 	const struct location *location = &script->profile->locations.items[id];
-	struct span *span = &script->lines.items[id];
+	struct frame_lines *span = &script->lines.items[id];
 
 	if (!span->text) {
 		AUTO_VEC struct buffer text = { 0 };
@@ -245,8 +255,9 @@ static struct span lines_of(struct script *script, u32 id, u32 fields)
 		for (u32 frame = location->first_frame; frame <= location_outer_frame(location);
 		     frame++)
 			add_frame(script->profile, location, frame, fields, true, &text);
-		*span = (struct span){ arena_strndup(&script->arena, buffer_text(&text), text.len),
-				       text.len };
+		*span = (struct frame_lines){
+			arena_strndup(&script->arena, buffer_text(&text), text.len), text.len
+		};
 	}
 	return *span;
 }
@@ -268,7 +279,7 @@ static void add_stack(struct script *script, const struct pending *sample)
 	vec_push(out, '\n');
 	for (u64 left = script->options->max_frames ?: ~0ULL; stack->parent && left;
 	     stack = &stacks[stack->parent], left--) {
-		struct span lines = lines_of(script, stack->location, sample->fields);
+		struct frame_lines lines = lines_of(script, stack->location, sample->fields);
 
 		buffer_add(out, lines.text, lines.size);
 	}
@@ -279,12 +290,14 @@ static void write_batch(struct script *script)
 	struct profile *profile = script->profile;
 	size_t heading_start = 0;
 
-	if (!EXCHANGE(script->started, true) && script->options->write_header)
+	if (!script->started && script->options->write_header)
 		script->options->write_header(profile->header, script->out);
+	script->started = true;
 	vec_extend_to(&script->lines, profile->locations.len);
 	vec_foreach(sample, &script->batch) {
-		size_t start = EXCHANGE(heading_start, sample->heading_end);
+		size_t start = heading_start;
 
+		heading_start = sample->heading_end;
 		if (!profile_keeps(profile, &profile->stacks.items[sample->stack]))
 			continue;
 		buffer_add(&script->text, buffer_text(&script->headings) + start,

@@ -1,6 +1,7 @@
 /*
- * The file holds the graph twice: the wide frames as shapes, for viewers that run no script, and
- * as many frames as fit as rows of numbers, from which svg.js draws whatever is zoomed into.
+ * Writes a flame graph as SVG. The file holds the graph twice: the wide frames as shapes, for
+ * viewers that run no script, and as many frames as fit as rows of numbers, from which svg.js draws
+ * whatever is zoomed into.
  */
 #include "util/export/export.h"
 
@@ -33,7 +34,7 @@ static const char style[] =
 	"background:#fffff4;white-space:pre-wrap;overflow-wrap:anywhere}#tip:empty{display:none}";
 
 struct ranked_call {
-	u64 rank;
+	u64 rank; /* lowest for the heaviest */
 	u32 call;
 };
 
@@ -77,10 +78,11 @@ static void add_name(struct drawing *drawing, struct buffer *out, u32 index, siz
 			   index ? call_text(drawing->graph, call, &drawing->scratch) : "all",
 			   width);
 	/* Characters without width could make a name of any size. */
-	if (drawing->name.len > 4 * width)
-		for (drawing->name.len = 4 * width;
-		     (drawing->name.items[drawing->name.len] & 0xc0) == 0x80;)
+	if (drawing->name.len > 4 * width) {
+		drawing->name.len = 4 * width;
+		while ((drawing->name.items[drawing->name.len] & 0xc0) == 0x80)
 			drawing->name.len--;
+	}
 	add_escaped(out, buffer_text(&drawing->name));
 }
 
@@ -97,7 +99,9 @@ static u32 colour_of(const struct drawing *drawing, u32 index)
 					call->total);
 		u32 pale = 13 - (u32)lround(sqrt(fabs(heat)) * 7);
 
-		return heat > 0 ? 0xf00 + pale * 0x11 : heat < 0 ? pale * 0x110 + 0x1f : 0xddd;
+		if (!heat)
+			return 0xddd;
+		return heat > 0 ? 0xf00 + pale * 0x11 : pale * 0x110 + 0x1f;
 	}
 
 	const struct function *function = profile_function(drawing->graph->profile, call->frame);
@@ -105,11 +109,13 @@ static u32 colour_of(const struct drawing *drawing, u32 index)
 	if (!function->binary)
 		return 0xddd;
 
-	u64 hash = hash_bytes(function->name, strlen(function->name), 0);
+	u64 hash = hash_text(function->name, 0);
 
-	return binary_in_kernel(function->binary) ? kernel[hash % ARRAY_SIZE(kernel)]
-	       : binary_is_jit(function->binary)  ? jit[hash % ARRAY_SIZE(jit)]
-						  : user[hash % ARRAY_SIZE(user)];
+	if (binary_in_kernel(function->binary))
+		return kernel[hash % ARRAY_SIZE(kernel)];
+	if (binary_is_jit(function->binary))
+		return jit[hash % ARRAY_SIZE(jit)];
+	return user[hash % ARRAY_SIZE(user)];
 }
 
 static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, u32 colour)
@@ -140,8 +146,7 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 static u32 name_number(struct drawing *drawing, u32 index)
 {
 	const struct call *call = &drawing->graph->calls.items[index];
-	struct map_entry *entry =
-		map_entry(&drawing->name_of_label, pair_key(!call->frame, call->label));
+	struct map_entry *entry = map_entry(&drawing->name_of_label, call_label_key(call));
 
 	if (!entry->value) {
 		entry->value = drawing->name_of_label.len;
@@ -165,17 +170,18 @@ static void place_call(struct drawing *drawing, u32 index)
 	u32 colour = colour_of(drawing, index);
 	u64 start = 0, old = drawing->diff ? diff_old_call(drawing->diff, index)->total.period : 0;
 
-	if (parent--) {
-		struct placed *above = &drawing->placed.items[parent];
+	if (parent) {
+		struct placed *above = &drawing->placed.items[parent - 1];
 
 		depth = above->depth + 1;
-		start = EXCHANGE(above->next, above->next + call->total.period);
+		start = above->next;
+		above->next += call->total.period;
 	}
 	vec_push(&drawing->placed, (struct placed){ depth, start });
 	map_entry(&drawing->place_of_call, index)->value = drawing->placed.len;
 	add_shape(drawing, index, start, depth, colour);
 
-	const u64 fields[] = { depth ? parent : 0,
+	const u64 fields[] = { parent ? parent - 1 : 0,
 			       name_number(drawing, index),
 			       call->total.period / drawing->unit,
 			       call->self.period / drawing->unit,
@@ -188,11 +194,16 @@ static void place_call(struct drawing *drawing, u32 index)
 	}
 }
 
+static u64 greatest_common_divisor(u64 a, u64 b)
+{
+	return b ? greatest_common_divisor(b, a % b) : a;
+}
+
+/* The largest number that divides `unit` and the period of every call. */
 static u64 common_unit(const struct graph *graph, u64 unit)
 {
-	vec_foreach(call, &graph->calls)
-		for (u64 rest = call->self.period; rest && unit != 1;)
-			rest = EXCHANGE(unit, rest) % rest;
+	for (size_t i = 0; i < graph->calls.len && unit != 1; i++)
+		unit = greatest_common_divisor(unit, graph->calls.items[i].self.period);
 	return unit;
 }
 

@@ -54,12 +54,3 @@ DEFINE_DROP(pipeline)
 /* The item lasts until the next call. After false, ask pipeline_end() why. */
 bool pipeline_next(struct pipeline *pipeline, struct item *item);
 MUST_USE struct error *pipeline_end(struct pipeline *pipeline);
-
-#define pipeline_lost(pipeline, event) losses_count(&(pipeline)->losses, event)
-#define pipeline_lost_only_samples(pipeline, event) \
-	losses_are_only_samples(&(pipeline)->losses, event)
-#define pipeline_throttles(pipeline, event) losses_throttles(&(pipeline)->losses, event)
-#define pipeline_describe_missed gaps_describe_missed
-#define coverage_explain_unsampled(it, ...) \
-	gaps_explain_unsampled(CONTAINER_OF(it, struct pipeline, coverage), __VA_ARGS__)
-#include "util/pipeline/gaps.h"

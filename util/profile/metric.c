@@ -120,9 +120,9 @@ static void add_event(struct profile *profile, struct metric *metric, struct eve
 	metric->events = events;
 	metric->samples += samples[event->index];
 	metric->filtered_out += map_get(&profile->filtered_out, event->index);
-	metric->lost += pipeline_lost(profile->pipeline, event);
-	metric->lost_other_records |= !pipeline_lost_only_samples(profile->pipeline, event);
-	metric->throttles += pipeline_throttles(profile->pipeline, event);
+	metric->lost += losses_count(&profile->pipeline->losses, event);
+	metric->lost_other_records |= !losses_are_only_samples(&profile->pipeline->losses, event);
+	metric->throttles += losses_throttles(&profile->pipeline->losses, event);
 }
 
 /* The metric that has the same event on another type of core, or NULL. */

@@ -164,13 +164,11 @@ void name_new_locations(struct profile *profile)
 			name_without_binary(profile, id);
 			continue;
 		}
-		struct map_entry *entry = map_entry(&batch_of, binary->index);
+		u32 number = map_number(&batch_of, binary->index);
 
-		if (!entry->value) {
+		if (number > naming.batches.len)
 			vec_push(&naming.batches, (struct batch){ binary });
-			entry->value = naming.batches.len;
-		}
-		vec_push(&naming.batches.items[entry->value - 1].locations, id);
+		vec_push(&naming.batches.items[number - 1].locations, id);
 	}
 	vec_sort(&naming.batches, compare_batches);
 	parallel_for(naming.batches.len, name_batch, &naming);

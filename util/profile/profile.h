@@ -25,6 +25,12 @@ static inline void weight_add(struct weight *sum, struct weight more)
 	sum->samples += more.samples;
 }
 
+/* For sorting, with the heavier first. */
+static inline int compare_weights(struct weight a, struct weight b)
+{
+	return COMPARE(b.period, a.period);
+}
+
 /* Unsampled time has a period but no samples, and a sample may have a period of zero. */
 static inline bool weight_exists(struct weight weight)
 {

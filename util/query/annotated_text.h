@@ -1,4 +1,7 @@
-/* An annotated function as lines to read: its source, its instructions, or both. */
+/*
+ * Turns an annotation into lines to read: the function's source, its disassembly, or both. Each
+ * line is an entry, with its cost beside it.
+ */
 #pragma once
 
 #include "util/query/annotation.h"
@@ -9,10 +12,6 @@ enum annotate_mode {
 	ANNOTATE_BOTH,
 	ANNOTATE_MODE_COUNT
 };
-
-#define LIST_SOURCE ANNOTATE_SOURCE
-#define LIST_INSTRUCTIONS ANNOTATE_INSTRUCTIONS
-#define LIST_BOTH ANNOTATE_BOTH
 
 struct annotate_options {
 	enum annotate_mode mode;

@@ -1,20 +1,29 @@
 #include "util/query/annotation.h"
 
 #include "util/base/text.h"
+#include "util/query/histogram.h"
 #include "util/symbols/symbols.h"
 
-/* A location whose frames include the function. */
-struct place {
-	u32 frame; /* the function's innermost one */
-	u32 line;  /* an index into the annotation's */
+/* What counting needs to know of one of the annotation's instructions. */
+struct instruction_facts {
+	u32 line;    /* an index into the annotation's lines */
+	u32 frame;   /* the function's innermost frame there */
+	bool is_own; /* it is not the code of another function that was inlined into this one */
 };
 
-struct tally {
+/* A stack that ends at one of the function's instructions. */
+struct visit {
+	u32 instruction;
+	u32 outer; /* the nearest visit among its callers, or 0 */
+};
+
+struct annotator {
 	struct annotation *annotation;
-	u32 *place_of;            /* by location: 1 + an index into `places` and the instructions */
-	VEC(struct place) places; /* as the instructions */
-	struct map lines;
-	struct map callees; /* periods, by line (even) or instruction (odd), and function */
+	struct map instruction_numbers, line_numbers; /* from 1 */
+	VEC(struct instruction_facts) facts;          /* by instruction */
+	VEC(struct visit) visits;                     /* from 1 */
+	struct histogram line_callees,
+		instruction_callees; /* by the caller's index, and function */
 };
 
 /* The innermost of a location's frames that is the function's, or 0. */
@@ -31,7 +40,7 @@ static u32 frame_in(const struct profile *profile, const struct location *locati
 }
 
 bool annotation_line_at(const struct annotation *annotation, const struct location *host,
-			u64 offset, struct site *line)
+			u64 offset, struct code_site *line)
 {
 	const struct profile *profile = annotation->profile;
 	const char *host_name = profile_function(profile, location_outer_frame(host))->name;
@@ -51,145 +60,145 @@ bool annotation_line_at(const struct annotation *annotation, const struct locati
 	return false;
 }
 
-static u32 place_of(struct tally *tally, u32 index, u32 frame)
+/* The index of a location's instruction. It is added if it is new, and so is its line. */
+static u32 instruction_at(struct annotator *annotator, u32 index, u32 frame)
 {
-	struct annotation *annotation = tally->annotation;
+	struct annotation *annotation = annotator->annotation;
 	const struct location *location = &annotation->profile->locations.items[index];
-	struct site site = { .location = index };
+	u32 number = map_number(&annotator->instruction_numbers, index);
+	struct code_site site = { .location = index };
 
-	if (tally->place_of[index])
-		return tally->place_of[index];
+	if (number <= annotation->instructions.len)
+		return number - 1;
 	if (location->binary)
 		annotation_line_at(annotation, location, location->offset, &site);
 
-	struct map_entry *line =
-		map_entry(&tally->lines, hash_u64((uintptr_t)site.file) + site.line);
+	u32 line = map_number(&annotator->line_numbers, hash_u64((uintptr_t)site.file) + site.line);
+	bool is_own = !annotation->inlines || frame == location->first_frame;
 
-	if (!line->value) {
+	if (line > annotation->lines.len)
 		vec_push(&annotation->lines, site);
-		line->value = annotation->lines.len;
-	}
 	vec_push(&annotation->instructions, site);
-	vec_push(&tally->places, (struct place){ frame, line->value - 1 });
-	return tally->place_of[index] = tally->places.len;
+	vec_push(&annotator->facts, (struct instruction_facts){ line - 1, frame, is_own });
+	return number - 1;
 }
 
-static void add_callee(struct tally *tally, struct cost *cost, u32 key, u32 frame, u64 period)
+/* Counts a call from one of `sites` to a frame's function, and notes the heaviest callee so far. */
+static void add_callee(const struct profile *profile, struct histogram *callees,
+		       code_site_vec *sites, u32 site, u32 frame, struct weight weight)
 {
-	u32 function = tally->annotation->profile->frames.items[frame].function;
+	u64 key = pair_key(site, profile->frames.items[frame].function);
+	u64 period = histogram_add(callees, key, frame, weight)->weight.period;
+	struct cost *cost = &sites->items[site].cost;
 
-	if (!period)
-		return;
-
-	struct map_entry *entry = map_entry(&tally->callees, pair_key(key, function));
-
-	entry->value += period;
-	if (entry->value > cost->callee_period) {
+	if (period > cost->callee_period) {
 		cost->callee = frame;
-		cost->callee_period = entry->value;
+		cost->callee_period = period;
 	}
 }
 
-/* A stack with samples that ends in a place, and the nearest such among its callers. */
-struct visit {
-	u32 place, outer;
-};
-
-static void add_visit(struct tally *tally, const struct visit *visits, u32 index,
-		      struct weight self, struct weight total)
+/* Under recursion, only the outermost visit to a line or an instruction adds to its total. */
+static void add_visit(struct annotator *annotator, struct visit visit, struct weight self,
+		      struct weight total)
 {
-	struct annotation *annotation = tally->annotation;
-	const struct place *places = tally->places.items, *place = &places[visits[index].place];
-	struct site *instruction = &annotation->instructions.items[visits[index].place];
-	struct cost *line = &annotation->lines.items[place->line].cost;
+	struct annotation *annotation = annotator->annotation;
+	const struct instruction_facts *facts = &annotator->facts.items[visit.instruction];
+	struct cost *instruction = &annotation->instructions.items[visit.instruction].cost;
+	struct cost *line = &annotation->lines.items[facts->line].cost;
 	bool line_counted = false, instruction_counted = false;
-	bool is_own =
-		!annotation->inlines ||
-		place->frame ==
-			annotation->profile->locations.items[instruction->location].first_frame;
 
-	for (u32 at = visits[index].outer; at && !instruction_counted; at = visits[at].outer) {
-		line_counted |= places[visits[at].place].line == place->line;
-		instruction_counted = visits[at].place == visits[index].place;
+	for (u32 at = visit.outer; at && !instruction_counted;
+	     at = annotator->visits.items[at].outer) {
+		u32 outer = annotator->visits.items[at].instruction;
+
+		line_counted |= annotator->facts.items[outer].line == facts->line;
+		instruction_counted = outer == visit.instruction;
 	}
-	weight_add(&instruction->cost.self, self);
-	if (is_own) {
+	weight_add(&instruction->self, self);
+	if (facts->is_own) {
 		weight_add(&line->self, self);
 		weight_add(&annotation->cost.self, self);
 	} else {
-		add_callee(tally, line, 2 * place->line, place->frame - 1, total.period);
+		add_callee(annotation->profile, &annotator->line_callees, &annotation->lines,
+			   facts->line, facts->frame - 1, total);
 	}
 	if (!instruction_counted)
-		weight_add(&instruction->cost.total, total);
+		weight_add(&instruction->total, total);
 	if (!line_counted)
 		weight_add(&line->total, total);
-	if (!visits[index].outer)
+	if (!visit.outer)
 		weight_add(&annotation->cost.total, total);
+	vec_push(&annotator->visits, visit);
 }
 
-static void add_call(struct tally *tally, u32 from, const struct location *callee, u64 period)
+/* Counts the call that an instruction makes to the end of a stack. */
+static void add_call(struct annotator *annotator, u32 instruction, u32 stack, struct weight total)
 {
-	struct annotation *annotation = tally->annotation;
-	u32 line = tally->places.items[from].line, frame = location_outer_frame(callee);
-	struct site *instruction = &annotation->instructions.items[from];
-	const struct location *caller =
-		&annotation->profile->locations.items[instruction->location];
+	struct annotation *annotation = annotator->annotation;
+	const struct profile *profile = annotation->profile;
+	const struct instruction_facts *facts = &annotator->facts.items[instruction];
+	u32 frame = location_outer_frame(stack_location(profile, stack));
 
 	/* Anything else is an interrupt, which this code did not call. */
-	if (!caller->is_return)
+	if (!stack_location(profile, profile->stacks.items[stack].parent)->is_return)
 		return;
-	add_callee(tally, &instruction->cost, 2 * from + 1, frame, period);
-	if (!annotation->inlines || tally->places.items[from].frame == caller->first_frame)
-		add_callee(tally, &annotation->lines.items[line].cost, 2 * line, frame, period);
+	add_callee(profile, &annotator->instruction_callees, &annotation->instructions, instruction,
+		   frame, total);
+	if (facts->is_own)
+		add_callee(profile, &annotator->line_callees, &annotation->lines, facts->line,
+			   frame, total);
 }
 
-static void visit_stacks(struct tally *tally, const struct weights *weights, const u32 *frames)
+/* `frames` has the function's frame in each location, or 0. */
+static void visit_stacks(struct annotator *annotator, const struct weights *weights,
+			 const u32 *frames)
 {
-	const struct profile *profile = tally->annotation->profile;
+	const struct profile *profile = annotator->annotation->profile;
 	const struct stack *stacks = profile->stacks.items;
 	size_t count = weights->selected.len;
 	AUTO_FREE struct weight *totals = xcalloc(count, sizeof(*totals));
-	AUTO_FREE u32 *nearest = xcalloc(count, sizeof(*nearest));
-	AUTO_VEC VEC(struct visit) visits = { 0 };
+	AUTO_FREE u32 *last_visit = xcalloc(count, sizeof(*last_visit)); /* on each stack */
 
-	vec_extend_to(&visits, 1);
-	vec_reserve(&tally->places, 1);
-	vec_reserve(&tally->annotation->lines, 1);
-	vec_reserve(&tally->annotation->instructions, 1);
+	vec_extend_to(&annotator->visits, 1);
 	for (size_t i = count - 1; i > 0; i--) {
 		weight_add(&totals[i], stack_weight(profile, weights, i));
 		weight_add(&totals[stacks[i].parent], totals[i]);
 	}
 	for (size_t i = 1; i < count; i++) {
 		u32 location = stacks[i].location, caller = stacks[stacks[i].parent].location;
+		u32 outer = last_visit[stacks[i].parent];
 
 		if (!totals[i].samples)
 			continue;
-		nearest[i] = nearest[stacks[i].parent];
-		if (nearest[i] && frames[caller])
-			add_call(tally, tally->place_of[caller] - 1,
-				 &profile->locations.items[location], totals[i].period);
-		if (!frames[location])
+		if (outer && frames[caller])
+			add_call(annotator, annotator->visits.items[outer].instruction, i,
+				 totals[i]);
+		if (!frames[location]) {
+			last_visit[i] = outer;
 			continue;
-		vec_push(&visits, (struct visit){ place_of(tally, location, frames[location]) - 1,
-						  nearest[i] });
-		nearest[i] = visits.len - 1;
-		add_visit(tally, visits.items, nearest[i], stack_weight(profile, weights, i),
-			  totals[i]);
+		}
+
+		struct visit visit = { instruction_at(annotator, location, frames[location]),
+				       outer };
+
+		last_visit[i] = annotator->visits.len;
+		add_visit(annotator, visit, stack_weight(profile, weights, i), totals[i]);
 	}
 }
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct site *a = left, *b = right;
+	const struct code_site *a = left, *b = right;
 
 	return strcmp(a->file ?: "", b->file ?: "") ?: COMPARE(a->line, b->line);
 }
 
 static int compare_instructions(const void *left, const void *right, void *locations)
 {
-	const struct location *a = (struct location *)locations + ((struct site *)left)->location,
-			      *b = (struct location *)locations + ((struct site *)right)->location;
+	const struct location *a = (struct location *)locations +
+				   ((struct code_site *)left)->location,
+			      *b = (struct location *)locations +
+				   ((struct code_site *)right)->location;
 
 	return COMPARE(a->binary ? a->binary->index : 0, b->binary ? b->binary->index : 0)
 		       ?: COMPARE(a->offset, b->offset);
@@ -200,20 +209,20 @@ struct annotation annotation_of(const struct profile *profile, const struct weig
 {
 	struct annotation annotation = { profile, *function,
 					 inlines && !profile->options.no_inline };
-	struct tally tally = { &annotation, xcalloc(profile->locations.len, sizeof(u32)) };
+	struct annotator annotator = { &annotation };
 	AUTO_FREE u32 *frames = xcalloc(profile->locations.len, sizeof(*frames));
 
 	for (size_t i = 1; i < profile->locations.len; i++)
 		frames[i] = frame_in(profile, &profile->locations.items[i], function, inlines);
-	visit_stacks(&tally, weights, frames);
+	visit_stacks(&annotator, weights, frames);
 	vec_sort(&annotation.lines, compare_lines);
-	if (annotation.instructions.len)
-		qsort_r(annotation.instructions.items, annotation.instructions.len,
-			sizeof(struct site), compare_instructions, profile->locations.items);
-	free(tally.place_of);
-	vec_free(&tally.places);
-	map_free(&tally.lines);
-	map_free(&tally.callees);
+	vec_sort_with(&annotation.instructions, compare_instructions, profile->locations.items);
+	map_free(&annotator.instruction_numbers);
+	map_free(&annotator.line_numbers);
+	vec_free(&annotator.facts);
+	vec_free(&annotator.visits);
+	histogram_free(&annotator.line_callees);
+	histogram_free(&annotator.instruction_callees);
 	return annotation;
 }
 
@@ -223,71 +232,81 @@ void annotation_free(struct annotation *annotation)
 	vec_free(&annotation->instructions);
 }
 
-enum likeness {
-	UNLIKE,
-	CONTAINS,
-	SAME_BUT_FOR_CASE_OR_SCOPE,
-	SAME
+/* How well a function's name fits what the user typed. Higher is better. */
+enum name_fit {
+	FIT_NONE,
+	FIT_PART,
+	FIT_BUT_FOR_CASE_OR_SCOPE,
+	FIT_EXACT
 };
 
-static enum likeness likeness_of(const char *name, const char *typed)
+static enum name_fit name_fit(const char *name, const char *typed)
 {
 	const char *found = strcasestr(name, typed);
 
 	if (!*typed || !strcmp(name, typed))
-		return SAME;
+		return FIT_EXACT;
 	if (!found)
-		return UNLIKE;
-	return (found == name || found[-1] == ':') && strchr("<.", found[strlen(typed)])
-		       ? SAME_BUT_FOR_CASE_OR_SCOPE
-		       : CONTAINS;
+		return FIT_NONE;
+
+	char next = found[strlen(typed)];
+	bool starts_name = found == name || found[-1] == ':';
+	bool ends_name = !next || next == '<' || next == '.';
+
+	return starts_name && ends_name ? FIT_BUT_FOR_CASE_OR_SCOPE : FIT_PART;
 }
 
-/* By function: 1 more than its own period if it is on any stack with samples, else 0. */
-static u64 *rank_functions(const struct profile *profile, const struct weights *weights)
+struct function_use {
+	bool on_a_stack; /* that has samples */
+	u64 self_period;
+};
+
+/* One for each function. */
+static struct function_use *find_uses(const struct profile *profile, const struct weights *weights)
 {
-	u64 *ranks = xcalloc(profile->functions.len, sizeof(*ranks));
-	AUTO_FREE bool *used = xcalloc(weights->selected.len, sizeof(*used));
+	struct function_use *uses = xcalloc(profile->functions.len, sizeof(*uses));
+	AUTO_FREE bool *is_caller = xcalloc(weights->selected.len, sizeof(*is_caller));
 
 	for (size_t i = weights->selected.len - 1; i > 0; i--) {
-		const struct stack *stack = &profile->stacks.items[i];
-		const struct location *location = &profile->locations.items[stack->location];
+		const struct location *location = stack_location(profile, i);
+		const struct frame *frames = &profile->frames.items[location->first_frame];
+		struct weight self = stack_weight(profile, weights, i);
 
-		if (!used[i] && !stack_weight(profile, weights, i).samples)
+		if (!is_caller[i] && !self.samples)
 			continue;
-		used[stack->parent] = true;
-		for (u32 n = 0; n < location->frame_count; n++) {
-			u64 *rank =
-				&ranks[profile->frames.items[location->first_frame + n].function];
-
-			*rank = MAX(*rank, 1) + (n ? 0 : stack_weight(profile, weights, i).period);
-		}
+		is_caller[profile->stacks.items[i].parent] = true;
+		uses[frames[0].function].self_period += self.period;
+		for (u32 n = 0; n < location->frame_count; n++)
+			uses[frames[n].function].on_a_stack = true;
 	}
-	return ranks;
+	return uses;
 }
 
 struct error *annotation_choose(const struct profile *profile, const struct weights *weights,
 				const char *name, const struct function **out)
 {
-	AUTO_FREE u64 *ranks = rank_functions(profile, weights);
+	AUTO_FREE struct function_use *uses = find_uses(profile, weights);
 	AUTO_VEC name_vec names = { 0 };
-	enum likeness closest = CONTAINS;
-	u64 highest = 0;
+	enum name_fit best_fit = FIT_NONE;
+	u64 best_period = 0;
 
 	for (size_t i = 1; i < profile->functions.len; i++) {
 		const struct function *function = &profile->functions.items[i];
-		enum likeness likeness =
-			ranks[i] ? likeness_of(function->name, name ?: "") : UNLIKE;
 
-		if (ranks[i])
-			vec_push(&names, function->name);
-		if (likeness > closest || (likeness == closest && ranks[i] > highest)) {
-			closest = likeness;
-			highest = ranks[i];
+		if (!uses[i].on_a_stack)
+			continue;
+
+		enum name_fit fit = name_fit(function->name, name ?: "");
+
+		vec_push(&names, function->name);
+		if (fit > best_fit ||
+		    (fit && fit == best_fit && uses[i].self_period > best_period)) {
+			best_fit = fit;
+			best_period = uses[i].self_period;
 			*out = function;
 		}
 	}
-	if (highest)
+	if (best_fit)
 		return NULL;
 	if (!names.len)
 		return error_new("there are no samples to annotate");

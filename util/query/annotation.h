@@ -1,4 +1,7 @@
-/* What each line and each instruction of one function costs. */
+/*
+ * An annotation says what each source line and each instruction of one function costs. Self is the
+ * samples taken there. Total adds those taken in whatever was called from there.
+ */
 #pragma once
 
 #include "util/query/selection.h"
@@ -6,27 +9,28 @@
 struct cost {
 	struct weight self;
 	struct weight total; /* each sample once, however deep the recursion */
-	u32 callee;          /* a frame of the function that most is spent under, or 0 */
+	u32 callee;          /* a frame of the heaviest function that is called from here, or 0 */
 	u64 callee_period;
 };
 
 /* A line of source, or an instruction that was on some stack. */
-struct site {
+struct code_site {
 	const char *file; /* NULL if unknown */
 	u32 line;
 	u32 location; /* of an instruction */
 	struct cost cost;
 };
 
-typedef VEC(struct site) site_vec;
+typedef VEC(struct code_site) code_site_vec;
 
 struct annotation {
 	const struct profile *profile;
 	struct function function;
 	bool inlines;
 	struct cost cost;
-	site_vec lines;        /* by file and line */
-	site_vec instructions; /* by binary and offset; `self` includes what is inlined there */
+	code_site_vec lines; /* by file and line */
+	code_site_vec
+		instructions; /* by binary and offset; `self` includes what is inlined there */
 };
 
 /*
@@ -44,4 +48,4 @@ void annotation_free(struct annotation *annotation);
 
 /* The function's line for some code in the same symbol as `host`; false if it is another's code. */
 bool annotation_line_at(const struct annotation *annotation, const struct location *host,
-			u64 offset, struct site *line);
+			u64 offset, struct code_site *line);

@@ -42,25 +42,23 @@ struct tree_node tree_node_of_row(const struct graph *graph, u32 row, enum direc
 static void add_to_child(const struct graph *graph, struct tree_node *node, struct map *by_label,
 			 u32 call, struct weight weight)
 {
-	struct map_entry *entry = map_entry(by_label, graph->calls.items[call].label);
+	u32 number = map_number(by_label, graph->calls.items[call].label);
 
-	vec_reserve(&node->children, 1);
-	if (!entry->value) {
+	if (number > node->children.len)
 		vec_push(&node->children,
 			 (struct tree_node){ .direction = node->direction, .folds = node->folds });
-		entry->value = node->children.len;
-	}
-	add_member(graph, &node->children.items[entry->value - 1], call, weight);
+	add_member(graph, &node->children.items[number - 1], call, weight);
 }
 
-static int compare_branches(const void *left, const void *right)
+static int compare_nodes(const void *left, const void *right)
 {
 	const struct tree_node *a = left, *b = right;
 
-	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->call, b->call);
+	return compare_weights(a->weight, b->weight) ?: COMPARE(a->call, b->call);
 }
 
-static bool is_folded(const struct call *calls, struct tree_node *node, u32 call)
+/* Whether the call merges into the node, which is then marked as recursive. */
+static bool fold(const struct call *calls, struct tree_node *node, u32 call)
 {
 	bool folded = node->folds && calls[call].label == calls[node->call].label;
 
@@ -74,7 +72,7 @@ static void add_caller(const struct graph *graph, struct tree_node *node, struct
 	const struct call *calls = graph->calls.items;
 	u32 caller = calls[member->call].parent;
 
-	while (calls[caller].frame && is_folded(calls, node, caller))
+	while (calls[caller].frame && fold(calls, node, caller))
 		caller = calls[caller].parent;
 	if (calls[caller].frame)
 		add_to_child(graph, node, by_label, caller, member->weight);
@@ -86,13 +84,15 @@ static void add_callees(const struct graph *graph, struct tree_node *node, struc
 	const struct call *calls = graph->calls.items;
 
 	for (u32 child = call + 1; child < calls[call].end;) {
-		if (weight_exists(calls[child].total) && is_folded(calls, node, child)) {
-			weight_add(&node->self, calls[child++].self);
-			continue;
-		}
-		if (weight_exists(calls[child].total))
+		if (!weight_exists(calls[child].total)) {
+			child = calls[child].end;
+		} else if (fold(calls, node, child)) {
+			weight_add(&node->self, calls[child].self);
+			child++; /* its children are the node's too */
+		} else {
 			add_to_child(graph, node, by_label, child, calls[child].total);
-		child = calls[child].end;
+			child = calls[child].end;
+		}
 	}
 }
 
@@ -100,15 +100,16 @@ void tree_node_expand(const struct graph *graph, struct tree_node *node)
 {
 	AUTO(map_free) struct map by_label = { 0 };
 
-	if (EXCHANGE(node->expanded, true))
+	if (node->expanded)
 		return;
+	node->expanded = true;
 	vec_foreach(member, &node->members) {
 		if (node->direction == TOWARDS_CALLERS)
 			add_caller(graph, node, &by_label, member);
 		else
 			add_callees(graph, node, &by_label, member->call);
 	}
-	vec_sort(&node->children, compare_branches);
+	vec_sort(&node->children, compare_nodes);
 }
 
 struct tree_node tree_node_of_leaves(const struct graph *graph, bool folds)
@@ -122,7 +123,7 @@ struct tree_node tree_node_of_leaves(const struct graph *graph, bool folds)
 	for (size_t i = 1; i < graph->calls.len; i++)
 		if (weight_exists(graph->calls.items[i].self))
 			add_to_child(graph, &node, &by_label, i, graph->calls.items[i].self);
-	vec_sort(&node.children, compare_branches);
+	vec_sort(&node.children, compare_nodes);
 	return node;
 }
 

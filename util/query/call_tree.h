@@ -1,4 +1,8 @@
-/* Trees of callers or callees over a weighed graph, grown only where someone looks. */
+/*
+ * Trees of callers or callees over a weighed graph. A node merges the calls that read the same and
+ * are reached by the same path; those are its members. A node gets its children only when it is
+ * expanded, so a tree costs no more than the part that is looked at.
+ */
 #pragma once
 
 #include "util/query/graph.h"
@@ -17,10 +21,10 @@ struct tree_node {
 	u32 call; /* an example, for its text */
 	enum direction direction;
 	bool expanded;
-	bool folds;     /* a function that calls itself stays one branch; children inherit it */
-	bool recursive; /* it did so; known once expanded, as `self` then is */
+	bool folds;     /* a function that calls itself stays one node; children inherit this */
+	bool recursive; /* such a call was folded; known only once it is expanded */
 	struct weight weight;
-	struct weight self; /* towards callees: the part that ends here */
+	struct weight self; /* towards callees: the part that ends here; whole once expanded */
 	VEC(struct member) members;
 	VEC(struct tree_node) children; /* heaviest first */
 };

@@ -5,8 +5,8 @@
 #include "util/base/parallel.h"
 #include "util/profile/unsampled.h"
 #include "util/query/diff_match.h"
+#include "util/query/graph_queries.h"
 #include "util/query/noise.h"
-#include "util/query/source_match.h"
 
 #define FALSE_ALARM_RATE 0.01 /* for a whole table */
 #define WORTH_COLOURING 0.01  /* for one frame */
@@ -44,7 +44,7 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 	TRY(diff_match_metrics(diff, paths));
 	diff_match_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	diff_match_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
-	source_match(diff->profiles[BEFORE], diff->profiles[AFTER]);
+	diff_match_files(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	diff_group(diff, keys);
 	if (!weight_exists(diff->graphs[BEFORE]->weights.total) &&
 	    !weight_exists(diff->graphs[AFTER]->weights.total))
@@ -65,79 +65,35 @@ void diff_free(struct diff *diff)
 	free(diff);
 }
 
-/* Numbers texts, so that the two graphs can agree on them. */
-struct lexicon {
-	struct arena texts;
-	struct map numbers, by_label[SIDES];
-	struct buffer text, scratch;
-};
-
-static void lexicon_free(struct lexicon *lexicon)
-{
-	arena_free(&lexicon->texts);
-	map_free(&lexicon->numbers);
-	map_free(&lexicon->by_label[BEFORE]);
-	map_free(&lexicon->by_label[AFTER]);
-	vec_free(&lexicon->text);
-	vec_free(&lexicon->scratch);
-}
-
-static u32 number_text(struct lexicon *lexicon, const char *text)
-{
-	struct map_entry *entry =
-		map_entry(&lexicon->numbers, (uintptr_t)arena_intern(&lexicon->texts, text));
-
-	return entry->value = entry->value ?: lexicon->numbers.len;
-}
-
-static u32 number_keys(struct lexicon *lexicon, const struct graph *graph, const struct row *row)
-{
-	lexicon->text.len = 0;
-	for (size_t i = 0; i < graph->keys.len; i++) {
-		buffer_add_text(&lexicon->text,
-				row_text(graph, row, graph->keys.items[i], &lexicon->scratch));
-		vec_push(&lexicon->text, '\n');
-	}
-	buffer_add_text(&lexicon->text, row->is_marker ? "marker" : "");
-	return number_text(lexicon, buffer_text(&lexicon->text));
-}
-
-static u32 number_call(struct lexicon *lexicon, const struct graph *graph, enum side side,
-		       const struct call *call)
-{
-	struct map_entry *entry =
-		map_entry(&lexicon->by_label[side], pair_key(!call->frame, call->label));
-
-	if (!entry->value) {
-		bool by_dso = call->frame && sort_keys_mask(&graph->keys) & BIT(BY_DSO);
-
-		lexicon->text.len = 0;
-		buffer_printf(&lexicon->text, "%s\n%s", call_text(graph, call, &lexicon->scratch),
-			      by_dso ? profile_function(graph->profile, call->frame)->dso : "");
-		entry->value = number_text(lexicon, buffer_text(&lexicon->text));
-	}
-	return entry->value;
-}
-
-static void match_rows(struct diff *diff, struct lexicon *lexicon)
+static void match_rows(struct diff *diff)
 {
 	const struct graph *old = diff->graphs[BEFORE], *new = diff->graphs[AFTER];
 	AUTO(map_free) struct map rows = { 0 };
 
 	for (size_t i = 1; i < old->rows.len; i++)
-		map_entry(&rows, number_keys(lexicon, old, &old->rows.items[i]))->value = i;
+		map_entry(&rows, row_identity(old, i))->value = i;
 	vec_extend_to(&diff->old_rows, new->rows.len);
 	for (size_t i = 1; i < new->rows.len; i++)
-		diff->old_rows.items[i] =
-			map_get(&rows, number_keys(lexicon, new, &new->rows.items[i]));
+		diff->old_rows.items[i] = map_get(&rows, row_identity(new, i));
+}
+
+/* Calls with one label have one identity, so `known` saves making the text of most. */
+static u64 cached_identity(const struct graph *graph, u32 call, struct map *known)
+{
+	struct map_entry *entry = map_entry(known, call_label_key(&graph->calls.items[call]));
+
+	if (!entry->value)
+		entry->value = call_identity(graph, call);
+	return entry->value;
 }
 
 /* Goes down both trees together, and so never enters a part that only one of them has. */
-static void match_calls(struct diff *diff, struct lexicon *lexicon)
+static void match_calls(struct diff *diff)
 {
 	const struct graph *old = diff->graphs[BEFORE], *new = diff->graphs[AFTER];
 	const struct call *olds = old->calls.items, *news = new->calls.items;
-	AUTO(map_free) struct map last_with_text = { 0 };
+	AUTO(map_free) struct map old_identities = { 0 }, new_identities = { 0 };
+	AUTO(map_free) struct map last_seen = { 0 }; /* an old call, by identity */
 
 	vec_extend_to(&diff->old_calls, new->calls.len);
 	for (u32 parent = 0; parent < new->calls.len;) {
@@ -148,11 +104,9 @@ static void match_calls(struct diff *diff, struct lexicon *lexicon)
 			continue;
 		}
 		for (u32 i = twin + 1; i < olds[twin].end; i = olds[i].end)
-			map_entry(&last_with_text, number_call(lexicon, old, BEFORE, &olds[i]))
-				->value = i;
+			map_entry(&last_seen, cached_identity(old, i, &old_identities))->value = i;
 		for (u32 i = parent + 1; i < news[parent].end; i = news[i].end) {
-			u32 found = map_get(&last_with_text,
-					    number_call(lexicon, new, AFTER, &news[i]));
+			u32 found = map_get(&last_seen, cached_identity(new, i, &new_identities));
 
 			diff->old_calls.items[i] = olds[found].parent == twin ? found : 0;
 		}
@@ -162,7 +116,6 @@ static void match_calls(struct diff *diff, struct lexicon *lexicon)
 
 void diff_group(struct diff *diff, const struct sort_keys *keys)
 {
-	AUTO(lexicon_free) struct lexicon lexicon = { 0 };
 	struct sort_keys kept = *keys; /* they may be a graph's own */
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
@@ -170,17 +123,9 @@ void diff_group(struct diff *diff, const struct sort_keys *keys)
 		diff->graphs[side] = graph_new(diff->profiles[side], &kept, true);
 	}
 	diff->old_rows.len = diff->old_calls.len = 0;
-	match_rows(diff, &lexicon);
-	match_calls(diff, &lexicon);
+	match_rows(diff);
+	match_calls(diff);
 	diff_weigh(diff, &(struct selection){ 0 });
-}
-
-const struct row *diff_old_row(const struct diff *diff, u32 new_row)
-{
-	static const struct row none;
-	u32 row = diff->old_rows.items[new_row];
-
-	return row ? &diff->graphs[BEFORE]->rows.items[row] : &none;
 }
 
 const struct call *diff_old_call(const struct diff *diff, u32 new_call)
@@ -191,7 +136,10 @@ const struct call *diff_old_call(const struct diff *diff, u32 new_call)
 	return call || !new_call ? &diff->graphs[BEFORE]->calls.items[call] : &none;
 }
 
-/* By row. Where periods vary, a few large ones make a sum far less sure than its count says. */
+/*
+ * The sum of the squared periods of each row's samples, which estimates the variance of their sum.
+ * Where periods vary, a few large ones make a sum far less sure than its count says.
+ */
 static double *sum_squares(const struct graph *graph, double *whole)
 {
 	double *squares = xcalloc(graph->rows.len, sizeof(*squares));
@@ -203,10 +151,10 @@ static double *sum_squares(const struct graph *graph, double *whole)
 				     ? timed_sample->period
 				     : usual_period;
 		double square = (double)timed_sample->period * (double)period;
+		u32 call = graph->call_of_stack.items[timed_sample->stack];
 
 		if (graph->weights.selected.items[timed_sample->stack]) {
-			squares[graph->calls.items[graph->call_of_stack.items[timed_sample->stack]]
-					.row] += square;
+			squares[graph->calls.items[call].row] += square;
 			*whole += square;
 		}
 	}
@@ -218,9 +166,9 @@ static struct estimate estimate_of(const struct diff *diff, enum side side, u64 
 {
 	double whole = (double)diff->whole.self[side].period;
 
-	return (struct estimate){ (double)sum, sum && squares ? squares / (double)sum
-					       : whole        ? diff->whole.squares[side] / whole
-							      : 0 };
+	if (sum && squares)
+		return (struct estimate){ (double)sum, squares / (double)sum };
+	return (struct estimate){ (double)sum, whole ? diff->whole.squares[side] / whole : 0 };
 }
 
 static double chance_of(const struct diff *diff, const struct change *change)
@@ -264,11 +212,25 @@ static void add_change(struct diff *diff, u32 old_row, u32 new_row, double *cons
 static int compare_changes(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;
+	int order = COMPARE(fabs(change_amount(b)), fabs(change_amount(a)));
 
-	return COMPARE(fabs(change_amount(b)), fabs(change_amount(a)))
-		       ?: COMPARE(b->self[AFTER].period, a->self[AFTER].period)
-		       ?: COMPARE(pair_key(a->rows[AFTER], a->rows[BEFORE]),
-				  pair_key(b->rows[AFTER], b->rows[BEFORE]));
+	if (!order)
+		order = compare_weights(a->self[AFTER], b->self[AFTER]);
+	if (!order)
+		order = COMPARE(a->rows[AFTER], b->rows[AFTER]);
+	return order ?: COMPARE(a->rows[BEFORE], b->rows[BEFORE]);
+}
+
+/* The profile's own form of a function. Its binary may have another name in this recording. */
+static struct function counterpart(struct profile *profile, const struct function *wanted)
+{
+	const char *dso = arena_intern(&profile->strings, wanted->dso);
+	struct function found = { arena_intern(&profile->strings, wanted->name) };
+
+	vec_foreach(function, &profile->functions)
+		if (function->name == found.name && found.dso != dso)
+			found.dso = function->dso;
+	return found;
 }
 
 /* A selection compares strings by address, so each profile needs them as its own. */
@@ -281,19 +243,7 @@ static void weigh_side(struct diff *diff, enum side side, const struct selection
 	if (selection->dso)
 		own.dso = arena_intern(strings, selection->dso);
 	if (selection->focus) {
-		focus.name = arena_intern(strings, selection->focus->name);
-		focus.dso = arena_intern(strings, selection->focus->dso);
-		/* The binary may have had another name then. */
-		const char *elsewhere = NULL;
-		bool found = false;
-
-		vec_foreach(function, &diff->profiles[side]->functions) {
-			if (function->name == focus.name) {
-				elsewhere = function->dso;
-				found |= function->dso == focus.dso;
-			}
-		}
-		focus.dso = found ? focus.dso : elsewhere;
+		focus = counterpart(diff->profiles[side], selection->focus);
 		own.focus = &focus;
 	}
 	graph_weigh(diff->graphs[side], &own);

@@ -1,4 +1,8 @@
-/* Two recordings side by side: rows and call paths matched by their text, and what changed. */
+/*
+ * A diff holds two recordings side by side. Their rows and call paths are matched by their text. A
+ * change is a row's weight before and after, and is significant if sampling noise is unlikely to
+ * explain it.
+ */
 #pragma once
 
 #include "util/query/graph.h"
@@ -19,10 +23,10 @@ struct change {
 
 struct diff {
 	struct profile *profiles[SIDES];
-	struct metric metrics[SIDES]; /* like events */
+	struct metric metrics[SIDES]; /* they measure the same thing */
 	struct graph *graphs[SIDES];
 
-	u32_vec old_rows, old_calls; /* by the new graph's; 0 where the old has none */
+	u32_vec old_rows, old_calls; /* the match of each new one, or 0 */
 	VEC(struct change) changes;  /* largest first */
 	struct change whole;
 };
@@ -42,8 +46,7 @@ void diff_group(struct diff *diff, const struct sort_keys *keys);
 /* Weighs both graphs and redoes the changes. Of `selection`, only `dso` and `focus` count. */
 void diff_weigh(struct diff *diff, const struct selection *selection);
 
-/* What a row, or a call path, of the new graph was in the old. Never NULL; all zero if nothing. */
-const struct row *diff_old_row(const struct diff *diff, u32 new_row);
+/* What a call of the new graph was in the old. Never NULL; all zero if it is new. */
 const struct call *diff_old_call(const struct diff *diff, u32 new_call);
 
 /* How many changes, from the first, are at least this percentage of the old total. */

@@ -34,7 +34,7 @@ static bool measure_the_same(const struct diff *diff, const struct metric *old,
 	return length == bare_length(new, is) && !strncmp(old->name, new->name, length);
 }
 
-static void warn_of_unlike_reach(const struct diff *diff, const char *const paths[SIDES])
+static void warn_of_unequal_scope(const struct diff *diff, const char *const paths[SIDES])
 {
 	const struct perf_event_attr
 		*old = &metric_first_event(diff->profiles[BEFORE], &diff->metrics[BEFORE])->attr,
@@ -66,7 +66,7 @@ struct error *diff_match_metrics(struct diff *diff, const char *const paths[SIDE
 			if (old->samples && new->samples && measure_the_same(diff, old, new)) {
 				diff->metrics[BEFORE] = *old;
 				diff->metrics[AFTER] = *new;
-				warn_of_unlike_reach(diff, paths);
+				warn_of_unequal_scope(diff, paths);
 				return NULL;
 			}
 		}
@@ -101,14 +101,14 @@ static u64 build_key(const struct binary *binary)
 	return hash_bytes(binary_id(binary)->bytes, BUILD_ID_MAX, 0);
 }
 
-/* Code without a name is known by its address, which means nothing in another build: pool it. */
+/* Code without a name goes by its address. In another build that means nothing, so it is pooled. */
 void diff_match_names(struct profile *profile, const struct profile *other)
 {
 	AUTO(map_free) struct map other_builds = { 0 };
 
 	vec_foreach(function, &other->functions)
 		if (function->binary && binary_id(function->binary)->size)
-			map_entry(&other_builds, build_key(function->binary))->value = true;
+			set_add(&other_builds, build_key(function->binary));
 	vec_foreach(function, &profile->functions) {
 		AUTO_FREE char *name = NULL;
 

@@ -22,9 +22,7 @@ struct builder {
 /* Numbers each distinct pair; folding a tuple through it numbers each distinct tuple. */
 static u32 number_pair(struct builder *builder, u32 first, u32 second)
 {
-	struct map_entry *entry = map_entry(&builder->pairs, pair_key(first, second));
-
-	return entry->value = entry->value ?: builder->pairs.len;
+	return map_number(&builder->pairs, pair_key(first, second));
 }
 
 static u32 number_tuple(struct builder *builder, u32 group, u64 value)
@@ -113,12 +111,12 @@ static void find_calls(struct builder *builder, bool inlines)
 		const struct stack *stack = &profile->stacks.items[i];
 		const struct location *location = &profile->locations.items[stack->location];
 		u32 call = call_of_stack[stack->parent];
+		u32 frames = inlines ? location->frame_count : MIN(location->frame_count, 1);
 
 		if (!stack->parent)
 			call = call_under(builder, 0, builder->origin_groups.items[stack->origin],
 					  stack->origin, 0);
-		for (u32 n = 0;
-		     n < (inlines ? location->frame_count : MIN(location->frame_count, 1)); n++) {
+		for (u32 n = 0; n < frames; n++) {
 			u32 frame = location_outer_frame(location) - n;
 
 			call = call_under(builder, call, builder->frame_labels.items[frame],
@@ -128,6 +126,7 @@ static void find_calls(struct builder *builder, bool inlines)
 	}
 }
 
+/* Puts the found calls in preorder. */
 static void lay_out_calls(struct builder *builder)
 {
 	struct graph *graph = builder->graph;
@@ -142,9 +141,10 @@ static void lay_out_calls(struct builder *builder)
 	/* A parent's `end` is where its next child goes, and so is right once all have come. */
 	for (size_t i = 1; i < count; i++) {
 		struct call *parent = &graph->calls.items[places[found[i].parent]];
-		u32 place = places[i] =
-			EXCHANGE(parent->end, parent->end + found[i].descendants + 1);
+		u32 place = parent->end;
 
+		places[i] = place;
+		parent->end += found[i].descendants + 1;
 		graph->calls.items[place] = (struct call){
 			.parent = places[found[i].parent],
 			.end = place + 1,
@@ -182,11 +182,12 @@ static void assign_rows(struct builder *builder)
 				 (struct row){ call->origin, call->frame, .is_marker = is_marker });
 		}
 		call->row = entry->value;
-		call->next_in_row = EXCHANGE(graph->rows.items[call->row].first_call, i);
+		call->next_in_row = graph->rows.items[call->row].first_call;
+		graph->rows.items[call->row].first_call = i;
 	}
 }
 
-/* Does once what every weighing would otherwise have to. */
+/* Finds the recursive calls, and links each call to its leaves, so that weighing need not. */
 static void prepare_weighing(struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
@@ -270,8 +271,10 @@ const char *call_text(const struct graph *graph, const struct call *call, struct
 		   (call->frame ? BIT(BY_SRCLINE) | BIT(BY_SRCFILE) : ~FRAME_KEYS);
 	const char *name = call->frame ? profile_function(graph->profile, call->frame)->name : "";
 
-	if (!mask || !call->origin)
-		return *name ? name : call->origin ? "all threads" : "all";
+	if (!call->origin)
+		return "all";
+	if (!mask)
+		return *name ? name : "all threads";
 
 	AUTO_VEC struct buffer value = { 0 };
 

@@ -1,6 +1,9 @@
 /*
- * A profile as some sort keys see it: a table of rows, and a tree of calls with inlined frames
- * spread out and equal paths merged. Its shape is built once; any selection then weighs it.
+ * A graph is a profile as some sort keys see it. A row is one line of the report's table: all that
+ * has the same value for each key. A call is a node in the tree of call paths, in which inlined
+ * frames are calls too, and paths that read the same are merged.
+ *
+ * The rows and calls are built once. A selection then weighs them, as often as it changes.
  */
 #pragma once
 
@@ -45,6 +48,7 @@ NEVER_NULL struct graph *graph_new(const struct profile *profile, const struct s
 void graph_free(struct graph *graph);
 DEFINE_DROP(graph)
 
+/* Sets the weights of every row and call. */
 void graph_weigh(struct graph *graph, const struct selection *selection);
 
 static inline const char *row_text(const struct graph *graph, const struct row *row,
@@ -53,13 +57,20 @@ static inline const char *row_text(const struct graph *graph, const struct row *
 	return sort_key_text(graph->profile, key, row->origin, row->frame, scratch);
 }
 
-/* The function's name, with its line if the keys have that; for a call with no frame, the rest. */
+/*
+ * The function's name, with its line or file if those are keys. A call with no frame gives its
+ * values for the keys such as comm. The text may be put in `scratch`.
+ */
 NEVER_NULL const char *call_text(const struct graph *graph, const struct call *call,
 				 struct buffer *scratch);
 
+/* A key that is equal for calls that read the same. Calls with no frame have their own labels. */
+static inline u64 call_label_key(const struct call *call)
+{
+	return pair_key(!call->frame, call->label);
+}
+
 static inline double graph_percent(const struct graph *graph, struct weight weight)
 {
-	u64 whole = graph->weights.total.period;
-
-	return whole ? 100.0 * (double)weight.period / (double)whole : 0;
+	return percent(weight.period, graph->weights.total.period);
 }

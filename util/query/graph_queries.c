@@ -1,58 +1,48 @@
 #include "util/query/graph_queries.h"
 
+/* The callers, or the callees, of one row. */
 struct edges {
-	neighbour_vec *found;
-	struct {
-		u32 place, counted_until;
-	} * by_row;
+	struct histogram by_row;
+	u32 *counted_until; /* by row: the end of the last call that was counted for it */
 };
 
-/* Calls come in preorder, so one inside a counted call of the same edge is easy to tell. */
+/* Calls come in preorder. One that is inside a counted call would count its samples again. */
 static void add_edge(struct edges *edges, u32 row, u32 index, const struct call *call)
 {
-	if (!row || index < edges->by_row[row].counted_until)
+	if (!row || index < edges->counted_until[row])
 		return;
-	if (!edges->by_row[row].place) {
-		vec_push(edges->found, (struct neighbour){ row });
-		edges->by_row[row].place = edges->found->len;
-	}
-	edges->by_row[row].counted_until = call->end;
-	weight_add(&edges->found->items[edges->by_row[row].place - 1].weight, call->total);
+	edges->counted_until[row] = call->end;
+	histogram_add(&edges->by_row, row, row, call->total);
 }
 
-static int compare_neighbours(const void *left, const void *right)
-{
-	const struct neighbour *a = left, *b = right;
-
-	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->row, b->row);
-}
-
-void row_neighbours(const struct graph *graph, u32 row, neighbour_vec out[2])
+void row_neighbours(const struct graph *graph, u32 row, portion_vec out[2])
 {
 	const struct call *calls = graph->calls.items;
-	struct edges edges[2];
+	struct edges edges[2] = { 0 };
 	u32 next = 0;
 
-	for (size_t side = 0; side < 2; side++) {
-		out[side].len = 0;
-		edges[side].found = &out[side];
-		edges[side].by_row = xcalloc(graph->rows.len, sizeof(*edges->by_row));
-	}
+	for (size_t side = 0; side < 2; side++)
+		edges[side].counted_until = xcalloc(graph->rows.len, sizeof(u32));
 	for (u32 top = graph->rows.items[row].first_call; top; top = calls[top].next_in_row) {
 		for (next = MAX(next, top); next < calls[top].end;) {
 			const struct call *call = &calls[next];
 			u32 caller = calls[call->parent].row;
 
-			if (weight_exists(call->total) && call->row == row)
+			if (!weight_exists(call->total)) {
+				next = call->end;
+				continue;
+			}
+			if (call->row == row)
 				add_edge(&edges[TOWARDS_CALLERS], caller, next, call);
-			if (weight_exists(call->total) && caller == row)
+			if (caller == row)
 				add_edge(&edges[TOWARDS_CALLEES], call->row, next, call);
-			next = weight_exists(call->total) ? next + 1 : call->end;
+			next++;
 		}
 	}
 	for (size_t side = 0; side < 2; side++) {
-		vec_sort(&out[side], compare_neighbours);
-		free(edges[side].by_row);
+		vec_free(&out[side]);
+		out[side] = histogram_rank(&edges[side].by_row);
+		free(edges[side].counted_until);
 	}
 }
 
@@ -72,7 +62,7 @@ u32 row_of_function(const struct graph *graph, const struct function *function)
 u64 row_identity(const struct graph *graph, u32 row)
 {
 	AUTO_VEC struct buffer scratch = { 0 };
-	u64 identity = 0;
+	u64 identity = graph->rows.items[row].is_marker;
 
 	for (size_t i = 0; i < graph->keys.len; i++)
 		identity = hash_text(
@@ -123,7 +113,8 @@ u32 call_at_path(const struct graph *graph, const u64_vec *path)
 		while (child < calls[call].end &&
 		       (!weight_exists(calls[child].total) || call_identity(graph, child) != *step))
 			child = calls[child].end;
-		call = child < calls[call].end ? child : call;
+		if (child < calls[call].end)
+			call = child;
 	}
 	return call;
 }
@@ -140,9 +131,9 @@ static int compare_children(const void *left, const void *right, void *context)
 	const struct call *a = &how->graph->calls.items[*(const u32 *)left],
 			  *b = &how->graph->calls.items[*(const u32 *)right];
 
-	return (how->by_name ? 0 : COMPARE(b->total.period, a->total.period))
-		       ?: strcmp(call_text(how->graph, a, &how->left),
-				 call_text(how->graph, b, &how->right));
+	if (!how->by_name && a->total.period != b->total.period)
+		return compare_weights(a->total, b->total);
+	return strcmp(call_text(how->graph, a, &how->left), call_text(how->graph, b, &how->right));
 }
 
 void call_children(const struct graph *graph, u32 call, u64 least_period, bool by_name,
@@ -155,8 +146,7 @@ void call_children(const struct graph *graph, u32 call, u64 least_period, bool b
 	for (u32 child = call + 1; child < calls[call].end; child = calls[child].end)
 		if (calls[child].total.period >= least_period)
 			vec_push(children, child);
-	if (children->len > 1)
-		qsort_r(children->items, children->len, sizeof(u32), compare_children, &how);
+	vec_sort_with(children, compare_children, &how);
 	vec_free(&how.left);
 	vec_free(&how.right);
 }
@@ -180,6 +170,7 @@ struct matches graph_search(const struct graph *graph, const char *text)
 			    calls[i].total.period > calls[matches.heaviest].total.period)
 				matches.heaviest = i;
 		}
+		/* Matches under a match would count its samples again. */
 		i = found || !weight_exists(calls[i].total) ? calls[i].end : i + 1;
 	}
 	return matches;

@@ -1,25 +1,28 @@
-/* What someone who walks a weighed graph asks of it. */
+/*
+ * Queries on a weighed graph: a row's callers and callees, a call's children, search, and
+ * identities, which find the same row or call in another graph.
+ */
 #pragma once
 
 #include "util/query/call_tree.h"
+#include "util/query/histogram.h"
 
-struct neighbour {
-	u32 row;
-	struct weight weight; /* each sample once, however often the call is on its stack */
-};
-
-typedef VEC(struct neighbour) neighbour_vec;
-
-/* Replaces the rows that call a row directly, and that it calls: by direction, heaviest first. */
-void row_neighbours(const struct graph *graph, u32 row, neighbour_vec out[2]);
+/*
+ * Replaces the rows that call a row directly, and those that it calls. They are indexed by enum
+ * direction, and heaviest first. A sample counts once, however often the call is on its stack.
+ */
+void row_neighbours(const struct graph *graph, u32 row, portion_vec out[2]);
 
 /* The heaviest row that is of a function; 0 if none has samples. */
 u32 row_of_function(const struct graph *graph, const struct function *function);
 
-/* Identities stay the same from one graph of a profile to the next, as indexes do not. */
+/*
+ * An identity is a hash of the text that a row or call shows. Unlike an index, it means the same in
+ * the next graph of a live profile, and in the other graph of a diff.
+ */
 u64 row_identity(const struct graph *graph, u32 row);
 u64 call_identity(const struct graph *graph, u32 call);
-/* 0 if there is none. */
+/* The row that has an identity, or 0. */
 u32 row_with_identity(const struct graph *graph, u64 identity);
 /* Replaces `path` with the identities of the calls from below the root down to this one. */
 void call_path(const struct graph *graph, u32 call, u64_vec *path);

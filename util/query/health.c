@@ -4,6 +4,7 @@
 #include "util/binary/advice.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
+#include "util/pipeline/gaps.h"
 
 enum {
 	BINARIES_LISTED = 3
@@ -113,8 +114,8 @@ static void describe_unsampled(const struct profile *profile, const struct metri
 		buffer_printf(out,
 			      "%.1f%% of the time has no sample, and is shown as [unsampled]. ",
 			      percent(weights->unsampled, weights->total.period));
-		coverage_explain_unsampled(coverage, profile->header->events.items[0],
-					   metric->lost || metric->throttles, out);
+		gaps_explain_unsampled(profile->pipeline, profile->header->events.items[0],
+				       metric->lost || metric->throttles, out);
 		buffer_add_text(out, "\n");
 	}
 	if (filter && filter->cpus.len && metric_has(metric, 0) &&
@@ -199,7 +200,7 @@ void health_describe(const struct profile *profile, const struct metric *metric,
 		     const struct weights *weights, struct buffer *out)
 {
 	describe_losses(metric, out);
-	pipeline_describe_missed(profile->pipeline, out);
+	gaps_describe_missed(profile->pipeline, out);
 	describe_unsampled(profile, metric, weights, out);
 	describe_gaps_in_stacks(profile, metric, weights, out);
 	describe_debug_data(profile, out);

@@ -81,12 +81,17 @@ const char *sort_key_text(const struct profile *profile, enum sort_key key, u32 
 			return "host";
 		buffer_printf(scratch, "guest %d", origin->machine);
 		break;
-	default:
-		buffer_printf(scratch, "%d",
-			      key == BY_PID   ? origin->pid
-			      : key == BY_TID ? origin->tid
-					      : origin->cpu);
+	case BY_PID:
+		buffer_printf(scratch, "%d", origin->pid);
 		break;
+	case BY_TID:
+		buffer_printf(scratch, "%d", origin->tid);
+		break;
+	case BY_CPU:
+		buffer_printf(scratch, "%d", origin->cpu);
+		break;
+	case SORT_KEY_COUNT:
+		abort();
 	}
 	return buffer_text(scratch);
 }

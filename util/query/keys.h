@@ -1,4 +1,7 @@
-/* The columns that rows can be grouped by. */
+/*
+ * Sort keys are what the rows of a table can be grouped by, such as the command or the function.
+ * Each key that is chosen becomes a column.
+ */
 #pragma once
 
 #include "util/profile/profile.h"
@@ -29,7 +32,7 @@ extern const char *const sort_key_titles[SORT_KEY_COUNT]; /* "Binary" */
 MUST_USE struct error *sort_keys_parse(const char *list, struct sort_keys *keys);
 /* The usual ones; and first machine, if the profile has guests. */
 struct sort_keys sort_keys_default(const struct profile *profile);
-/* A bit for each. */
+/* BIT(key) for each of the keys. */
 u32 sort_keys_mask(const struct sort_keys *keys);
 /* Turns on what a profile must keep for these keys. */
 void sort_keys_request(const struct sort_keys *keys, struct profile_options *options);

@@ -1,7 +1,7 @@
 #include "util/query/live_profile.h"
 
-#include <pthread.h>
-
+#include "util/base/log.h"
+#include "util/base/threads.h"
 #include "util/profile/forget.h"
 #include "util/profile/unsampled.h"
 #include "util/workload/signals.h"
@@ -10,7 +10,7 @@
 #define FIRST_INTERVAL (400 * NSEC_PER_MSEC)
 
 enum {
-	MOST_MOMENTS = 250000,
+	MOST_SAMPLES = 250000,
 	FEW_STACKS = 20000
 };
 
@@ -24,7 +24,7 @@ struct live_profile {
 	pthread_cond_t changed;
 
 	u64 now, due_at;
-	size_t compact_at; /* stacks and tasks */
+	size_t compact_at; /* how many stacks and tasks there may be before the next compacting */
 	bool paused, ended, end_shown;
 	struct error *error;
 };
@@ -46,22 +46,22 @@ static void leave_open(struct source *source)
 {
 }
 
-static void *read_samples(void *context)
+static void read_samples(void *context)
 {
 	struct live_profile *live = context;
 	struct item item;
 
+	assert_thread(THREAD_LIVE_PROFILE);
 	live_profile_hold(live);
 	while (pipeline_next(live->profile->pipeline, &item)) {
 		/* The second test matters only if the updates stall, as on a blocked terminal. */
-		if (!live->paused && live->profile->timed_samples.len < 4 * MOST_MOMENTS)
+		if (!live->paused && live->profile->timed_samples.len < 4 * MOST_SAMPLES)
 			profile_add(live->profile, &item);
 	}
 	live->error = pipeline_end(live->profile->pipeline);
 	live->ended = true;
 	pthread_cond_signal(&live->changed);
 	live_profile_release(live);
-	return NULL;
 }
 
 struct live_profile *live_profile_start(struct capture *capture,
@@ -78,7 +78,7 @@ struct live_profile *live_profile_start(struct capture *capture,
 	live->profile = profile_new(&live->source, &live->options.profile);
 	live->due_at = now + options->interval;
 	live_profile_hold(live);
-	if (pthread_create(&live->reader, NULL, read_samples, live))
+	if (log_error(thread_start(&live->reader, THREAD_LIVE_PROFILE, read_samples, live)))
 		abort();
 	return live;
 }
@@ -114,8 +114,9 @@ struct profile *live_profile_profile(const struct live_profile *live)
 
 bool live_profile_is_due(const struct live_profile *live)
 {
-	return live->ended ? !live->end_shown
-			   : !live->paused && clock_now(CLOCK_MONOTONIC) >= live->due_at;
+	if (live->ended)
+		return !live->end_shown;
+	return !live->paused && clock_now(CLOCK_MONOTONIC) >= live->due_at;
 }
 
 void live_profile_await(struct live_profile *live)
@@ -130,8 +131,9 @@ void live_profile_await(struct live_profile *live)
 void live_profile_advance(struct live_profile *live, struct selection *selection)
 {
 	struct profile *profile = live->profile;
-	size_t old = profile->timed_samples.len - MIN(profile->timed_samples.len, MOST_MOMENTS);
+	size_t old = profile->timed_samples.len - MIN(profile->timed_samples.len, MOST_SAMPLES);
 
+	assert_thread(THREAD_MAIN);
 	if (!live->paused && !live->end_shown)
 		live->now = clock_now(CLOCK_MONOTONIC);
 	live->end_shown = live->ended;
@@ -154,10 +156,11 @@ void live_profile_advance(struct live_profile *live, struct selection *selection
 void live_profile_span(const struct live_profile *live, u64 *from, u64 *until)
 {
 	const struct profile *profile = live->profile;
+	u64 window_start = live->now - MIN(live->now, WINDOW);
 
-	*from = MAX(MIN(profile->span.first, live->now) + WINDOW, live->now) - WINDOW;
+	*from = MAX(window_start, MIN(profile->span.first, live->now));
 	*until = live->now + 1;
-	if (profile->timed_samples.len >= MOST_MOMENTS)
+	if (profile->timed_samples.len >= MOST_SAMPLES)
 		*from = MIN(profile->timed_samples.items[0].time, live->now);
 }
 
@@ -168,7 +171,9 @@ void live_profile_toggle_pause(struct live_profile *live)
 
 enum live_profile_state live_profile_state(const struct live_profile *live)
 {
-	return live->end_shown ? LIVE_ENDED : live->paused ? LIVE_PAUSED : LIVE_RUNNING;
+	if (live->end_shown)
+		return LIVE_ENDED;
+	return live->paused ? LIVE_PAUSED : LIVE_RUNNING;
 }
 
 bool live_profile_interrupted(const struct live_profile *live)

@@ -1,4 +1,7 @@
-/* A profile of the last half minute, which a thread keeps filling from a capture. */
+/*
+ * The profile that `top` shows: the last half minute of a capture. One thread keeps adding samples
+ * to it, and the main thread queries it. A lock gives it to one of them at a time.
+ */
 #pragma once
 
 #include "util/capture/capture.h"

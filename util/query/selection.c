@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* What a location is to a selection. */
 enum {
 	IS_FOCUS = 1,
 	IN_DSO = 2
@@ -70,11 +71,11 @@ static void weigh_timed_samples(const struct profile *profile, const struct sele
 					 selection->until ?: ~0ULL, &weight) ||
 		    !out->selected.items[timed_sample->stack])
 			continue;
+
+		u64 age = profile->span.last - MIN(timed_sample->time, profile->span.last);
+
 		if (selection->half_life)
-			weight.period = decayed(weight.period,
-						profile->span.last -
-							MIN(timed_sample->time, profile->span.last),
-						selection->half_life);
+			weight.period = decayed(weight.period, age, selection->half_life);
 		weight_add(&out->of_leaves.items[profile->stacks.items[timed_sample->stack].leaf],
 			   weight);
 	}

@@ -1,4 +1,8 @@
-/* A part of a loaded profile, and the weight that each stack has in it. */
+/*
+ * A selection is a part of a loaded profile, such as one thread or one second. Weighing it gives
+ * the weight that each stack has in that part. A filter (util/profile/filter.h) is different: it is
+ * fixed before the recording is read.
+ */
 #pragma once
 
 #include "util/profile/metric.h"
@@ -16,7 +20,7 @@ struct selection {
 
 struct weights {
 	VEC(struct weight) of_leaves;
-	VEC(bool) selected; /* by stack with samples, whatever the task and time */
+	VEC(bool) selected; /* by stack: whether its samples pass, leaving aside task and time */
 	struct weight total;
 	u64 truncated; /* samples */
 	u64 unsampled; /* the part of the total period that has none */

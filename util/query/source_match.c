@@ -1,14 +1,15 @@
-#include "util/query/source_match.h"
+/* Finds which source files of two profiles are the same, wherever each program was built. */
+#include "util/query/diff_match.h"
 
 #include "util/base/text.h"
 
 /* An old and a new file with the same base name. */
-struct pair {
-	u64 rank;
+struct file_pair {
+	u64 rank; /* the likeliest pair has the lowest */
 	struct source_file *old, *new;
 };
 
-typedef VEC(struct pair) pair_vec;
+typedef VEC(struct file_pair) file_pair_vec;
 
 static u64 hash_files(const struct source_file *old, const struct source_file *new)
 {
@@ -39,8 +40,7 @@ static struct map find_shared_functions(const struct profile *old, const struct 
 			map_get_pointer(&old_files, hash_function_and_base_name(new, i));
 
 		if (old_file)
-			map_entry(&pairs, hash_files(old_file, new->frames.items[i].file))->value =
-				true;
+			set_add(&pairs, hash_files(old_file, new->frames.items[i].file));
 	}
 	return pairs;
 }
@@ -58,22 +58,22 @@ static bool may_be_same(const struct source_file *old, const struct source_file 
 	/* A program that was rebuilt in place most likely has its sources in place too. */
 	if (!strcmp(old->binary->key.path, new->binary->key.path))
 		return false;
-	/* Each path must end in the name that the other file has among its own namesakes. */
+	/* Their common end must include the short name that tells each apart in its own profile. */
 	return source_files_common_suffix(old, new) > MAX(strlen(old->name), strlen(new->name));
 }
 
 /* Equal paths rank first, and then those that end most alike. */
-static struct pair pair_of(struct source_file *old, struct source_file *new)
+static struct file_pair pair_of(struct source_file *old, struct source_file *new)
 {
 	bool equal = !strcmp(old->normal_path, new->normal_path);
 
-	return (struct pair){ equal ? 0 : -source_files_common_suffix(old, new), old, new };
+	return (struct file_pair){ equal ? 0 : -source_files_common_suffix(old, new), old, new };
 }
 
-static pair_vec find_pairs(const struct profile *old, const struct profile *new)
+static file_pair_vec find_pairs(const struct profile *old, const struct profile *new)
 {
 	AUTO(map_free) struct map shared_functions = find_shared_functions(old, new);
-	pair_vec pairs = { 0 };
+	file_pair_vec pairs = { 0 };
 
 	vec_foreach(was, &old->files.all) {
 		const char *slash_and_base = strrchr((*was)->normal_path, '/') ?: "";
@@ -87,10 +87,10 @@ static pair_vec find_pairs(const struct profile *old, const struct profile *new)
 	return pairs;
 }
 
-void source_match(struct profile *old, struct profile *new)
+void diff_match_files(struct profile *old, struct profile *new)
 {
-	AUTO_VEC pair_vec pairs = find_pairs(old, new);
-	AUTO_VEC pair_vec matches = { 0 };
+	AUTO_VEC file_pair_vec pairs = find_pairs(old, new);
+	AUTO_VEC file_pair_vec matches = { 0 };
 	AUTO(map_free) struct map matched = { 0 };
 	AUTO_VEC source_file_vec distinct = { 0 };
 
@@ -98,8 +98,8 @@ void source_match(struct profile *old, struct profile *new)
 		if (map_get(&matched, (uintptr_t)pair->old) ||
 		    map_get(&matched, (uintptr_t)pair->new))
 			continue;
-		map_entry(&matched, (uintptr_t)pair->old)->value = true;
-		map_entry(&matched, (uintptr_t)pair->new)->value = true;
+		set_add(&matched, (uintptr_t)pair->old);
+		set_add(&matched, (uintptr_t)pair->new);
 		vec_push(&matches, *pair);
 	}
 	vec_foreach(file, &new->files.all)

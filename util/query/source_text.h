@@ -1,4 +1,4 @@
-/* Finds and reads the source files that debug data names. */
+/* Reads a source file that debug data names, as lines that are ready to show. */
 #pragma once
 
 #include "util/base/error.h"
@@ -10,7 +10,7 @@ struct source_text {
 	bool is_newer;    /* than the binary */
 };
 
-/* Tries each directory with ever less of the path, then the path itself. */
+/* Looks in `directories` first, as source_path_find() does. The text goes in `arena`. */
 MUST_USE struct error *source_text_read(const char *path, const name_vec *directories,
 					struct binary *binary, struct arena *arena,
 					struct source_text *out);

@@ -12,10 +12,11 @@ static int compare_rows(const void *left, const void *right, void *context)
 	const struct graph *graph = how->graph;
 	const struct row *a = &graph->rows.items[*(const u32 *)left],
 			 *b = &graph->rows.items[*(const u32 *)right];
-	int by_self = COMPARE(b->self.period, a->self.period),
-	    by_total = COMPARE(b->total.period, a->total.period);
-	int order = how->order == ORDER_BY_SELF ? by_self ?: by_total : by_total ?: by_self;
+	int order = compare_weights(row_weight(a, how->order), row_weight(b, how->order));
 
+	/* One of these two is the weight that has just tied. */
+	if (!order)
+		order = compare_weights(a->self, b->self) ?: compare_weights(a->total, b->total);
 	for (size_t i = 0; !order && i < graph->keys.len; i++) {
 		const char *first = row_text(graph, a, graph->keys.items[i], &how->left);
 		const char *second = row_text(graph, b, graph->keys.items[i], &how->right);
@@ -33,14 +34,12 @@ u32_vec table_rows(const struct graph *graph, const struct table_options *option
 	for (size_t i = 1; i < graph->rows.len; i++) {
 		const struct row *row = &graph->rows.items[i];
 
-		if (weight_exists(options->only_self ? row->self : row->total) && !row->is_marker &&
-		    graph_percent(graph,
-				  options->order == ORDER_BY_SELF ? row->self : row->total) >=
-			    options->least_percent)
+		if (row->is_marker || !weight_exists(options->only_self ? row->self : row->total))
+			continue;
+		if (graph_percent(graph, row_weight(row, options->order)) >= options->least_percent)
 			vec_push(&table, i);
 	}
-	if (table.len)
-		qsort_r(table.items, table.len, sizeof(*table.items), compare_rows, &how);
+	vec_sort_with(&table, compare_rows, &how);
 	vec_free(&how.left);
 	vec_free(&how.right);
 	return table;

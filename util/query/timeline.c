@@ -1,74 +1,51 @@
 #include "util/query/timeline.h"
 
-static int compare_portions(const void *left, const void *right)
+static bool is_selected(const struct weights *weights, const struct timed_sample *sample)
 {
-	const struct portion *a = left, *b = right;
-
-	return COMPARE(b->weight.period, a->weight.period) ?: COMPARE(a->index, b->index);
+	/* A live profile may have gained stacks since it was weighed. */
+	return sample->stack < weights->selected.len && weights->selected.items[sample->stack];
 }
 
-static portion_vec empty_portions(size_t count)
+/* What a sample weighs in the slice; false if it does not count there. */
+static bool weigh_in_slice(const struct profile *profile, const struct weights *weights,
+			   struct slice slice, const struct timed_sample *sample,
+			   struct weight *weight)
 {
-	return (portion_vec){ xcalloc(count, sizeof(struct portion)), count, count };
-}
-
-/* Takes portions that are indexed by what they are of, and keeps those with samples. */
-static portion_vec ranked(portion_vec portions)
-{
-	size_t kept = 0;
-
-	vec_foreach(portion, &portions)
-		if (weight_exists(portion->weight))
-			portions.items[kept++] = *portion;
-	portions.len = kept;
-	vec_sort(&portions, compare_portions);
-	return portions;
-}
-
-static bool counts(const struct profile *profile, const struct weights *weights, struct slice slice,
-		   const struct timed_sample *timed_sample, struct weight *weight)
-{
-	return (!slice.task || timed_sample->task == slice.task) &&
-	       timed_sample->stack < weights->selected.len &&
-	       timed_sample_weight(profile, timed_sample, slice.from, slice.until, weight) &&
-	       weights->selected.items[timed_sample->stack];
+	return (!slice.task || sample->task == slice.task) &&
+	       timed_sample_weight(profile, sample, slice.from, slice.until, weight) &&
+	       is_selected(weights, sample);
 }
 
 portion_vec timeline_threads(const struct profile *profile, const struct weights *weights,
 			     struct slice slice)
 {
-	portion_vec threads = empty_portions(profile->tasks.len);
+	struct histogram threads = { 0 };
 	struct weight weight;
 
-	vec_foreach(timed_sample, &profile->timed_samples) {
-		if (!counts(profile, weights, slice, timed_sample, &weight))
-			continue;
-		threads.items[timed_sample->task].index = timed_sample->task;
-		weight_add(&threads.items[timed_sample->task].weight, weight);
-	}
-	return ranked(threads);
+	vec_foreach(sample, &profile->timed_samples)
+		if (weigh_in_slice(profile, weights, slice, sample, &weight))
+			histogram_add(&threads, sample->task, sample->task, weight);
+	return histogram_rank(&threads);
 }
 
 portion_vec timeline_functions(const struct profile *profile, const struct weights *weights,
 			       struct slice slice, bool inlines)
 {
-	portion_vec functions = empty_portions(profile->functions.len);
+	struct histogram functions = { 0 };
 	struct weight weight;
 
-	vec_foreach(timed_sample, &profile->timed_samples) {
-		if (!counts(profile, weights, slice, timed_sample, &weight))
+	vec_foreach(sample, &profile->timed_samples) {
+		if (!weigh_in_slice(profile, weights, slice, sample, &weight))
 			continue;
 
-		const struct location *leaf =
-			&profile->locations
-				 .items[profile->stacks.items[timed_sample->stack].location];
+		const struct location *leaf = stack_location(profile, sample->stack);
 		u32 frame = inlines ? leaf->first_frame : location_outer_frame(leaf);
-		struct portion *portion = &functions.items[profile->frames.items[frame].function];
+		u32 function = profile->frames.items[frame].function;
 
-		portion->index = frame;
-		weight_add(&portion->weight, weight);
+		/* The latest frame is the example. */
+		histogram_add(&functions, function, frame, weight)->index = frame;
 	}
-	return ranked(functions);
+	return histogram_rank(&functions);
 }
 
 u32 timeline_busiest(const struct graph *graph, u32 row, struct slice slice)
@@ -109,11 +86,10 @@ double *timeline_strips(const struct profile *profile, const struct weights *wei
 	for (size_t i = 0; i < count; i++)
 		strip_of[tasks[i].index] = i + 1;
 	vec_foreach(timed_sample, &profile->timed_samples) {
+		/* It counts in the strip of all threads and in its own, if those were asked for. */
 		const u32 owners[] = { strip_of[0], strip_of[timed_sample->task] };
 
-		if (timed_sample->time < slice.from ||
-		    timed_sample->stack >= weights->selected.len ||
-		    !weights->selected.items[timed_sample->stack])
+		if (timed_sample->time < slice.from || !is_selected(weights, timed_sample))
 			continue;
 
 		double end = (double)(timed_sample->time - slice.from) * scale;
