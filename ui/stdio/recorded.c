@@ -77,7 +77,8 @@ void recorded_summarize(const struct recorded *recorded)
 {
 	const struct event *first = recorded->pipeline->header->events.items[0];
 	const struct recorder_totals *totals = recorded->totals;
-	AUTO_VEC struct buffer missed = { 0 };
+	AUTO(arena_free) struct arena strings = { 0 };
+	AUTO_VEC gap_vec gaps = { 0 };
 
 	print_closing_line(recorded);
 	if (totals->overflowed)
@@ -87,7 +88,7 @@ void recorded_summarize(const struct recorded *recorded)
 		log_note("the kernel found sampling too costly; lower -F");
 	advise_on_stacks(recorded, first);
 	explain_few_samples(recorded, first);
-	gaps_describe_missed(recorded->pipeline, &missed);
-	for (char *rest = buffer_text(&missed), *line; *(line = strsep(&rest, "\n"));)
-		log_note("%s", line);
+	gaps_of_pipeline(recorded->pipeline, &strings, &gaps);
+	vec_foreach(gap, &gaps)
+		log_note("%s", gap_text(gap, &strings));
 }

@@ -164,18 +164,12 @@ void browser_toggle_inlines(struct browser *browser)
 /* The first thing that is wrong with the profile, for the bottom line. */
 static void mention_health(struct browser *browser)
 {
-	AUTO_VEC struct buffer text = { 0 };
+	AUTO(health_free)
+	struct health health =
+		health_of(browser->profile, browser_metric(browser), &browser->graph->weights);
 
-	health_describe(browser->profile, browser_metric(browser), &browser->graph->weights, &text);
-
-	const char *start = buffer_text(&text), *end = strstr(start, ". ");
-	const char *list = strstr(start, ", in ");
-
-	end = list && list < end ? list : end;
-
-	if (text.len)
-		browser_say(browser, "%.*s. Press ? for more.",
-			    (int)(end ? (size_t)(end - start) : strcspn(start, "\n") - 1), start);
+	if (health.gaps.len)
+		browser_say(browser, "%s. Press ? for more.", health.gaps.items[0].summary);
 }
 
 static void draw(struct browser *browser)

@@ -137,13 +137,3 @@ const char *gap_text(const struct gap *gap, struct arena *arena)
 	return arena_printf(arena, "%s%s.%s%s", gap->summary, gap->extent ?: "",
 			    gap->advice ? " " : "", gap->advice ?: "");
 }
-
-void gaps_describe_missed(const struct pipeline *pipeline, struct buffer *out)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC gap_vec gaps = { 0 };
-
-	gaps_of_pipeline(pipeline, &arena, &gaps);
-	vec_foreach(gap, &gaps)
-		buffer_printf(out, "%s\n", gap_text(gap, &arena));
-}

@@ -20,5 +20,3 @@ typedef VEC(struct gap) gap_vec;
 void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_vec *gaps);
 /* All its parts, without a newline. */
 NEVER_NULL const char *gap_text(const struct gap *gap, struct arena *arena);
-
-void gaps_describe_missed(const struct pipeline *pipeline, struct buffer *out);

@@ -4,63 +4,11 @@
 #include "util/binary/advice.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
-#include "util/pipeline/gaps.h"
+#include "util/query/histogram.h"
 
 enum {
 	BINARIES_LISTED = 3
 };
-
-struct share {
-	const struct function *example;
-	u64 period;
-};
-
-struct tally {
-	VEC(struct share) shares;
-	struct map by_dso;
-	u64 period;
-};
-
-static void tally_free(struct tally *tally)
-{
-	vec_free(&tally->shares);
-	map_free(&tally->by_dso);
-}
-
-static void tally_add(struct tally *tally, const struct function *function, u64 period)
-{
-	struct map_entry *entry = map_entry(&tally->by_dso, (uintptr_t)function->dso);
-
-	if (!entry->value) {
-		vec_push(&tally->shares, (struct share){ function });
-		entry->value = tally->shares.len;
-	}
-	tally->shares.items[entry->value - 1].period += period;
-	tally->period += period;
-}
-
-static int compare_shares(const void *left, const void *right)
-{
-	const struct share *a = left, *b = right;
-
-	return COMPARE(b->period, a->period) ?: strcmp(a->example->dso, b->example->dso);
-}
-
-/* Gives the binary with the largest share. */
-static struct binary *add_shares(struct tally *tally, u64 total, const char *what,
-				 struct buffer *out)
-{
-	vec_sort(&tally->shares, compare_shares);
-	buffer_printf(out, "%.1f%% %s", MAX(percent(tally->period, total), 0.1), what);
-	for (size_t i = 0; i < MIN(tally->shares.len, BINARIES_LISTED); i++) {
-		buffer_printf(out, "%s %s", i ? "," : "", tally->shares.items[i].example->dso);
-		if (tally->shares.len > 1)
-			buffer_printf(out, " (%.1f%%)",
-				      percent(tally->shares.items[i].period, total));
-	}
-	buffer_add_text(out, tally->shares.len > BINARIES_LISTED ? " and others. " : ". ");
-	return tally->shares.items[0].example->binary;
-}
 
 static const char *remedy_for_names(const struct profile *profile, struct binary *binary)
 {
@@ -84,7 +32,7 @@ static const char *remedy_for_names(const struct profile *profile, struct binary
 static const char *remedy_for_stacks(const struct profile *profile, const struct metric *metric,
 				     struct binary *binary)
 {
-	const struct event *event = profile->header->events.items[metric->events[0]];
+	const struct event *event = metric_first_event(profile, metric);
 
 	if (!event_has_stack_dumps(event) && !event_was_unwound(event))
 		return "The kernel stops following frame pointers at its limit; plain 'mprof record' does not.";
@@ -95,35 +43,67 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 	return "The copy of the stack ran out, or the code has no unwind tables; -fno-omit-frame-pointer helps with both.";
 }
 
-static void describe_debug_data(const struct profile *profile, struct buffer *out)
+static void check_losses(struct health *health, const struct metric *metric)
 {
-	vec_foreach(binary, &profile->pipeline->machines->binaries->all)
-		if (debuginfo_trouble(*binary))
-			buffer_printf(out, "Inlined frames are missing from %s: %s.\n",
-				      (*binary)->name, debuginfo_trouble(*binary));
+	struct arena *strings = &health->strings;
+	u64 taken = metric->lost + metric->samples + metric->filtered_out;
+
+	if (metric->lost) {
+		const char *summary = arena_printf(
+			strings, "%s%s samples were lost (%.1f%%)%s",
+			metric->lost_other_records ? "Up to " : "", text_count(metric->lost).text,
+			percent(metric->lost, taken),
+			metric->lost_other_records ? "; the count includes other records" : "");
+
+		vec_push(&health->gaps,
+			 (struct gap){ summary,
+				       .advice = "Record with a larger -m or a lower -F." });
+	}
+	if (metric->throttles) {
+		const char *summary =
+			arena_printf(strings, "The kernel throttled sampling %s times",
+				     text_count(metric->throttles).text);
+
+		vec_push(&health->gaps,
+			 (struct gap){ summary, .advice = "Record with a lower -F." });
+	}
 }
 
-static void describe_unsampled(const struct profile *profile, const struct metric *metric,
-			       const struct weights *weights, struct buffer *out)
+/* Adds a gap whose summary is a percentage, and what that is a share of. */
+static struct gap *add_share(struct health *health, double share, const char *of_what)
 {
-	const struct coverage *coverage = &profile->pipeline->coverage;
+	vec_push(&health->gaps,
+		 (struct gap){ arena_printf(&health->strings, "%.1f%% of %s", share, of_what) });
+	return &vec_last(&health->gaps);
+}
+
+static void check_unsampled_time(struct health *health, const struct profile *profile,
+				 const struct metric *metric, const struct weights *weights)
+{
 	const struct filter *filter = profile->options.filter;
-	u64 counted = 0, sampled = 0;
+	double in_all = coverage_unsampled_percent(&profile->pipeline->coverage);
+	AUTO_VEC struct buffer causes = { 0 };
 
 	if (weights->unsampled) {
-		buffer_printf(out,
-			      "%.1f%% of the time has no sample, and is shown as [unsampled]. ",
-			      percent(weights->unsampled, weights->total.period));
+		struct gap *gap =
+			add_share(health, percent(weights->unsampled, weights->total.period),
+				  "the time has no sample, and is shown as [unsampled]");
+
 		gaps_explain_unsampled(profile->pipeline, profile->header->events.items[0],
-				       metric->lost || metric->throttles, out);
-		buffer_add_text(out, "\n");
+				       metric->lost || metric->throttles, &causes);
+		gap->advice = arena_intern(&health->strings, buffer_text(&causes));
 	}
 	if (filter && filter->cpus.len && metric_has(metric, 0) &&
-	    coverage_unsampled_percent(coverage) >= LEAST_UNSAMPLED_PERCENT)
-		buffer_printf(
-			out,
-			"%.1f%% of the recording's time has no sample and so no CPU, and -C leaves it out.\n",
-			coverage_unsampled_percent(coverage));
+	    in_all >= LEAST_UNSAMPLED_PERCENT)
+		add_share(health, in_all,
+			  "the recording's time has no sample and so no CPU, and -C leaves it out");
+}
+
+static void check_unsampled_count(struct health *health, const struct coverage *coverage,
+				  const struct metric *metric)
+{
+	u64 counted = 0, sampled = 0;
+
 	for (size_t i = 0; i < metric->event_count; i++) {
 		if (metric->events[i] >= coverage->events.len)
 			continue;
@@ -133,75 +113,131 @@ static void describe_unsampled(const struct profile *profile, const struct metri
 
 	double missing = percent(counted - MIN(sampled, counted), counted);
 
-	if (missing >= LEAST_UNSAMPLED_PERCENT)
-		buffer_printf(
-			out,
-			"%.1f%% of the count went unsampled, as a short thread's does, and is in no row. Sample more often, or make cpu-clock the first event.\n",
-			missing);
+	if (missing >= LEAST_UNSAMPLED_PERCENT) {
+		struct gap *gap = add_share(
+			health, missing,
+			"the count went unsampled, as a short thread's does, and is in no row");
+
+		gap->advice = "Sample more often, or make cpu-clock the first event.";
+	}
 }
 
-static void describe_losses(const struct metric *metric, struct buffer *out)
+/* In a histogram of binaries, each portion's index is a frame in that binary. */
+static void add_to_binary(struct histogram *binaries, const struct profile *profile, u32 frame,
+			  struct weight weight)
 {
-	if (metric->lost)
-		buffer_printf(
-			out,
-			"%s%s samples were lost (%.1f%%)%s. Record with a larger -m or a lower -F.\n",
-			metric->lost_other_records ? "Up to " : "", text_count(metric->lost).text,
-			percent(metric->lost,
-				metric->lost + metric->samples + metric->filtered_out),
-			metric->lost_other_records ? "; the count includes other records" : "");
-	if (metric->throttles)
-		buffer_printf(out,
-			      "The kernel throttled sampling %s times. Record with a lower -F.\n",
-			      text_count(metric->throttles).text);
+	histogram_add(binaries, (uintptr_t)profile_function(profile, frame)->dso, frame, weight);
 }
 
-/* Shares are by weight, as in the table. */
-static void describe_gaps_in_stacks(const struct profile *profile, const struct metric *metric,
-				    const struct weights *weights, struct buffer *out)
+static int compare_binaries(const void *left, const void *right, void *profile)
 {
-	AUTO(tally_free) struct tally unnamed = { 0 }, truncated = { 0 };
+	const struct portion *a = left, *b = right;
+
+	return compare_weights(a->weight, b->weight)
+		       ?: strcmp(profile_function(profile, a->index)->dso,
+				 profile_function(profile, b->index)->dso);
+}
+
+/* Adds a gap that names the binaries which have most of it, and returns the first of those. */
+static struct binary *add_gap_in_binaries(struct health *health, const struct profile *profile,
+					  portion_vec *binaries, u64 total, const char *of_what)
+{
+	double share = MAX(percent(portions_sum(binaries).period, total), 0.1);
+	AUTO_VEC struct buffer list = { 0 };
+
+	vec_sort_with(binaries, compare_binaries, (void *)profile);
+	for (size_t i = 0; i < MIN(binaries->len, BINARIES_LISTED); i++) {
+		const struct portion *binary = &binaries->items[i];
+
+		buffer_printf(&list, ", %s%s", i ? "" : "in ",
+			      profile_function(profile, binary->index)->dso);
+		if (binaries->len > 1)
+			buffer_printf(&list, " (%.1f%%)", percent(binary->weight.period, total));
+	}
+	if (binaries->len > BINARIES_LISTED)
+		buffer_add_text(&list, " and others");
+	add_share(health, share, of_what)->extent =
+		arena_intern(&health->strings, buffer_text(&list));
+	return profile_function(profile, binaries->items[0].index)->binary;
+}
+
+static void check_stacks(struct health *health, const struct profile *profile,
+			 const struct metric *metric, const struct weights *weights)
+{
+	AUTO(histogram_free) struct histogram unnamed = { 0 }, truncated = { 0 };
+	/* For each truncated stack, the frame at which unwinding stopped. */
 	AUTO_FREE u32 *outermost = xcalloc(profile->stacks.len, sizeof(*outermost));
+	u64 total = weights->total.period;
 
 	for (size_t i = 1; i < weights->selected.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 		struct weight weight = stack_weight(profile, weights, i);
 
 		if (stack->marks & MARK_TRUNCATED && stack->location != LOCATION_TRUNCATED)
-			outermost[i] = outermost[stack->parent] ?: stack->location;
+			outermost[i] =
+				outermost[stack->parent] ?: stack_location(profile, i)->first_frame;
 		if (!weight.samples)
 			continue;
 
-		const struct function *leaf = profile_function(
-			profile, profile->locations.items[stack->location].first_frame);
+		u32 leaf = stack_location(profile, i)->first_frame;
 
-		if (!leaf->named)
-			tally_add(&unnamed, leaf, weight.period);
+		if (!profile_function(profile, leaf)->named)
+			add_to_binary(&unnamed, profile, leaf, weight);
 		if (outermost[i])
-			tally_add(&truncated,
-				  profile_function(
-					  profile,
-					  profile->locations.items[outermost[i]].first_frame),
-				  weight.period);
+			add_to_binary(&truncated, profile, outermost[i], weight);
 	}
-	if (unnamed.period)
-		buffer_printf(
-			out, "%s\n",
-			remedy_for_names(profile, add_shares(&unnamed, weights->total.period,
-							     "of samples are unnamed, in", out)));
-	if (truncated.period)
-		buffer_printf(out, "%s\n",
-			      remedy_for_stacks(profile, metric,
-						add_shares(&truncated, weights->total.period,
-							   "of stacks are truncated, in", out)));
+	if (portions_sum(&unnamed.portions).period) {
+		struct binary *worst = add_gap_in_binaries(health, profile, &unnamed.portions,
+							   total, "samples are unnamed");
+
+		vec_last(&health->gaps).advice = remedy_for_names(profile, worst);
+	}
+	if (portions_sum(&truncated.portions).period) {
+		struct binary *worst = add_gap_in_binaries(health, profile, &truncated.portions,
+							   total, "stacks are truncated");
+
+		vec_last(&health->gaps).advice = remedy_for_stacks(profile, metric, worst);
+	}
+}
+
+static void check_debug_data(struct health *health, const struct binaries *binaries)
+{
+	vec_foreach(binary, &binaries->all) {
+		const char *trouble = debuginfo_trouble(*binary);
+
+		if (trouble)
+			vec_push(&health->gaps,
+				 (struct gap){ arena_printf(
+					 &health->strings, "Inlined frames are missing from %s: %s",
+					 (*binary)->name, trouble) });
+	}
+}
+
+struct health health_of(const struct profile *profile, const struct metric *metric,
+			const struct weights *weights)
+{
+	struct health health = { 0 };
+
+	check_losses(&health, metric);
+	gaps_of_pipeline(profile->pipeline, &health.strings, &health.gaps);
+	check_unsampled_time(&health, profile, metric, weights);
+	check_unsampled_count(&health, &profile->pipeline->coverage, metric);
+	check_stacks(&health, profile, metric, weights);
+	check_debug_data(&health, profile->pipeline->machines->binaries);
+	return health;
+}
+
+void health_free(struct health *health)
+{
+	vec_free(&health->gaps);
+	arena_free(&health->strings);
 }
 
 void health_describe(const struct profile *profile, const struct metric *metric,
 		     const struct weights *weights, struct buffer *out)
 {
-	describe_losses(metric, out);
-	gaps_describe_missed(profile->pipeline, out);
-	describe_unsampled(profile, metric, weights, out);
-	describe_gaps_in_stacks(profile, metric, weights, out);
-	describe_debug_data(profile, out);
+	AUTO(health_free) struct health health = health_of(profile, metric, weights);
+
+	vec_foreach(gap, &health.gaps)
+		buffer_printf(out, "%s\n", gap_text(gap, &health.strings));
 }
