@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "tests/fuzz/support.h"
-#include "util/record/archive.h"
 #include "util/binary/cache.h"
+#include "util/record/archive.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

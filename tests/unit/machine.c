@@ -1,7 +1,9 @@
 #include "tests/unit/unit.h"
 
 #include "util/base/ranges.h"
+#include "util/binary/advice.h"
 #include "util/machine/space.h"
+#include "util/symbols/symbols.h"
 
 enum {
 	ADDRESSES = 200
@@ -67,5 +69,47 @@ TEST(the_highest_range_over_an_address_is_found)
 			assert_int_equal(ranges_find(&ranges, at) ? ranges_find(&ranges, at)->item
 								  : 0,
 					 highest[at]);
+	}
+}
+
+TEST(an_id_from_the_table_is_no_part_of_the_key)
+{
+	struct build_id_entry entry = { HOST_PID, PERF_RECORD_MISC_USER,
+					build_id_from("12345678", 8), (char *)"/gone" };
+	struct header header = { .build_ids = { &entry, 1 } };
+	AUTO(binaries_drop)
+	struct binaries *set = binaries_new(&(struct search_options){ 0 }, &header);
+	struct binary_key key = { BINARY_FILE, HOST_PID, "/gone", .inode.number = 1 };
+	struct binary *first = binaries_intern(set, &key);
+
+	assert_true(build_id_equal(binary_id(first), &entry.id));
+	assert_int_equal(first->key.id.size, 0);
+	assert_ptr_equal(binaries_intern(set, &key), first);
+
+	/* With two files at the path, the table's id may be either's. */
+	key.inode.number = 2;
+	assert_int_equal(binary_id(binaries_intern(set, &key))->size, 0);
+	assert_int_equal(binary_id(first)->size, 0);
+}
+
+TEST(every_kind_of_binary_gives_a_frame_and_a_remedy_without_its_files)
+{
+	const struct search_options nowhere = { .cache = "/nonexistent", .offline = true };
+	AUTO(binaries_drop) struct binaries *set = binaries_new(&nowhere, NULL);
+	AUTO_VEC source_frame_vec frames = { 0 };
+	const s32 guest = 1;
+
+	for (enum binary_kind kind = BINARY_FILE; kind <= BINARY_OPAQUE; kind++) {
+		struct binary *binary = binaries_intern(
+			set, &(struct binary_key){ kind, guest, "/nonexistent/code" });
+		struct function_extent function =
+			symbols_resolve(binary, 16, (struct frame_detail){ true, true }, &frames);
+		bool needs_no_file = kind == BINARY_KERNEL_SYMBOL || kind == BINARY_OPAQUE;
+
+		assert_int_equal(frames.len, 1);
+		assert_string_equal(frames.items[0].function, function.name);
+		assert_int_equal(function.named, kind == BINARY_KERNEL_SYMBOL);
+		assert_int_equal(symbols_are_available(binary), needs_no_file);
+		assert_true(*binary_traits(binary)->remedy(binary));
 	}
 }

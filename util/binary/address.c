@@ -94,9 +94,7 @@ bool bias_of_module(struct binary *binary, struct position position, u64 *bias)
 
 static bool find_bias(struct binary *binary, struct position position, u64 *bias)
 {
-	const struct kind_traits *traits = binary_traits(binary);
-
-	return traits->has_elf && traits->find_bias(binary, position, bias);
+	return binary_has_elf(binary) && binary_traits(binary)->find_bias(binary, position, bias);
 }
 
 bool binary_address(struct binary *binary, u64 offset, u64 *address)

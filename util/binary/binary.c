@@ -103,7 +103,7 @@ void binary_free(struct binary *binary)
 
 static u64 path_hash(s32 machine, const char *path)
 {
-	return hash_bytes(path, strlen(path), (u32)machine);
+	return hash_text(path, (u32)machine);
 }
 
 static bool is_same_inode(const struct inode_id *a, const struct inode_id *b)

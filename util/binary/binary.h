@@ -40,7 +40,7 @@ struct binary_key {
 /* What is known of a binary by now. It starts as a copy of the key, and is then improved. */
 struct binary_facts {
 	struct build_id id;
-	bool id_is_learnt; /* from the recording's table or from a file, not from the mapping */
+	bool id_is_learnt; /* the table or a file gave one, even if the search then refused it */
 	u64 mapped_at;     /* the earliest of its mappings' */
 };
 

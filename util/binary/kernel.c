@@ -142,7 +142,7 @@ static void index_module_files(const char *root, struct arena *arena, struct map
 		char *line = strsep(&rest, "\n"), *path = strsep(&line, ":");
 		AUTO_FREE char *name = module_name(path);
 
-		map_entry(files, hash_bytes(name, strlen(name), 0))->pointer =
+		map_entry(files, hash_text(name, 0))->pointer =
 			arena_printf(arena, "%s%s%s", *path == '/' ? "" : directory,
 				     *path == '/' ? "" : "/", path);
 	}
@@ -153,7 +153,7 @@ const char *kernel_module_file(const char *root, const char *module, struct aren
 {
 	if (!index->len)
 		index_module_files(root, arena, index);
-	return map_get_pointer(index, hash_bytes(module, strlen(module), 0));
+	return map_get_pointer(index, hash_text(module, 0));
 }
 
 struct build_id kernel_build_id(const char *root, const char *module)

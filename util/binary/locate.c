@@ -197,10 +197,12 @@ static bool while_recording(const struct binary *binary, u64 time)
 	const struct header *header = binary->set->header;
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
 	u64 first = cursor_u64(&span), length = cursor_u64(&span) - first;
+	u64 mapped_at = binary->known.mapped_at;
 
-	/* The file's own date is too late if it is a copy. */
-	return first && time > binary->known.mapped_at && time <= header_latest_time(header) &&
-	       time - binary->known.mapped_at <= length + NSEC_PER_SEC / 2;
+	if (!first || time <= mapped_at || time > header_latest_time(header))
+		return false;
+	/* A copied recording has a later date, so its length has to bound the time too. */
+	return time - mapped_at <= length + NSEC_PER_SEC / 2;
 }
 
 /*
@@ -213,8 +215,9 @@ static void check_table_id(struct binary *binary)
 	AUTO(image_drop) struct image *image = NULL;
 	struct stat status;
 
-	if (!binary_id_is_learnt(binary) || !key->inode.number || stat(key->path, &status) ||
-	    status.st_ino != key->inode.number ||
+	if (!binary_id_is_learnt(binary) || !key->inode.number || stat(key->path, &status))
+		return;
+	if (status.st_ino != key->inode.number ||
 	    !while_recording(binary, nanoseconds_of(status.st_mtim)))
 		return;
 	error_free(image_open(key->path, &image));
@@ -269,6 +272,7 @@ static void try_cache(struct binary *binary)
 		image_free(TAKE(binary->search->held));
 }
 
+/* The image that live.c opened while its process ran. */
 static void try_held(struct binary *binary)
 {
 	AUTO(image_drop) struct image *held = TAKE(binary->search->held);

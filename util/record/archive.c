@@ -11,7 +11,7 @@
 #include "util/binary/cache.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
-#include "util/symbols/kernel_symbols.h"
+#include "util/symbols/kallsyms.h"
 
 #define MAX_MEMBER_SIZE (8ULL << 30)
 
@@ -92,7 +92,7 @@ static struct error *add_file(struct archive_writer *writer, const struct binary
 			       arena_printf(arena, "../../%s", (char *)directory->pointer), NULL,
 			       0));
 	}
-	if (!set_add(&writer->added, hash_bytes(kind, strlen(kind), id)))
+	if (!set_add(&writer->added, hash_text(kind, id)))
 		return NULL;
 	log_verbose("adding %s (%s, %s)", binary->key.path, kind, text_size(size).text);
 	return add_member(writer->tar,
@@ -124,7 +124,7 @@ static struct error *add_names(struct archive_writer *writer, struct binary *bin
 	if (!kind)
 		return NULL;
 	if (binary_in_kernel(binary))
-		error_free(kernel_keep_symbols(binary));
+		error_free(kallsyms_keep(binary));
 
 	AUTO_FREE char *cached = cache_path(binary->set->options.cache, binary_id(binary), kind);
 

@@ -7,7 +7,7 @@
 #include "util/binary/locate.h"
 #include "util/symbols/elf_symbols.h"
 #include "util/symbols/jit_file.h"
-#include "util/symbols/kernel_symbols.h"
+#include "util/symbols/kallsyms.h"
 
 enum {
 	SAMPLED = 1,
@@ -44,7 +44,7 @@ static void keep_in_cache(struct binary *binary)
 	if (code)
 		keep_image(binary, code);
 	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)))
-		live_cache_result(binary->set, kernel_keep_symbols(binary));
+		live_cache_result(binary->set, kallsyms_keep(binary));
 	if (!code || code->has_dwarf)
 		return;
 
@@ -102,7 +102,7 @@ void build_ids_note_sample(struct build_ids *build_ids, const struct item *item)
 
 bool build_ids_is_new(struct build_ids *build_ids, const struct build_id_entry *entry)
 {
-	u64 place = hash_bytes(entry->path, strlen(entry->path), (u32)entry->machine);
+	u64 place = hash_text(entry->path, (u32)entry->machine);
 
 	return set_add(&build_ids->listed, hash_bytes(entry->id.bytes, BUILD_ID_MAX, place));
 }

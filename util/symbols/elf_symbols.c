@@ -10,12 +10,12 @@ struct code_section {
 	u64 start, size, file_offset;
 };
 
-typedef VEC(struct code_section) section_vec;
+typedef VEC(struct code_section) code_section_vec;
 
 /* Indexed by section number; a size of 0 marks those that hold no lasting code. */
-static section_vec code_sections(const struct image *image)
+static code_section_vec code_sections(const struct image *image)
 {
-	section_vec sections = { 0 };
+	code_section_vec sections = { 0 };
 	GElf_Shdr header;
 	const char *name;
 	u64 next = 0;
@@ -26,10 +26,12 @@ static section_vec code_sections(const struct image *image)
 
 		if (!(header.sh_flags & SHF_EXECINSTR))
 			continue;
+		/* The kernel lays a module's code out end to end, and later frees its .init. */
 		if (image->header.e_type == ET_REL) {
 			if (starts_with(name, ".init"))
 				continue;
-			code.start = code.shift = ALIGN_UP(next, MAX(header.sh_addralign, 1));
+			code.start = ALIGN_UP(next, MAX(header.sh_addralign, 1));
+			code.shift = code.start;
 			next = code.start + code.size;
 		}
 		vec_extend_to(&sections, elf_ndxscn(section) + 1);
@@ -54,7 +56,7 @@ bool elf_layout_is_known(const struct image *image)
 
 struct code elf_module_code_at(const struct image *image, u64 offset)
 {
-	AUTO_VEC section_vec sections = code_sections(image);
+	AUTO_VEC code_section_vec sections = code_sections(image);
 
 	vec_foreach(section, &sections) {
 		u64 into = offset - section->start, at = section->file_offset + into;
@@ -78,7 +80,7 @@ static enum symbol_rank rank_of(const struct elf_table *table, size_t index, con
 	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
-static void add_table(const struct elf_table *table, const section_vec *sections,
+static void add_table(const struct elf_table *table, const code_section_vec *sections,
 		      struct symtab *symtab)
 {
 	vec_reserve(&symtab->symbols, table->count);
@@ -111,7 +113,7 @@ static void add_table(const struct elf_table *table, const section_vec *sections
 
 void elf_add_symbols(const struct image *image, struct symtab *symtab)
 {
-	AUTO_VEC section_vec sections = code_sections(image);
+	AUTO_VEC code_section_vec sections = code_sections(image);
 	struct elf_table table = elf_table_open(image, SHT_SYMTAB);
 
 	if (!table.count)
@@ -131,7 +133,9 @@ static bool read_relocation(const struct image *image, Elf_Data *data, size_t in
 	struct code slot = image_code_at(image, plain.r_offset);
 	u32 addend = 0;
 
-	memcpy(&addend, slot.bytes ?: (const u8 *)"", MIN(slot.size, sizeof(addend)));
+	/* A relocation without an addend finds it in the slot. */
+	if (slot.bytes)
+		memcpy(&addend, slot.bytes, MIN(slot.size, sizeof(addend)));
 	*out = (GElf_Rela){ plain.r_offset, plain.r_info, addend };
 	return true;
 }

@@ -1,8 +1,10 @@
-#include "util/symbols/kernel_names.h"
-
+/*
+ * The name sources for kernel code. The kernel and its modules are named by kallsyms or by their
+ * ELF files. A function that was made at run time is named by the record that announced it.
+ */
 #include "util/binary/locate.h"
 #include "util/symbols/elf_symbols.h"
-#include "util/symbols/kernel_symbols.h"
+#include "util/symbols/kallsyms.h"
 #include "util/symbols/name_source.h"
 
 struct kernel_names {
@@ -22,14 +24,14 @@ static void close_names(struct binary *binary)
 /* A kallsyms that the user named comes first, then an ELF file at hand, then any other kallsyms. */
 static bool load_kallsyms(struct binary *binary, struct kernel_names *names)
 {
-	if (kernel_load_named_symbols(binary, &names->table, &names->kallsyms))
+	if (kallsyms_load_named(binary, &names->table, &names->kallsyms))
 		return true;
 
 	const struct image *image = locate_nearby(binary, NEED_SYMTAB);
 
 	if (image && elf_layout_is_known(image))
 		return false;
-	return kernel_load_symbols(binary, &names->table, &names->kallsyms);
+	return kallsyms_load(binary, &names->table, &names->kallsyms);
 }
 
 /* This may mean a large download, so it is the last resort. */

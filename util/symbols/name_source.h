@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "util/binary/image.h"
 #include "util/symbols/symbols.h"
 #include "util/symbols/symtab.h"
 
@@ -31,3 +32,6 @@ NEVER_NULL const char *symbol_shown_name(struct binary *binary, const struct sym
 struct function_extent function_of_symbol(struct binary *binary, const struct symbol *symbol,
 					  u64 bias);
 struct function_extent function_without_name(struct binary *binary, u64 address, u64 bias);
+
+/* The code in a module's file that was loaded at `offset`; no bytes if that cannot be told. */
+struct code module_code_at(struct binary *binary, const struct image *image, u64 offset);

@@ -3,7 +3,6 @@
 #include "util/base/text.h"
 #include "util/binary/advice.h"
 #include "util/binary/demangle.h"
-#include "util/symbols/kernel_names.h"
 #include "util/symbols/name_source.h"
 
 /* DWARF gives only frames, because symbol tables name the outermost function better. */

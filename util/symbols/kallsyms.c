@@ -1,4 +1,4 @@
-#include "util/symbols/kernel_symbols.h"
+#include "util/symbols/kallsyms.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -177,7 +177,7 @@ void kernel_check_module_list(const char *path)
 		warn_of_copy(path, "/proc/modules", "it gives no module's address");
 }
 
-bool kernel_load_named_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
+bool kallsyms_load_named(struct binary *binary, struct symtab *symtab, struct buffer *text)
 {
 	const struct search_options *options = &binary->set->options;
 	struct kernel_files files = kernel_files_of(options, binary->key.machine, &binary->arena);
@@ -233,13 +233,12 @@ struct module_place {
 static struct module_place find_running(const struct kernel_files *files, const char *name)
 {
 	AUTO_FREE char *text = file_text("%s", files->modules);
-	struct module_place place = { 0, hash_bytes(files->modules, strlen(files->modules), 0) };
+	struct module_place place = { 0, hash_text(files->modules, 0) };
 	struct loaded_module module;
 
 	for (char *rest = text; rest && modules_next(&rest, &module);) {
-		place.list_hash =
-			hash_bytes(module.name, strlen(module.name),
-				   hash_u64(place.list_hash + module.start) + module.size);
+		place.list_hash = hash_text(module.name,
+					    hash_u64(place.list_hash + module.start) + module.size);
 		if (!strcmp(module.name, name))
 			place.start = module.start;
 	}
@@ -329,7 +328,7 @@ static bool try_cached(struct binary *binary, struct symtab *symtab, struct buff
 	       load_file(binary, cached, 0, symtab, text);
 }
 
-bool kernel_load_symbols(struct binary *binary, struct symtab *symtab, struct buffer *text)
+bool kallsyms_load(struct binary *binary, struct symtab *symtab, struct buffer *text)
 {
 	if (!try_cached(binary, symtab, text) && !try_running(binary, symtab, text))
 		return false;
@@ -367,7 +366,7 @@ static bool has_usable_copy(const char *cache, const struct build_id *id)
 	return address;
 }
 
-struct error *kernel_keep_symbols(struct binary *binary)
+struct error *kallsyms_keep(struct binary *binary)
 {
 	const struct binary_key *key = &binary->key;
 	const struct build_id *id = binary_id(binary);
