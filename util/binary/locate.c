@@ -455,20 +455,22 @@ static struct image *run_stages(struct binary *binary, enum need need, bool may_
 		{ try_download_code, NEED_CODE, true },
 	};
 	struct search *search = search_of(binary);
+	struct image *found = search_found(binary, need);
 
-	if (!binary_has_elf(binary))
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(stages) && !search_found(binary, need); i++) {
-		bool may_help = stages[i].meets & need,
-		     is_allowed = may_download || !stages[i].downloads;
+	if (found || !binary_has_elf(binary))
+		return found;
+	for (size_t i = 0; i < ARRAY_SIZE(stages) && !found; i++) {
+		bool may_help = stages[i].meets & need;
+		bool is_allowed = may_download || !stages[i].downloads;
 
 		if (search->stages_done & BIT(i) || !may_help || !is_allowed)
 			continue;
 		search->stages_done |= BIT(i);
 		stages[i].run(binary);
 		learn_id(binary);
+		found = search_found(binary, need);
 	}
-	return search_found(binary, need);
+	return found;
 }
 
 struct image *locate(struct binary *binary, enum need need)
