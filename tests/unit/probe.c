@@ -1,3 +1,4 @@
+/* The syntax of probe expressions, and matching the names and paths in them. */
 #include "tests/unit/unit.h"
 #include "util/base/text.h"
 #include "util/probe/naming.h"

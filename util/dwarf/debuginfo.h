@@ -1,12 +1,13 @@
 /*
- * Start here. This opens a binary's DWARF, and gives the inlined calls and source lines at an
- *offset. Reports need no more; probes also use the modules that it is built on:
+ * Start here. This opens a binary's DWARF, and gives the inlined calls and lines at an offset.
+ * Probes also use the modules that it is built on:
  *
  *	die.h          one entry of the tree, and the walk below it
  *	scopes.h       the unit, function and inlined calls around an address
  *	lines.h        file names and line tables
  *	qualify.h      names with their namespaces and classes
  *	unit_search.h  the units that may have a name or a file
+ *	source_path.h  where a source file is on this machine
  *
  * A binary's supplement is a file in which the dwz tool has put the DWARF that several share.
  * libdw is not thread-safe, so only the thread that owns a binary may call any of this.

@@ -58,12 +58,12 @@ Dwarf_Die die_origin(Dwarf_Die *die)
 
 bool die_entry(Dwarf_Die *die, u64 *address)
 {
-	Dwarf_Addr base, start, end;
+	struct die_range first = { 0 };
 
 	/* Compilers list the range with the entry first, wherever the cold part was put. */
-	if (dwarf_entrypc(die, &start) && dwarf_ranges(die, 0, &base, &start, &end) <= 0)
+	if (dwarf_entrypc(die, &first.start) && !die_next_range(die, &first))
 		return false;
-	*address = start;
+	*address = first.start;
 	return true;
 }
 

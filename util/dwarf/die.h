@@ -31,6 +31,19 @@ Dwarf_Die die_origin(Dwarf_Die *die);
 /* The address where a function or an inlined call begins. */
 bool die_entry(Dwarf_Die *die, u64 *address);
 
+/* One of the runs of addresses that an entry's code takes. Zeroed, it is before the first. */
+struct die_range {
+	Dwarf_Addr start, end;
+	Dwarf_Addr base; /* these two are libdw's position in the list */
+	ptrdiff_t next;
+};
+
+static inline bool die_next_range(Dwarf_Die *die, struct die_range *range)
+{
+	range->next = dwarf_ranges(die, range->next, &range->base, &range->start, &range->end);
+	return range->next > 0;
+}
+
 static inline bool die_is_declaration(Dwarf_Die *die)
 {
 	return dwarf_hasattr(die, DW_AT_declaration);

@@ -28,11 +28,11 @@ static bool is_linked(u64 start)
 static bool add_ranges(range_vec *ranges, Dwarf_Die *die, u32 item)
 {
 	size_t before = ranges->len;
-	Dwarf_Addr base, start, end;
+	struct die_range range = { 0 };
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (is_linked(start))
-			ranges_add(ranges, start, end, item);
+	while (die_next_range(die, &range))
+		if (is_linked(range.start))
+			ranges_add(ranges, range.start, range.end, item);
 	return ranges->len > before;
 }
 
@@ -191,10 +191,10 @@ struct inlined_call *scopes_caller(struct compiled_function *function,
 /* GCC gives a block an empty range where its statements have been moved ahead of its code. */
 static bool has_empty_range(Dwarf_Die *block, u64 address)
 {
-	Dwarf_Addr base, start, end;
+	struct die_range range = { 0 };
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(block, at, &base, &start, &end)) > 0;)
-		if (start == address && end == address)
+	while (die_next_range(block, &range))
+		if (range.start == address && range.end == address)
 			return true;
 	return false;
 }

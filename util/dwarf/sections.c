@@ -107,8 +107,8 @@ static bool lay_out(struct sections *sections)
 
 	elf_getshdrstrndx(image->elf, &names);
 	sections->size = DWARF_EXTENTS * headers_size(image);
-	for (Elf_Scn *source = NULL;
-	     (source = image_next_section(image, source, &header, &name));) {
+	for (Elf_Scn *source = image_next_section(image, NULL, &header, &name); source;
+	     source = image_next_section(image, source, &header, &name)) {
 		struct debug_section section = { elf_ndxscn(source), header, extent_of(name) };
 
 		if (header.sh_type == SHT_NOBITS || !(is_for_dwarf(name) || section.index == names))

@@ -298,7 +298,8 @@ void units_with_file(Dwarf *dwarf, const char *file, die_vec *units)
 	Dwarf_Die root;
 
 	/* A path that ends in the base name may start at any byte of the string before it. */
-	find_text(paths, base, strlen(base) + 1, &bases);
+	if (paths.start)
+		find_text(paths, base, strlen(base) + 1, &bases);
 	vec_foreach(found, &bases) {
 		add_word(&offsets, *found);
 		for (u32 start = *found; start && paths.start[start - 1]; start--)

@@ -12,8 +12,7 @@ struct fetch {
 /* An error is a fault of the argument itself, such as a member that does not exist. */
 MUST_USE struct error *fetch_build(struct probed_binary *probed, const struct probe_site *site,
 				   const struct probe_argument *argument, struct fetch *fetch);
-/* The error for an obstacle. It says what can be read at the site, and where the argument can be.
- */
+/* The error for an obstacle: what can be read at the site, and where the argument can be. */
 MUST_USE NEVER_NULL struct error *fetch_explain(struct probed_binary *probed,
 						const struct probe_site *site,
 						const struct probe_point *point,

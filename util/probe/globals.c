@@ -1,5 +1,4 @@
-/* Which variable outside the function a name means at a site. In C++ there may be many to choose.
- */
+/* Which variable outside the function a name means at a site. In C++ there may be several. */
 #include "util/base/text.h"
 #include "util/probe/naming.h"
 #include "util/probe/variables.h"

@@ -135,8 +135,12 @@ static bool expression_at(Dwarf_Die *die, unsigned name, const struct probe_site
 	found->len = 0;
 	if (!dwarf_attr(die, name, &each.attribute))
 		return false;
-	for (ptrdiff_t at = 0; (at = dwarf_getlocations(&each.attribute, at, &base, &start, &end,
-							&each.ops, &each.len)) > 0;) {
+	for (ptrdiff_t at = 0;;) {
+		at = dwarf_getlocations(&each.attribute, at, &base, &start, &end, &each.ops,
+					&each.len);
+		if (at <= 0)
+			break;
+
 		bool holds =
 			site->address == start || (site->address > start && site->address < end);
 

@@ -36,7 +36,7 @@ struct probed_binary {
 	struct symtab symbols;    /* every alias, unsorted */
 	struct symtab by_address; /* indexed */
 	struct buffer kallsyms;   /* holds the symbols' names, if no file has them */
-	u64 anchor;               /* of KERNEL_ANCHOR; 0 if not known */
+	u64 anchor;               /* the address of KERNEL_ANCHOR; 0 if not known */
 	u64 init_start, init_end; /* what the kernel frees after booting */
 	struct qualifier qualifier;
 	struct arena arena;
@@ -52,8 +52,7 @@ DEFINE_DROP(probed_binary)
 
 /* Why there is no DWARF, and how to get it. */
 MUST_USE NEVER_NULL struct error *probed_binary_explain_no_dwarf(struct probed_binary *probed);
-/* The same for the kernel or a module. It says which other builds were found, and how they differ.
- */
+/* The same for the kernel or a module, with the other builds that were found. */
 MUST_USE NEVER_NULL struct error *explain_no_kernel_dwarf(struct binary *binary,
 							  const char *module);
 

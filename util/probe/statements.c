@@ -93,14 +93,14 @@ static void add_rows(struct statement_search *search, const struct line_table *t
 static void collect_statements(struct statement_search *search, const struct probe_site *instance)
 {
 	struct line_table table = line_table_of(instance->scopes);
-	Dwarf_Addr base, start, end;
+	struct die_range range = { 0 };
 
 	add_calls(search, site_function(instance));
 	add_rows(search, &table, instance->address, instance->address + 1);
 	/* An inlined statement that takes no instruction is marked just past the call's code. */
-	for (ptrdiff_t at = 0;
-	     (at = dwarf_ranges(site_function(instance), at, &base, &start, &end)) > 0;)
-		add_rows(search, &table, start, site_is_inlined(instance) ? end + 1 : end);
+	while (die_next_range(site_function(instance), &range))
+		add_rows(search, &table, range.start,
+			 range.end + (site_is_inlined(instance) ? 1 : 0));
 	vec_sort_by_key(&search->statements, order);
 }
 
