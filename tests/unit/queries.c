@@ -4,6 +4,7 @@
 #include "util/profile/forget.h"
 #include "util/query/annotation.h"
 #include "util/query/graph_queries.h"
+#include "util/query/histogram.h"
 #include "util/query/timeline.h"
 
 enum {
@@ -198,4 +199,23 @@ TEST(strips_and_ranges_add_up_even_for_waits)
 			sum += strip[i];
 		assert_int_equal((u64)(sum + 0.5), weights.total.period);
 	}
+}
+
+TEST(a_histogram_ranks_by_weight_and_then_by_index)
+{
+	struct histogram histogram = { 0 };
+
+	histogram_add(&histogram, 0, 9, (struct weight){ 2, 1 });
+	histogram_add(&histogram, 1, 4, (struct weight){ 5, 1 });
+	histogram_add(&histogram, 2, 1, (struct weight){ 0, 0 });
+	histogram_add(&histogram, 3, 7, (struct weight){ 6, 1 });
+	histogram_add(&histogram, 0, 2, (struct weight){ 3, 1 });
+	AUTO_VEC portion_vec ranked = histogram_rank(&histogram);
+
+	assert_int_equal(ranked.len, 3);
+	assert_int_equal(ranked.items[0].index, 7);
+	assert_int_equal(ranked.items[1].index, 4);
+	assert_int_equal(ranked.items[2].index, 9);
+	assert_int_equal(ranked.items[2].weight.samples, 2);
+	assert_int_equal(portions_sum(&ranked).period, 16);
 }

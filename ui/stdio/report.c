@@ -19,7 +19,7 @@ struct printer {
 	struct columns columns;
 	size_t samples_width;
 	struct text_line line;
-	struct buffer guides; /* the lines that lead down to the branches of a tree */
+	struct buffer guides; /* the lines that lead down to the nodes of a tree */
 };
 
 size_t stdio_width(FILE *out)

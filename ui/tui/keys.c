@@ -93,8 +93,7 @@ static struct input read_mouse(void)
 	return unread_mouse.len ? unread_mouse.items[--unread_mouse.len] : (struct input){ 0 };
 }
 
-/* Reads the rest of a multibyte character. After an invalid one, get_wch() would swallow later
- * keys. */
+/* Reads a multibyte character. After an invalid one, get_wch() would swallow later keys. */
 static wchar_t read_character(int first)
 {
 	enum {

@@ -133,8 +133,7 @@ static u32 root_of(struct profile *profile, const struct item *item, struct rece
 	return recent->origin.root;
 }
 
-/* Callers are looked up one byte before their recorded address, so the sample does not have that.
- */
+/* A caller is looked up one byte before its recorded address, which is not in the sample. */
 static bool is_return_address(const struct sample *sample, u64 address)
 {
 	for (size_t i = 0; i < sample->chain.len; i++)
@@ -268,8 +267,7 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	vec_reserve(&recent->stacks, len);
 	u32 *stacks = recent->stacks.items;
 
-	/* Locations first, and then stacks: apart, the cache misses of the first loop can overlap.
-	 */
+	/* Two loops, so that the cache misses of the first can overlap. */
 	for (size_t i = depth; i < len; i++)
 		stacks[i] = location_of(profile, item, *(outermost - i), i >= user_frames,
 					i >= user_frames ? kernel_version : user_version);

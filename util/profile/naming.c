@@ -166,8 +166,8 @@ void name_new_locations(struct profile *profile)
 		}
 		u32 number = map_number(&batch_of, binary->index);
 
-		if (number > naming.batches.len)
-			vec_push(&naming.batches, (struct batch){ binary });
+		vec_extend_to(&naming.batches, number);
+		naming.batches.items[number - 1].binary = binary;
 		vec_push(&naming.batches.items[number - 1].locations, id);
 	}
 	vec_sort(&naming.batches, compare_batches);

@@ -7,8 +7,7 @@
 
 #include "util/profile/profile.h"
 
-/* Preloads the binaries sampled since the last call. The profile must not be settled until its end.
- */
+/* Preloads the binaries sampled since the last call. For a profile that is settled only once. */
 void preload_new_binaries(struct profile *profile);
 /* Stops preloading if the record changes the header, which the search for binaries depends on. */
 void preload_check_record(struct profile *profile, const struct record *record);

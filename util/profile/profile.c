@@ -199,8 +199,7 @@ struct error *profile_finish(struct profile *profile)
 
 void profile_close_binaries(struct profile *profile)
 {
-	/* Closing a binary would forget the trouble with its debug data, which is yet to be shown.
-	 */
+	/* Closing one would forget the trouble with its debug data, which is yet to be shown. */
 	vec_foreach(binary, &profile->pipeline->machines->binaries->all)
 		if (!debuginfo_trouble(*binary))
 			binary_close(*binary);

@@ -38,8 +38,7 @@ static struct item as_sample(const struct profile *profile, const struct item *i
 	return sample;
 }
 
-/* An empty piece of the thread's unsampled time. It has no stack if the filter rejects the thread.
- */
+/* An empty piece of a thread's unsampled time. It has no stack if the filter rejects that. */
 static struct timed_sample timed_sample_of(struct profile *profile, const struct item *item)
 {
 	const struct filter *filter = profile->options.filter;

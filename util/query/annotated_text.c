@@ -192,8 +192,7 @@ static void forget_unrelocated(struct instruction *instruction, u64 address)
 	instruction->reference = 0;
 }
 
-/* Lists the code of the symbol that holds `*site`, and moves `*site` past the sites in that code.
- */
+/* Lists the code of the symbol that holds `*site`, and moves `*site` past its sites. */
 static void disassemble(struct composer *composer, const struct code_site **site,
 			const struct code_site *end)
 {

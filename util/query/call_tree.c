@@ -1,5 +1,7 @@
 #include "util/query/call_tree.h"
 
+#include <assert.h>
+
 static void add_member(const struct graph *graph, struct tree_node *node, u32 call,
 		       struct weight weight)
 {
@@ -44,6 +46,7 @@ static void add_to_child(const struct graph *graph, struct tree_node *node, stru
 {
 	u32 number = map_number(by_label, graph->calls.items[call].label);
 
+	assert(number > 0);
 	if (number > node->children.len)
 		vec_push(&node->children,
 			 (struct tree_node){ .direction = node->direction, .folds = node->folds });

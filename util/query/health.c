@@ -1,5 +1,7 @@
 #include "util/query/health.h"
 
+#include <assert.h>
+
 #include "util/base/text.h"
 #include "util/binary/advice.h"
 #include "util/binary/locate.h"
@@ -145,6 +147,7 @@ static struct binary *add_gap_in_binaries(struct health *health, const struct pr
 	double share = MAX(percent(portions_sum(binaries).period, total), 0.1);
 	AUTO_VEC struct buffer list = { 0 };
 
+	assert(binaries->len);
 	vec_sort_with(binaries, compare_binaries, (void *)profile);
 	for (size_t i = 0; i < MIN(binaries->len, BINARIES_LISTED); i++) {
 		const struct portion *binary = &binaries->items[i];
