@@ -2,7 +2,7 @@ mprof-inject(1)
 
 # NAME
 
-mprof-inject - copy a recording, adding build ids or call chains
+mprof-inject - copy a recording, adding names, build ids or call chains
 
 # SYNOPSIS
 
@@ -14,6 +14,10 @@ Copies a recording in time order, from stdin to stdout unless told otherwise. A 
 forms: one for files, and one that can be read from a pipe. *inject* writes the file form to a named
 file and the pipe form to stdout, so it also converts between them. Records that mprof does not
 understand are kept. The output file appears only if all went well, and may be the input.
+
+A copy in file form gets names, as a recording of *mprof-record*(1) does, so that it can be read
+without its binaries. That works for perf's recordings too, on a machine that has those binaries.
+A copy that still holds stack copies gets no names: add *--unwind*. A pipe carries no names.
 
 # OPTIONS
 
@@ -28,9 +32,13 @@ understand are kept. The output file appears only if all went well, and may be t
 	the files that ran. So do this on the machine that made the recording, before those files
 	change.
 
+*--no-names*
+	Add no names, and leave out any that the input has.
+
 *--unwind*
 	Replace the stack copies of *perf record --call-graph dwarf* or
-	*mprof record --call-graph raw* by call chains. The result is far smaller and holds no stack
+	*mprof record -o - ./prog | mprof inject -o named.data
+mprof record --call-graph raw* by call chains. The result is far smaller and holds no stack
 	memory. Implies *-b*. If a binary that unwinding needs is missing, mprof refuses to
 	overwrite the input, since its stacks would be cut short for good.
 

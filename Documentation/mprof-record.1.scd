@@ -20,8 +20,14 @@ CPU, that mprof reads. mprof unwinds the copy at once and writes only the call c
 memory reaches the file. If unwinding stops before the thread's outermost function, reports show
 that stack under *[truncated]*.
 
-Each binary that appears in a stack is copied to the cache (see *mprof-buildid-cache*(1)). Reports
-can then still name its functions after it has been rebuilt.
+When recording ends, mprof adds names to the file: the function, inlined frames and source lines at
+every address in its stacks. The file then gives the same reports on any machine, and after the
+program has been rebuilt. It holds no code, source text or memory. Adding names takes about as long
+as a report. Ctrl-C skips it and leaves a good file, to which *mprof inject* can add them later.
+A recording in a pipe has no names, and nor has one with *--call-graph raw*.
+
+Each binary that appears in a stack is also copied to the cache (see *mprof-buildid-cache*(1)).
+*annotate* reads instructions from there, and so do reports of a recording without names.
 
 The recording has mode 0600. Once the command has started, mprof renames any earlier file of that
 name, adding *.old*. But if another mprof is still recording to that file, *record* fails without
@@ -30,8 +36,8 @@ name of its own file, and says so.
 
 mprof can read the file at any moment. After *kill -9*, a full disk or a crash, it holds all but the
 last second. Three things are written only at the end, so such a file lacks them: the *--off-cpu*
-waits that had not finished, the unsampled time of threads that were still alive, and the cached
-copy of JIT names. For those names, reports read the files that the runtime wrote.
+waits that had not finished, the unsampled time of threads that were still alive, and the names.
+Reports then take names from the cache, and from the files that a JIT runtime wrote.
 
 perf can read such a file too, unless the recorder died in the instant of a write. Then
 *mprof inject -i* _FILE_ *-o* _COPY_ makes a copy that perf can read.
@@ -109,6 +115,9 @@ running. In both cases *record* and the report name the program.
 
 *-N*, *--no-buildid-cache*
 	Copy nothing to the cache.
+
+*--no-names*
+	Add no names to the file. Reports then need the binaries, or the cache.
 
 *--off-cpu*
 	Also record where threads block. Each wait is one sample of the event *offcpu-time*, and its

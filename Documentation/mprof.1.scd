@@ -122,6 +122,9 @@ filters.
 A build id is a hash that the linker puts in a binary, and that tells one build from another. mprof
 never uses a file whose build id differs from the recorded one.
 
+A finished recording of mprof's holds the names of its code, and needs no binary for them. mprof still
+looks for one that may know more. So a debug package that was installed after recording is used.
+
 It looks for a binary in this order: a file named by an option below, the cache, the recorded path,
 _/usr/lib/debug_ and the file that the binary's *.gnu_debuglink* names, and last the servers in
 *DEBUGINFOD_URLS*. When nothing matches, a warning gives the id wanted, each file found, and what to

@@ -1,5 +1,4 @@
-/* mprof inject: copies a recording through the pipeline, which can add build ids and call chains.
- */
+/* mprof inject: copies a recording through the pipeline, adding to it. */
 #include <unistd.h>
 
 #include "cmd/shared_options.h"
@@ -23,6 +22,7 @@ static void add_options(struct option_table *table)
 		  SET(&request.recorder.list_build_ids) },
 		{ 0, "unwind", NULL, "Replace stack dumps by call chains",
 		  SET(&request.pipeline.unwind) },
+		ROW_NO_NAMES(&request.recorder.no_names),
 		ROW_UNWINDER(&request.pipeline.force_libunwind),
 		ROW_COMPRESSION(&request.recorder.output.zstd_level),
 	};
@@ -66,7 +66,7 @@ static int run(void)
 
 const struct command inject_command = {
 	.name = "inject",
-	.summary = "Copy a recording, adding build ids or call chains",
+	.summary = "Copy a recording, adding names, build ids or call chains",
 	.description = "Copy a recording between file and pipe form, adding to it.",
 	.add_options = add_options,
 	.run = run,

@@ -5,7 +5,7 @@
 #include "util/base/text.h"
 #include "util/query/annotated_text.h"
 #include "util/query/keys.h"
-#include "util/symbols/kernel_symbols.h"
+#include "util/symbols/kallsyms.h"
 
 void options_add_cache(struct option_table *table, struct search_options *search)
 {

@@ -5,10 +5,12 @@
 #include "cmd/shared_options.h"
 #include "ui/stdio/recorded.h"
 #include "util/record/destination.h"
+#include "util/workload/signals.h"
 
 static struct {
 	const char *output;
 	int zstd_level;
+	bool no_names;
 	struct target target;
 	struct sampling_request how;
 	struct search_options search;
@@ -22,6 +24,7 @@ static void add_options(struct option_table *table)
 		ROW_COMPRESSION(&request.zstd_level),
 		{ 'N', "no-buildid-cache", NULL, "Copy no binaries to the cache",
 		  CLEAR(&request.search.keep_in_cache) },
+		ROW_NO_NAMES(&request.no_names),
 		{ 0, "off-cpu", NULL, "Also record where threads block, and for how long",
 		  SET(&request.how.sampling.off_cpu) },
 		{ 0, "guest", NULL, "Also sample KVM guests", SET(&request.how.sampling.guests) },
@@ -49,6 +52,14 @@ static void complete_request(void)
 		usage_fail("-o - writes binary data; pipe it to another command");
 }
 
+/* The signal that ended the recording may come twice in quick succession, as it does under sudo. */
+static bool is_interrupted_again(const void *context)
+{
+	const struct header *header = context;
+
+	return signals_interrupted_after(header->live.ended_at + 100 * NSEC_PER_MSEC);
+}
+
 static struct error *write_recording(struct capture *capture, struct output *output)
 {
 	const struct sampling *sampling = &request.how.sampling;
@@ -60,6 +71,8 @@ static struct error *write_recording(struct capture *capture, struct output *out
 		.output = { fileno(output->stream), output->path ?: "the pipe", !is_file,
 			    request.zstd_level },
 		.list_build_ids = true,
+		.no_names = request.no_names,
+		.skip_names = { is_interrupted_again, capture_source(capture)->header },
 	};
 	struct recorder_totals totals;
 

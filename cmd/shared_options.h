@@ -48,6 +48,10 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 		'z', "compression-level", "LEVEL", "Compress with zstd (default level 1)", \
 			CALL_ON(store_compression, level), .need = VALUE_IF_ATTACHED       \
 	}
+#define ROW_NO_NAMES(no_names)                                                               \
+	{                                                                                    \
+		0, "no-names", NULL, "Store no names of functions, nor lines", SET(no_names) \
+	}
 #define ROW_UNWINDER(force_libunwind)                                      \
 	{                                                                  \
 		0, "unwinder", "NAME", "mprof (the default) or libunwind", \

@@ -150,3 +150,37 @@ class File:
             entries.append((machine, misc & 7, raw[: length if misc & 0x8000 else 20].hex(), path))
             table = table[size:]
         return entries
+
+    def _names_entry(self):
+        """Where mprof's own index has its last entry."""
+        return 152 + 16 * (int.from_bytes(self.bytes[120:152], "little").bit_count() - 1)
+
+    def names(self):
+        at, size = struct.unpack_from("<QQ", self.bytes, self._names_entry())
+        return self.bytes[at : at + size]
+
+    def with_names(self, table):
+        entry = self._names_entry()
+        return self.bytes[:entry] + words(len(self.bytes), len(table)) + self.bytes[entry + 16 :] + table
+
+
+def binary_names(path="/gone", build_id="ab" * 20, function="outer", function_index=0, frames_end=2, load=None):
+    """One binary's part of a name table: offset 0x10 is in `inner`, which is inlined into `function`."""
+    texts = ["", path, function, "inner", "a.c", "b.h"]
+    strings = "".join(f"{text}\0" for text in texts).encode()
+    at = {text: strings.index(f"\0{text}\0".encode()) + 1 for text in texts[1:]}
+    raw = bytes.fromhex(build_id)
+    return b"".join([
+        bytes(32), struct.pack("<iI20sBB2x", -1, at[path], raw, len(raw), 3),
+        words(1), struct.pack("<QIII4x", 8, 100, at[function], 1),
+        words(1), struct.pack("<QII", 0x10, function_index, frames_end),
+        words(2), struct.pack("<III4x", at["inner"], at["b.h"], 2), struct.pack("<III4x", 0, at["a.c"], 7),
+        words(1, *load) if load else words(0),
+        words(len(strings)), padded(strings),
+    ])
+
+
+def name_table(parts, size=None):
+    """Version 1, as a zstd frame of one block that is not compressed."""
+    block = (len(parts) << 3 | 1).to_bytes(3, "little") + parts
+    return words(1) + b"\x28\xb5\x2f\xfd\xe0" + words(size or len(parts)) + block

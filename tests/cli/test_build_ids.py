@@ -29,16 +29,17 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_names_survive_the_binary(box, change):
-    box.record(box.compile("chain.c"), 60)
+@pytest.mark.parametrize("kept_in", ["-N", "--no-names"], ids=["recording", "cache"])
+def test_names_survive_the_binary(box, change, kept_in):
+    box.record(kept_in, box.compile("chain.c"), 60)
     CHANGES[change](box)
     assert box.hottest() == "hot"
-    assert "hot" in box.perf("script").stdout
+    assert kept_in == "-N" or "hot" in box.perf("script").stdout
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_without_a_build_id_a_changed_binary_has_no_names(box, change):
-    box.record(box.compile("chain.c", "-Wl,--build-id=none"), 60)
+    box.record("--no-names", box.compile("chain.c", "-Wl,--build-id=none"), 60)
     assert box.hottest() == "hot"
     CHANGES[change](box)
     report = box.mprof("report")
@@ -47,7 +48,7 @@ def test_without_a_build_id_a_changed_binary_has_no_names(box, change):
 
 
 def test_mismatch_explains_itself_once(box):
-    box.record("-N", box.compile("chain.c", f"-Wl,--build-id=0x{ZEROS}"), 60)
+    box.record("-N", "--no-names", box.compile("chain.c", f"-Wl,--build-id=0x{ZEROS}"), 60)
     assert not (box.home / ".debug").exists()
     found = build_id(box.compile("chain.c", *OTHER_BUILD))
     report = box.mprof("report")
@@ -193,7 +194,7 @@ def test_archive_reports_on_an_empty_machine(box):
     box.compile("inlines.c")
     box.shell("""cp inlines twin; dwz -m common -M $PWD/common inlines twin; objcopy --only-keep-debug inlines d.debug
               strip inlines; objcopy --add-gnu-debuglink=d.debug inlines""")
-    box.record("./inlines")
+    box.record("--no-names", "./inlines")
     here = box.stacks()
     box.mprof("archive")
     box.shell("rm -r inlines common d.debug home/.debug")
@@ -257,7 +258,7 @@ def start_debuginfod(box, *programs):
 
 def test_debuginfod(box):
     program = box.compile("inlines.c")
-    box.record("-N", program)
+    box.record("-N", "--no-names", program)
     url = start_debuginfod(box, program)
     without = box.mprof("report")
     assert "leaf" not in without.stdout and "set DEBUGINFOD_URLS" in without.stderr
@@ -269,8 +270,8 @@ def test_debuginfod(box):
 
 def test_silent_debuginfod_costs_one_wait_and_hides_nothing(box):
     lost, cached, later = (box.compile("chain.c", f"-Dhot={name}", output=name) for name in ("lost", "cached", "later"))
-    box.record("-N", "-o", "first.data", cached, 30)
-    box.record("-N", "sh", "-c", "./lost 120; ./cached 30; ./later 30")
+    box.record("-N", "--no-names", "-o", "first.data", cached, 30)
+    box.record("-N", "--no-names", "sh", "-c", "./lost 120; ./cached 30; ./later 30")
     lost.unlink()
     working = {"DEBUGINFOD_URLS": start_debuginfod(box, cached, later)}
     assert box.hottest("-i", "first.data", env=working) == "cached"

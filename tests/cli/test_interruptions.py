@@ -165,7 +165,7 @@ def test_root_follows_no_planted_link(box):
 
 
 def test_fifo_at_a_mapped_path_does_not_hang(box):
-    box.record("-N", box.compile("chain.c"), 50)
+    box.record("-N", "--no-names", box.compile("chain.c"), 50)
     (box / "chain").unlink()
     os.mkfifo(box / "chain")
     assert "not a readable ELF file" in box.mprof("report").stderr

@@ -4,26 +4,14 @@ import re
 
 from harness import ROOT
 
-# A folder includes only from its own line and those above it.
-LAYERS = [
-    "util/base",
-    "arch",
-    "util/format",
-    "util/binary util/dwarf util/symbols util/machine util/unwind",
-    "util/pipeline",
-    "util/workload util/events util/capture",
-    "util/record",
-    "util/probe",
-    "util/profile",
-    "util/query",
-    "util/export",
-    "ui",
-    "cmd",
-]
+# A folder includes only from itself and those before it.
+LAYERS = ["util/base", "arch", "util/format", "util/binary", "util/dwarf", "util/symbols", "util/machine", "util/unwind",
+          "util/pipeline", "util/workload", "util/events", "util/capture", "util/record", "util/probe", "util/profile",
+          "util/query", "util/export", "ui", "cmd"]
 
 
 def layer(path):
-    return next(rank for rank, line in enumerate(LAYERS) if path.startswith(tuple(f"{folder}/" for folder in line.split())))
+    return next(rank for rank, folder in enumerate(LAYERS) if path.startswith(folder + "/"))
 
 
 def sources():

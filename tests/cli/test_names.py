@@ -104,7 +104,7 @@ def test_mini_debug_info(box):
 
 
 def test_missing_dwo_is_explained(box):
-    box.record(box.compile("inlines.c", "-gsplit-dwarf"))
+    box.record("--no-names", box.compile("inlines.c", "-gsplit-dwarf"))
     box.shell("rm *.dwo")
     assert ".dwo files are missing" in box.mprof("report").stdout
     assert box.mprof("diff", "perf.data", "perf.data").stderr.count(".dwo files are missing") == 1

@@ -16,7 +16,7 @@ import perfdata
 from harness import BUILD, ROOT, Sandbox
 
 OUT = ROOT / "build" / "fuzz"
-SHORT_RUNS = {"recording": 5000, "syntax": 5000}
+SHORT_RUNS = {"recording": 5000, "syntax": 5000, "names": 3000}
 
 
 def recordings(box):
@@ -64,7 +64,13 @@ def jit_files(box):
     return [b"1000 10 one\n0x1008 20 two\r\n", struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0) + load + move]
 
 
+def name_tables(box):
+    parts = perfdata.binary_names(build_id="") + perfdata.binary_names("/jit-1.dump", "", load=(0, 0x2000, 0x20, 8))
+    return [parts, perfdata.name_table(parts)]
+
+
 SEEDS = {
+    "names": name_tables,
     "recording": recordings,
     "archive": archives,
     "jit": jit_files,

@@ -24,7 +24,7 @@ record="mprof record -e cpu-clock -F 500"
 step mount $record -a --guest --guestmount mounts -o mount.data chain 400
 ant="-p $(cat ant.pid) --duration 0.7"
 step kallsyms $record $ant --guestkallsyms ant.root/proc/kallsyms --guestmodules ant.root/proc/modules -o kallsyms.data
-step vmlinux $record $ant --guestvmlinux ant.elf -o vmlinux.data
+step vmlinux $record $ant --guestvmlinux ant.elf --no-names -o vmlinux.data
 step bare $record -a --guest -o bare.data --duration 0.5
 """
 
@@ -79,6 +79,15 @@ def test_names_each_guests_hot_function(lab, argv):
     machines = by_machine(lab, "mount.data", *argv)
     for name, pid in lab.pids.items():
         assert [sym for sym, _ in machines[f"guest {pid}"].most_common(2)] == [f"{name}_hot", "in_module"]
+
+
+def test_the_recording_alone_names_every_machine(lab):
+    def report(*argv):
+        return lab.box.mprof("report", "-s", "machine,dso,sym", *argv).stdout
+
+    lab.box.mprof("inject", "--no-names", "-i", "mount.data", "-o", "nameless.data")
+    alone = report("-i", "mount.data", "--buildid-dir", "empty", "--symfs", "empty")
+    assert alone == report("-i", "nameless.data") and "ant_hot" in alone
 
 
 def test_names_the_hosts_hot_function(lab):

@@ -81,6 +81,8 @@ void recorded_summarize(const struct recorded *recorded)
 	AUTO_VEC gap_vec gaps = { 0 };
 
 	print_closing_line(recorded);
+	if (totals->skipped_names)
+		log_note("its names were skipped; 'mprof inject -i FILE -o FILE' adds them");
 	if (totals->overflowed)
 		log_note("to lose less, lower -F, or raise -m (and 'ulimit -l')");
 	/* Some kernels also count as lost each tick that came while they were taking a sample. */

@@ -26,6 +26,7 @@ void binaries_free(struct binaries *set)
 	map_free(&set->by_path);
 	map_free(&set->table_ids);
 	map_free(&set->jit_directories);
+	name_table_free(&set->names);
 	arena_free(&set->arena);
 	free(set);
 }
@@ -182,6 +183,24 @@ void binaries_take_table_ids(struct binaries *set)
 	}
 }
 
+static const struct binary_names *find_recorded_names(const struct binaries *set,
+						      const struct binary_key *key)
+{
+	const struct binary_names *names = name_table_find(&set->names, key->machine, key->path);
+
+	for (; names; names = names->same_path) {
+		const struct named_binary *stored = &names->binary;
+		struct binary_key its = {
+			key->kind,  stored->machine, names_text(names, stored->path),
+			stored->id, stored->inode,   .base = stored->base
+		};
+
+		if (is_same_key(&its, key))
+			break;
+	}
+	return names;
+}
+
 struct binary *binaries_intern(struct binaries *set, const struct binary_key *key)
 {
 	u64 path = path_hash(key->machine, key->path);
@@ -202,6 +221,7 @@ struct binary *binaries_intern(struct binaries *set, const struct binary_key *ke
 	binary->same_path = at_path->pointer;
 	at_path->pointer = binary;
 	binary->name = display_name(binary);
+	binary->recorded = find_recorded_names(set, key);
 	binary->index = set->all.len;
 	vec_push(&set->all, binary);
 	map_entry(&set->by_key, hash)->pointer = binary;

@@ -10,7 +10,7 @@
 
 #include "util/base/arena.h"
 #include "util/binary/kind.h"
-#include "util/format/record.h"
+#include "util/format/name_table.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define GUEST_KERNEL_PREFIX "[guest.kernel.kallsyms"
@@ -50,10 +50,11 @@ struct binary {
 	const struct binary_key key;
 	struct binary_facts known;
 	struct binaries *set;
-	const char *name;                 /* for people: safe, and short */
-	u32 index;                        /* in the set's list */
-	struct binary *same_path;         /* the previous one at this path */
-	const struct binary *forked_from; /* for a JIT map: the one that names inherited code */
+	const char *name;                    /* for people: safe, and short */
+	u32 index;                           /* in the set's list */
+	struct binary *same_path;            /* the previous one at this path */
+	const struct binary *forked_from;    /* for a JIT map: the one that names inherited code */
+	const struct binary_names *recorded; /* what the recording says its code is; or NULL */
 	struct arena arena;
 
 	/* Each belongs to the module of that name, which makes it on first use. */
@@ -78,6 +79,7 @@ struct binaries {
 	struct map by_path;   /* the newest binary at each */
 	struct map table_ids; /* by path: one past the index of its entry in the build-id table */
 	size_t table_entries_seen;
+	struct name_table names; /* the recording's own */
 	struct arena arena;
 
 	size_t held_count, copied_bytes; /* see live.c */

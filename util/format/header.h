@@ -42,6 +42,7 @@ enum feature {
 	FEATURE_COMPRESSED = 27,
 	FEATURE_CLOCK = 29,
 	FEATURE_PIPE_END = 32, /* where perf 6.1 stops */
+	FEATURE_NAMES = 255,   /* mprof's own, which only its index lists: see name_table.h */
 	FEATURE_COUNT = 256,
 };
 

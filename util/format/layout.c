@@ -86,6 +86,8 @@ struct error *layout_parse(struct cursor file, struct header *header, struct fil
 		*out = (struct file_contents){ rest, "was not finished by its recorder" };
 	}
 
+	/* In perf's index, that number would be another tool's. */
+	bodies[FEATURE_NAMES] = (struct cursor){ 0 };
 	cursor_copy(&in, &preamble, sizeof(preamble));
 	if (!memcmp(preamble.magic, PREAMBLE_MAGIC, MAGIC_SIZE)) {
 		if (!preamble.finished) {
@@ -94,7 +96,8 @@ struct error *layout_parse(struct cursor file, struct header *header, struct fil
 			out->data.left = MIN(out->data.left, head.data.size);
 			out->incomplete = "is still being written, or its recorder was killed";
 		}
-		find_features(file, in, &preamble.features, bodies);
+		if (!find_features(file, in, &preamble.features, bodies) && !out->incomplete)
+			out->incomplete = "is cut short";
 	}
 	for (size_t feature = 0; feature < FEATURE_COUNT; feature++)
 		if (bodies[feature].left)

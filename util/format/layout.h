@@ -43,6 +43,20 @@ static inline bool feature_set_has(const struct feature_set *set, size_t feature
 	return set->bits[feature / 64] & BIT(feature % 64);
 }
 
+static inline void feature_set_add(struct feature_set *set, size_t feature)
+{
+	set->bits[feature / 64] |= BIT(feature % 64);
+}
+
+static inline size_t feature_set_count(const struct feature_set *set)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(set->bits); i++)
+		count += __builtin_popcountll(set->bits[i]);
+	return count;
+}
+
 struct file_contents {
 	struct cursor data;
 	const char *incomplete; /* why records may be missing at the end, or NULL */

@@ -389,7 +389,6 @@ static struct error *open_input(struct reader *reader, const char *path)
 		fcntl(fd, F_SETPIPE_SZ, PIPE_BUFFER);
 		reader->pipe = TAKE_FD(fd);
 		reader->source.header->is_stream = true;
-		reader->source.header->written_at = ~0ULL;
 		return NULL;
 	}
 	reader->source.header->written_at = nanoseconds_of(status.st_mtim);

@@ -215,6 +215,40 @@ bool sample_parse(const struct header *header, const struct record *record, stru
 	return !in.overrun;
 }
 
+/*
+ * A chain is a series of contexts, each a marker and then addresses. A context's first address is
+ * exact. The others are return addresses, and the call is in the byte before.
+ */
+size_t sample_list_addresses(const struct sample *sample, struct chain chain, u64_vec *out)
+{
+	bool leaf_in_kernel = sample_in_kernel(sample), in_kernel = leaf_in_kernel;
+	bool has_ip = sample->event->attr.sample_type & PERF_SAMPLE_IP;
+	size_t kernel_frames = has_ip && leaf_in_kernel, len = has_ip;
+	const unaligned_u64 *entry = chain.entries, *end = chain.len ? entry + chain.len : entry;
+
+	out->len = 0;
+	vec_reserve(out, chain.len + 1);
+	u64 *addresses = out->items;
+
+	addresses[0] = sample->ip;
+	while (entry < end) {
+		for (; entry < end && chain_is_marker(*entry); entry++)
+			in_kernel = *entry == (u64)PERF_CONTEXT_KERNEL && len == kernel_frames;
+		if (entry == end)
+			break;
+		/* The sample's own address is more precise than the first of the chain. */
+		if (!has_ip || in_kernel != leaf_in_kernel)
+			addresses[len++] = *entry;
+		has_ip = false;
+		for (entry++; entry < end && !chain_is_marker(*entry); entry++)
+			addresses[len++] = *entry - 1;
+		if (in_kernel)
+			kernel_frames = len;
+	}
+	out->len = MAX(len, 1);
+	return kernel_frames;
+}
+
 bool sample_is_truncated(const struct sample *sample)
 {
 	const struct chain *chain = &sample->chain;

@@ -36,6 +36,27 @@ struct sample {
 	} chain_span, dump_span;
 };
 
+static inline bool cpumode_is_guest(u16 cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+static inline bool cpumode_is_kernel(u16 cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+}
+
+static inline bool sample_in_kernel(const struct sample *sample)
+{
+	if (!cpumode_is_guest(sample->cpumode))
+		return sample->cpumode == PERF_RECORD_MISC_KERNEL;
+
+	/* KVM can report a guest's mode as of its last preemption; the address is reliable. */
+	bool in_upper_half = sample->ip >> 63, in_upper_half_of_32_bits = sample->ip >> 31 == 1;
+
+	return in_upper_half || (in_upper_half_of_32_bits && cpumode_is_kernel(sample->cpumode));
+}
+
 /* Parses a sample, or another record's trailer. False if the record is too short for it. */
 bool sample_parse(const struct header *header, const struct record *record, struct sample *sample);
 /* Only the time; 0 if there is none. */
@@ -43,6 +64,11 @@ u64 record_time(const struct header *header, const struct record *record);
 
 /* The cumulative value and id of each counter that a sample read. False past the last. */
 bool sample_count_at(const struct sample *sample, size_t index, u64 *value, u64 *id);
+/*
+ * Replaces `out` with the addresses to look up for the sample and a chain, from the leaf. Returns
+ * how many at the start are the kernel's.
+ */
+size_t sample_list_addresses(const struct sample *sample, struct chain chain, u64_vec *out);
 /* Whether the chain stops short of its thread's root. */
 bool sample_is_truncated(const struct sample *sample);
 

@@ -1,5 +1,6 @@
 #include "util/format/writer.h"
 
+#include <assert.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -29,6 +30,7 @@ struct writer {
 	u64 size;
 
 	struct file_header head;
+	u64 names_entry; /* where the preamble's index has the entry for the names */
 	struct section early[FEATURE_COUNT]; /* the bodies that lie before the data */
 	struct buffer tail;                  /* what now follows the data */
 };
@@ -152,16 +154,16 @@ static void start_pipe(const struct header *header, struct buffer *out)
 }
 
 /*
- * Appends an index of the features, then the bodies that `places` does not already locate.
- * `out` starts at `offset` in the file.
+ * Appends an index of the features, with some empty entries at its end, and then the bodies that
+ * `places` does not already locate. `out` starts at `offset` in the file.
  */
 static struct feature_set add_features(const struct header *header, struct section *places,
-				       u64 offset, struct buffer *out)
+				       u64 offset, size_t spare_entries, struct buffer *out)
 {
 	AUTO_VEC struct buffer bodies = { 0 };
 	struct feature_set set = { 0 };
 
-	offset += out->len;
+	offset += out->len + spare_entries * sizeof(struct section);
 	for (size_t feature = 0; feature < FEATURE_COUNT; feature++)
 		offset += header->features[feature].len ? sizeof(struct section) : 0;
 	for (size_t feature = 0; feature < FEATURE_COUNT; feature++) {
@@ -174,9 +176,10 @@ static struct feature_set add_features(const struct header *header, struct secti
 			buffer_add(&bodies, body->items, body->len);
 			buffer_fill(&bodies, 0, -body->len % sizeof(u64));
 		}
-		set.bits[feature / 64] |= BIT(feature % 64);
+		feature_set_add(&set, feature);
 		buffer_add(out, &places[feature], sizeof(struct section));
 	}
+	buffer_fill(out, 0, spare_entries * sizeof(struct section));
 	buffer_add(out, bodies.items, bodies.len);
 	return set;
 }
@@ -189,7 +192,11 @@ static void start_file(struct writer *writer, struct buffer *out)
 
 	buffer_fill(out, 0, sizeof(*head) + sizeof(preamble));
 	memcpy(preamble.magic, PREAMBLE_MAGIC, MAGIC_SIZE);
-	preamble.features = add_features(header, writer->early, 0, out);
+	preamble.features = add_features(header, writer->early, 0, 1, out);
+	/* The names have the highest number, so the spare entry is theirs. It is empty as yet. */
+	writer->names_entry = sizeof(*head) + sizeof(preamble) +
+			      feature_set_count(&preamble.features) * sizeof(struct section);
+	feature_set_add(&preamble.features, FEATURE_NAMES);
 
 	u64 ids_at = out->len;
 
@@ -237,7 +244,7 @@ static struct error *append_to_file(struct writer *writer, const struct buffer *
 	features_store(writer->header);
 	memcpy(places, writer->early, sizeof(places));
 	grown.data.size += data->len;
-	grown.features = add_features(writer->header, places, end + data->len, &tail);
+	grown.features = add_features(writer->header, places, end + data->len, 0, &tail);
 	/* The data overwrites the feature index, so the header must first stop pointing at it. */
 	unsealed.features = (struct feature_set){ 0 };
 	if (write_at(writer, 0, &unsealed, sizeof(unsealed)) &&
@@ -301,11 +308,29 @@ struct error *writer_finish(struct writer *writer, u64 first_time, u64 last_time
 	return error_errno("cannot write %s", writer->options.name);
 }
 
+struct error *writer_add_names(struct writer *writer, const struct buffer *table)
+{
+	struct section place = { writer->size, table->len };
+
+	assert(!writer->options.pipe_form);
+	if (write_at(writer, place.offset, table->items, table->len) &&
+	    write_at(writer, writer->names_entry, &place, sizeof(place))) {
+		writer->size += table->len;
+		return NULL;
+	}
+
+	struct error *err = error_errno("cannot write %s", writer->options.name);
+
+	(void)!ftruncate(writer->options.fd, writer->size);
+	return err;
+}
+
 struct writer *writer_new(const struct writer_options *options, struct header *header)
 {
 	/* These describe how the records were stored before, not the records. */
 	static const enum feature outdated[] = { FEATURE_AUXTRACE, FEATURE_SAMPLE_TIME,
-						 FEATURE_DIRECTORY, FEATURE_COMPRESSED };
+						 FEATURE_DIRECTORY, FEATURE_COMPRESSED,
+						 FEATURE_NAMES };
 	struct writer *writer = xcalloc(1, sizeof(*writer));
 
 	writer->options = *options;

@@ -27,4 +27,6 @@ void writer_add_build_id(struct writer *writer, const struct build_id_entry *ent
 /* After a failure, a file holds what the last successful flush left. */
 MUST_USE struct error *writer_flush(struct writer *writer);
 MUST_USE struct error *writer_finish(struct writer *writer, u64 first_time, u64 last_time);
+/* For a file that has been finished, and that stays good if this fails. */
+MUST_USE struct error *writer_add_names(struct writer *writer, const struct buffer *table);
 u64 writer_size(const struct writer *writer);

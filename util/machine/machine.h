@@ -42,24 +42,3 @@ void machines_adopt_jit_code(struct machines *machines, struct process *process)
 struct binary_key machines_describe(const struct machines *machines, const struct mmap_record *mmap,
 				    u64 time, struct buffer *scratch);
 NEVER_NULL struct binary *machines_binary(struct machines *machines, const struct binary_key *key);
-
-static inline bool cpumode_is_guest(u16 cpumode)
-{
-	return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
-}
-
-static inline bool cpumode_is_kernel(u16 cpumode)
-{
-	return cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
-}
-
-static inline bool sample_in_kernel(const struct sample *sample)
-{
-	if (!cpumode_is_guest(sample->cpumode))
-		return sample->cpumode == PERF_RECORD_MISC_KERNEL;
-
-	/* KVM can report a guest's mode as of its last preemption; the address is reliable. */
-	bool in_upper_half = sample->ip >> 63, in_upper_half_of_32_bits = sample->ip >> 31 == 1;
-
-	return in_upper_half || (in_upper_half_of_32_bits && cpumode_is_kernel(sample->cpumode));
-}

@@ -1,8 +1,8 @@
-#include "util/pipeline/hold_binaries.h"
-
+/* The first stage of a live pipeline. stages.h says what it does. */
 #include <sys/mman.h>
 
 #include "util/binary/live.h"
+#include "util/pipeline/stages.h"
 #include "util/symbols/jit_file.h"
 
 struct holder {

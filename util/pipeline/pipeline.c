@@ -1,8 +1,18 @@
 #include "util/pipeline/pipeline.h"
 
 #include "util/base/log.h"
-#include "util/pipeline/hold_binaries.h"
+#include "util/format/feature.h"
 #include "util/pipeline/stages.h"
+
+/* Without them the samples are still good, and the binaries may be at hand. */
+static void load_names(const struct source *source, struct binaries *set)
+{
+	struct cursor stored = feature_body(source->header, FEATURE_NAMES);
+
+	if (stored.left)
+		log_warning(error_wrap(name_table_parse(&set->names, stored),
+				       "the table of names in %s cannot be used", source->name));
+}
 
 struct pipeline *pipeline_new(struct source *source, const struct pipeline_options *options)
 {
@@ -10,6 +20,7 @@ struct pipeline *pipeline_new(struct source *source, const struct pipeline_optio
 	struct machines *machines = machines_new(&options->search, header);
 
 	machines->binaries->live = options->live;
+	load_names(source, machines->binaries);
 	if (options->live)
 		source = order_by_time(hold_binaries(source, machines));
 	else

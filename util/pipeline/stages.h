@@ -1,8 +1,14 @@
 /* The stages that are themselves sources. Each takes over its input. */
 #pragma once
 
-#include "util/format/source.h"
+#include "util/machine/machine.h"
 
+/*
+ * Opens each binary of a live source as soon as it is reported, before it can be deleted. It goes
+ * before ordering, which holds records back. The records must be writable: a mapping that came
+ * without a build id gains the one in its file.
+ */
+NEVER_NULL struct source *hold_binaries(struct source *live, struct machines *machines);
 /* Gives the records in time order. Each FINISHED_ROUND follows the records that it released. */
 NEVER_NULL struct source *order_by_time(struct source *unordered);
 /* Gives each sample whole, where the kernel recorded the user part of its chain later. */

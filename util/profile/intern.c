@@ -185,41 +185,6 @@ static u32 location_of(struct profile *profile, const struct item *item, u64 add
 	return cached->location;
 }
 
-/*
- * Lists the addresses to look up, from the leaf, and returns how many at the start are the
- * kernel's. The chain is a series of contexts, each a marker and then addresses. A context's first
- * address is exact. The others are return addresses, and the call is in the byte before.
- */
-static size_t list_addresses(const struct sample *sample, struct chain chain, u64_vec *out)
-{
-	bool leaf_in_kernel = sample_in_kernel(sample), in_kernel = leaf_in_kernel;
-	bool has_ip = sample->event->attr.sample_type & PERF_SAMPLE_IP;
-	size_t kernel_frames = has_ip && leaf_in_kernel, len = has_ip;
-	const unaligned_u64 *entry = chain.entries, *end = chain.len ? entry + chain.len : entry;
-
-	out->len = 0;
-	vec_reserve(out, chain.len + 1);
-	u64 *addresses = out->items;
-
-	addresses[0] = sample->ip;
-	while (entry < end) {
-		for (; entry < end && chain_is_marker(*entry); entry++)
-			in_kernel = *entry == (u64)PERF_CONTEXT_KERNEL && len == kernel_frames;
-		if (entry == end)
-			break;
-		/* The sample's own address is more precise than the first of the chain. */
-		if (!has_ip || in_kernel != leaf_in_kernel)
-			addresses[len++] = *entry;
-		has_ip = false;
-		for (entry++; entry < end && !chain_is_marker(*entry); entry++)
-			addresses[len++] = *entry - 1;
-		if (in_kernel)
-			kernel_frames = len;
-	}
-	out->len = MAX(len, 1);
-	return kernel_frames;
-}
-
 /* How many addresses, from the root, are those of the recent stack, and in the same context. */
 static size_t shared_depth(const struct recent_stack *recent, const u64_vec *addresses,
 			   size_t user_frames)
@@ -251,7 +216,7 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	if (!profile->options.leaf_only && sample_is_truncated(sample))
 		stack = child_of(profile, stack, LOCATION_TRUNCATED, origin);
 
-	size_t kernel_frames = list_addresses(
+	size_t kernel_frames = sample_list_addresses(
 		sample, profile->options.leaf_only ? (struct chain){ 0 } : sample->chain,
 		&interner->addresses);
 	size_t len = interner->addresses.len, user_frames = len - kernel_frames, depth = 0;

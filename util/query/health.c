@@ -26,7 +26,7 @@ static const char *remedy_for_names(const struct profile *profile, struct binary
 		return "Name the kernel's symbols with --kallsyms or -k VMLINUX.";
 	if (!binary_is_file(binary))
 		return "The kernel supplies that code, without symbols.";
-	if (locate(binary, NEED_CODE))
+	if (binary->recorded || locate(binary, NEED_CODE))
 		return search_advice_for_stripped(binary);
 	return "The file is missing or has changed: see 'mprof buildid-list --check'.";
 }
@@ -38,7 +38,7 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 
 	if (!event_has_stack_dumps(event) && !event_was_unwound(event))
 		return "The kernel stops following frame pointers at its limit; plain 'mprof record' does not.";
-	if (binary && binary_is_file(binary) && !locate(binary, NEED_CODE))
+	if (binary && binary_is_file(binary) && !binary->recorded && !locate(binary, NEED_CODE))
 		return "Unwinding needs that file: see 'mprof buildid-list --check'.";
 	if (event_has_stack_dumps(event) && event->attr.sample_stack_user < UINT16_MAX / 2)
 		return "The stack copy is small; plain 'mprof record' takes up to 64 KB.";

@@ -22,6 +22,7 @@ struct recorder {
 	struct buffer *records;
 	size_t event_count, ids_copied;
 	struct build_ids build_ids;
+	struct sampled_code *code; /* NULL if the output is to have no names */
 	VEC(struct event_weights) weights;
 	u64 first_time, last_time; /* UINT64_MAX and 0 until there is a sample */
 	u64 next_flush;
@@ -31,6 +32,7 @@ static void recorder_free(struct recorder *recorder)
 {
 	writer_drop(&recorder->writer);
 	build_ids_free(&recorder->build_ids);
+	sampled_code_drop(&recorder->code);
 	vec_free(&recorder->weights);
 }
 
@@ -39,10 +41,16 @@ static void start_writing(struct recorder *recorder)
 	const struct pipeline *pipeline = recorder->pipeline;
 	struct header *header = header_clone(pipeline->header);
 	bool drops_dumps = pipeline->options.unwind && !pipeline->options.keep_dumps;
+	bool has_names = !recorder->options->no_names && !recorder->options->output.pipe_form;
 
-	vec_foreach(event, &header->events)
-		if (drops_dumps && event_has_stack_dumps(*event))
+	vec_foreach(event, &header->events) {
+		if (event_has_stack_dumps(*event) && drops_dumps)
 			attr_mark_unwound(&(*event)->attr);
+		else if (event_has_stack_dumps(*event))
+			has_names = false; /* a reader needs the binaries anyway, to unwind */
+	}
+	if (has_names)
+		recorder->code = sampled_code_new(pipeline->machines->binaries);
 	recorder->event_count = header->events.len;
 	vec_extend_to(&recorder->weights, header->events.len);
 	recorder->writer = writer_new(&recorder->options->output, header);
@@ -93,6 +101,8 @@ static void write_item(struct recorder *recorder, const struct item *item)
 	if (is_sample) {
 		count_sample(recorder, &item->sample);
 		build_ids_note_sample(&recorder->build_ids, item);
+		if (recorder->code)
+			sampled_code_note(recorder->code, item);
 		/* A reader of a pipe needs the id before the sample. */
 		if (recorder->build_ids.has_news ||
 		    recorder->ids_copied < recorder->pipeline->header->build_ids.len)
@@ -170,6 +180,18 @@ static void span_unsampled_time(struct recorder *recorder)
 		widen_span(recorder, coverage->unsampled.from, coverage->unsampled.until);
 }
 
+/* The file is finished by now, and stays good whatever becomes of this. */
+static struct error *write_names(struct recorder *recorder)
+{
+	AUTO_VEC struct buffer table = { 0 };
+
+	TRY(sampled_code_name(recorder->code, recorder->options->skip_names, &table));
+	if (table.len)
+		return writer_add_names(recorder->writer, &table);
+	recorder->totals->skipped_names = is_stopped(recorder->options->skip_names);
+	return NULL;
+}
+
 static void sum_up(const struct recorder *recorder)
 {
 	const struct pipeline *pipeline = recorder->pipeline;
@@ -201,6 +223,8 @@ struct error *recorder_run(struct pipeline *pipeline, const struct recorder_opti
 	write_build_ids(&recorder, true);
 	span_unsampled_time(&recorder);
 	TRY(writer_finish(recorder.writer, recorder.first_time, recorder.last_time));
+	if (recorder.code)
+		log_warning(error_wrap(write_names(&recorder), "the recording has no names"));
 	warn_of_missing_code(&recorder);
 	sum_up(&recorder);
 	return NULL;

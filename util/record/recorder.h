@@ -3,10 +3,13 @@
 
 #include "util/format/writer.h"
 #include "util/pipeline/pipeline.h"
+#include "util/record/names.h"
 
 struct recorder_options {
 	struct writer_options output;
 	bool list_build_ids; /* beyond those that the input already lists */
+	bool no_names;       /* a pipe has none anyway, and nor has a file with stack dumps */
+	struct stopper skip_names;
 };
 
 struct recorder_totals {
@@ -15,6 +18,7 @@ struct recorder_totals {
 	bool lost_other_records;  /* may be among `lost` */
 	bool overflowed;          /* a ring */
 	bool lacked_code;         /* for unwinding */
+	bool skipped_names;
 };
 
 /* Samples that the pipeline unwinds are written without their registers and stack. */

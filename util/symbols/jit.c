@@ -213,8 +213,11 @@ void jit_read(struct binary *binary)
 
 const struct jit_load *jit_load_at(struct binary *binary, size_t index)
 {
+	const struct binary_names *recorded = binary->recorded;
 	struct jit *jit = jit_of(binary);
 
+	if (recorded)
+		return index < recorded->loads.len ? &recorded->loads.items[index] : NULL;
 	if (index >= jit->loads.len)
 		jit_read(binary);
 	return index < jit->loads.len ? &jit->loads.items[index] : NULL;

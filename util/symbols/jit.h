@@ -8,12 +8,6 @@
 #include "util/binary/binary.h"
 #include "util/symbols/symtab.h"
 
-/* A jitdump's function, from when it was placed at an address. */
-struct jit_load {
-	u64 time, address, size;
-	u64 offset; /* unique in the binary, though addresses are reused */
-};
-
 /* Parses what the file has gained, as lookups do. Only a live process's is read more than once. */
 void jit_read(struct binary *binary);
 /* NULL past the last. */

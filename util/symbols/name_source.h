@@ -2,8 +2,7 @@
  * A name source is one way to name the code in a binary. To add one, define a struct name_source
  * in a file of its own, declare it here, and give it its place in the table in symbols.c.
  *
- * Functions and frames are sought apart, each from the first source that knows. So a source that
- * stands in for missing files goes last, and a real file that knows more wins over it.
+ * Functions and frames are sought apart, each from the first source that knows.
  */
 #pragma once
 
@@ -18,14 +17,16 @@ struct name_source {
 	bool (*is_available)(struct binary *binary);
 	/* False if it knows nothing. It may know a function's bounds without its name. */
 	bool (*find_function)(struct binary *binary, u64 offset, struct function_extent *function);
-	/* Replaces `frames`, as debuginfo_frames() does. One frame without a file means unknown. */
-	void (*find_frames)(struct binary *binary, u64 offset, bool with_lines,
+	/* Replaces `frames`, as debuginfo_frames() does. False if a later source may know more. */
+	bool (*find_frames)(struct binary *binary, u64 offset, bool with_lines,
 			    source_frame_vec *frames);
 };
 
 extern const struct name_source elf_name_source, kernel_name_source, kernel_symbol_name_source,
-	jit_name_source;
+	jit_name_source, recorded_symbols_source, recorded_dwarf_source, recorded_name_source;
 
+/* Where to remember the shown form of a name, by the address of its stored form. */
+NEVER_NULL struct map_entry *shown_name_entry(struct binary *binary, const char *stored);
 /* A symbol's name as people see it: demangled, safe to print, and interned in the binary. */
 NEVER_NULL const char *symbol_shown_name(struct binary *binary, const struct symbol *symbol);
 /* These take addresses, and the bias by which those exceed offsets. */

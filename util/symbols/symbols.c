@@ -5,16 +5,25 @@
 #include "util/binary/demangle.h"
 #include "util/symbols/name_source.h"
 
+static bool find_dwarf_frames(struct binary *binary, u64 offset, bool with_lines,
+			      source_frame_vec *frames)
+{
+	debuginfo_frames(binary, offset, with_lines, frames);
+	return frames->len > 1 || frames->items[0].file;
+}
+
 /* DWARF gives only frames, because symbol tables name the outermost function better. */
 static const struct name_source dwarf_name_source = {
 	.serves = binary_has_elf,
-	.find_frames = debuginfo_frames,
+	.find_frames = find_dwarf_frames,
 };
 
 /* The most trusted first. */
 static const struct name_source *const sources[] = {
-	&elf_name_source, &kernel_name_source, &kernel_symbol_name_source,
-	&jit_name_source, &dwarf_name_source,
+	&recorded_symbols_source, &recorded_dwarf_source,     &elf_name_source,
+	&kernel_name_source,      &kernel_symbol_name_source, &jit_name_source,
+	&dwarf_name_source,       &recorded_name_source, /* whatever the recording took from lesser
+							    sources */
 };
 
 struct symbols {
@@ -27,14 +36,18 @@ static void close_symbols(struct binary *binary)
 	free(TAKE(binary->symbols));
 }
 
-const char *symbol_shown_name(struct binary *binary, const struct symbol *symbol)
+struct map_entry *shown_name_entry(struct binary *binary, const char *stored)
 {
 	if (!binary->symbols) {
 		binary->symbols = xcalloc(1, sizeof(*binary->symbols));
 		binary_on_close(binary, close_symbols);
 	}
+	return map_entry(&binary->symbols->shown_names, (uintptr_t)stored);
+}
 
-	struct map_entry *entry = map_entry(&binary->symbols->shown_names, (uintptr_t)symbol->name);
+const char *symbol_shown_name(struct binary *binary, const struct symbol *symbol)
+{
+	struct map_entry *entry = shown_name_entry(binary, symbol->name);
 
 	if (entry->pointer)
 		return entry->pointer;
@@ -91,10 +104,10 @@ static void find_frames(struct binary *binary, u64 offset, bool with_lines,
 			source_frame_vec *frames)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		if (!sources[i]->find_frames || !sources[i]->serves(binary))
-			continue;
-		sources[i]->find_frames(binary, offset, with_lines, frames);
-		if (frames->len > 1 || frames->items[0].file)
+		const struct name_source *source = sources[i];
+
+		if (source->find_frames && source->serves(binary) &&
+		    source->find_frames(binary, offset, with_lines, frames))
 			return;
 	}
 }

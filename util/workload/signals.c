@@ -233,6 +233,11 @@ bool signals_interrupted(void)
 	return signals.last_at;
 }
 
+bool signals_interrupted_after(u64 time)
+{
+	return signals.last_at > time;
+}
+
 void signals_finish(bool die_of_sigint)
 {
 	sigset_t interrupt;

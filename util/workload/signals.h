@@ -26,6 +26,8 @@ int signals_wakeup_fd(void);
 void signals_clear_wakeup(void);
 /* Whether one has asked mprof to end. */
 bool signals_interrupted(void);
+/* Whether one has done so after this time on CLOCK_MONOTONIC. Any thread may ask. */
+bool signals_interrupted_after(u64 time);
 
 /* Sends a signal that asks a process to end, and lets a stopped process act on it. */
 void signal_to_end(pid_t pid, int number);

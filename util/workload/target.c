@@ -106,12 +106,3 @@ struct error *target_open_cgroup(const char *name, int *fd)
 	*fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return *fd < 0 ? error_errno("cannot open the cgroup %s", path) : NULL;
 }
-
-void target_free(struct target *target)
-{
-	vec_free(&target->pids);
-	vec_free(&target->tids);
-	vec_free(&target->cpus);
-	vec_free(&target->cgroups);
-	arena_free(&target->strings);
-}

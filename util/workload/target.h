@@ -38,4 +38,3 @@ void target_threads(const struct target *target, u32_vec *tids);
 /* Whether the user named this thread or its process, rather than an ancestor. */
 bool target_names(const struct target *target, u32 tid);
 MUST_USE struct error *target_open_cgroup(const char *name, int *fd);
-void target_free(struct target *target);
