@@ -1,3 +1,4 @@
+/* Takes an expression through the stages in probe.h, and names the event that comes of it. */
 #include "util/probe/probe.h"
 
 #include "util/base/log.h"
