@@ -1,10 +1,14 @@
 /* What differs between processors. The recording or the binary chooses, not the build. */
 #pragma once
 
+#include <assert.h>
+
 #include "util/base/core.h"
 
 enum {
-	ARCH_MAX_REGISTERS = 33
+	ARCH_MAX_REGISTERS = 33,
+	NO_REGISTER = 0xff,
+	ARCH_CALL_SIZE = 7 /* the most that a call instruction takes, without prefixes */
 };
 
 struct arch_register {
@@ -20,6 +24,7 @@ enum instruction_flow {
 	FLOW_RETURN
 };
 
+/* An instruction as it is shown. */
 struct instruction {
 	u8 size;
 	enum instruction_flow flow;
@@ -28,18 +33,43 @@ struct instruction {
 	char text[128];
 };
 
+enum move_kind {
+	MOVE_ADD,   /* number = base + offset */
+	MOVE_LOAD,  /* number = the word at base + offset */
+	MOVE_STORE, /* the word at base + offset = number, or NO_REGISTER for any other value */
+};
+
+struct register_move {
+	u8 kind, number, base;
+	s32 offset;
+};
+
+/*
+ * What an instruction does, as far as finding the caller goes. A call is described as of when it
+ * has returned. A return moves its destination into the pc.
+ */
 struct stack_effect {
 	u8 size;
 	enum instruction_flow flow;
 	bool falls_through;
-	u64 target;       /* of a direct jump, else 0 */
-	s64 growth;       /* in bytes, once any call has returned */
-	u64 pushed;       /* a bit for the register */
-	bool unknown;     /* it sets the stack pointer in some other way */
-	bool makes_frame; /* it sets the frame pointer from the stack pointer */
 	bool is_padding;
+	bool ends_thread; /* it is how start-up code stops, having nothing to return to */
+	u64 target;       /* of a direct jump, else 0 */
+	u64 callee;       /* of a direct call, else 0 */
+
+	struct register_move moves[3]; /* in order */
+	u8 move_count;
+	u64 overwritten; /* a bit for each register that is then set in some other way */
 };
 
+static inline void stack_effect_add_move(struct stack_effect *effect, enum move_kind kind,
+					 u8 number, u8 base, s32 offset)
+{
+	assert(effect->move_count < ARRAY_SIZE(effect->moves));
+	effect->moves[effect->move_count++] = (struct register_move){ kind, number, base, offset };
+}
+
+/* Bytes of code, and the address of the first. */
 struct code {
 	const u8 *bytes;
 	size_t size;
@@ -75,8 +105,10 @@ struct arch {
 
 	/* On failure, `out->size` is how far to skip. */
 	bool (*decode)(struct code code, bool intel_syntax, struct instruction *out);
-	/* NULL with a link register, where a leaf needs no stack to be crossed. */
+	/* False if the bytes are no instruction. */
 	bool (*stack_effect)(struct code code, struct stack_effect *out);
+	/* Whether these ARCH_CALL_SIZE bytes may end in a call, and where to if it is direct. */
+	bool (*ends_in_call)(struct code code, u64 *callee);
 };
 
 extern const struct arch arch_x86_64, arch_i386, arch_arm64;

@@ -1,3 +1,4 @@
+/* arm64. Capstone gives the text of instructions; what they do is read from their bits. */
 #include "arch/arch.h"
 
 #include <capstone/capstone.h>
@@ -9,6 +10,20 @@
 #include "util/base/cursor.h"
 
 #define BTI_C 0xd503245f
+#define NOP 0xd503201f
+#define MOV_X8_NR_EXIT 0xd2800ba8
+
+enum {
+	FP = 29,
+	LR = 30,
+	SP = 31, /* in most instructions, this number is the zero register */
+	PC = 32
+};
+
+static u32 field(u32 word, int at, int bits)
+{
+	return word >> at & (BIT(bits) - 1);
+}
 
 /* The signed field of `bits` bits at bit `at`. */
 static s64 signed_field(u64 word, int at, int bits)
@@ -35,7 +50,8 @@ static u64 plt_slot(struct code code, u64 got)
 	return (code.address & ~0xfffULL) + pages * 4096 + (ldr >> 10 & 0xfff) * 8;
 }
 
-static void decode_flow(u32 word, u64 address, struct instruction *out)
+/* `target` is left as it is unless the branch is direct. */
+static enum instruction_flow decode_flow(u32 word, u64 address, u64 *target)
 {
 	static const struct {
 		u32 mask, value;
@@ -55,11 +71,147 @@ static void decode_flow(u32 word, u64 address, struct instruction *out)
 	for (size_t i = 0; i < ARRAY_SIZE(branches); i++) {
 		if ((word & branches[i].mask) != branches[i].value)
 			continue;
-		out->flow = branches[i].flow;
 		if (branches[i].offset_bits)
-			out->target = address + 4 * signed_field(word, branches[i].offset_at,
-								 branches[i].offset_bits);
+			*target = address + 4 * signed_field(word, branches[i].offset_at,
+							     branches[i].offset_bits);
+		return branches[i].flow;
 	}
+	return FLOW_NEXT;
+}
+
+/* A load or store at a register plus a constant. */
+struct memory_access {
+	u8 count;        /* of registers: 1 or 2 */
+	bool is_general; /* as opposed to vector registers */
+	bool is_whole;   /* all 64 bits of general registers */
+	bool loads;
+	bool writes_back, is_post_indexed;
+	s32 offset;
+};
+
+static bool decode_access(u32 word, struct memory_access *out)
+{
+	enum {
+		POST_INDEXED = 1,
+		PRE_INDEXED = 3
+	};
+	u32 size = field(word, 30, 2), indexing = 0;
+
+	*out = (struct memory_access){ .count = 1, .is_general = !field(word, 26, 1) };
+	out->is_whole = out->is_general && size == 3 && !field(word, 23, 1);
+	out->loads = field(word, 22, 1);
+	if ((word & 0x3a000000) == 0x28000000) { /* ldp, stp */
+		out->count = 2;
+		out->is_whole = out->is_general && size == 2;
+		out->offset =
+			signed_field(word, 15, 7) * (4 << (out->is_general ? size / 2 : size));
+		indexing = field(word, 23, 2);
+	} else if ((word & 0x3b200000) == 0x38000000) { /* ldr, str with a signed offset */
+		out->offset = signed_field(word, 12, 9);
+		indexing = field(word, 10, 2);
+	} else if ((word & 0x3b000000) == 0x39000000) { /* with a scaled, unsigned one */
+		out->offset = field(word, 10, 12) << size;
+	} else {
+		return false;
+	}
+	out->is_post_indexed = indexing == POST_INDEXED;
+	out->writes_back = indexing == POST_INDEXED || indexing == PRE_INDEXED;
+	return true;
+}
+
+static void add_access(u32 word, const struct memory_access *access, struct stack_effect *out)
+{
+	u8 base = field(word, 5, 5), numbers[] = { field(word, 0, 5), field(word, 10, 5) };
+	s32 offset = access->is_post_indexed ? 0 : access->offset;
+
+	/* Backwards, since `ldp x29, x30, [x29]` loads over its own base. */
+	for (int i = access->count - 1; i >= 0; i--) {
+		if (!access->is_general || numbers[i] == SP)
+			continue;
+		if (access->is_whole)
+			stack_effect_add_move(out, access->loads ? MOVE_LOAD : MOVE_STORE,
+					      numbers[i], base, offset + 8 * i);
+		else if (access->loads)
+			out->overwritten |= BIT(numbers[i]);
+	}
+	if (access->writes_back)
+		stack_effect_add_move(out, MOVE_ADD, base, base, access->offset);
+}
+
+/* Whether an instruction that moves cannot describe sets the register in its lowest bits. */
+static bool overwrites(u32 word)
+{
+	if (field(word, 0, 5) == SP)
+		return (word & 0x3fe00000) == 0x0b200000 || /* add, sub of a register */
+		       (word & 0x7f800000) == 0x12000000;   /* and with a constant */
+	return (word & 0x1c000000) == 0x10000000 ||         /* arithmetic with a constant */
+	       (word & 0x0e000000) == 0x0a000000 ||         /* arithmetic on registers */
+	       (word & 0x0e400000) == 0x08400000;           /* other loads */
+}
+
+static void add_moves(u32 word, struct stack_effect *out)
+{
+	u8 destination = field(word, 0, 5);
+	struct memory_access access;
+
+	if (decode_access(word, &access)) {
+		add_access(word, &access, out);
+	} else if ((word & 0xbf800000) == 0x91000000) { /* add, sub of a constant */
+		s32 amount = field(word, 10, 12) << (field(word, 22, 1) ? 12 : 0);
+
+		stack_effect_add_move(out, MOVE_ADD, destination, field(word, 5, 5),
+				      field(word, 30, 1) ? -amount : amount);
+	} else if ((word & 0xffe0ffe0) == 0xaa0003e0 && field(word, 16, 5) != SP &&
+		   destination != SP) { /* mov */
+		stack_effect_add_move(out, MOVE_ADD, destination, field(word, 16, 5), 0);
+	} else if (overwrites(word)) {
+		out->overwritten = BIT(destination);
+	}
+}
+
+static bool stack_effect(struct code code, struct stack_effect *out)
+{
+	struct cursor in = cursor_over(code.bytes, code.size);
+	u32 word = cursor_u32(&in);
+	u64 destination = 0;
+	bool traps = !(word >> 16) || (word & 0xffe0001f) == 0xd4200000; /* udf, brk */
+
+	*out = (struct stack_effect){
+		.size = sizeof(word),
+		.flow = decode_flow(word, code.address, &destination),
+		.falls_through = !traps,
+		.is_padding = word == NOP || !word,
+		.ends_thread = word == MOV_X8_NR_EXIT,
+	};
+	switch (out->flow) {
+	case FLOW_NEXT:
+		add_moves(word, out);
+		break;
+	case FLOW_CALL:
+		out->callee = destination;
+		break;
+	case FLOW_JUMP:
+		out->target = destination;
+		out->falls_through = destination && (word & 0xfc000000) != 0x14000000; /* b */
+		break;
+	case FLOW_RETURN:
+		out->falls_through = false;
+		/* retaa and retab have no field for the register. */
+		stack_effect_add_move(out, MOVE_ADD, PC,
+				      field(word, 5, 5) == SP ? LR : field(word, 5, 5), 0);
+		break;
+	}
+	return !in.overrun;
+}
+
+static bool ends_in_call(struct code code, u64 *callee)
+{
+	u32 word;
+	size_t at = ARCH_CALL_SIZE - sizeof(word);
+
+	memcpy(&word, code.bytes + at, sizeof(word));
+	*callee = 0;
+	return decode_flow(word, code.address + at, callee) == FLOW_CALL;
 }
 
 /* Capstone 4 shows pointer authentication and branch targets as numbered hints. */
@@ -112,7 +264,7 @@ static bool decode(struct code code, bool intel_syntax, struct instruction *out)
 	*out = (struct instruction){ .size = sizeof(word) };
 	if (in.overrun)
 		return false;
-	decode_flow(word, code.address, out);
+	out->flow = decode_flow(word, code.address, &out->target);
 	pthread_once(&once, load_capstone);
 	if (hint_name(word)) {
 		snprintf(out->text, sizeof(out->text), "%s", hint_name(word));
@@ -146,10 +298,10 @@ const struct arch arch_arm64 = {
 	.word_size = 8,
 	.registers = registers,
 	.register_count = ARRAY_SIZE(registers),
-	.pc = 32,
-	.sp = 31,
-	.fp = 29,
-	.return_address = 30,
+	.pc = PC,
+	.sp = SP,
+	.fp = FP,
+	.return_address = LR,
 	.callee_saved = BIT(30) - BIT(19),
 	.arguments = { 0, 1, 2, 3, 4, 5, 6, 7 },
 	.argument_count = 8,
@@ -160,4 +312,6 @@ const struct arch arch_arm64 = {
 	.plt_max_size = 24,
 	.plt_slot = plt_slot,
 	.decode = decode,
+	.stack_effect = stack_effect,
+	.ends_in_call = ends_in_call,
 };

@@ -1,3 +1,4 @@
+/* x86-64 and i386. Zydis decodes their instructions. */
 #include "arch/arch.h"
 
 #include <Zydis/Zydis.h>
@@ -129,56 +130,196 @@ static bool decode(bool wide, struct code code, bool intel_syntax, struct instru
 	return true;
 }
 
-/* The DWARF number of a general register or part of one; -1 for any other operand. */
-static int register_number(const struct arch *arch, const ZydisDecodedOperand *operand)
+/* The DWARF number of a general register or part of one; else NO_REGISTER. */
+static u8 register_number(const struct arch *arch, ZydisRegister name)
 {
-	static const u8 by_encoding[] = {
-		0, 2, 1, 3, 7, 6, 4, 5
-	}; /* i386's numbers are the encoding */
-	int encoding = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
-			       ? (int)ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
-								       operand->reg.value) -
-					 ZYDIS_REGISTER_RAX
-			       : -1;
+	/* i386's numbers are the encoding. x86-64 reorders the first eight. */
+	static const u8 by_encoding[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
 
-	if (encoding < 0 || encoding > ZYDIS_REGISTER_R15 - ZYDIS_REGISTER_RAX)
-		return -1;
-	return arch->word_size == 8 && encoding < (int)sizeof(by_encoding) ? by_encoding[encoding]
-									   : encoding;
+	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+		return NO_REGISTER;
+
+	u8 encoding = whole - ZYDIS_REGISTER_RAX;
+
+	return arch->word_size == 8 && encoding < sizeof(by_encoding) ? by_encoding[encoding]
+								      : encoding;
+}
+
+/* The number of an operand that is a whole general register; else NO_REGISTER. */
+static u8 whole_register(const struct arch *arch, const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || operand->size != arch->word_size * 8)
+		return NO_REGISTER;
+	return register_number(arch, operand->reg.value);
+}
+
+/* The base of an operand that is memory at a register plus a constant; else NO_REGISTER. */
+static u8 memory_base(const struct arch *arch, const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE)
+		return NO_REGISTER;
+	return register_number(arch, operand->mem.base);
+}
+
+static void add_push(const struct arch *arch, u8 number, struct stack_effect *out)
+{
+	stack_effect_add_move(out, MOVE_STORE, number, arch->sp, -arch->word_size);
+	stack_effect_add_move(out, MOVE_ADD, arch->sp, arch->sp, -arch->word_size);
+}
+
+static void add_pop(const struct arch *arch, u8 number, struct stack_effect *out)
+{
+	if (number != NO_REGISTER)
+		stack_effect_add_move(out, MOVE_LOAD, number, arch->sp, 0);
+	if (number != arch->sp)
+		stack_effect_add_move(out, MOVE_ADD, arch->sp, arch->sp, arch->word_size);
+}
+
+static void add_mov(const struct arch *arch, const ZydisDecodedOperand *to,
+		    const ZydisDecodedOperand *from, struct stack_effect *out)
+{
+	u8 destination = whole_register(arch, to), source = whole_register(arch, from);
+
+	if (destination != NO_REGISTER && source != NO_REGISTER)
+		stack_effect_add_move(out, MOVE_ADD, destination, source, 0);
+	else if (destination != NO_REGISTER && memory_base(arch, from) != NO_REGISTER)
+		stack_effect_add_move(out, MOVE_LOAD, destination, memory_base(arch, from),
+				      (s32)from->mem.disp.value);
+	else if (memory_base(arch, to) != NO_REGISTER)
+		stack_effect_add_move(out, MOVE_STORE, source, memory_base(arch, to),
+				      (s32)to->mem.disp.value);
+}
+
+/* Adds none for an instruction that moves cannot describe. */
+static void add_moves(const struct arch *arch, ZydisMnemonic name,
+		      const ZydisDecodedOperand *operands, struct stack_effect *out)
+{
+	const ZydisDecodedOperand *second = &operands[1];
+	u8 first = whole_register(arch, &operands[0]);
+
+	switch (name) {
+	case ZYDIS_MNEMONIC_PUSH:
+		add_push(arch, first, out);
+		break;
+	case ZYDIS_MNEMONIC_POP:
+		add_pop(arch, first, out);
+		break;
+	case ZYDIS_MNEMONIC_LEAVE:
+		stack_effect_add_move(out, MOVE_ADD, arch->sp, arch->fp, 0);
+		add_pop(arch, arch->fp, out);
+		break;
+	case ZYDIS_MNEMONIC_RET:
+		add_pop(arch, arch->pc, out);
+		break;
+	case ZYDIS_MNEMONIC_MOV:
+		add_mov(arch, &operands[0], second, out);
+		break;
+	case ZYDIS_MNEMONIC_LEA:
+		if (first != NO_REGISTER && memory_base(arch, second) != NO_REGISTER)
+			stack_effect_add_move(out, MOVE_ADD, first, memory_base(arch, second),
+					      (s32)second->mem.disp.value);
+		break;
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+		if (first != NO_REGISTER && second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+			stack_effect_add_move(out, MOVE_ADD, first, first,
+					      (s32)(name == ZYDIS_MNEMONIC_ADD
+							    ? second->imm.value.s
+							    : -second->imm.value.s));
+		break;
+	default:
+		break;
+	}
+}
+
+static u64 written_registers(const struct arch *arch, const ZydisDecodedOperand *operands,
+			     size_t count)
+{
+	u64 written = 0;
+
+	for (const ZydisDecodedOperand *operand = operands; operand < operands + count; operand++) {
+		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+
+		u8 number = register_number(arch, operand->reg.value);
+
+		if (number != NO_REGISTER)
+			written |= BIT(number);
+	}
+	return written;
+}
+
+static bool never_falls_through(ZydisMnemonic name)
+{
+	return name == ZYDIS_MNEMONIC_RET || name == ZYDIS_MNEMONIC_JMP ||
+	       name == ZYDIS_MNEMONIC_HLT || name == ZYDIS_MNEMONIC_INT3 ||
+	       name == ZYDIS_MNEMONIC_UD2;
 }
 
 static bool stack_effect(const struct arch *arch, struct code code, struct stack_effect *out)
 {
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT] = { 0 };
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
 
-	if (!decode_operands(arch->word_size == 8, code, &decoded, operands))
+	/* Two zero bytes are an instruction, but one that only unwritten memory has. */
+	if (!decode_operands(arch->word_size == 8, code, &decoded, operands) ||
+	    (!code.bytes[0] && !code.bytes[1]))
 		return false;
 
 	ZydisMnemonic name = decoded.mnemonic;
-	int first = register_number(arch, &operands[0]);
+	u64 next = code.address + decoded.length;
+	u64 destination = decoded.raw.imm[0].is_relative ? next + decoded.raw.imm[0].value.s : 0;
 
-	*out = (struct stack_effect){ .size = decoded.length, .flow = flow_of(&decoded) };
-	out->falls_through = out->flow != FLOW_RETURN && name != ZYDIS_MNEMONIC_JMP;
-	if (out->flow == FLOW_JUMP && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-		out->target = code.address + decoded.length + operands[0].imm.value.s;
-	if ((name == ZYDIS_MNEMONIC_PUSH || name == ZYDIS_MNEMONIC_POP) && first != arch->sp) {
-		out->growth = name == ZYDIS_MNEMONIC_PUSH ? arch->word_size : -arch->word_size;
-		out->pushed = name == ZYDIS_MNEMONIC_PUSH && first >= 0 ? BIT(first) : 0;
-	} else if ((name == ZYDIS_MNEMONIC_SUB || name == ZYDIS_MNEMONIC_ADD) &&
-		   first == arch->sp && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-		out->growth = name == ZYDIS_MNEMONIC_SUB ? operands[1].imm.value.s
-							 : -operands[1].imm.value.s;
-	} else if (out->flow == FLOW_NEXT) {
-		for (size_t i = 0; i < decoded.operand_count; i++)
-			out->unknown |= register_number(arch, &operands[i]) == arch->sp &&
-					operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-		out->makes_frame = name == ZYDIS_MNEMONIC_ENTER ||
-				   (name == ZYDIS_MNEMONIC_MOV && first == arch->fp &&
-				    register_number(arch, &operands[1]) == arch->sp);
-		out->is_padding = name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_INT3;
+	*out = (struct stack_effect){
+		.size = decoded.length,
+		.flow = flow_of(&decoded),
+		.falls_through = !never_falls_through(name),
+		.is_padding = name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_INT3,
+		.ends_thread = name == ZYDIS_MNEMONIC_HLT,
+	};
+	if (out->flow == FLOW_CALL && destination == next && arch->word_size == 4) {
+		/* This is how i386 code learns its own address. */
+		out->flow = FLOW_NEXT;
+		add_push(arch, NO_REGISTER, out);
+	} else if (out->flow == FLOW_CALL) {
+		out->callee = destination;
+	} else {
+		out->target = destination;
+		add_moves(arch, name, operands, out);
+		if (!out->move_count)
+			out->overwritten = written_registers(arch, operands, decoded.operand_count);
+		/* i386 code is padded with `lea 0(%esi), %esi`. */
+		out->is_padding |= name == ZYDIS_MNEMONIC_LEA && out->move_count &&
+				   out->moves->number == out->moves->base && !out->moves->offset;
 	}
 	return true;
+}
+
+static bool ends_in_call(struct code code, u64 *callee)
+{
+	enum {
+		DIRECT = 0xe8,
+		DIRECT_SIZE = 5,
+		/* Then a ModRM byte with these middle bits, and the operand's own bytes. */
+		INDIRECT = 0xff,
+		MIDDLE_BITS = 0x38,
+		INDIRECT_MIDDLE = 0x10
+	};
+	const u8 *end = code.bytes + ARCH_CALL_SIZE;
+	s32 distance;
+
+	*callee = 0;
+	if (end[-DIRECT_SIZE] == DIRECT) {
+		memcpy(&distance, end - sizeof(distance), sizeof(distance));
+		*callee = code.address + ARCH_CALL_SIZE + distance;
+		return true;
+	}
+	for (const u8 *at = code.bytes; at + 1 < end; at++)
+		if (at[0] == INDIRECT && (at[1] & MIDDLE_BITS) == INDIRECT_MIDDLE)
+			return true;
+	return false;
 }
 
 static bool stack_effect_64(struct code code, struct stack_effect *out)
@@ -228,6 +369,7 @@ const struct arch arch_x86_64 = {
 	.plt_slot = plt_slot_64,
 	.decode = decode_64,
 	.stack_effect = stack_effect_64,
+	.ends_in_call = ends_in_call,
 };
 
 static const struct arch_register registers_32[] = {
@@ -252,4 +394,5 @@ const struct arch arch_i386 = {
 	.plt_slot = plt_slot_32,
 	.decode = decode_32,
 	.stack_effect = stack_effect_32,
+	.ends_in_call = ends_in_call,
 };

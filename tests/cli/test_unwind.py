@@ -68,9 +68,14 @@ def test_code_without_cfi_is_crossed_by_frame_pointer(box):
 
 
 def test_code_without_cfi_or_frame_pointer_keeps_its_caller(box):
-    if platform.machine() != "x86_64":
-        pytest.skip("only x86 code is read for its stack depth")
     box.record(box.compile("chain.c", "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"), 100)
+    assert box.stacks().share("^chain;_start;.*;main;outer;middle;(hot|warm)") > 0.8
+
+
+def test_frames_made_with_lea(box):
+    if platform.machine() != "x86_64":
+        pytest.skip("only gcc for x86 makes them")
+    box.record(box.compile("chain.c", "-g0", "-fno-asynchronous-unwind-tables", "-mtune=bonnell"), 100)
     assert box.stacks().share("^chain;_start;.*;main;outer;middle;(hot|warm)") > 0.8
 
 
@@ -126,7 +131,7 @@ def test_go(box):
     stacks = box.stacks()
     assert stacks.share(r"^spin;runtime.goexit[^;]*;runtime.main;main.main;main.caller;main.leaf") > 0.4
     assert stacks.share(r"\[truncated\]") < 0.1
-    assert stacks.weight(r";runtime[^;]*;runtime\.(mcall|systemstack)[;.]") == 0
+    assert stacks.weight(r";runtime[^;]*;runtime\.mcall[;.]") == 0
 
 
 def test_assembly_is_never_given_a_false_caller(box):

@@ -1,10 +1,11 @@
-/* DWARF expressions, CFI rules and stack heights, on code and tables that are written out here. */
+/* DWARF expressions, CFI rules and rules derived from code, on bytes that are written out here. */
 #include <dwarf.h>
 
 #include "tests/unit/unit.h"
 #include "util/unwind/cfi.h"
 #include "util/unwind/stack_height.h"
 #include "util/unwind/state.h"
+#include "util/unwind/way_out.h"
 
 /* DWARF's numbers on x86-64. */
 enum {
@@ -118,7 +119,7 @@ static struct image *image_with_cfi(const u8 *instructions, size_t size)
 static void assert_rule_is(const struct arch *arch, const struct rule *rule, const char *expected)
 {
 	static const char *const kinds[] = {
-		[RULE_FRAME_POINTER] = "none", [RULE_UNKNOWN] = "unknown", [RULE_ROOT] = "root"
+		[RULE_NONE] = "none", [RULE_UNKNOWN] = "unknown", [RULE_ROOT] = "root"
 	};
 	AUTO_VEC struct buffer text = { 0 };
 
@@ -138,6 +139,8 @@ static void assert_rule_is(const struct arch *arch, const struct rule *rule, con
 		else
 			buffer_printf(&text, "%d", rule->saved[i].offset);
 	}
+	if (rule->return_address != arch->return_address)
+		buffer_printf(&text, " ip=%s", arch->registers[rule->return_address].name);
 	assert_string_equal(buffer_text(&text), expected);
 }
 
@@ -174,38 +177,140 @@ TEST(cfi_keeps_only_what_the_caller_needs)
 	assert_cfi_gives(BYTES("\x0f\x03\x76\x78\x06\x10\x06\x02\x76\x00"), 0, "cfa=? bp@? ip@-8");
 }
 
-enum {
-	NOT_KNOWN = -1
-};
+#define X86(text)                     \
+	&arch_x86_64, (struct code)   \
+	{                             \
+		BYTES(text), FUNCTION \
+	}
+#define I386(text)                    \
+	&arch_i386, (struct code)     \
+	{                             \
+		BYTES(text), FUNCTION \
+	}
+#define ARM64(...)                                                                           \
+	&arch_arm64, (struct code)                                                           \
+	{                                                                                    \
+		(const u8 *)(u32[]){ __VA_ARGS__ }, sizeof((u32[]){ __VA_ARGS__ }), FUNCTION \
+	}
 
-static s32 height_at(const u8 *bytes, size_t size, u64 at)
+static void assert_layout_is(const struct arch *arch, const struct frame_layout *layout,
+			     const char *expected)
 {
-	struct stack_heights *heights =
-		stack_heights_survey(&arch_x86_64, (struct code){ bytes, size, FUNCTION });
-	const struct stack_height *height = stack_heights_at(heights, FUNCTION + at);
-	s32 result = height ? height->bytes : NOT_KNOWN;
+	union rule_draft draft = { 0 };
 
+	if (layout)
+		rule_from_layout(arch, layout, &draft.rule);
+	assert_rule_is(arch, &draft.rule, expected);
+}
+
+static void assert_height(const struct arch *arch, struct code function, u64 at,
+			  const char *expected)
+{
+	struct stack_heights *heights = stack_heights_survey(arch, function);
+
+	assert_layout_is(arch, stack_heights_at(heights, FUNCTION + at), expected);
 	stack_heights_free(heights);
-	return result;
 }
 
 TEST(stack_height_follows_pushes_and_branches)
 {
-	/* 0: je 11; 2: push %rbx; 3: sub $32,%rsp; 7: jmp 12; 9: nop; nop; 11: ret; 12: hlt */
+	/* je 11; push %rbx; 3: sub $32,%rsp; jmp 12; 9: nop; nop; 11: ret; 12: hlt */
 	static const char code[] = "\x74\x09\x53\x48\x83\xec\x20\xeb\x03\x90\x90\xc3\xf4";
 
-	assert_int_equal(height_at(BYTES(code), 3), 8);
-	assert_int_equal(height_at(BYTES(code), 9), NOT_KNOWN);
-	assert_int_equal(height_at(BYTES(code), 11), 0);
-	assert_int_equal(height_at(BYTES(code), 12), 40);
+	assert_height(X86(code), 3, "cfa=sp+16 bx@-16 ip@-8");
+	assert_height(X86(code), 9, "none");
+	assert_height(X86(code), 11, "cfa=sp+8 ip@-8");
+	assert_height(X86(code), 12, "cfa=sp+48 bx@-16 ip@-8");
+}
+
+TEST(stack_height_knows_other_ways_to_make_a_frame)
+{
+	/* lea -24(%rsp),%rsp; hlt */
+	assert_height(X86("\x48\x8d\x64\x24\xe8\xf4"), 5, "cfa=sp+32 ip@-8");
+	/* push %rbp; mov %rsp,%rbp; and $-64,%rsp; hlt */
+	assert_height(X86("\x55\x48\x89\xe5\x48\x83\xe4\xc0\xf4"), 8, "cfa=bp+16 bp@-16 ip@-8");
+	/* call 5; 5: pop %ebx; hlt */
+	assert_height(I386("\xe8\0\0\0\0\x5b\xf4"), 6, "cfa=sp+4 ip@-4");
+	/* stp x29,x30,[sp,#-32]!; mov x29,sp; str x19,[sp,#16]; brk */
+	assert_height(ARM64(0xa9be7bfd, 0x910003fd, 0xf9000bf3, 0xd4200000), 12,
+		      "cfa=x29+32 x19@-16 x29@-32 x30@-24");
 }
 
 TEST(stack_height_is_not_known_where_the_code_does_not_prove_it)
 {
 	/* je 3; push %rbx; 3: hlt */
-	assert_int_equal(height_at(BYTES("\x74\x01\x53\xf4"), 3), NOT_KNOWN);
+	assert_height(X86("\x74\x01\x53\xf4"), 3, "none");
 	/* push %rbx; ret */
-	assert_int_equal(height_at(BYTES("\x53\xc3"), 1), NOT_KNOWN);
+	assert_height(X86("\x53\xc3"), 1, "none");
 	/* and $-64,%rsp; hlt */
-	assert_int_equal(height_at(BYTES("\x48\x83\xe4\xc0\xf4"), 4), NOT_KNOWN);
+	assert_height(X86("\x48\x83\xe4\xc0\xf4"), 4, "none");
+}
+
+TEST(a_function_without_a_symbol_is_not_split_at_its_own_branches)
+{
+	/* ret; nop; 2: push %rbx; je 7; jmp .; 7: call *%rax; 9: push %rbp; ret */
+	struct code function =
+		guess_function(X86("\xc3\x90\x53\x74\x02\xeb\xfe\xff\xd0\x55\xc3"), FUNCTION + 8);
+
+	assert_int_equal(function.address, FUNCTION + 2);
+	assert_int_equal(function.size, 7);
+}
+
+static struct code read_from(void *context, u64 address)
+{
+	const struct code *code = context;
+	u64 into = MIN(address - code->address, code->size);
+
+	return (struct code){ code->bytes + into, code->size - into, address };
+}
+
+static void assert_way_out(const struct arch *arch, struct code code, u64 at, const char *expected)
+{
+	struct code_reader reader = { arch, read_from, &code };
+	struct frame_layout layout;
+	enum way_out found = way_out_find(&reader, FUNCTION + at, false, &layout);
+
+	assert_layout_is(arch, found == WAY_OUT_RETURN ? &layout : NULL, expected);
+}
+
+TEST(the_way_out_is_right_in_a_prologue_and_an_epilogue)
+{
+	/* push %rbp; 1: mov %rsp,%rbp; 4: call *%rax; 6: leave; 7: ret */
+	static const char code[] = "\x55\x48\x89\xe5\xff\xd0\xc9\xc3";
+
+	assert_way_out(X86(code), 0, "cfa=sp+8 ip@-8");
+	assert_way_out(X86(code), 1, "cfa=sp+16 bp@-16 ip@-8");
+	assert_way_out(X86(code), 4, "cfa=bp+16 bp@-16 ip@-8");
+	assert_way_out(X86(code), 7, "cfa=sp+8 ip@-8");
+	/* push %rax; push %rcx; ret */
+	assert_way_out(X86("\x50\x51\xc3"), 0, "none");
+	/* pop %rax; push %rcx; ret */
+	assert_way_out(X86("\x58\x51\xc3"), 0, "cfa=sp+8 ip=cx");
+}
+
+TEST(the_way_out_is_right_with_a_link_register)
+{
+	/* paciasp; stp x29,x30,[sp,#-48]!; mov x29,sp; stp d8,d9,[sp,#-16]!; blr x0 */
+	/* ldp d8,d9,[sp],#16; ldr x19,[sp,#16]; ldp x29,x30,[sp],#48; retaa */
+	static const u32 words[] = { 0xd503233f, 0xa9bd7bfd, 0x910003fd, 0x6dbf27e8, 0xd63f0000,
+				     0x6cc127e8, 0xf9400bf3, 0xa8c37bfd, 0xd65f0bff };
+	struct code code = { (const u8 *)words, sizeof(words), FUNCTION };
+
+	assert_way_out(&arch_arm64, code, 0, "cfa=sp+0 x19@-32");
+	assert_way_out(&arch_arm64, code, 16, "cfa=sp+64 x19@-32 x29@-48 x30@-40");
+	assert_way_out(&arch_arm64, code, 32, "cfa=sp+0");
+}
+
+TEST(the_way_out_does_not_run_into_the_next_function)
+{
+	/* call *%rax, which never returns; push %rbx; call *%rax; pop %rbx; ret */
+	assert_way_out(X86("\xff\xd0\x53\xff\xd0\x5b\xc3"), 0, "none");
+	/* je 5; call *%rax; ret; 5: pop %rbx; ret */
+	assert_way_out(X86("\x74\x03\xff\xd0\xc3\x5b\xc3"), 0, "cfa=sp+16 bx@-16 ip@-8");
+	/* A callee that returns needs no frame: call 6; ret; 6: ret */
+	assert_way_out(X86("\xe8\x01\0\0\0\xc3\xc3"), 0, "cfa=sp+8 ip@-8");
+	/* bl .; ret */
+	assert_way_out(ARM64(0x94000000, 0xd65f03c0), 0, "none");
+	/* mov %rsi,%rsp; ret */
+	assert_way_out(X86("\x48\x89\xf4\xc3"), 0, "none");
 }

@@ -99,6 +99,15 @@ static void read_register(Dwarf_Frame *frame, const struct arch *arch, u8 number
 		rule_add_saved(rule, number, 0, keep_expression(arena, operations, len));
 }
 
+/* On all three architectures, a handler gets its exception in register 0. */
+static bool saves_exception_register(Dwarf_Frame *frame)
+{
+	Dwarf_Op room[3], *operations;
+	size_t len;
+
+	return !dwarf_frame_register(frame, 0, room, &operations, &len) && len;
+}
+
 /* Whether the caller's frame can depend on a register. Rules for the others are left out. */
 static bool matters_to_caller(const struct arch *arch, const struct rule *rule, u8 number)
 {
@@ -137,5 +146,6 @@ u64 cfi_read_rule(Dwarf_CFI *cfi, const struct arch *arch, u64 address, struct a
 	for (u8 number = 0; number < arch->register_count; number++)
 		if (matters_to_caller(arch, rule, number))
 			read_register(frame, arch, number, arena, rule);
+	rule->saves_exception_register = saves_exception_register(frame);
 	return end;
 }

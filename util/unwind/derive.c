@@ -5,11 +5,11 @@
 #include "util/symbols/jit.h"
 #include "util/symbols/symbols.h"
 #include "util/unwind/rules.h"
-#include "util/unwind/stack_height.h"
+#include "util/unwind/way_out.h"
 
-/* How long the hand-written code at a program's entry point can be. */
 enum {
-	ENTRY_CODE_SIZE = 96
+	ENTRY_CODE_SIZE = 96, /* how long the hand-written code at a program's entry point can be */
+	GUESSING_REACH = 2048 /* how far a function without a symbol is sought, in each direction */
 };
 
 static bool signal_return_at(const struct image *image, u64 start, struct rule *rule)
@@ -34,131 +34,172 @@ static bool signal_return_at(const struct image *image, u64 start, struct rule *
 
 bool derive_before_signal_return(const struct rule_site *site, struct rule *rule)
 {
-	return signal_return_at(site->image, site->address + 1, rule);
+	return !site->exact && signal_return_at(site->image, site->address + 1, rule);
 }
 
 bool derive_after_signal_return(const struct rule_site *site, struct rule *rule)
 {
-	return signal_return_at(site->image, site->address - site->arch->signal_return.size, rule);
+	return site->exact &&
+	       signal_return_at(site->image, site->address - site->arch->signal_return.size, rule);
 }
 
-static void rule_from_height(const struct arch *arch, const struct stack_height *height,
-			     struct rule *rule)
+/* For code that has saved nothing. On x86, `height` bytes lie below the return address. */
+static void rule_from_height(const struct arch *arch, s32 height, struct rule *rule)
 {
-	rule->kind = RULE_CFA;
-	rule->cfa_register = arch->sp;
-	rule->return_address = arch->return_address;
-	if (arch->has_link_register)
-		return;
-	rule->cfa_offset = height->bytes + arch->word_size;
-	rule_add_saved(rule, arch->return_address, -arch->word_size, NULL);
-	for (u8 number = 0; number < arch->register_count; number++)
-		if (height->saved_at[number])
-			rule_add_saved(rule, number, -arch->word_size - height->saved_at[number],
-				       NULL);
+	struct frame_layout layout = { .cfa_register = arch->sp,
+				       .return_address = arch->return_address };
+
+	if (!arch->has_link_register) {
+		layout.cfa_offset = height + arch->word_size;
+		frame_layout_save(&layout, arch->return_address, -arch->word_size);
+	}
+	rule_from_layout(arch, &layout, rule);
 }
 
 bool derive_stub(const struct rule_site *site, struct rule *rule)
 {
-	if (!image_in_plt(site->image, site->address))
+	rule_from_height(site->arch, 0, rule);
+	return image_in_plt(site->image, site->address);
+}
+
+bool follows_call(const struct image *image, u64 address, u64 *callee)
+{
+	struct code before = image_code_at(image, address - ARCH_CALL_SIZE);
+
+	*callee = 0;
+	return before.size >= ARCH_CALL_SIZE && image->arch->ends_in_call(before, callee);
+}
+
+static struct code read_image(void *image, u64 address)
+{
+	return image_code_at(image, address);
+}
+
+static enum way_out find_way_out(const struct rule_site *site, struct frame_layout *layout)
+{
+	struct code_reader reader = { site->arch, read_image, site->image };
+
+	return way_out_find(&reader, site->exact ? site->address : site->address + 1, !site->exact,
+			    layout);
+}
+
+/* makecontext() plants a function's start. Others plant code that ends the process. */
+bool derive_coroutine_entry(const struct rule_site *site, struct rule *rule)
+{
+	u64 returns_to = site->address + 1, callee;
+	struct frame_layout layout;
+
+	if (site->exact || follows_call(site->image, returns_to, &callee))
 		return false;
-	rule_from_height(site->arch, &(struct stack_height){ 0 }, rule);
-	return true;
-}
-
-/* Assembly functions have a suffix, such as ".abi0". */
-static bool is_among(const char *name, const char *const *names)
-{
-	for (; name && *names; names++)
-		if (starts_with(name, *names) && strchr(".", name[strlen(*names)]))
-			return true;
-	return false;
-}
-
-static bool is_go(const struct rule_site *site)
-{
-	return !eh_frame_function_at(site->image, site->address).end &&
-	       image_section(site->image, ".go.buildinfo", &(GElf_Shdr){ 0 });
-}
-
-bool derive_go_root(const struct rule_site *site, struct rule *rule)
-{
-	static const char *const roots[] = { "runtime.goexit",     "runtime.mstart",
-					     "runtime.rt0_go",     "runtime.mcall",
-					     "runtime.morestack",  "runtime.systemstack",
-					     "runtime.asmcgocall", NULL };
-
 	rule->kind = RULE_ROOT;
-	return is_go(site) && is_among(symbols_find(site->binary, site->offset).name, roots);
+	rule->made_no_call = true;
+	if (eh_frame_function_at(site->image, returns_to).start == returns_to)
+		return true;
+
+	enum way_out found = find_way_out(site, &layout);
+
+	return found == WAY_OUT_NONE || found == WAY_OUT_THREAD_END;
 }
 
-void derive_go_flags(const struct rule_site *site, struct rule *rule)
-{
-	static const char *const vdso_callers[] = {
-		"time.now",          "runtime.nanotime1",   "runtime.walltime",
-		"runtime.walltime1", "runtime.vgetrandom1", NULL
-	};
-
-	rule->go = is_go(site);
-	rule->may_switch_stack =
-		rule->go && is_among(symbols_find(site->binary, site->offset).name, vdso_callers);
-}
-
-bool derive_loader_entry(const struct rule_site *site, struct rule *rule)
+bool derive_program_entry(const struct rule_site *site, struct rule *rule)
 {
 	u64 entry = site->image->header.e_entry;
 
 	rule->kind = RULE_ROOT;
-	return entry && site->address - entry < ENTRY_CODE_SIZE &&
-	       !image_section(site->image, ".interp", &(GElf_Shdr){ 0 });
+	return entry && site->address - entry < ENTRY_CODE_SIZE;
 }
 
-bool derive_from_stack_height(const struct rule_site *site, struct rule *rule)
+static const struct stack_heights *survey_once(const struct rule_site *site, struct code function)
 {
-	if (!site->arch->stack_effect)
-		return false;
+	struct map_entry *entry = map_entry(&site->binary->cfi->heights, function.address);
 
+	if (!entry->pointer)
+		entry->pointer = stack_heights_survey(site->arch, function);
+	return entry->pointer;
+}
+
+const struct stack_heights *derive_stack_heights(const struct rule_site *site)
+{
 	struct function_extent function = symbols_find(site->binary, site->offset);
 	struct code code =
 		image_code_at(site->image, site->address - (site->offset - function.start));
 
-	if (!function.size)
-		return false;
 	code.size = MIN(code.size, function.size);
+	return code.size ? survey_once(site, code) : NULL;
+}
 
-	struct map_entry *entry = map_entry(&site->binary->cfi->heights, function.start);
+static const struct stack_heights *guess_stack_heights(const struct rule_site *site)
+{
+	struct code around = image_code_at(site->image, site->address);
+	u64 reach = GUESSING_REACH;
 
-	if (!entry->pointer)
-		entry->pointer = stack_heights_survey(site->arch, code);
+	/* The segment may start sooner than that. */
+	while (reach &&
+	       image_code_at(site->image, site->address - reach).size != around.size + reach)
+		reach /= 2;
+	around = image_code_at(site->image, site->address - reach);
+	around.size = MIN(around.size, reach + GUESSING_REACH);
 
-	const struct stack_heights *heights = entry->pointer;
-	const struct stack_height *height = stack_heights_at(heights, site->address);
-	/* V8 jumps to its bytecode handlers, which run in the interpreter's own frame. */
-	bool may_share_frame = starts_with(function.name, "Builtins_");
+	struct code function = guess_function(site->arch, around, site->address);
 
-	if (height && (heights->returns || !may_share_frame))
-		rule_from_height(site->arch, height, rule);
-	else if (heights->makes_frame || may_share_frame)
-		rule->kind = RULE_FRAME_POINTER;
-	else
-		rule->kind = RULE_UNKNOWN; /* an ancestor's frame pointer would skip the callers */
+	return function.size ? survey_once(site, function) : NULL;
+}
+
+static bool rule_from_heights(const struct rule_site *site, const struct stack_heights *heights,
+			      struct rule *rule)
+{
+	const struct frame_layout *layout =
+		heights ? stack_heights_at(heights, site->address) : NULL;
+
+	if (layout)
+		rule_from_layout(site->arch, layout, rule);
+	return layout;
+}
+
+bool derive_from_confirmed_height(const struct rule_site *site, struct rule *rule)
+{
+	const struct stack_heights *heights = derive_stack_heights(site);
+
+	return heights && heights->returns && rule_from_heights(site, heights, rule);
+}
+
+bool derive_from_likely_height(const struct rule_site *site, struct rule *rule)
+{
+	const struct stack_heights *heights = derive_stack_heights(site);
+
+	rule->needs_check = true;
+	if (heights)
+		return rule_from_heights(site, heights, rule);
+	/* A call without a frame suggests that the guess is of a block within some function. */
+	return rule_from_heights(site, guess_stack_heights(site), rule) &&
+	       (site->exact || rule->cfa_offset > site->arch->word_size);
+}
+
+bool derive_from_return(const struct rule_site *site, struct rule *rule)
+{
+	struct frame_layout layout;
+	enum way_out found = find_way_out(site, &layout);
+
+	if (found == WAY_OUT_THREAD_END && !site->exact) {
+		rule->kind = RULE_ROOT;
+		return true;
+	}
+	if (found != WAY_OUT_RETURN)
+		return false;
+	rule_from_layout(site->arch, &layout, rule);
+	rule->needs_check = true;
 	return true;
 }
 
-bool derive_coroutine_entry(const struct rule_site *site, struct rule *rule)
+bool derive_from_tail_call(const struct rule_site *site, struct rule *rule)
 {
-	enum {
-		DIRECT_CALL = 0xe8,
-		DIRECT_CALL_SIZE = 5
-	};
-	u64 returns_to = site->address + 1;
-	struct range next = eh_frame_function_at(site->image, returns_to);
-	struct code before = image_code_at(site->image, returns_to - DIRECT_CALL_SIZE);
+	struct frame_layout layout;
 
-	rule->kind = RULE_ROOT;
-	rule->made_no_call = true;
-	return !site->arch->has_link_register && next.end && next.start == returns_to &&
-	       before.size && *before.bytes != DIRECT_CALL;
+	if (find_way_out(site, &layout) != WAY_OUT_JUMP)
+		return false;
+	rule_from_layout(site->arch, &layout, rule);
+	rule->needs_check = true;
+	return true;
 }
 
 /* `python -X perf` names each call by "[endbr64;] sub $8,%rsp; call *%rcx; add $8,%rsp; ret". */
@@ -169,9 +210,11 @@ void derive_for_jit(struct binary *binary, u64 offset, struct rule *rule)
 		ENDBR_SIZE = 4,
 		AFTER_SUB = 7 /* from the end */
 	};
-	const struct symbol *symbol =
-		jit_is_from_python(binary) ? jit_symbol(binary, offset) : NULL;
+	const struct symbol *symbol = binary_is_perf_map(binary) && jit_is_from_python(binary)
+					      ? jit_symbol(binary, offset)
+					      : NULL;
 
+	rule->kind = RULE_JIT;
 	if (!symbol || !starts_with(symbol->name, "py::") ||
 	    (symbol->size != SIZE && symbol->size != SIZE + ENDBR_SIZE))
 		return;
@@ -179,5 +222,5 @@ void derive_for_jit(struct binary *binary, u64 offset, struct rule *rule)
 	u64 left = symbol->start + symbol->size - offset;
 	bool between_sub_and_add = left > 1 && left <= AFTER_SUB;
 
-	rule_from_height(&arch_x86_64, &(struct stack_height){ between_sub_and_add ? 8 : 0 }, rule);
+	rule_from_height(&arch_x86_64, between_sub_and_add ? 8 : 0, rule);
 }

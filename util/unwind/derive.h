@@ -5,6 +5,7 @@
 #pragma once
 
 #include "util/unwind/rule.h"
+#include "util/unwind/stack_height.h"
 
 /*
  * A signal return is the code that a handler returns to. Its start is looked up one byte early,
@@ -14,16 +15,23 @@ bool derive_before_signal_return(const struct rule_site *site, struct rule *rule
 bool derive_after_signal_return(const struct rule_site *site, struct rule *rule);
 /* A PLT stub makes no frame. Only bfd and gold write CFI to say so. */
 bool derive_stub(const struct rule_site *site, struct rule *rule);
-/* Go's CFI does not tell where its runtime starts a stack. */
-bool derive_go_root(const struct rule_site *site, struct rule *rule);
-/* The dynamic linker starts in hand-written code, which is a root. */
-bool derive_loader_entry(const struct rule_site *site, struct rule *rule);
-/* For a function whose symbol tells where it starts and ends. */
-bool derive_from_stack_height(const struct rule_site *site, struct rule *rule);
-/* makecontext() has a coroutine return to a function's start, which is looked up in padding. */
+/* A coroutine's first function is given a return address that no call made. That is its root. */
 bool derive_coroutine_entry(const struct rule_site *site, struct rule *rule);
+/* A program or the dynamic linker starts in hand-written code, which is a root. */
+bool derive_program_entry(const struct rule_site *site, struct rule *rule);
 
-/* Adds what is special about Go's frames to a finished rule. */
-void derive_go_flags(const struct rule_site *site, struct rule *rule);
-/* Leaves the rule as it is, unless the code is one of Python's trampolines. */
+/* From the function's entry (stack_height.h), if a symbol gives that and the function returns. */
+bool derive_from_confirmed_height(const struct rule_site *site, struct rule *rule);
+/* The same if it never returns, or its entry has to be guessed. */
+bool derive_from_likely_height(const struct rule_site *site, struct rule *rule);
+/* From the function's way out (way_out.h). */
+bool derive_from_return(const struct rule_site *site, struct rule *rule);
+bool derive_from_tail_call(const struct rule_site *site, struct rule *rule);
+
+/* Those of the function around the site; NULL if it has no symbol. The binary owns them. */
+const struct stack_heights *derive_stack_heights(const struct rule_site *site);
+/* Whether a call may end just before an ELF address, and where to if it is direct; else 0. */
+bool follows_call(const struct image *image, u64 address, u64 *callee);
+
+/* RULE_JIT, unless the code is one of Python's trampolines. */
 void derive_for_jit(struct binary *binary, u64 offset, struct rule *rule);

@@ -4,7 +4,8 @@
 #include "util/binary/locate.h"
 #include "util/unwind/cfi.h"
 #include "util/unwind/derive.h"
-#include "util/unwind/stack_height.h"
+#include "util/unwind/exceptions.h"
+#include "util/unwind/go.h"
 
 static bool from_eh_frame(const struct rule_site *site, struct rule *rule)
 {
@@ -27,7 +28,7 @@ static bool from_eh_frame_of_next_byte(const struct rule_site *site, struct rule
 	struct rule_site next = *site;
 
 	next.address++;
-	return from_eh_frame(&next, rule) && rule->signal_frame;
+	return !site->exact && from_eh_frame(&next, rule) && rule->signal_frame;
 }
 
 static bool from_debug_frame(const struct rule_site *site, struct rule *rule)
@@ -44,16 +45,20 @@ static bool (*const sources[])(const struct rule_site *site, struct rule *rule) 
 	derive_after_signal_return,
 	from_eh_frame_of_next_byte,
 	derive_stub,
-	derive_go_root,
+	derive_for_go,
 	from_debug_frame,
-	derive_loader_entry,
-	derive_from_stack_height,
 	derive_coroutine_entry,
+	derive_from_confirmed_height,
+	derive_from_return,
+	derive_program_entry,
+	derive_from_likely_height,
+	derive_from_tail_call,
 };
 
-static void draft_for_file(struct binary *binary, u64 offset, union rule_draft *draft)
+static void draft_for_file(struct binary *binary, u64 offset, bool exact, union rule_draft *draft)
 {
-	struct rule_site site = { binary, locate(binary, NEED_CODE), .offset = offset };
+	struct rule_site site = { binary, locate(binary, NEED_CODE), .offset = offset,
+				  .exact = exact };
 
 	if (!site.image || !site.image->arch || !binary_address(binary, offset, &site.address)) {
 		draft->rule.kind = RULE_UNKNOWN;
@@ -62,12 +67,8 @@ static void draft_for_file(struct binary *binary, u64 offset, union rule_draft *
 	site.arch = site.image->arch;
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && !sources[i](&site, &draft->rule); i++)
 		memset(draft, 0, sizeof(*draft));
-	derive_go_flags(&site, &draft->rule);
-}
-
-static size_t rule_size(const struct rule *rule)
-{
-	return sizeof(*rule) + rule->saved_count * sizeof(*rule->saved);
+	if (frame_is_being_overwritten(&site, &draft->rule))
+		draft->rule.kind = RULE_UNKNOWN;
 }
 
 /* A few hundred distinct rules serve a whole compiler, and so stay in the CPU's cache. */
@@ -92,6 +93,7 @@ static void close_rules(struct binary *binary)
 	map_free(&rules->heights);
 	map_free(&rules->by_offset);
 	map_free(&rules->distinct);
+	map_free(&rules->habits.calls_without);
 	free(rules);
 }
 
@@ -103,7 +105,7 @@ static void open_rules(struct binary *binary)
 	binary_on_close(binary, close_rules);
 }
 
-const struct rule *rules_learn(struct binary *binary, u64 offset)
+const struct rule *rules_learn(struct binary *binary, u64 offset, bool exact)
 {
 	union rule_draft draft;
 
@@ -111,12 +113,17 @@ const struct rule *rules_learn(struct binary *binary, u64 offset)
 		open_rules(binary);
 	memset(&draft, 0, sizeof(draft));
 	if (binary_is_user_elf(binary))
-		draft_for_file(binary, offset, &draft);
-	else if (binary_is_perf_map(binary))
+		draft_for_file(binary, offset, exact, &draft);
+	else if (binary_is_jit(binary))
 		derive_for_jit(binary, offset, &draft.rule);
 
 	struct rule *rule = intern_rule(binary, &draft);
 
-	map_entry(&binary->cfi->by_offset, offset)->pointer = rule;
+	map_entry(&binary->cfi->by_offset, rule_key(offset, exact))->pointer = rule;
 	return rule;
+}
+
+void rules_replace(struct binary *binary, u64 offset, const struct rule *rule)
+{
+	map_entry(&binary->cfi->by_offset, rule_key(offset, false))->pointer = (void *)rule;
 }

@@ -3,19 +3,33 @@
 
 #include "util/unwind/rule.h"
 
-struct cfi {
-	struct map by_offset;
-	struct map distinct; /* by the hash of their bytes: equal rules are shared */
-	struct map heights;  /* of functions without CFI, by their start */
-	Dwarf_CFI *eh_frame;
+/* What has been seen of the calls in a runtime's JIT code, whose functions have been read. */
+struct jit_habits {
+	size_t calls_with_record;
+	struct map calls_without; /* a set of addresses */
+	bool has_false_records;   /* it saves the frame pointer, but only to use it for other things
+				   */
 };
 
-NEVER_NULL const struct rule *rules_learn(struct binary *binary, u64 offset);
+struct cfi {
+	struct map by_offset; /* see rule_key() */
+	struct map distinct;  /* by the hash of their bytes: equal rules are shared */
+	struct map heights;   /* of functions without CFI, by their start */
+	Dwarf_CFI *eh_frame;
+	struct jit_habits habits;
+};
 
-static inline const struct rule *rules_find(struct binary *binary, u64 offset)
+NEVER_NULL const struct rule *rules_learn(struct binary *binary, u64 offset, bool exact);
+
+/* Unless it is `exact`, the offset is one byte before a return address. */
+static inline const struct rule *rules_find(struct binary *binary, u64 offset, bool exact)
 {
 	const struct rule *rule =
-		binary->cfi ? map_get_pointer(&binary->cfi->by_offset, offset) : NULL;
+		binary->cfi ? map_get_pointer(&binary->cfi->by_offset, rule_key(offset, exact))
+			    : NULL;
 
-	return rule ?: rules_learn(binary, offset);
+	return rule ?: rules_learn(binary, offset, exact);
 }
+
+/* Replaces the rule that rules_find() has given for a call, by one that outlives the binary. */
+void rules_replace(struct binary *binary, u64 offset, const struct rule *rule);

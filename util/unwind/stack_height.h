@@ -1,28 +1,24 @@
 /*
- * For a function without CFI: its stack height at each instruction, from its own code. That is how
- * far the stack pointer is below the return address.
+ * Finds a frame's layout by following its function from the entry, for all instructions at once.
+ * The stack height is how far the stack pointer has come down by then.
  */
 #pragma once
 
-#include "arch/arch.h"
-#include "util/base/map.h"
 #include "util/base/ranges.h"
-
-struct stack_height {
-	s32 bytes;                        /* below the return address */
-	s32 saved_at[ARCH_MAX_REGISTERS]; /* the height just after a register was pushed; or 0 */
-};
+#include "util/unwind/path.h"
 
 struct stack_heights {
-	VEC(struct stack_height) distinct;
-	range_vec instructions; /* those whose height is known, each an index into the above */
-	bool returns;           /* along a path whose height is known throughout */
-	bool makes_frame;       /* where the height is not known, a frame pointer may serve */
+	VEC(struct frame_layout) layouts;
+	range_vec instructions; /* each has an index into the above */
+	bool returns;           /* at the height that it started with, which confirms the others */
 };
 
-/* No height is known if paths meet at different ones, or the function returns at any but zero. */
+/* Nothing is known if paths meet at different heights, or the function returns at a wrong one. */
 NEVER_NULL struct stack_heights *stack_heights_survey(const struct arch *arch,
 						      struct code function);
 /* NULL if it is not known. */
-const struct stack_height *stack_heights_at(const struct stack_heights *heights, u64 address);
+const struct frame_layout *stack_heights_at(const struct stack_heights *heights, u64 address);
 void stack_heights_free(struct stack_heights *heights);
+
+/* The part of some code that looks like the function around an address; no bytes if none does. */
+struct code guess_function(const struct arch *arch, struct code around, u64 address);

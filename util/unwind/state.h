@@ -14,6 +14,7 @@ struct snapshot {
 	const u8 *stack;
 	u64 stack_start, stack_size;
 	u64 code_mask; /* clears arm64's pointer signature from a return address */
+	u64 time;
 };
 
 struct registers {
@@ -71,7 +72,8 @@ static inline const struct rule *snapshot_add_frame(const struct snapshot *snaps
 	if (!mapping)
 		return NULL;
 
-	const struct rule *rule = rules_find(mapping->binary, mapping_offset(mapping, address));
+	const struct rule *rule =
+		rules_find(mapping->binary, mapping_offset(mapping, address), exact);
 
 	/* This marker says that the next address is exact, as is any that no call left behind. */
 	if (exact || rule->signal_frame || rule->made_no_call)

@@ -1,13 +1,15 @@
 /*
  * Unwinding: from a sample's registers and copy of the stack to an ordinary call chain.
  *
- * The walk, in unwind.c, applies one rule (rule.h) for each frame. rules.c says where rules come
- * from: CFI (cfi.h), or else what can be derived without it (derive.h).
+ * The walk (walk.h) applies one rule (rule.h) for each frame. rules.c says where a file's rules
+ * come from: CFI (cfi.h), or else what can be derived without it (derive.h). Those for JIT code
+ * come from the running process (live_code.h).
  */
 #pragma once
 
 #include "arch/arch.h"
 #include "util/machine/tasks.h"
+#include "util/unwind/live_code.h"
 
 /* As many as a record can hold. */
 enum {
@@ -28,6 +30,7 @@ static inline bool event_was_unwound(const struct event *event)
 struct unwinder {
 	bool force_libunwind;
 	struct reference *reference; /* libunwind's state, made on first use */
+	struct live_code live_code;
 	u64_vec chain;
 };
 
