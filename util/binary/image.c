@@ -36,6 +36,14 @@ Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *h
 	return NULL;
 }
 
+bool image_segment(const struct image *image, u32 type, GElf_Phdr *segment)
+{
+	for (int i = 0; gelf_getphdr(image->elf, i, segment); i++)
+		if (segment->p_type == type)
+			return true;
+	return false;
+}
+
 struct code image_code_at(const struct image *image, u64 address)
 {
 	vec_foreach(segment, &image->segments) {
@@ -94,6 +102,7 @@ static struct error *read_headers(struct image *image)
 
 	for (Elf_Scn *section = NULL;
 	     (section = image_next_section(image, section, &header, &name));) {
+		image->has_sections |= header.sh_flags & SHF_ALLOC;
 		if (header.sh_type == SHT_NOBITS) {
 			has_stripped_code |= header.sh_flags & SHF_EXECINSTR;
 			continue;

@@ -9,6 +9,7 @@
 #include "util/base/build_id.h"
 #include "util/base/error.h"
 #include "util/binary/eh_frame.h"
+#include "util/binary/go_table.h"
 
 struct image {
 	char *path;
@@ -25,8 +26,9 @@ struct image {
 	VEC(GElf_Phdr) segments; /* the loadable ones */
 	VEC(struct code) plts;   /* where the sections of stubs are, without their bytes */
 	bool has_code;           /* as opposed to a separate debug file */
-	bool has_symtab, has_dwarf;
+	bool has_sections, has_symtab, has_dwarf;
 	struct eh_frame_index eh_frame;
+	struct go_table go;
 };
 
 /* The file may be compressed whole, as kernel modules are. */
@@ -44,6 +46,8 @@ bool image_is_intact(const struct image *image);
 Elf_Scn *image_next_section(const struct image *image, Elf_Scn *section, GElf_Shdr *header,
 			    const char **name);
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
+/* The first program header of a PT_* type. */
+bool image_segment(const struct image *image, u32 type, GElf_Phdr *segment);
 /* The bytes from a link-time address to the end of its segment; none if it has no such. */
 struct code image_code_at(const struct image *image, u64 address);
 bool image_in_plt(const struct image *image, u64 address);

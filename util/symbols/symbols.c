@@ -20,10 +20,16 @@ static const struct name_source dwarf_name_source = {
 
 /* The most trusted first. */
 static const struct name_source *const sources[] = {
-	&recorded_symbols_source, &recorded_dwarf_source,     &elf_name_source,
-	&kernel_name_source,      &kernel_symbol_name_source, &jit_name_source,
-	&dwarf_name_source,       &recorded_name_source, /* whatever the recording took from lesser
-							    sources */
+	&recorded_symbols_source,
+	&recorded_dwarf_source,
+	&go_name_source,
+	&elf_name_source,
+	&kernel_name_source,
+	&kernel_symbol_name_source,
+	&jit_name_source,
+	&dwarf_name_source,
+	/* Whatever the recording took from lesser sources. */
+	&recorded_name_source,
 };
 
 struct symbols {
@@ -45,16 +51,24 @@ struct map_entry *shown_name_entry(struct binary *binary, const char *stored)
 	return map_entry(&binary->symbols->shown_names, (uintptr_t)stored);
 }
 
+const char *shown_text(struct binary *binary, const char *stored)
+{
+	struct map_entry *entry = shown_name_entry(binary, stored);
+
+	if (!entry->pointer)
+		entry->pointer = (void *)text_intern_safe(&binary->arena, stored);
+	return entry->pointer;
+}
+
 const char *symbol_shown_name(struct binary *binary, const struct symbol *symbol)
 {
-	struct map_entry *entry = shown_name_entry(binary, symbol->name);
-
-	if (entry->pointer)
-		return entry->pointer;
 	/* A runtime's own names are free text, in which '@' starts no symbol version. */
 	if (binary_is_jit(binary) && !starts_with(symbol->name, "_Z"))
-		entry->pointer = (void *)text_intern_safe(&binary->arena, symbol->name);
-	else
+		return shown_text(binary, symbol->name);
+
+	struct map_entry *entry = shown_name_entry(binary, symbol->name);
+
+	if (!entry->pointer)
 		entry->pointer = (void *)demangle(&binary->arena, symbol->name);
 	return entry->pointer;
 }
