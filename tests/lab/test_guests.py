@@ -86,6 +86,7 @@ def test_the_recording_alone_names_every_machine(lab):
         return lab.box.mprof("report", "-s", "machine,dso,sym", *argv).stdout
 
     lab.box.mprof("inject", "--no-names", "-i", "mount.data", "-o", "nameless.data")
+    (lab.box / "empty").mkdir(exist_ok=True)
     alone = report("-i", "mount.data", "--buildid-dir", "empty", "--symfs", "empty")
     assert alone == report("-i", "nameless.data") and "ant_hot" in alone
 
