@@ -18,31 +18,6 @@ static bool keeps_records(const struct jit_habits *habits)
 	       FEWEST + FEWEST_FOR_EACH_WITHOUT * habits->calls_without.len;
 }
 
-/*
- * Chooses between the frame pointer and the rule that the code gives, for a call in JIT code.
- * What it sees shows the runtime's habits.
- */
-static bool call_has_record(const struct stack_walk *walk, const struct rule *rule,
-			    struct jit_habits *habits)
-{
-	const struct arch *arch = walk->snapshot.arch;
-	const u64 *values = walk->registers.values;
-	s32 record_at = rule_frame_record(arch, rule);
-
-	if (record_at &&
-	    values[rule->cfa_register] + rule->cfa_offset + record_at == values[arch->fp]) {
-		habits->calls_with_record++;
-		return true;
-	}
-	/* The JVM adds to a frame for an interpreted callee, so the stack pointer may be too low.
-	 */
-	if (record_at && walk->by_frame_pointer)
-		return !habits->has_false_records;
-	habits->has_false_records |= record_at && !habits->calls_with_record;
-	map_entry(&habits->calls_without, values[arch->pc])->value = true;
-	return false;
-}
-
 /* The JVM's adapters and interpreter hold a return address in a register while they make room. */
 static bool has_code_in_registers(const struct stack_walk *walk)
 {
@@ -80,6 +55,34 @@ static const struct rule *rule_for_interrupted(const struct stack_walk *walk,
 	return &frame_record;
 }
 
+/* Whether the frame pointer leads to where the rule saves the caller's. */
+static bool record_is_in_place(const struct stack_walk *walk, const struct rule *rule)
+{
+	const struct arch *arch = walk->snapshot.arch;
+	const u64 *values = walk->registers.values;
+	s32 record_at = rule_frame_record(arch, rule);
+
+	return record_at &&
+	       values[rule->cfa_register] + rule->cfa_offset + record_at == values[arch->fp];
+}
+
+/* For a call whose rule, read from the code, does not agree with the frame pointer. */
+static const struct rule *settle_disagreement(const struct stack_walk *walk,
+					      const struct rule *rule, struct jit_habits *habits)
+{
+	bool saves_fp = rule_frame_record(walk->snapshot.arch, rule);
+
+	/* The JVM adds to a frame for an interpreted callee, so the stack pointer may be too low.
+	 */
+	if (saves_fp && walk->by_frame_pointer)
+		return habits->false_records > habits->calls_with_record ? rule : &frame_record;
+	habits->false_records += saves_fp;
+	map_entry(&habits->calls_without, walk->registers.values[walk->snapshot.arch->pc])->value =
+		true;
+	return rule;
+}
+
+/* Once a call has been shown to have a record, that becomes its rule for good. */
 static const struct rule *rule_for_call(const struct stack_walk *walk, struct binary *binary,
 					u64 offset)
 {
@@ -88,8 +91,11 @@ static const struct rule *rule_for_call(const struct stack_walk *walk, struct bi
 	if (!keeps_records(habits) && !walk_owns_record(walk)) {
 		const struct rule *rule = read_jit_rule(walk, binary);
 
-		if (rule && !call_has_record(walk, rule, habits))
-			return rule;
+		if (!rule)
+			return &frame_record; /* nearly every call in JIT code has one */
+		if (!record_is_in_place(walk, rule))
+			return settle_disagreement(walk, rule, habits);
+		habits->calls_with_record++;
 	}
 	rules_replace(binary, offset, &frame_record);
 	return &frame_record;

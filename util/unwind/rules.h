@@ -7,8 +7,8 @@
 struct jit_habits {
 	size_t calls_with_record;
 	struct map calls_without; /* a set of addresses */
-	bool has_false_records;   /* it saves the frame pointer, but only to use it for other things
-				   */
+	size_t false_records; /* times that the frame pointer was saved, but used for other things
+			       */
 };
 
 struct cfi {
