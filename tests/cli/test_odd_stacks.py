@@ -77,15 +77,16 @@ def test_exceptions(box, flag):
 
 
 @x86_64_only
-def test_go_on_the_system_stack(box):
+@pytest.mark.parametrize("flags", ["", "-s -w"])
+def test_go_on_the_system_stack(box, flags):
     need("go")
     shutil.copy(PROGRAMS / "switches.go", box.dir)
-    box.run("go", "build", "switches.go")
+    box.run("go", "build", "-ldflags", flags, "switches.go")
     box.record("./switches")
     stacks = box.stacks()
     root = r"^switches;runtime.goexit[^;]*;runtime.main;main.main;"
     assert stacks.share(root + "main.inRuntime;runtime.Callers;runtime.callers;runtime.systemstack[^;]*;runtime.callers") > 0.3
-    assert stacks.share(root + "main.inC;[^;]*c_caller[^;]*;runtime.cgocall;runtime.asmcgocall[^;]*;.*c_caller;c_leaf") > 0.3
+    assert stacks.share(root + "main.inC;[^;]*c_caller[^;]*;runtime.cgocall;runtime.asmcgocall[^;]*;[^;]*;[^;]*$") > 0.3
 
 
 def skipping_weight(stacks, names):

@@ -133,6 +133,8 @@ static const struct stack_heights *guess_stack_heights(const struct rule_site *s
 	struct code around = image_code_at(site->image, site->address);
 	u64 reach = GUESSING_REACH;
 
+	if (!around.size)
+		return NULL;
 	/* The segment may start sooner than that. */
 	while (reach &&
 	       image_code_at(site->image, site->address - reach).size != around.size + reach)

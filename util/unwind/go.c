@@ -1,30 +1,21 @@
 #include "util/unwind/go.h"
 
 #include "util/base/text.h"
+#include "util/symbols/go.h"
 #include "util/symbols/symbols.h"
-#include "util/unwind/cfi.h"
 #include "util/unwind/derive.h"
 
-/* After mcall and morestack the goroutine is no longer running, so it is no caller. */
-static const char *const roots[] = { "runtime.goexit", "runtime.mstart",    "runtime.rt0_go",
-				     "runtime.mcall",  "runtime.morestack", NULL };
-
-/* The last five call the vdso. */
-static const char *const switchers[] = { "runtime.systemstack",
-					 "runtime.asmcgocall",
-					 "runtime.cgocallback",
-					 "time.now",
-					 "runtime.nanotime1",
-					 "runtime.walltime",
-					 "runtime.walltime1",
-					 "runtime.vgetrandom1",
-					 NULL };
-
-/* In a symbol table, assembly functions have a suffix. */
-static bool is_among(const char *name, const char *const *names)
+/*
+ * After mcall and morestack the goroutine is no longer running, so it is no caller. Names also
+ * serve before Go 1.18, where they come from the symbol table, and may have a suffix.
+ */
+static bool is_root(const char *name)
 {
-	for (; *names; names++) {
-		const char *rest = starts_with(name, *names) ? name + strlen(*names) : NULL;
+	static const char *const roots[] = { "runtime.goexit", "runtime.mstart", "runtime.rt0_go",
+					     "runtime.mcall", "runtime.morestack" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+		const char *rest = starts_with(name, roots[i]) ? name + strlen(roots[i]) : NULL;
 
 		if (rest && (!*rest || !strcmp(rest, ".abi0")))
 			return true;
@@ -40,7 +31,10 @@ static bool makes_frame_record(const struct arch *arch, const struct stack_heigh
 	return false;
 }
 
-/* Once it has switched, only the frame pointer leads back. On i386 Go keeps none. */
+/*
+ * For a function that may move to another stack, such as systemstack, asmcgocall or a caller of the
+ * vdso. Once it has, only the frame pointer leads back. On i386 Go keeps none.
+ */
 static void rule_for_switcher(const struct rule_site *site, struct rule *rule)
 {
 	const struct arch *arch = site->arch;
@@ -55,25 +49,14 @@ static void rule_for_switcher(const struct rule_site *site, struct rule *rule)
 	rule->switches_stack = true;
 	if (layout)
 		rule->kind = RULE_FRAME_RECORD;
-	else if (heights && arch->word_size == sizeof(u64) && !makes_frame_record(arch, heights))
+	else if (heights && !site->exact && arch->word_size == sizeof(u64) &&
+		 !makes_frame_record(arch, heights))
 		rule->kind = RULE_CALLERS_RECORD; /* before Go 1.21 */
 	else
 		rule->kind = RULE_UNKNOWN;
 }
 
-/* How far the function has lowered the stack pointer. */
-static bool find_frame_size(const struct rule_site *site, s32 *size)
-{
-	union rule_draft draft = { 0 };
-
-	if (!cfi_read_rule(cfi_debug_frame(site->binary), site->arch, site->address,
-			   &site->binary->arena, &draft.rule))
-		return false;
-	*size = draft.rule.cfa_offset - (site->arch->has_link_register ? 0 : site->arch->word_size);
-	return true;
-}
-
-/* Go's CFI leaves out the frame pointer, which every frame has just below its return address. */
+/* `size` is how far the function has lowered the stack pointer. Every frame has a record. */
 static void rule_from_frame_size(const struct arch *arch, s32 size, struct rule *rule)
 {
 	struct frame_layout layout = { .cfa_register = arch->sp,
@@ -94,19 +77,16 @@ static void rule_from_frame_size(const struct arch *arch, s32 size, struct rule 
 
 bool derive_for_go(const struct rule_site *site, struct rule *rule)
 {
-	if (!image_section(site->image, ".go.buildinfo", &(GElf_Shdr){ 0 }))
-		return false;
+	struct go_frame frame;
+	bool in_table = go_frame_at(site->binary, site->address, &frame);
 
-	const char *name = symbols_find(site->binary, site->offset).name;
-	s32 size;
-
-	if (is_among(name, roots))
+	if (is_root(in_table ? frame.name : symbols_find(site->binary, site->offset).name))
 		rule->kind = RULE_ROOT;
-	else if (is_among(name, switchers))
-		rule_for_switcher(site, rule);
-	else if (find_frame_size(site, &size))
-		rule_from_frame_size(site->arch, size, rule);
-	else
+	else if (!in_table || frame.size < 0 || frame.size > LARGEST_FRAME)
 		return false;
+	else if (frame.writes_sp)
+		rule_for_switcher(site, rule);
+	else
+		rule_from_frame_size(site->arch, frame.size, rule);
 	return true;
 }

@@ -1,7 +1,4 @@
-/*
- * Unwind rules for Go. Its tables do not say where the runtime starts a stack, or switches from a
- * goroutine's stack to the thread's own, so the functions that do are known by name.
- */
+/* Unwind rules for Go, from the table of frame sizes that even a stripped binary has. */
 #pragma once
 
 #include "util/unwind/rule.h"

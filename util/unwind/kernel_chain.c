@@ -79,8 +79,8 @@ enum step_result kernel_chain_follow(const struct stack_walk *walk, const struct
 	if (!next || (values[arch->fp] < values[arch->sp] && !rule->switches_stack))
 		return STOPPED;
 	if (rule->kind == RULE_CALLERS_RECORD) {
-		is_whole = add_owner_of_record(snapshot, kernel_address(walk, next), chain);
-		if (!is_whole)
+		/* One frame is missing, so the stack is whole even if it cannot be named. */
+		if (!add_owner_of_record(snapshot, kernel_address(walk, next), chain))
 			add_missing_frames(chain);
 	} else if (!keeps_frame_record(arch, rule)) {
 		if (!is_beyond_alternate_stack(walk) ||

@@ -1,10 +1,5 @@
 #include "util/unwind/path.h"
 
-/* No frame is this large, and sums of such offsets cannot overflow. */
-enum {
-	LARGEST_OFFSET = 1 << 28
-};
-
 static const struct symbolic_value unknown = { VALUE_UNKNOWN };
 
 void path_start(struct path *path, const struct arch *arch, u64 address)
@@ -20,7 +15,7 @@ static struct symbolic_value add(struct symbolic_value value, s32 offset)
 
 	if (!offset)
 		return value;
-	if (value.kind != VALUE_SUM || llabs(sum) > LARGEST_OFFSET)
+	if (value.kind != VALUE_SUM || llabs(sum) > LARGEST_FRAME)
 		return unknown;
 	return value_sum(value.base, (s32)sum);
 }

@@ -6,6 +6,11 @@
 
 #include "arch/arch.h"
 
+/* No frame is larger, and sums of such offsets cannot overflow. */
+enum {
+	LARGEST_FRAME = 1 << 28
+};
+
 enum symbolic_kind {
 	VALUE_UNKNOWN,
 	VALUE_SUM,    /* what `base` held at the start, plus `offset` */
