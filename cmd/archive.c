@@ -34,7 +34,8 @@ static void add_options(struct option_table *table)
 {
 	const struct option_row rows[] = {
 		{ 'i', "input", "FILE", "Another way to give FILE", CALL(store_file) },
-		{ 'o', "output", "FILE", "Where to write (default FILE.tar; - for stdout)",
+		{ 'o', "output", "FILE",
+		  "Where to write (default FILE.tar; - for stdout; .zst compresses)",
 		  TEXT(&request.output) },
 		{ 0, "unpack", NULL, "Add the archive FILE (default perf.data.tar) to the cache",
 		  SET(&request.unpack) },
@@ -45,12 +46,15 @@ static void add_options(struct option_table *table)
 	table->take_operand = take_file;
 }
 
-static struct error *write_archive(const struct inventory *inventory, FILE *out, size_t *count)
+static struct error *write_archive(const struct inventory *inventory, FILE *out, const char *path,
+				   size_t *count)
 {
+	bool compress =
+		ends_with(path, ".zst") || ends_with(path, ".zstd") || ends_with(path, ".tzst");
 	AUTO(archive_writer_drop) struct archive_writer *writer = NULL;
 	bool found;
 
-	TRY(archive_writer_open(out, &writer));
+	TRY(archive_writer_open(out, compress, &writer));
 	vec_foreach(item, &inventory->items) {
 		log_progress("Packing", item - inventory->items.items, inventory->items.len);
 		if (!item->sampled)
@@ -78,7 +82,8 @@ static struct error *pack(void)
 
 	TRY(inventory_take(&inventory, recording, &request.search, true));
 	TRY(output_open(&output, path, 0600));
-	TRY(error_wrap(write_archive(&inventory, output.stream, &count), "cannot write %s", path));
+	TRY(error_wrap(write_archive(&inventory, output.stream, path, &count), "cannot write %s",
+		       path));
 	TRY(output_commit(&output));
 	log_note("%zu binar%s in %s", count, count == 1 ? "y" : "ies", path);
 	log_note("copy it with the recording, and there run 'mprof archive --unpack %s'",

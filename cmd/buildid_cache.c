@@ -3,7 +3,8 @@
 
 #include "cmd/shared_options.h"
 #include "util/base/text.h"
-#include "util/binary/cache.h"
+#include "util/binary/cache_limit.h"
+#include "util/binary/content_hash.h"
 #include "util/binary/kernel.h"
 #include "util/record/inventory.h"
 #include "util/symbols/elf_symbols.h"
@@ -44,7 +45,8 @@ static void add_options(struct option_table *table)
 		{ 'p', "purge", "FILES", "Remove every build that was at each path",
 		  CALL(store_action_for_each) },
 		{ 'P', "purge-all", NULL, "Remove everything", CALL(store_action) },
-		{ 'l', "list", NULL, "List the cache", CALL(store_action) },
+		{ 'l', "list", NULL, "List the cache; with -v, sizes and dates too",
+		  CALL(store_action) },
 		{ 'M', "missing", "FILE", "List what a recording needs and the cache lacks",
 		  CALL(store_action) },
 	};
@@ -86,9 +88,22 @@ static struct error *add(const char *cache, const char *file, bool replace)
 	AUTO_FREE char *path = realpath(file, NULL);
 
 	TRY(image_open(file, &image));
-	cache_retire_namesake(cache, image, nanoseconds_of(image->status.st_mtim));
-	TRY(cache_store_image(cache, path ?: file, image, replace));
-	log_verbose("added %s %s", build_id_hex(&image->id).text, path ?: file);
+
+	struct cache_copy copy = { { image_id_or_hash(image), path ?: file },
+				   image,
+				   .since = nanoseconds_of(image->status.st_mtim),
+				   .force = replace };
+
+	if (!image->id.size && !image->has_code)
+		return error_hint(error_new("%s is a debug file without a build id", file),
+				  "Put it where the binary's .gnu_debuglink leads.");
+	TRY(cache_keep(cache, &copy.entry.id));
+	if (replace || !cache_has_copy(cache, &copy.entry.id, image))
+		TRY(cache_store_image(cache, &copy, NULL));
+	log_verbose("added %s %s", build_id_hex(&copy.entry.id).text, copy.entry.path);
+	if (!image->id.size)
+		log_note("%s has no build id, so its copy serves only mprof's own recordings",
+			 file);
 	compare_with_running_kernel(image);
 	return NULL;
 }
@@ -102,9 +117,9 @@ static struct error *remove_build(const char *cache, const char *file)
 	if (!image && !build_id_parse(file, &id))
 		return error_hint(TAKE(err),
 				  "To remove the builds of a file that is gone, use -p.");
-	if (image && !image->id.size)
-		return error_new("%s has no build id, so it is not in the cache", file);
-	return cache_remove(cache, image ? &image->id : &id);
+	if (image)
+		id = image_id_or_hash(image);
+	return cache_remove(cache, &id);
 }
 
 /* The path as the cache would have it. Names in brackets, such as [vdso], are not files. */
@@ -119,25 +134,60 @@ static const char *absolute_path(const char *file)
 	return arena_printf(&request.arena, "%s/%s", here ?: "", file);
 }
 
-/* Lists or removes the entries that came from `file`, or all entries if that is NULL. */
-static struct error *visit_entries(const char *file, bool purge)
+/* Removes the entries that came from `file`, or everything if that is NULL. */
+static struct error *purge(const char *cache, const char *file)
 {
 	AUTO_VEC cache_entry_vec entries = { 0 };
 	AUTO_FREE char *real = file ? realpath(file, NULL) : NULL;
 	const char *path = file ? absolute_path(file) : NULL;
 	bool matched = !file;
 
-	cache_list(request.search.cache, &request.arena, &entries);
+	cache_list(cache, &request.arena, &entries);
 	vec_foreach(entry, &entries) {
 		if (path && strcmp(entry->path, path) && strcmp(entry->path, real ?: path))
 			continue;
 		matched = true;
-		if (purge)
-			TRY(cache_remove(request.search.cache, &entry->id));
-		else
-			print_entry(&request.arena, &entry->id, entry->path);
+		TRY(cache_remove(cache, &entry->id));
 	}
+	if (!file)
+		cache_remove_remains(cache);
 	return matched ? NULL : error_new("the cache has nothing from %s", path);
+}
+
+static struct error *list_usage(const char *cache, const cache_entry_vec *entries)
+{
+	u64 limit, total = 0, expirable = 0;
+
+	TRY(cache_read_limit(&limit));
+	vec_foreach(entry, entries) {
+		struct cache_usage usage = cache_usage_of(cache, &entry->id);
+		time_t used_at = usage.used_at / NSEC_PER_SEC;
+		char date[32];
+		struct tm local;
+
+		strftime(date, sizeof(date), "%F %R", localtime_r(&used_at, &local));
+		printf("%-40s %8s  %s  %-7s  %s\n", build_id_hex(&entry->id).text,
+		       text_size(usage.size).text, date, usage.may_expire ? "expires" : "kept",
+		       text_intern_safe(&request.arena, entry->path));
+		total += usage.size;
+		expirable += usage.may_expire ? usage.size : 0;
+	}
+	log_note("%s in all, of which %s may expire; the limit on that is %s",
+		 text_size(total).text, text_size(expirable).text,
+		 limit == UINT64_MAX ? "off" : text_size(limit).text);
+	return NULL;
+}
+
+static struct error *list(const char *cache)
+{
+	AUTO_VEC cache_entry_vec entries = { 0 };
+
+	cache_list(cache, &request.arena, &entries);
+	if (log_level() == LOG_VERBOSE)
+		return list_usage(cache, &entries);
+	vec_foreach(entry, &entries)
+		print_entry(&request.arena, &entry->id, entry->path);
+	return NULL;
 }
 
 static struct error *list_missing(const char *recording)
@@ -166,8 +216,10 @@ static struct error *perform(const struct cache_action *action)
 		return remove_build(request.search.cache, action->file);
 	case 'M':
 		return list_missing(action->file);
+	case 'l':
+		return list(request.search.cache);
 	default:
-		return visit_entries(action->file, action->letter != 'l');
+		return purge(request.search.cache, action->file);
 	}
 }
 
@@ -177,6 +229,7 @@ static int run(void)
 
 	if (!request.actions.len)
 		usage_fail("say what to do: -a, -u, -r, -p, -P, -l or -M");
+	cache_remove_abandoned(request.search.cache);
 	vec_foreach(action, &request.actions)
 		status |= log_error(perform(action));
 	return status;

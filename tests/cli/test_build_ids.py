@@ -14,6 +14,7 @@ import pytest
 from harness import MAY_LEAK, build_id, need, need_own_mounts, wait_until
 
 OTHER_BUILD = ("-Dhot=decoy", "-Dwarm=decoy2")
+NO_ID = "-Wl,--build-id=none"
 ZEROS = "0000" + "ab" * 18
 
 
@@ -38,13 +39,62 @@ def test_names_survive_the_binary(box, change, kept_in):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_without_a_build_id_a_changed_binary_has_no_names(box, change):
-    box.record("--no-names", box.compile("chain.c", "-Wl,--build-id=none"), 60)
+def test_without_a_build_id_or_a_copy_a_changed_binary_has_no_names(box, change):
+    box.record("-N", "--no-names", box.compile("chain.c", NO_ID), 60)
+    box.shell("ln chain link; touch chain")
     assert box.hottest() == "hot"
     CHANGES[change](box)
     report = box.mprof("report")
     assert "decoy" not in report.stdout and "[chain+0x" in report.stdout
-    assert "no build id" in report.stderr and "--build-id" in report.stderr
+    assert "no build id" in report.stderr
+
+
+@pytest.mark.parametrize("kept_in", ["-N", "--no-names"], ids=["recording", "cache"])
+def test_builds_without_ids_are_told_apart_by_their_contents(box, kept_in):
+    box.compile("chain.c", NO_ID)
+    box.compile("chain.c", NO_ID, *OTHER_BUILD, output="other")
+    box.record(kept_in, "sh", "-c", "./chain 150 & ln chain link; wait; cp -p other chain; ./chain 150; rm chain link other")
+    samples = box.self_samples()
+    assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.5)
+
+
+def test_perf_names_a_binary_that_has_only_a_hash(box):
+    box.record(box.compile("chain.c", NO_ID), 60)
+    assert " hot+0x" in box.perf("script").stdout
+    assert "chain" not in box.mprof("buildid-list").stdout
+
+
+@pytest.mark.parametrize("ordinary", [False, True])
+def test_program_without_an_id_in_a_memfd(box, ordinary):
+    box.compile("chain.c", NO_ID)
+    box.compile("from_memory.c")
+    if ordinary:
+        box.become_ordinary_user()
+    box.record("--no-names", "./from_memory", "chain", 200)
+    assert box.stacks().share(";main;outer;middle;(hot|warm)") > 0.8
+
+
+def test_archive_of_a_stripped_binary_without_an_id(box):
+    box.compile("inlines.c", NO_ID)
+    box.shell("objcopy --only-keep-debug inlines d.debug; strip inlines; objcopy --add-gnu-debuglink=d.debug inlines")
+    box.record("--no-names", "./inlines")
+    box.shell("rm inlines d.debug")
+    box.mprof("archive", "-o", "all.tar.zst")
+    assert (box / "all.tar.zst").read_bytes().startswith(b"\x28\xb5\x2f\xfd")
+    box.mprof("archive", "--unpack", "all.tar.zst", "--buildid-dir", "elsewhere")
+    assert box.hottest("--buildid-dir", "elsewhere") == "leaf"
+
+
+@pytest.mark.parametrize("flag", ["-Wl,--build-id", NO_ID])
+def test_a_large_binary_that_is_overwritten_after_its_run(box, flag):
+    """One that is too large to be copied into memory."""
+    box.compile("chain.c", flag)
+    box.compile("chain.c", flag, *OTHER_BUILD, output="other")
+    box.shell("truncate -s 17M chain other; cp chain spare")
+    box.record("-N", "sh", "-c", "./chain 600; cp other chain")
+    assert "decoy" not in box.self_samples()
+    box.record("sh", "-c", "./spare 50; until [ -n \"$(find home -size 17M -name elf)\" ]; do ./spare 50; done; cp other spare")
+    assert "hot" in box.self_samples() and "decoy" not in box.self_samples()
 
 
 def test_mismatch_explains_itself_once(box):

@@ -54,3 +54,10 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
 	return a->size && b->size && !memcmp(a->bytes, b->bytes, BUILD_ID_MAX);
 }
+
+bool build_id_is_hash(const struct build_id *id)
+{
+	struct cursor in = cursor_over(id->bytes, id->size);
+
+	return id->size == BUILD_ID_MAX && cursor_u32(&in) == CONTENT_HASH_TAG;
+}

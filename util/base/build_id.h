@@ -1,4 +1,4 @@
-/* The GNU build id: the name of a binary's contents. */
+/* The GNU build id, or a hash in its place: the name of a binary's contents. */
 #pragma once
 
 #include "util/base/core.h"
@@ -7,6 +7,9 @@
 enum {
 	BUILD_ID_MAX = 20
 };
+
+/* "hash" in ASCII. It starts the id that mprof makes for a binary which has no build id. */
+#define CONTENT_HASH_TAG 0x68736168
 
 struct build_id {
 	u8 bytes[BUILD_ID_MAX]; /* zero past `size` */
@@ -24,3 +27,4 @@ bool build_id_parse(const char *hex, struct build_id *id);
 struct build_id_text build_id_hex(const struct build_id *id);
 /* Old recordings pad short ids with zeros, so those do not count. No id equals nothing. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
+bool build_id_is_hash(const struct build_id *id);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -34,6 +35,20 @@ struct error *file_open_regular(const char *path, int *fd)
 		}
 	}
 	return error_new("%s is not a regular file", path);
+}
+
+int file_open_locked(int directory, const char *name, int flags)
+{
+	for (;;) {
+		AUTO_CLOSE int fd =
+			openat(directory, name, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0600);
+		struct stat status;
+
+		if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) || fstat(fd, &status))
+			return -1;
+		if (status.st_nlink)
+			return TAKE_FD(fd);
+	}
 }
 
 static off_t file_size(int fd)

@@ -9,6 +9,11 @@
 
 /* Opens a regular file to read. A FIFO or device is refused unopened, so it cannot block. */
 MUST_USE struct error *file_open_regular(const char *path, int *fd);
+/*
+ * Opens a file to read and write, and waits for its flock(). One that is deleted meanwhile is
+ * opened again. `flags` may be O_CREAT. Returns -1 with errno set if it fails.
+ */
+int file_open_locked(int directory, const char *name, int flags);
 /* Appends all of a file or pipe, up to `limit` bytes. */
 MUST_USE struct error *file_read_fd(int fd, const char *name, size_t limit, struct buffer *out);
 /* Appends all of a regular file, /proc and /sys included, up to 4 GiB. */

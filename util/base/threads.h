@@ -22,6 +22,11 @@ enum thread_role {
 	 * threads' CPU times. It reads /proc, but never a file on disk. See util/capture/drain.h.
 	 */
 	THREAD_DRAIN,
+	/*
+	 * Copies binaries into the cache for the recorder. It reads their images' bytes, but owns
+	 * no binary, and so leaves their libelf handles alone. See util/record/cacher.h.
+	 */
+	THREAD_COPIER,
 	/* Opens symbols while samples are being read. It owns each binary that is lent to it. */
 	THREAD_PRELOADER,
 	/* Does items of a parallel_for(), and owns those until it returns. */

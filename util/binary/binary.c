@@ -66,12 +66,15 @@ struct binary *binary_new(struct binaries *set, const struct binary_key *key)
 {
 	struct binary_key own = *key;
 	struct arena arena = { 0 };
+	struct binary_facts known = { .mapped_at = key->mapped_at };
 
+	if (!build_id_is_hash(&key->id))
+		known.id = key->id;
 	own.path = arena_intern(&arena, key->path);
 	if (key->anchor)
 		own.anchor = arena_intern(&arena, key->anchor);
 	return NEW(struct binary, .key = own, .set = set, .name = own.path, .arena = arena,
-		   .known = { .id = key->id, .mapped_at = key->mapped_at });
+		   .known = known);
 }
 
 void binary_learn_id(struct binary *binary, struct build_id id)

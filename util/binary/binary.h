@@ -28,7 +28,7 @@ struct binary_key {
 	enum binary_kind kind;
 	s32 machine;
 	const char *path;
-	struct build_id id; /* empty if the mapping had none: binary_id() may know more */
+	struct build_id id; /* the mapping's build id or content hash, if it had either */
 	struct inode_id inode;
 	u64 mapped_at;                  /* wall-clock time at or after the mapping */
 	u64 mapped_offset, mapped_size; /* of that mapping */
@@ -83,7 +83,8 @@ struct binaries {
 	struct arena arena;
 
 	size_t held_count, copied_bytes; /* see live.c */
-	bool cache_failed;
+	struct cache_claims *claims;     /* the recorder's, if there is one */
+	_Atomic bool cache_failed;
 	struct map jit_directories; /* pointers to descriptors: see util/symbols/jit_file.c */
 
 	/* While binaries are lent to another thread: the borrower, and how to get one back. */
@@ -115,10 +116,22 @@ void binary_on_close(struct binary *binary, binary_closer closer);
 /* For a binary whose mapping carried no id. */
 void binary_learn_id(struct binary *binary, struct build_id id);
 
-/* Empty if it has none, as far as is known. */
+/* Its build id. Empty if it has none, as far as is known. */
 static inline const struct build_id *binary_id(const struct binary *binary)
 {
 	return &binary->known.id;
+}
+
+/* Whether it has no build id, and is known by a hash instead: see content_hash.h. */
+static inline bool binary_is_hashed(const struct binary *binary)
+{
+	return build_id_is_hash(&binary->key.id);
+}
+
+/* Its build id or its hash. Empty if it has neither. */
+static inline const struct build_id *binary_cache_id(const struct binary *binary)
+{
+	return binary_is_hashed(binary) ? &binary->key.id : binary_id(binary);
 }
 
 static inline bool binary_id_is_learnt(const struct binary *binary)

@@ -1,10 +1,13 @@
 #include "util/binary/live.h"
 
+#include <stdatomic.h>
 #include <sys/auxv.h>
 
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/proc.h"
 #include "util/base/text.h"
+#include "util/binary/content_hash.h"
 #include "util/binary/locate.h"
 
 enum {
@@ -39,8 +42,11 @@ static struct image *read_vdso(const char *name, const struct mmap_record *mmap)
 	return image;
 }
 
-/* Takes over `path`. */
-static struct image *open_if_same(const struct binary_key *key, char *path)
+/*
+ * Takes over `path`. A file that the process is known to have `in_use` may have been linked,
+ * renamed or deleted since it was mapped. Of any other, that cannot be told from a `cp -p` over it.
+ */
+static struct image *open_if_same(const struct binary_key *key, bool in_use, char *path)
 {
 	AUTO(image_drop) struct image *image = NULL;
 
@@ -49,9 +55,66 @@ static struct image *open_if_same(const struct binary_key *key, char *path)
 	if (!image)
 		return NULL;
 	if (key->id.size)
-		return build_id_equal(&key->id, &image->id) ? TAKE(image) : NULL;
-	return search_check_identity(key, key->mapped_at, image) == NOT_REJECTED ? TAKE(image)
-										 : NULL;
+		return image_has_id(image, &key->id) ? TAKE(image) : NULL;
+
+	enum rejection rejection = search_check_identity(key, key->mapped_at, image);
+
+	if (rejection == REJECT_CHANGED_SINCE_RUN && in_use &&
+	    nanoseconds_of(image->status.st_mtim) <= key->mapped_at)
+		rejection = NOT_REJECTED;
+	return rejection == NOT_REJECTED ? TAKE(image) : NULL;
+}
+
+/* A loader splits its mappings after they have been reported. */
+struct present_mapping {
+	u64 address;
+	u64 start, end, inode; /* of what is there now; all 0 if nothing is */
+};
+
+static void match_mapping(void *context, const struct proc_mapping *mapping)
+{
+	struct present_mapping *present = context;
+
+	if (mapping->start <= present->address && present->address < mapping->end)
+		*present = (struct present_mapping){ present->address, mapping->start, mapping->end,
+						     mapping->inode };
+}
+
+/* A library in a memfd is loaded through a descriptor, which usually stays open. */
+static struct image *open_by_descriptor(const struct binary_key *key, s32 pid, u64 inode)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	const char *directory = arena_printf(&arena, "/proc/%d/fd", pid);
+	AUTO_VEC name_vec names = { 0 };
+
+	file_list(directory, &arena, &names);
+	vec_foreach(name, &names) {
+		AUTO_FREE char *path = xasprintf("%s/%s", directory, *name);
+		struct stat status;
+
+		if (!stat(path, &status) && status.st_ino == inode)
+			return open_if_same(key, true, TAKE(path));
+	}
+	return NULL;
+}
+
+static struct image *open_through_mapping(const struct binary_key *key,
+					  const struct mmap_record *mmap)
+{
+	struct present_mapping present = { mmap->start };
+
+	proc_visit_mappings(mmap->pid, match_mapping, &present);
+	if (!present.inode)
+		return NULL;
+
+	/* This needs privilege. */
+	struct image *image = open_if_same(
+		key, true,
+		xasprintf("/proc/%d/map_files/%llx-%llx", mmap->pid, present.start, present.end));
+
+	if (!image && present.inode == key->inode.number)
+		image = open_if_same(key, true, xasprintf("/proc/%d/root%s", mmap->pid, key->path));
+	return image ?: open_by_descriptor(key, mmap->pid, present.inode);
 }
 
 struct image *live_open(const struct binary_key *key, const struct mmap_record *mmap)
@@ -59,17 +122,14 @@ struct image *live_open(const struct binary_key *key, const struct mmap_record *
 	if (key->kind == BINARY_VDSO)
 		return strcmp(key->path, VDSO_NAME) ? read_vdso(key->path, mmap) : live_own_vdso();
 
-	struct image *image = open_if_same(key, xstrdup(key->path));
+	struct image *image = open_if_same(key, false, xstrdup(key->path));
 
 	if (!image)
-		image = open_if_same(key, xasprintf("/proc/%d/root%s", mmap->pid, key->path));
-	/* These two still lead to a deleted file; map_files needs privilege. */
+		image = open_if_same(key, false,
+				     xasprintf("/proc/%d/root%s", mmap->pid, key->path));
 	if (!image)
-		image = open_if_same(key, xasprintf("/proc/%d/exe", mmap->pid));
-	if (!image)
-		image = open_if_same(key, xasprintf("/proc/%d/map_files/%llx-%llx", mmap->pid,
-						    mmap->start, mmap->start + mmap->size));
-	return image;
+		image = open_if_same(key, true, xasprintf("/proc/%d/exe", mmap->pid));
+	return image ?: open_through_mapping(key, mmap);
 }
 
 bool live_wants_image(const struct binary *binary)
@@ -82,7 +142,7 @@ bool live_wants_image(const struct binary *binary)
 		return true;
 	if (search->stages_done)
 		return false;
-	return !search->held || !image_is_intact(search->held);
+	return !search->held || !image_still_has_id(search->held, binary_cache_id(binary));
 }
 
 /* A short run can end, and its file be overwritten, before its first sample comes through. */
@@ -94,6 +154,8 @@ static struct image *copy_if_at_risk(struct binaries *set, struct image *image, 
 	    set->copied_bytes > ALL_COPIES)
 		return image;
 	error_free(image_from_bytes(image->path, image->bytes, image->size, &copy));
+	if (copy)
+		copy->status = image->status;
 	set->copied_bytes += image->size;
 	image_free(image);
 	return copy;
@@ -109,14 +171,25 @@ void live_hold(struct binary *binary, struct image *image)
 	search->held = copy_if_at_risk(binary->set, image, binary->key.path);
 }
 
+void live_close_overwritten(struct binaries *set)
+{
+	vec_foreach(each, &set->all) {
+		struct binary *binary = *each;
+		const struct image *code = binary->search ? search_found(binary, NEED_CODE) : NULL;
+
+		if (code && !code->unpacked.len &&
+		    !image_still_has_id(code, binary_cache_id(binary)))
+			binary_close(binary);
+	}
+}
+
 void live_cache_result(struct binaries *set, struct error *err)
 {
-	if (!err || set->cache_failed) {
+	if (!err || atomic_exchange(&set->cache_failed, true)) {
 		error_free(err);
 		return;
 	}
-	set->cache_failed = true;
 	log_warning(error_hint(
 		err,
-		"The recording is not affected, but reports will need the binaries to stay as they are."));
+		"The recording is not affected, but to annotate it, or to report it if it has no names, the binaries must stay as they are."));
 }

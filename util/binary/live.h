@@ -13,6 +13,8 @@ struct image *live_open(const struct binary_key *key, const struct mmap_record *
 bool live_wants_image(const struct binary *binary);
 /* Takes over `image`, for the locator to use. */
 void live_hold(struct binary *binary, struct image *image);
+/* Once unwinding is over: lets go of files that were overwritten in use, so none gives names. */
+void live_close_overwritten(struct binaries *set);
 
-/* Frees the error, if any. Caching never fails a recording: it warns once. */
+/* Frees the error, if any. Caching never fails a recording: it warns once. Thread-safe. */
 void live_cache_result(struct binaries *set, struct error *err);

@@ -8,7 +8,8 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/advice.h"
-#include "util/binary/cache.h"
+#include "util/binary/cache_limit.h"
+#include "util/binary/content_hash.h"
 #include "util/binary/debuginfod.h"
 #include "util/binary/live.h"
 #include "util/format/feature.h"
@@ -64,11 +65,9 @@ static u64 changed_at(const struct binary_key *key, const struct image *image)
 	 */
 	bool may_be_linked =
 		image->id.size && (status->st_nlink > 1 || path_is_packaged(key->path));
-	bool is_deleted = !status->st_nlink;
 
-	if (is_deleted || (may_be_linked && key->inode.number))
-		return nanoseconds_of(status->st_mtim);
-	return nanoseconds_of(status->st_ctim);
+	return nanoseconds_of(may_be_linked && key->inode.number ? status->st_mtim
+								 : status->st_ctim);
 }
 
 enum rejection search_check_identity(const struct binary_key *key, u64 mapped_at,
@@ -87,7 +86,7 @@ enum rejection search_check_identity(const struct binary_key *key, u64 mapped_at
 /* The grounds on which a candidate is accepted when there is no build id to check. */
 enum proof {
 	BY_ID_ONLY,  /* none */
-	BY_IDENTITY, /* its inode and date */
+	BY_IDENTITY, /* its hash, or failing that its inode and date */
 	BY_TRUST     /* the user named it, or it has been checked in another way */
 };
 
@@ -102,6 +101,8 @@ static enum rejection judge(struct binary *binary, const struct image *image, en
 		return REJECT_OTHER_ID;
 	if (id->size || proof == BY_TRUST)
 		return NOT_REJECTED;
+	if (binary_is_hashed(binary))
+		return image_has_id(image, &key->id) ? NOT_REJECTED : REJECT_CHANGED_SINCE_RUN;
 	if (proof == BY_ID_ONLY)
 		return REJECT_NOTHING_TO_CHECK;
 	/* A generation is random, so one that matches shows the file system to be the same. */
@@ -240,10 +241,20 @@ static bool is_outranked(const struct binary *binary, const struct image *cached
 	       search_check_identity(key, binary->known.mapped_at, image) == NOT_REJECTED;
 }
 
+void binary_note_cache_use(const struct binary *binary)
+{
+	const struct binaries *set = binary->set;
+	bool is_of_recording = set->header && !set->live;
+
+	if (is_of_recording)
+		cache_note_use(set->options.cache, binary_cache_id(binary),
+			       !set->names.binaries.len);
+}
+
 static void try_cached_code(struct binary *binary, const char *cache)
 {
 	AUTO_FREE char *path =
-		cache_path_as_of(cache, binary_id(binary), binary_traits(binary)->cached_elf,
+		cache_path_as_of(cache, binary_cache_id(binary), binary_traits(binary)->cached_elf,
 				 binary->known.mapped_at);
 	AUTO(image_drop) struct image *image = open_candidate(binary, path, false);
 
@@ -253,32 +264,32 @@ static void try_cached_code(struct binary *binary, const char *cache)
 		consider(binary, TAKE(image), BY_ID_ONLY);
 }
 
-static void try_cache(struct binary *binary)
-{
-	const struct binary_key *key = &binary->key;
-	struct image *held = binary->search->held;
-	const char *cache = binary->set->options.cache;
-
-	/* A copy cannot be overwritten while in use, so it is made before the first use. */
-	if (held && held->id.size && binary->set->options.keep_in_cache && image_is_intact(held)) {
-		cache_retire_namesake(cache, held, binary->known.mapped_at);
-		live_cache_result(binary->set, cache_store_image(cache, key->path, held, false));
-	}
-	if (!binary_id(binary)->size)
-		return;
-	try_cached_code(binary, cache);
-	try_path(binary, BY_ID_ONLY, cache_path(cache, binary_id(binary), CACHE_DEBUG));
-	if (held && search_found(binary, NEED_CODE))
-		image_free(TAKE(binary->search->held));
-}
-
 /* The image that live.c opened while its process ran. */
 static void try_held(struct binary *binary)
 {
 	AUTO(image_drop) struct image *held = TAKE(binary->search->held);
 
-	if (held && image_is_intact(held))
+	if (held && image_still_has_id(held, binary_cache_id(binary)))
 		consider(binary, TAKE(held), BY_TRUST);
+}
+
+static void try_cache(struct binary *binary)
+{
+	const struct build_id *id = binary_cache_id(binary);
+	const char *cache = binary->set->options.cache;
+	struct search *search = binary->search;
+
+	if (!id->size)
+		return;
+	binary_note_cache_use(binary);
+	/* A cached copy cannot be overwritten while in use, so it is preferred if it is as good. */
+	if (search->held && search->held->id.size && !cache_has_copy(cache, id, search->held))
+		try_held(binary);
+	try_cached_code(binary, cache);
+	if (!binary_is_hashed(binary))
+		try_path(binary, BY_ID_ONLY, cache_path(cache, id, CACHE_DEBUG));
+	if (search->held && search_found(binary, NEED_CODE))
+		image_free(TAKE(search->held));
 }
 
 /* A file under --symfs or --guestmount is taken on trust, whatever `proof` says. */
@@ -339,6 +350,8 @@ static void try_original(struct binary *binary)
 /* A file accepted on other grounds may have an id that the recording lacks. */
 static void learn_id(struct binary *binary)
 {
+	if (binary_is_hashed(binary))
+		return;
 	vec_foreach(attempt, &binary->search->attempts)
 		if (!binary_id(binary)->size && attempt->image && attempt->image->id.size)
 			binary_learn_id(binary, attempt->image->id);
@@ -373,6 +386,19 @@ static void try_debug_directories(struct binary *binary)
 	try_debug_directory(binary, "");
 }
 
+/* Takes over `path`. */
+static void try_linked_file(struct binary *binary, u32 checksum, char *path)
+{
+	AUTO(image_drop) struct image *image = open_candidate(binary, path, false);
+
+	if (image && !binary_id(binary)->size &&
+	    libdeflate_crc32(0, image->bytes, image->size) != checksum)
+		search_note(binary, (struct attempt){ path, REJECT_OTHER_CHECKSUM });
+	else if (image)
+		consider(binary, TAKE(image), BY_TRUST);
+	free(path);
+}
+
 static void try_debuglink(struct binary *binary)
 {
 	/* What goes before the binary's directory, and what after. */
@@ -384,20 +410,17 @@ static void try_debuglink(struct binary *binary)
 	GElf_Word checksum;
 	const char *link = code && root ? dwelf_elf_gnu_debuglink(code->elf, &checksum) : NULL;
 
-	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++) {
-		AUTO_FREE char *place =
-			xasprintf("%s%s%.*s%s%s", root, places[i][0], (int)(path_base(path) - path),
-				  path, places[i][1], link);
-		struct image *image = open_candidate(binary, place, false);
-
-		if (image && !binary_id(binary)->size &&
-		    libdeflate_crc32(0, image->bytes, image->size) != checksum) {
-			search_note(binary, (struct attempt){ place, REJECT_OTHER_CHECKSUM });
-			image_free(image);
-		} else if (image) {
-			consider(binary, image, BY_TRUST);
-		}
-	}
+	if (!link)
+		return;
+	/* Without a build id, only the checksum can vouch for a cached debug file. */
+	if (binary_is_hashed(binary))
+		try_linked_file(
+			binary, checksum,
+			cache_path(binary->set->options.cache, &binary->key.id, CACHE_DEBUG));
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		try_linked_file(binary, checksum,
+				xasprintf("%s%s%.*s%s%s", root, places[i][0],
+					  (int)(path_base(path) - path), path, places[i][1], link));
 }
 
 static void try_download(struct binary *binary, bool debug)

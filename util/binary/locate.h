@@ -93,6 +93,9 @@ struct image *search_found(struct binary *binary, enum need need);
 /* Adds to the search, for those who look at files that are not ELF. Copies the strings. */
 void search_note(struct binary *binary, struct attempt attempt);
 
+/* Marks its cache entry as used, and keeps that for good if the recording has no names. */
+void binary_note_cache_use(const struct binary *binary);
+
 /* Whether files there are replaced by renaming, as packages are, and never overwritten. */
 bool path_is_packaged(const char *path);
 /* Checks by inode and date that a file is the one that a mapping without a build id was of. */

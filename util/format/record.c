@@ -28,6 +28,10 @@ bool mmap_record_parse(const struct record *record, struct mmap_record *out)
 			out->id = build_id_from(id, id ? size : 0);
 		} else {
 			cursor_copy(&in, &out->inode, sizeof(out->inode));
+			if (out->inode.major == CONTENT_HASH_TAG) {
+				out->id = build_id_from(&out->inode, BUILD_ID_MAX);
+				out->inode = (struct inode_id){ 0 };
+			}
 		}
 		out->protection = cursor_u32(&in);
 		out->flags = cursor_u32(&in);
@@ -103,6 +107,12 @@ void mmap_record_set_id(u8 *bytes, const struct build_id *id)
 	u16 misc = record_at(bytes, NULL).misc | PERF_RECORD_MISC_MMAP_BUILD_ID;
 	u32 size = id->size;
 
+	/* perf refuses a file that lacks the build id of its mapping, but never checks an inode. */
+	if (build_id_is_hash(id)) {
+		memset(bytes + MMAP2_IDENTITY_AT, 0, sizeof(struct inode_id));
+		memcpy(bytes + MMAP2_IDENTITY_AT, id->bytes, BUILD_ID_MAX);
+		return;
+	}
 	memcpy(bytes + offsetof(struct perf_event_header, misc), &misc, sizeof(misc));
 	memcpy(bytes + MMAP2_IDENTITY_AT, &size, sizeof(size));
 	memcpy(bytes + MMAP2_IDENTITY_AT + sizeof(size), id->bytes, BUILD_ID_MAX);

@@ -9,7 +9,7 @@ struct inode_id {
 	u64 number, generation;
 };
 
-/* MMAP or MMAP2. The kernel gives the build id or the inode, never both. */
+/* MMAP or MMAP2. It has an id or an inode, never both. In mprof's, the id may be a hash. */
 struct mmap_record {
 	s32 pid, tid;
 	u64 start, size, offset;

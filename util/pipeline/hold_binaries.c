@@ -1,6 +1,8 @@
 /* The first stage of a live pipeline. stages.h says what it does. */
 #include <sys/mman.h>
 
+#include "util/base/text.h"
+#include "util/binary/content_hash.h"
 #include "util/binary/live.h"
 #include "util/pipeline/stages.h"
 #include "util/symbols/jit_file.h"
@@ -10,44 +12,85 @@ struct holder {
 	struct source *input;
 	struct machines *machines;
 	struct build_id own_vdso;
+	VEC(struct build_id) hashes;
+	struct map hash_numbers; /* by the status of a file: one past the index of its hash */
+	struct map jit_memfds;   /* a set, by process and inode */
 };
 
-/* Gives the key the id that its mapping lacks. Returns the image, if one was opened for that. */
-static struct image *find_id(struct holder *holder, struct binary_key *key,
-			     const struct mmap_record *mmap)
+/* A build may start one compiler thousands of times, and it is read only once. */
+static struct build_id id_of_file(struct holder *holder, const struct image *image)
 {
-	bool is_own_vdso = !strcmp(key->path, VDSO_NAME);
+	const struct stat *file = &image->status;
+	u64 facts[] = { file->st_dev, file->st_ino, image->generation, file->st_size,
+			nanoseconds_of(file->st_ctim) };
 
-	if (is_own_vdso)
-		key->id = holder->own_vdso;
-	if (key->id.size || !kind_is_user_elf(key->kind))
+	if (image->id.size)
+		return image->id;
+
+	u32 number = map_number(&holder->hash_numbers, hash_bytes(facts, sizeof(facts), 0));
+
+	if (number > holder->hashes.len)
+		vec_push(&holder->hashes, image_id_or_hash(image));
+	return holder->hashes.items[number - 1];
+}
+
+/* A memfd without a build id holds JIT code, unless it is an ELF file. */
+static struct image *open_memfd(struct holder *holder, const struct binary_key *key,
+				const struct mmap_record *mmap)
+{
+	struct binary_key as_file = { BINARY_FILE, key->machine, mmap->path, .inode = mmap->inode,
+				      .mapped_at = key->mapped_at };
+	u64 memfd = hash_u64(mmap->inode.number) ^ (u32)mmap->pid;
+
+	if (map_get(&holder->jit_memfds, memfd))
 		return NULL;
 
-	struct image *image = live_open(key, mmap);
+	struct image *image = live_open(&as_file, mmap);
 
-	if (image)
-		key->id = image->id;
-	if (is_own_vdso)
-		holder->own_vdso = key->id;
+	if (!image)
+		set_add(&holder->jit_memfds, memfd);
 	return image;
 }
 
-static void hold(struct holder *holder, struct record *record, const struct mmap_record *mmap)
+/* The id that a mapping lacks, if it can be had. `image` gets the file that was opened for it. */
+static struct build_id find_id(struct holder *holder, const struct binary_key *key,
+			       const struct mmap_record *mmap, struct image **image)
+{
+	bool is_own_vdso = !strcmp(key->path, VDSO_NAME);
+
+	if (is_own_vdso && holder->own_vdso.size)
+		return holder->own_vdso;
+	if (starts_with(mmap->path, "/memfd:"))
+		*image = open_memfd(holder, key, mmap);
+	else if (kind_is_user_elf(key->kind))
+		*image = live_open(key, mmap);
+	if (!*image)
+		return (struct build_id){ 0 };
+	if (is_own_vdso)
+		holder->own_vdso = (*image)->id;
+	return key->kind == BINARY_VDSO ? (*image)->id : id_of_file(holder, *image);
+}
+
+static void hold(struct holder *holder, struct record *record, struct mmap_record *mmap)
 {
 	AUTO_VEC struct buffer scratch = { 0 };
+	AUTO(image_drop) struct image *image = NULL;
 	u64 time = record_time(holder->source.header, record);
 	struct binary_key key = machines_describe(holder->machines, mmap, time, &scratch);
 	u64 recorded_mapped_at = key.mapped_at; /* as a report will have it */
-
 	/* What was mapped before recording began is known to be so only as of now. */
-	if (!time)
-		key.mapped_at = clock_now(CLOCK_REALTIME);
+	u64 mapped_at = time ? key.mapped_at : clock_now(CLOCK_REALTIME);
 
-	AUTO(image_drop) struct image *image = find_id(holder, &key, mmap);
-
-	if (key.id.size && !mmap->id.size) {
-		mmap_record_set_id((u8 *)record->bytes, &key.id);
-		*record = record_at(record->bytes, record->chunk);
+	key.mapped_at = mapped_at;
+	if (!mmap->id.size) {
+		mmap->id = find_id(holder, &key, mmap, &image);
+		if (mmap->id.size) {
+			mmap_record_set_id((u8 *)record->bytes, &mmap->id);
+			*record = record_at(record->bytes, record->chunk);
+			scratch.len = 0;
+			key = machines_describe(holder->machines, mmap, time, &scratch);
+			key.mapped_at = mapped_at;
+		}
 	}
 
 	struct binary *binary = machines_binary(holder->machines, &key);
@@ -83,6 +126,9 @@ static void holder_close(struct source *source)
 	struct holder *holder = CONTAINER_OF(source, struct holder, source);
 
 	source_free(holder->input);
+	vec_free(&holder->hashes);
+	map_free(&holder->hash_numbers);
+	map_free(&holder->jit_memfds);
 	free(holder);
 }
 

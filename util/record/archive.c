@@ -8,7 +8,8 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/binary/cache.h"
+#include "util/binary/cache_limit.h"
+#include "util/binary/content_hash.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 #include "util/symbols/kallsyms.h"
@@ -46,7 +47,7 @@ struct archive_writer {
 	struct arena arena;
 };
 
-struct error *archive_writer_open(FILE *out, struct archive_writer **writer)
+struct error *archive_writer_open(FILE *out, bool compress, struct archive_writer **writer)
 {
 	TRY(load_library());
 	struct archive *tar = CALL(archive_write_new);
@@ -54,6 +55,8 @@ struct error *archive_writer_open(FILE *out, struct archive_writer **writer)
 	*writer = NEW(struct archive_writer, .tar = tar);
 	CALL(archive_write_set_format_gnutar, tar);
 	CALL(archive_write_set_bytes_per_block, tar, 0);
+	if (compress && CALL(archive_write_add_filter_zstd, tar) < ARCHIVE_WARN)
+		return failure(tar);
 	return CALL(archive_write_open_fd, tar, fileno(out)) ? failure(tar) : NULL;
 }
 
@@ -78,8 +81,8 @@ static struct error *add_file(struct archive_writer *writer, const struct binary
 			      const char *kind, const void *bytes, size_t size)
 {
 	struct arena *arena = &writer->arena;
-	struct build_id_text hex = build_id_hex(binary_id(binary));
-	u64 id = hash_bytes(binary_id(binary)->bytes, BUILD_ID_MAX, 0);
+	struct build_id_text hex = build_id_hex(binary_cache_id(binary));
+	u64 id = hash_bytes(binary_cache_id(binary)->bytes, BUILD_ID_MAX, 0);
 	struct map_entry *directory = map_entry(&writer->directories, id);
 	const char *path =
 		strstr(binary->key.path, "/../") ? path_base(binary->key.path) : binary->key.path;
@@ -106,6 +109,11 @@ static struct error *add_images(struct archive_writer *writer, struct binary *bi
 		locate_cheaply(binary, NEED_DWARF) ?: locate_cheaply(binary, NEED_SYMTAB);
 	const struct image *code = locate_cheaply(binary, NEED_CODE);
 
+	/* What --symfs gave on trust need not have the hash, and could not be unpacked. */
+	if (binary_is_hashed(binary) && !(code && image_has_id(code, &binary->key.id)))
+		return NULL;
+	if (binary_is_hashed(binary) && debug && debug->has_code)
+		debug = NULL;
 	*found = code || debug;
 	if (code)
 		TRY(add_file(writer, binary, binary_traits(binary)->cached_elf, code->bytes,
@@ -136,7 +144,7 @@ static struct error *add_names(struct archive_writer *writer, struct binary *bin
 struct error *archive_add_binary(struct archive_writer *writer, struct binary *binary, bool *found)
 {
 	*found = false;
-	if (!binary_id(binary)->size)
+	if (!binary_cache_id(binary)->size)
 		return NULL;
 	/* A kernel's names are a hundredth the size of its vmlinux. */
 	TRY(add_names(writer, binary, found));
@@ -192,12 +200,35 @@ static struct error *read_member(struct archive *tar, struct buffer *out)
 	return NULL;
 }
 
+static struct error *unpack_image(const char *cache, const struct cache_entry *entry,
+				  const char *name, const struct buffer *contents)
+{
+	AUTO(image_drop) struct image *image = NULL;
+
+	TRY(image_from_bytes(name, contents->items, contents->len, &image));
+
+	/* The debug file of a hashed binary is checked when it is used, by its checksum. */
+	bool is_checked_later = build_id_is_hash(&entry->id) && !image->has_code;
+
+	if (!is_checked_later && !image_has_id(image, &entry->id)) {
+		struct build_id its = image_id_or_hash(image);
+
+		return error_new("%s has the id '%s', not the one in its name", name,
+				 build_id_hex(&its).text);
+	}
+	TRY(cache_keep(cache, &entry->id));
+	if (cache_has_copy(cache, &entry->id, image))
+		return NULL;
+	return cache_store_image(
+		cache, &(struct cache_copy){ *entry, image, .since = clock_now(CLOCK_REALTIME) },
+		NULL);
+}
+
 static struct error *unpack_member(struct archive *tar, struct archive_entry *member,
 				   const char *cache, size_t *count)
 {
 	const char *whole_name = CALL(archive_entry_pathname, member) ?: "";
 	AUTO_FREE char *name = xstrdup(whole_name);
-	AUTO(image_drop) struct image *image = NULL;
 	AUTO_VEC struct buffer contents = { 0 };
 	struct cache_entry entry;
 	const char *kind = parse_member_name(name, &entry);
@@ -212,16 +243,13 @@ static struct error *unpack_member(struct archive *tar, struct archive_entry *me
 		return error_new("%s is sparse, or larger than the limit of 8 GiB", whole_name);
 	TRY(read_member(tar, &contents));
 	++*count;
-	if (!strcmp(kind, CACHE_KALLSYMS) || !strcmp(kind, CACHE_JIT))
-		return cache_has(cache, &entry.id, kind)
-			       ? NULL
-			       : cache_store(cache, &entry, kind, contents.items, contents.len);
-	TRY(image_from_bytes(strcmp(kind, CACHE_VDSO) ? whole_name : VDSO_NAME, contents.items,
-			     contents.len, &image));
-	if (!build_id_equal(&image->id, &entry.id))
-		return error_new("%s has build id '%s', not the one in its name", whole_name,
-				 build_id_hex(&image->id).text);
-	return cache_store_image(cache, entry.path, image, false);
+	if (strcmp(kind, CACHE_KALLSYMS) && strcmp(kind, CACHE_JIT))
+		return unpack_image(cache, &entry,
+				    strcmp(kind, CACHE_VDSO) ? whole_name : VDSO_NAME, &contents);
+	TRY(cache_keep(cache, &entry.id));
+	if (cache_has(cache, &entry.id, kind))
+		return NULL;
+	return cache_store(cache, &entry, kind, contents.items, contents.len);
 }
 
 static struct error *unpack_members(struct archive *tar, int fd, const char *cache, size_t *count)

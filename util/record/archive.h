@@ -5,7 +5,9 @@
 
 struct archive_writer;
 
-MUST_USE struct error *archive_writer_open(FILE *out, struct archive_writer **writer);
+/* `compress` asks for zstd. */
+MUST_USE struct error *archive_writer_open(FILE *out, bool compress,
+					   struct archive_writer **writer);
 /* Adds what names and unwinds a binary. False in `*found` if there is nothing. */
 MUST_USE struct error *archive_add_binary(struct archive_writer *writer, struct binary *binary,
 					  bool *found);

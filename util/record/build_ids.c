@@ -1,13 +1,9 @@
 #include "util/record/build_ids.h"
 
-#include "util/base/text.h"
-#include "util/binary/cache.h"
 #include "util/binary/kernel.h"
 #include "util/binary/live.h"
 #include "util/binary/locate.h"
-#include "util/symbols/elf_symbols.h"
 #include "util/symbols/jit_file.h"
-#include "util/symbols/kallsyms.h"
 
 enum {
 	SAMPLED = 1,
@@ -26,44 +22,15 @@ bool build_ids_was_sampled(const struct build_ids *build_ids, const struct binar
 	       build_ids->states.items[binary->index] & SAMPLED;
 }
 
-static void keep_image(struct binary *binary, const struct image *image)
-{
-	live_cache_result(binary->set, cache_store_image(binary->set->options.cache,
-							 binary->key.path, image, false));
-}
-
-/* Copies what reports will need of a binary into the cache, if the options say to. */
-static void keep_in_cache(struct binary *binary)
-{
-	if (!binary->set->options.keep_in_cache || !binary_id(binary)->size)
-		return;
-
-	const struct image *code =
-		binary_is_kernel(binary) ? NULL : locate_nearby(binary, NEED_CODE);
-
-	if (code)
-		keep_image(binary, code);
-	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)))
-		live_cache_result(binary->set, kallsyms_keep(binary));
-	if (!code || code->has_dwarf)
-		return;
-
-	/* A debug file beside the binary goes with the next build; a package's stays. */
-	const struct image *debug = locate_nearby(binary, NEED_DWARF);
-
-	if (debug && !debug->has_code && !starts_with(debug->path, "/usr/lib/debug/"))
-		keep_image(binary, debug);
-}
-
 static void note_binary(struct build_ids *build_ids, struct binary *binary)
 {
 	if (build_ids_was_sampled(build_ids, binary))
 		return;
 	*state_of(build_ids, binary) |= SAMPLED;
 	build_ids->has_news = true;
-	if (!binary_is_jit(binary))
-		keep_in_cache(binary);
-	else if (binary->forked_from)
+	if (build_ids->cacher)
+		cacher_add(build_ids->cacher, binary);
+	if (binary->forked_from)
 		note_binary(build_ids,
 			    build_ids->machines->binaries->all.items[binary->forked_from->index]);
 }
@@ -159,7 +126,7 @@ void build_ids_collect(struct build_ids *build_ids, bool final, build_id_entry_v
 			    !belongs_in_table(build_ids, binary, final))
 				continue;
 			*state_of(build_ids, binary) |= CONSIDERED;
-			if (!binary_id(binary)->size)
+			if (!binary_cache_id(binary)->size)
 				learn_id(binary);
 
 			struct build_id_entry entry = build_ids_entry(binary);

@@ -1,16 +1,18 @@
-/* Chooses the binaries for a recording's build-id table, and caches those that are sampled. */
+/* Chooses the binaries for a recording's build-id table. */
 #pragma once
 
 #include "util/pipeline/pipeline.h"
+#include "util/record/cacher.h"
 
 struct build_ids {
 	struct machines *machines;
-	VEC(u8) states; /* by binary */
+	struct cacher *cacher; /* is given each binary that is sampled; may be NULL */
+	VEC(u8) states;        /* by binary */
 	struct map listed;
 	bool has_news; /* build_ids_collect() may find more */
 };
 
-/* Notes every binary in a sample's stack. A live one is cached when it is first seen. */
+/* Notes every binary in a sample's stack. */
 void build_ids_note_sample(struct build_ids *build_ids, const struct item *item);
 bool build_ids_was_sampled(const struct build_ids *build_ids, const struct binary *binary);
 /* True the first time that it is given an entry. */

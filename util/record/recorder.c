@@ -3,6 +3,7 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/advice.h"
+#include "util/binary/live.h"
 #include "util/binary/locate.h"
 #include "util/format/reader.h"
 #include "util/record/build_ids.h"
@@ -26,11 +27,13 @@ struct recorder {
 	VEC(struct event_weights) weights;
 	u64 first_time, last_time; /* UINT64_MAX and 0 until there is a sample */
 	u64 next_flush;
+	bool has_names; /* they have been written */
 };
 
 static void recorder_free(struct recorder *recorder)
 {
 	writer_drop(&recorder->writer);
+	cacher_drop(&recorder->build_ids.cacher);
 	build_ids_free(&recorder->build_ids);
 	sampled_code_drop(&recorder->code);
 	vec_free(&recorder->weights);
@@ -51,6 +54,7 @@ static void start_writing(struct recorder *recorder)
 	}
 	if (has_names)
 		recorder->code = sampled_code_new(pipeline->machines->binaries);
+	recorder->build_ids.cacher = cacher_new(pipeline->machines->binaries, has_names);
 	recorder->event_count = header->events.len;
 	vec_extend_to(&recorder->weights, header->events.len);
 	recorder->writer = writer_new(&recorder->options->output, header);
@@ -186,9 +190,12 @@ static struct error *write_names(struct recorder *recorder)
 	AUTO_VEC struct buffer table = { 0 };
 
 	TRY(sampled_code_name(recorder->code, recorder->options->skip_names, &table));
-	if (table.len)
-		return writer_add_names(recorder->writer, &table);
-	recorder->totals->skipped_names = is_stopped(recorder->options->skip_names);
+	if (!table.len) {
+		recorder->totals->skipped_names = is_stopped(recorder->options->skip_names);
+		return NULL;
+	}
+	TRY(writer_add_names(recorder->writer, &table));
+	recorder->has_names = true;
 	return NULL;
 }
 
@@ -223,9 +230,13 @@ struct error *recorder_run(struct pipeline *pipeline, const struct recorder_opti
 	write_build_ids(&recorder, true);
 	span_unsampled_time(&recorder);
 	TRY(writer_finish(recorder.writer, recorder.first_time, recorder.last_time));
+	cacher_finish_copies(recorder.build_ids.cacher);
+	if (pipeline->options.live)
+		live_close_overwritten(pipeline->machines->binaries);
 	if (recorder.code)
 		log_warning(error_wrap(write_names(&recorder), "the recording has no names"));
 	warn_of_missing_code(&recorder);
+	cacher_finish(recorder.build_ids.cacher, recorder.has_names);
 	sum_up(&recorder);
 	return NULL;
 }

@@ -324,8 +324,10 @@ static bool try_cached(struct binary *binary, struct symtab *symtab, struct buff
 	/* Without an anchor, a copy from another boot cannot be moved to where the kernel was. */
 	bool movable = binary->key.anchor || binary_is_module(binary);
 
-	return movable && cache_has(cache, binary_id(binary), CACHE_KALLSYMS) &&
-	       load_file(binary, cached, 0, symtab, text);
+	if (!movable || !cache_has(cache, binary_id(binary), CACHE_KALLSYMS))
+		return false;
+	binary_note_cache_use(binary);
+	return load_file(binary, cached, 0, symtab, text);
 }
 
 bool kallsyms_load(struct binary *binary, struct symtab *symtab, struct buffer *text)
