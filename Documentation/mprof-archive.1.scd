@@ -16,7 +16,10 @@ Writes a tar file with each binary in the recording's stacks, its debug and dwz 
 kernel's symbols and any JIT names. The archive does not contain the recording. Copy both to the
 other machine, and unpack the archive there.
 
-Binaries without a build id, *.dwo* and *.dwp* files, and sources are left out.
+A recording that has its own names needs an archive only for *annotate*.
+
+*.dwo* and *.dwp* files and sources are left out. So is a binary without a build id, if the
+recording is perf's.
 
 The archive is laid out like the cache, so perf can use it after *tar xf* into _~/.debug_.
 
@@ -28,6 +31,7 @@ The archive is laid out like the cache, so perf can use it after *tar xf* into _
 
 *-o*, *--output* _FILE_
 	Where to write, or *-* for stdout. The default is the recording's name with *.tar* added.
+	A name that ends in *.zst*, *.zstd* or *.tzst* asks for zstd compression.
 
 *--unpack*
 	Add an archive to the cache. It may be compressed, or come from *perf archive*. Each binary

@@ -29,13 +29,13 @@ have no such table; the ids then come from its records of mapped files.
 	Only the host's binaries, or only the guests'.
 
 *--check*
-	Under each line, say which files were found and why any was rejected. Sampled binaries
-	without a build id are listed too.
+	Under each line, say which files were found and why any was rejected, and whether the
+	recording has the binary's names. Sampled binaries without a build id are listed too.
 
 *--json*
 	Print *{"build_ids": [{"id", "path", "machine"}]}*. With *--check*, each binary also has
-	*found* and *files*, and a *remedy* if it was not found. Each of the *files* has a *path*.
-	One that was not used also has *rejected*, which says why.
+	*found*, *has_names* and *files*, and a *remedy* if no file was found. Each of the *files* has
+	a *path*. One that was not used also has *rejected*, which says why.
 
 The options for finding binaries are in *mprof*(1); here *--vmlinux* has no short form.
 

@@ -130,10 +130,14 @@ _/usr/lib/debug_ and the file that the binary's *.gnu_debuglink* names, and last
 *DEBUGINFOD_URLS*. When nothing matches, a warning gives the id wanted, each file found, and what to
 do.
 
-If the recording has no build id for a binary, a file is used only if it is the very one that ran
-and has not changed since it ran. That test needs the wall-clock time of the run, which perf records
-only with *-k*. For perf's other recordings, mprof estimates the time from the date of the
-recording's file and the machine's uptime.
+*mprof record* knows a binary without a build id by a hash of its contents, taken while it runs. It
+opens each binary as soon as that is mapped. Only root can open a library that has been deleted by
+then, unless the process still has it open.
+
+A recording may have neither a build id nor a hash for a binary, as perf's often do. A file is then
+used only if it is the very one that ran and has not changed since. That test needs the wall-clock
+time of the run, which perf records only with *-k*. For perf's other recordings, mprof estimates the
+time from the date of the recording's file and the machine's uptime.
 
 A copied or piped recording has lost that date, so mprof can miss that a binary was overwritten in
 place. It can miss a change made soon after the run: within a second, plus a thousandth of the
@@ -227,6 +231,11 @@ two seconds.
 
 *PERF_BUILDID_DIR*
 	The cache, in place of _~/.debug_.
+
+*MPROF_CACHE_LIMIT*
+	The most that the cache's entries that may expire can take, such as *500M* or *1.5G*; *0*
+	for no limit. The default is *4G*. The units are K, M, G and T, in either case and with or
+	without B or iB. All are powers of 1024. See *mprof-buildid-cache*(1).
 
 *DEBUGINFOD_URLS*, *DEBUGINFOD_TIMEOUT*
 	The servers to download binaries and debug data from, and how many seconds to wait for a

@@ -46,6 +46,18 @@ static void add_options(struct option_table *table)
 	table->take_operand = take_file;
 }
 
+static void warn_of_absence(const struct inventory_item *item)
+{
+	if (item->has_names && binary_is_jit(item->binary))
+		return; /* names are all that its file would give */
+
+	struct error *err = error_new("%s is left out", item->entry.path);
+
+	if (item->has_names)
+		error_hint(err, "the recording has its names, so only annotate needs it");
+	log_warning(search_explain(item->binary, err));
+}
+
 static struct error *write_archive(const struct inventory *inventory, FILE *out, const char *path,
 				   size_t *count)
 {
@@ -62,8 +74,7 @@ static struct error *write_archive(const struct inventory *inventory, FILE *out,
 		TRY(archive_add_binary(writer, item->binary, &found));
 		*count += found;
 		if (!found)
-			log_warning(search_explain(item->binary,
-						   error_new("%s is left out", item->entry.path)));
+			warn_of_absence(item);
 	}
 	return archive_writer_finish(writer);
 }

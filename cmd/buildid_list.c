@@ -81,7 +81,8 @@ static json_t *item_json(const struct inventory_item *item)
 		json_array_append_new(files, json_pack("{ss ss*}", "path",
 						       text_intern_safe(&arena, attempt->path),
 						       "rejected", why_rejected(attempt, &arena)));
-	json_object_update_new(object, json_pack("{sb so}", "found", check.found, "files", files));
+	json_object_update_new(object, json_pack("{sb sb so}", "found", check.found, "has_names",
+						 item->has_names, "files", files));
 	if (!check.found)
 		json_object_set_new(object, "remedy", json_string(search_remedy(check.binary)));
 	return object;
@@ -108,8 +109,15 @@ static void print_item(const struct inventory_item *item)
 		else
 			printf("  found %s\n", path);
 	}
-	if (!check.found)
+	if (item->has_names)
+		puts("  the recording has its names");
+	if (check.found)
+		return;
+	if (!item->has_names)
 		printf("  not found. %s\n", search_remedy(check.binary));
+	else if (binary_has_elf(check.binary))
+		printf("  not found, but only annotate needs it. %s\n",
+		       search_remedy(check.binary));
 }
 
 static bool is_wanted(const struct inventory_item *item)

@@ -54,6 +54,8 @@ def test_builds_without_ids_are_told_apart_by_their_contents(box, kept_in):
     box.compile("chain.c", NO_ID)
     box.compile("chain.c", NO_ID, *OTHER_BUILD, output="other")
     box.record(kept_in, "sh", "-c", "./chain 150 & ln chain link; wait; cp -p other chain; ./chain 150; rm chain link other")
+    if kept_in == "--no-names":
+        box.shell("mprof archive; rm -r home/.debug; mprof archive --unpack")
     samples = box.self_samples()
     assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.5)
 
@@ -72,6 +74,15 @@ def test_program_without_an_id_in_a_memfd(box, ordinary):
         box.become_ordinary_user()
     box.record("--no-names", "./from_memory", "chain", 200)
     assert box.stacks().share(";main;outer;middle;(hot|warm)") > 0.8
+
+
+def test_library_without_an_id_that_is_deleted_once_loaded(box):
+    need_own_mounts()  # for the same privilege, which /proc/PID/map_files needs
+    library = box / "one.so"
+    (box / "vanish.c").write_text(f'#include <unistd.h>\n__attribute__((constructor)) static void vanish(void) {{ unlink("{library}"); }}')
+    box.compile("plugin.c", "vanish.c", "-shared", "-fPIC", "-DNAME=one", NO_ID, output="one.so")
+    box.record("--no-names", box.compile("loader.c"), library)
+    assert not library.exists() and box.stacks().share(";main;entry;one") > 0.8
 
 
 def test_archive_of_a_stripped_binary_without_an_id(box):
@@ -111,7 +122,7 @@ def test_mismatch_explains_itself_once(box):
 @pytest.mark.parametrize("replace", ["cp other chain", "cp other next; mv next chain"])
 def test_two_builds_at_one_path(box, replace):
     ids = {build_id(box.compile("chain.c")), build_id(box.compile("chain.c", *OTHER_BUILD, output="other"))}
-    box.record("sh", "-c", f"./chain 150; {replace}; ./chain 150; rm chain")
+    box.record("--no-names", "sh", "-c", f"./chain 150; {replace}; ./chain 150; rm chain")
     samples = box.self_samples()
     assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.5)
     assert ids <= {hex for _, _, hex, _ in perfdata.File(box / "perf.data").build_ids()}
@@ -119,9 +130,9 @@ def test_two_builds_at_one_path(box, replace):
 
 def test_one_build_whose_code_was_moved_in_the_file(box):
     need("patchelf")
-    box.record(box.compile("chain.c", "-no-pie"), 60)
+    box.record("--no-names", box.compile("chain.c", "-no-pie"), 60)
     box.shell("mv perf.data before; cp chain moved; patchelf --set-rpath /some/long/path moved")
-    box.record("./moved", 60)
+    box.record("--no-names", "./moved", 60)
     for recording in ("before", "perf.data"):
         assert box.stacks("-i", recording).share(";_start;.*;main;outer;middle;(hot|warm)") > 0.8
 
@@ -139,7 +150,7 @@ def test_program_that_deletes_itself(box, ordinary):
     box.compile("stacks.c")
     if ordinary:
         box.become_ordinary_user()
-    box.record("./stacks", "unlinked")
+    box.record("--no-names", "./stacks", "unlinked")
     assert not (box / "stacks").exists() and box.stacks().share(";main;unlinked;grind") > 0.8
 
 
@@ -154,7 +165,7 @@ def test_another_binary_at_the_path_in_a_container(box):
     need_own_mounts()
     box.compile("chain.c", output="real")
     box.compile("chain.c", *OTHER_BUILD)
-    box.record("unshare", "-m", "sh", "-c", "mount --bind real chain && exec ./chain 200")
+    box.record("--no-names", "unshare", "-m", "sh", "-c", "mount --bind real chain && exec ./chain 200")
     assert box.hottest() == "hot"
 
 
@@ -209,6 +220,19 @@ def test_buildid_list_forms(box):
     listed = json.loads(box.mprof("buildid-list", "--json", "--check").stdout)["build_ids"]
     assert listed[0]["path"] == "[kernel.kallsyms]"
     assert next(entry for entry in listed if entry["path"] == str(program))["found"]
+
+
+def test_names_in_the_recording_do_not_pass_for_a_file(box):
+    program = box.compile("chain.c")
+    box.record("-N", program, 60)
+    assert f"  found {program}\n  the recording has its names\n" in box.mprof("buildid-list", "--check").stdout
+    box.mprof("archive")
+    assert program.read_bytes() in (box / "perf.data.tar").read_bytes()
+    program.unlink()
+    assert "not found, but only annotate needs it" in box.mprof("buildid-list", "--check").stdout
+    listed = json.loads(box.mprof("buildid-list", "--json", "--check").stdout)["build_ids"]
+    assert [(entry["found"], entry["has_names"]) for entry in listed if entry["path"] == str(program)] == [(False, True)]
+    assert f"{program} is left out\n  the recording has its names" in box.mprof("archive").stderr
 
 
 def test_buildid_cache_commands(box):
@@ -347,12 +371,13 @@ def test_a_guests_modules_can_be_named_after_recording(box):
     assert {row["sym"]: row["dso"] for row in event["rows"]} == {"in_kernel": "[guest.kernel.kallsyms.7]", "in_module": "[extra]"}
 
 
-def test_a_rename_that_keeps_the_build_id(box):
+@pytest.mark.parametrize("argv", [[], ["--no-names"]], ids=["recording", "cache"])
+def test_a_rename_that_keeps_the_build_id(box, argv):
     first = build_id(box.compile("chain.c", "-g0", "-Dhot=old"))
-    box.record("-o", "old.data", "./chain", 60)
+    box.record(*argv, "-o", "old.data", "./chain", 60)
     if build_id(box.compile("chain.c", "-g0", "-Dhot=new")) != first:
         pytest.skip("this linker's build id covers the names")
-    box.record("-o", "new.data", "./chain", 60)
+    box.record(*argv, "-o", "new.data", "./chain", 60)
     (box / "chain").unlink()
     assert [box.hottest("-i", f"{name}.data") for name in ("old", "new")] == ["old", "new"]
     box.mprof("buildid-cache", "-P")
@@ -362,10 +387,10 @@ def test_a_rename_that_keeps_the_build_id(box):
 @pytest.mark.parametrize("added", [False, True])
 def test_a_rename_that_was_recorded_without_the_cache(box, added):
     first = build_id(box.compile("chain.c", "-g0", "-Dhot=old"))
-    box.record("-o", "old.data", "./chain", 60)
+    box.record("--no-names", "-o", "old.data", "./chain", 60)
     if build_id(box.compile("chain.c", "-g0", "-Dhot=new")) != first:
         pytest.skip("this linker's build id covers the names")
-    box.record("-N", "-o", "new.data", "./chain", 60)
+    box.record("-N", "--no-names", "-o", "new.data", "./chain", 60)
     if added:
         box.mprof("buildid-cache", "-a", "chain")
         (box / "chain").unlink()

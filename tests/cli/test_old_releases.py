@@ -38,3 +38,9 @@ def test_archive(box, stored):
     assert "work" not in box.mprof("script", "-i", "file.data", "-F", FIELDS).stdout
     box.mprof("archive", "--unpack", "file.tar")
     assert_reads_as_it_did(box, "file")
+
+
+def test_its_cache_never_expires(box, stored):
+    box.record(box.compile("chain.c"), 20, env={"MPROF_CACHE_LIMIT": "1k"})
+    for name in NAMES:
+        assert_reads_as_it_did(box, name)

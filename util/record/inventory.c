@@ -56,18 +56,23 @@ static void match_binaries(struct inventory *inventory)
 		struct build_id_entry entry = build_ids_entry(binary);
 		bool sampled = build_ids_was_sampled(&inventory->build_ids, binary);
 		struct map_entry *chosen = map_entry(&by_id, id_hash(&entry));
+		struct build_id_entry known_as = entry;
 
+		known_as.id = *binary_cache_id(binary);
 		if (!chosen->pointer || sampled)
 			chosen->pointer = binary;
 		if (is_needed(binary, sampled, has_table) &&
-		    build_ids_is_new(&inventory->build_ids, &entry))
+		    build_ids_is_new(&inventory->build_ids, &known_as))
 			vec_push(&inventory->items, (struct inventory_item){ entry, binary });
 	}
 	vec_foreach(item, &inventory->items) {
 		if (!item->binary)
 			item->binary = binary_for(machines, &by_id, &item->entry);
 		item->sampled = build_ids_was_sampled(&inventory->build_ids, item->binary);
+		item->has_names = item->binary->recorded;
 	}
+	vec_foreach(binary, &machines->binaries->all)
+		(*binary)->recorded = NULL;
 }
 
 struct error *inventory_take(struct inventory *inventory, const char *path,

@@ -1,12 +1,16 @@
-/* An inventory lists the binaries that a recording needs, for commands that check or pack them. */
+/*
+ * An inventory lists the binaries that a recording needs, for commands that check or pack their
+ * files. Its binaries therefore ignore the names that the recording carries.
+ */
 #pragma once
 
 #include "util/record/build_ids.h"
 
 struct inventory_item {
 	struct build_id_entry entry; /* its id is empty if the binary has none */
-	struct binary *binary;       /* these two only after a scan */
+	struct binary *binary;       /* this and the rest only after a scan */
 	bool sampled;
+	bool has_names; /* in the recording */
 };
 
 struct inventory {
