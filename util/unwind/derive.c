@@ -162,7 +162,11 @@ bool derive_from_confirmed_height(const struct rule_site *site, struct rule *rul
 {
 	const struct stack_heights *heights = derive_stack_heights(site);
 
-	return heights && heights->returns && rule_from_heights(site, heights, rule);
+	if (!heights || !(heights->returns || heights->jumps_away))
+		return false;
+	/* Haskell's functions are themselves reached by jumps, and so have no return address. */
+	rule->needs_check = !heights->returns;
+	return rule_from_heights(site, heights, rule);
 }
 
 bool derive_from_likely_height(const struct rule_site *site, struct rule *rule)

@@ -20,9 +20,9 @@ bool derive_coroutine_entry(const struct rule_site *site, struct rule *rule);
 /* A program or the dynamic linker starts in hand-written code, which is a root. */
 bool derive_program_entry(const struct rule_site *site, struct rule *rule);
 
-/* From the function's entry (stack_height.h), if a symbol gives that and the function returns. */
+/* From the function's entry (stack_height.h), if a symbol gives that and it has an exit. */
 bool derive_from_confirmed_height(const struct rule_site *site, struct rule *rule);
-/* The same if it never returns, or its entry has to be guessed. */
+/* The same if it has none, or its entry has to be guessed. */
 bool derive_from_likely_height(const struct rule_site *site, struct rule *rule);
 /* From the function's way out (way_out.h). */
 bool derive_from_return(const struct rule_site *site, struct rule *rule);

@@ -1,6 +1,7 @@
 #include "util/unwind/live_code.h"
 
-#include "util/base/proc.h"
+#include <sys/uio.h>
+
 #include "util/unwind/state.h"
 #include "util/unwind/way_out.h"
 
@@ -33,12 +34,16 @@ static void forget_rules(struct code_page *page)
 static void read_page(struct code_page *page, s32 pid, u64 start)
 {
 	u8 bytes[sizeof(page->bytes)];
+	/* In two parts, as the next page may not be there. */
+	struct iovec parts[] = { { (void *)start, PAGE_BYTES },
+				 { (void *)(start + PAGE_BYTES), OVERLAP } };
 
 	page->read_at = clock_now(CLOCK_MONOTONIC);
 
-	size_t size = proc_read_memory(pid, start, bytes, sizeof(bytes));
+	ssize_t size = process_vm_readv(pid, &(struct iovec){ bytes, sizeof(bytes) }, 1, parts,
+					ARRAY_SIZE(parts), 0);
 
-	if (!size || (size == page->size && !memcmp(bytes, page->bytes, size)))
+	if (size <= 0 || ((size_t)size == page->size && !memcmp(bytes, page->bytes, size)))
 		return;
 	forget_rules(page);
 	page->size = size;

@@ -135,8 +135,10 @@ static void check_return(struct survey *survey, const struct path *path)
 static void note_dispatch(struct survey *survey, const struct path *path)
 {
 	u8 sp = survey->arch->sp;
+	bool is_frameless = values_are_equal(path->registers[sp], value_sum(sp, 0));
 
-	if (!survey->has_dispatch || !values_are_equal(path->registers[sp], value_sum(sp, 0)))
+	survey->heights->jumps_away |= is_frameless;
+	if (!survey->has_dispatch || !is_frameless)
 		survey->at_dispatch = *path;
 	survey->has_dispatch = true;
 }
