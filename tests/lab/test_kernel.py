@@ -21,7 +21,7 @@ record="mprof record -e cpu-clock -F 500"
 FIRST_BOOT = PREPARE + """
 modprobe wp512
 insmod md4.ko
-step record $record sh -c 'digest 300 wp512; digest 300 md4; insmod rmd160.ko; digest 300 rmd160'
+step record $record --no-names sh -c 'digest 300 wp512; digest 300 md4; insmod rmd160.ko; digest 300 rmd160'
 step report mprof report --json -s dso,sym
 rmmod rmd160 md4
 step reused $record -o reused.data sh -c 'for name in md4 rmd160; do insmod $name.ko; digest 300 $name; rmmod $name; done'
@@ -33,7 +33,7 @@ insmod rmd160.ko
 modprobe wp512
 step report mprof report --json -s dso,sym
 step uncached mprof report --json -s dso,sym --buildid-dir empty
-step record $record -o second.data digest 300 wp512
+step record $record --no-names -o second.data digest 300 wp512
 """
 
 
