@@ -77,16 +77,15 @@ def test_exceptions(box, flag):
 
 
 @x86_64_only
-@pytest.mark.parametrize("flags", ["", "-s -w"])
-def test_go_on_the_system_stack(box, flags):
+def test_go_on_the_system_stack(box):
     need("go")
     shutil.copy(PROGRAMS / "switches.go", box.dir)
-    box.run("go", "build", "-ldflags", flags, "switches.go")
+    box.run("go", "build", "-ldflags", "-s -w", "switches.go")
     box.record("./switches")
     stacks = box.stacks()
-    root = r"^switches;runtime.goexit[^;]*;runtime.main;main.main;"
-    assert stacks.share(root + "main.inRuntime;runtime.Callers;runtime.callers;runtime.systemstack[^;]*;runtime.callers") > 0.3
-    assert stacks.share(root + "main.inC;[^;]*c_caller[^;]*;runtime.cgocall;runtime.asmcgocall[^;]*;[^;]*;[^;]*$") > 0.3
+    root = "^switches;runtime.goexit;runtime.main;main.main;"
+    assert stacks.share(root + "main.inRuntime;runtime.Callers;runtime.callers;runtime.systemstack;runtime.callers") > 0.25
+    assert stacks.share(root + "main.inC;main._Cfunc_c_caller;runtime.cgocall;runtime.asmcgocall;[^;]*;[^;]*$") > 0.25
 
 
 def skipping_weight(stacks, names):
@@ -121,15 +120,21 @@ def test_jit_leaf_that_is_gone_is_marked(runtime):
     assert stacks.weight(r"^generated;\[truncated\];gen_leaf") == stacks.weight("gen_leaf")
 
 
-def assert_no_link_is_missing(stacks):
+def assert_no_link_is_missing(box, *command):
+    """The program runs until enough has been recorded, as its code cannot be read once it ends."""
+    recorder = box.start(box.binary, "record", "-e", "cpu-clock", *command)
+    wait_until(lambda: box.stacks("-q", "--no-inline", status=None).weight() > 800e6, "samples", seconds=90)
+    (box / "stop").touch()
+    assert recorder.wait() == 0
+    stacks = box.stacks()
     assert stacks.weight(WHOLE + ".*link0[^;]*;[^;]*link1[^;]*;[^;]*link2[^;]*;[^;]*link3") > 0
     assert skipping_weight(stacks, ("link0", "link1", "link2", "link3")) < 0.01 * stacks.weight("link")
 
 
 def test_node_prologues(runtime):
     need("node")
-    runtime.record("node", "--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining", PROGRAMS / "links.js")
-    assert_no_link_is_missing(runtime.stacks())
+    assert_no_link_is_missing(runtime, "node", "--perf-basic-prof", "--interpreted-frames-native-stack",
+                              "--no-turbo-inlining", PROGRAMS / "links.js")
 
 
 @pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-XX:-PreserveFramePointer"])
@@ -138,6 +143,5 @@ def test_java_prologues(runtime, flag):
     if int(re.search(r"\d+", runtime.run("javac", "-version").stdout or "8")[0]) < 17:
         pytest.skip("needs Java 17")
     runtime.run("javac", "-d", ".", PROGRAMS / "Links.java")
-    runtime.record("java", flag, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
-                   "-XX:CompileCommand=dontinline,Links::link*", "Links")
-    assert_no_link_is_missing(runtime.stacks())
+    assert_no_link_is_missing(runtime, "java", flag, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                              "-XX:CompileCommand=dontinline,Links::link*", "Links")

@@ -1,4 +1,4 @@
-import java.lang.management.ManagementFactory;
+import java.io.File;
 
 /** Methods so short that much of their time is in prologues and epilogues. */
 public class Links {
@@ -13,7 +13,6 @@ public class Links {
 	}
 
 	public static void main(String[] arguments) {
-		var threads = ManagementFactory.getThreadMXBean();
-		while (threads.getCurrentThreadCpuTime() < 700_000_000L) link0();
+		while (!new File("stop").exists()) link0();
 	}
 }

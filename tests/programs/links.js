@@ -8,4 +8,4 @@ function link0() {
 	return sum;
 }
 
-while (process.cpuUsage().user < 700000) link0();
+while (!require("fs").existsSync("stop")) link0();
