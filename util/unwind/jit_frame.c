@@ -71,14 +71,13 @@ static const struct rule *settle_disagreement(const struct stack_walk *walk,
 					      const struct rule *rule, struct jit_habits *habits)
 {
 	bool saves_fp = rule_frame_record(walk->snapshot.arch, rule);
+	u64 pc = walk->registers.values[walk->snapshot.arch->pc];
 
-	/* The JVM adds to a frame for an interpreted callee, so the stack pointer may be too low.
-	 */
+	/* The JVM enlarges a frame for an interpreted callee, so the rule may be the wrong one. */
 	if (saves_fp && walk->by_frame_pointer)
 		return habits->false_records > habits->calls_with_record ? rule : &frame_record;
 	habits->false_records += saves_fp;
-	map_entry(&habits->calls_without, walk->registers.values[walk->snapshot.arch->pc])->value =
-		true;
+	map_entry(&habits->calls_without, pc)->value = true;
 	return rule;
 }
 

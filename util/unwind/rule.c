@@ -39,7 +39,6 @@ s32 rule_frame_record(const struct arch *arch, const struct rule *rule)
 		return 0;
 	if (arch->has_link_register || rule->is_derived)
 		return fp_at;
-	/* On x86 any function may push that register first. CFI shows use by basing the CFA on it.
-	 */
+	/* On x86 any function may push that register first. A CFA based on it shows use. */
 	return rule->cfa_register == arch->fp && rule->cfa_offset == -(s64)fp_at ? fp_at : 0;
 }

@@ -7,8 +7,7 @@
 struct jit_habits {
 	size_t calls_with_record;
 	struct map calls_without; /* a set of addresses */
-	size_t false_records; /* times that the frame pointer was saved, but used for other things
-			       */
+	size_t false_records;     /* times that the frame pointer was saved only to be reused */
 };
 
 struct cfi {
