@@ -84,13 +84,13 @@ def test_an_entry_of_perf_s_stays_when_its_file_is_replaced(box):
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_running_recorder_s_entry_stays(box, ending):
     program = build(box, "one")
-    recorder = box.start(box.binary, "record", "-e", "cpu-clock:u", "-o", "long.data", "sh", "-c", "./one 20; exec sleep 100")
+    recorder = box.start(box.binary, "record", "-e", "cpu-clock:u", "-o", "long.data", "sh", "-c", "./one 20; exec sleep 100", env=TINY)
     wait_until(lambda: "one" in states(box), "the copy")
     record(box, program, 20, env=TINY)
     assert states(box)["one"] == "kept"
     recorder.send_signal(ending)
     recorder.wait()
-    record(box, "true", env={"MPROF_CACHE_LIMIT": "2k"})
+    record(box, "true", env=TINY)
     assert ("one" in states(box)) == (ending == signal.SIGKILL)
 
 

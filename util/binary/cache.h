@@ -16,9 +16,6 @@ extern const char *const cache_kinds[5];
 #define CACHE_KALLSYMS "kallsyms"
 #define CACHE_JIT "jit"
 
-/* A link in DIR/.mprof that gives the limit of the last trim. Each addition removes it. */
-#define CACHE_TRIMMED "trimmed"
-
 struct cache_entry {
 	struct build_id id;
 	const char *path;
@@ -30,9 +27,6 @@ NEVER_NULL char *cache_directory(const char *chosen);
 NEVER_NULL char *cache_path(const char *chosen, const struct build_id *id, const char *kind);
 /* With "" for `kind`, whether it has the entry at all. */
 bool cache_has(const char *chosen, const struct build_id *id, const char *kind);
-
-/* DIR/.mprof, for the caller to close; or -1 with errno set. */
-int cache_open_own(const char *chosen, bool create);
 
 /* All zero if there is no such entry. */
 struct cache_files {

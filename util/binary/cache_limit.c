@@ -8,6 +8,7 @@
 #include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/base/text.h"
+#include "util/binary/cache_tree.h"
 #include "util/binary/ledger.h"
 
 #define DEFAULT_LIMIT (4ULL << 30)
@@ -96,6 +97,10 @@ void cache_release(const struct cache_claims *claims)
 		vec_foreach(token, &ledger.claims)
 			if (*token == claims->token)
 				*token = ledger.claims.items[--ledger.claims.len];
+		if (ledger.passed_over && !ledger.claims.len) {
+			ledger.passed_over = false;
+			unlinkat(ledgers, CACHE_TRIMMED, 0);
+		}
 		ledger_save(&ledger);
 	}
 }
@@ -134,6 +139,21 @@ struct cache_usage cache_usage_of(const char *chosen, const struct build_id *id)
 	return usage_by(&ledger, chosen, id);
 }
 
+/* An entry that a recorder has claimed is counted by the trim that follows its release. */
+static struct cache_usage usage_for_trim(const char *chosen, const struct build_id *id)
+{
+	AUTO_CLOSE int ledgers = cache_open_own(chosen, false);
+	AUTO(ledger_close) struct ledger ledger = ledger_open(ledgers, id, 0);
+
+	if (ledger.fd < 0 || vec_contains(&ledger.claims, CLAIM_FOR_GOOD))
+		return (struct cache_usage){ 0 };
+	if (ledger.claims.len && !ledger.passed_over) {
+		ledger.passed_over = true;
+		ledger_save(&ledger);
+	}
+	return usage_by(&ledger, chosen, id);
+}
+
 struct expirable {
 	const struct cache_entry *entry;
 	u64 size, used_at;
@@ -163,7 +183,7 @@ static void expire_beyond(const char *chosen, u64 limit)
 
 	cache_list(chosen, &arena, &entries);
 	vec_foreach(entry, &entries) {
-		struct cache_usage usage = cache_usage_of(chosen, &entry->id);
+		struct cache_usage usage = usage_for_trim(chosen, &entry->id);
 		struct expirable expirable = { entry, usage.size, usage.used_at };
 
 		if (!usage.may_expire)

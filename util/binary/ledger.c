@@ -13,7 +13,7 @@ static struct build_id_text name_of(const struct build_id *id)
 	return build_id_hex(&padded);
 }
 
-/* The file is u64 words: the fingerprint, and then the claims. */
+/* The file is u64 words: the fingerprint, `passed_over`, and then the claims. */
 struct ledger ledger_open(int directory, const struct build_id *id, int flags)
 {
 	AUTO_CLOSE int fd = file_open_locked(directory, name_of(id).text, flags);
@@ -30,7 +30,8 @@ struct ledger ledger_open(int directory, const struct build_id *id, int flags)
 	if (err)
 		return ledger;
 	ledger.fingerprint = cursor_u64(&in);
-	for (size_t i = 1; i < bytes.len / sizeof(u64); i++)
+	ledger.passed_over = cursor_u64(&in);
+	for (size_t i = 2; i < bytes.len / sizeof(u64); i++)
 		vec_push(&ledger.claims, cursor_u64(&in));
 	if (bytes.len % sizeof(u64))
 		vec_push(&ledger.claims, CLAIM_FOR_GOOD);
@@ -46,6 +47,7 @@ bool ledger_save(const struct ledger *ledger)
 	if (ledger->fd < 0)
 		return false;
 	buffer_add_u64(&bytes, ledger->fingerprint);
+	buffer_add_u64(&bytes, ledger->passed_over);
 	vec_foreach(claim, &ledger->claims)
 		buffer_add_u64(&bytes, *claim);
 	/* In this order, being killed in between can repeat a claim but not lose one. */

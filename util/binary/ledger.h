@@ -19,6 +19,7 @@
 struct ledger {
 	int fd; /* -1 if it could not be opened; it is then empty, and cannot be saved */
 	u64 fingerprint;
+	bool passed_over; /* a trim could not count the entry, as it was claimed */
 	u64_vec claims;
 	u64 saved_at; /* wall-clock time */
 };
