@@ -74,7 +74,9 @@ static inline struct map_entry *map_entry(struct map *map, u64 key)
 /* For a map that is used as a set of keys. Returns whether the key is new to it. */
 static inline bool set_add(struct map *set, u64 key)
 {
-	return !EXCHANGE(map_entry(set, key)->value, true);
+	struct map_entry *entry = map_entry(set, key);
+
+	return !EXCHANGE(entry->value, true);
 }
 
 /* Numbers keys from 1, in the order in which they are first seen. */
