@@ -119,6 +119,10 @@ running. In both cases *record* and the report name the program.
 *--no-names*
 	Add no names to the file. Reports then need the binaries, or the cache.
 
+*--jit*
+	Have node, Java, .NET and other runtimes name their code and keep frame pointers. See
+	*JIT RUNTIMES*.
+
 *--off-cpu*
 	Also record where threads block. Each wait is one sample of the event *offcpu-time*, and its
 	period is the length of the wait in nanoseconds. This needs root, or
@@ -141,30 +145,81 @@ The options for what to watch and for finding binaries, and how signals reach th
 
 A runtime that compiles code as it runs can list that code's names in a perf map,
 _/tmp/perf-PID.map_, or in a jitdump file. mprof reads both directly, from containers too, and keeps
-copies in the cache. It unwinds through JIT code by following frame pointers.
+copies in the cache. The runtime's own files stay where it wrote them.
+
+*--jit* asks for those through the command's environment, so it reaches a runtime under any wrapper
+script that passes that on. Your own values win: mprof puts its options before yours, and leaves
+other variables as you set them. A version that is too old runs as usual, without names.
+
+Node.js
+	*NODE_OPTIONS* gains *--perf-basic-prof --interpreted-frames-native-stack*. node then also
+	writes an _isolate-\*.log_. mprof removes those that a recorded process made during the run,
+	unless they hold the results of an option such as *--prof*.
+
+Java 17 and later
+	*JAVA_TOOL_OPTIONS* gains *-XX:+IgnoreUnrecognizedVMOptions*, *-XX:+PreserveFramePointer*
+	and *-XX:-MethodFlushing*. *\_JAVA_OPTIONS* gains *-XX:+UnlockDiagnosticVMOptions* and
+	*-XX:+DumpPerfMapAtExit*. The JVM says so on stderr. Without frame pointers, a stack is
+	truncated where compiled code calls interpreted code. The JVM frees no compiled code in
+	this mode, so a long run may need a larger *-XX:ReservedCodeCacheSize*.
+
+.NET 6 and later
+	*DOTNET_PerfMapEnabled=1* and *DOTNET_PerfMapStubGranularity=2*.
+
+Erlang/OTP 25 to 32
+	*ERL_OTP25_FLAGS* and its like gain *+JPperf true*. An emulator of those releases that was
+	built without the JIT refuses to start.
+
+Julia
+	*ENABLE_JITPROFILING=1*.
+
+Python 3.12 and later
+	*PYTHONPERFSUPPORT=1*. It slows code that makes many calls.
+
+Three runtimes have no variable that is safe to set, and need an option of their own:
+*ruby --yjit-perf* (3.3 and later), *php -d opcache.jit_debug=16* with PHP's JIT on, and
+*wasmtime --profile=perfmap*. Otherwise the stacks of Ruby, PHP, Perl and Lua show only the
+interpreter's C functions.
+
+Go 1.18 and later needs no option, even when it is stripped. Its stacks go on from the system stack
+and from C code to the goroutine. They are truncated if that C code has reused the frame pointer's
+register, and in calls from C back into Go: build the C code with *-fno-omit-frame-pointer*.
+
+## Attaching to a JVM
+
+With *-p*, mprof asks each JVM for its map when recording begins and when it ends, as
+*jcmd PID Compiler.perfmap* does. That replaces any map that the process had. With *--jit* it also
+asks a JVM that outlives the recording. The first request takes a SIGQUIT, which mprof sends only if
+the JVM's _hsperfdata_ file says that tools may attach.
+
+A JVM's map lists only the code that is there at that moment. Unless the JVM runs with
+*-XX:-MethodFlushing*, a method that was both compiled and freed during the recording has no name,
+or that of the code which took its place.
+
+## Reused addresses
+
+A runtime may put new code where it has freed old code. A jitdump says when it did so. A map does
+not, so *record* and *top* note when each line is written. Where the time is not known, a name that
+could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
+
+- in the moment between two of mprof's looks at the map, at most 20 ms on an idle machine;
+- while the line was in the runtime's buffer;
+- throughout a recording that has no names, such as perf's or a killed one.
+
+If a runtime still has part of its jitdump in a buffer when recording ends, reports use the finished
+file for as long as it exists. *mprof inject* can then store its names.
+
+## Stacks and trust
+
+mprof reads JIT code from the running process, so that a sample in a prologue, an epilogue or a
+function without a frame keeps its caller. That needs the right to trace the process. Without it,
+and for stack copies that are unwound later, such samples are under *[truncated]*. With the same
+right, code that a program has moved to huge pages keeps the names from its file.
 
 Anyone can write to _/tmp_, so a map is used only if it belongs to the process's user and is no
 older than the process. The test of age is weaker in one case: mprof attached to the process, the
 process has since ended, and the cache has no copy of its map. Its start time is then unknown, so
 the map need only be newer than the last boot.
-
-A map does not say when each name applied. So if the runtime reused an address, all samples there
-get the latest name. A jitdump has times, so each sample gets the right name.
-
-Node.js
-	*node --perf-basic-prof --interpreted-frames-native-stack*, or *--perf-prof* for a jitdump.
-
-Java 17 and later
-	*java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*. For
-	a JVM that goes on running, use *jcmd PID Compiler.perfmap* before recording ends.
-
-Python 3.12 and later
-	*python -X perf*.
-
-Go
-	No option is needed, as long as the program was linked without *-s* and *-w*. When the
-	runtime works on a system stack, the call chain starts at *runtime.systemstack* or
-	*runtime.mcall*, and lacks the goroutine's frames.
 
 # EXAMPLES
 
@@ -172,6 +227,7 @@ Go
 mprof record ./prog
 mprof record -F 4000 -z -o fast.data ./prog
 mprof record -o - ./prog | mprof report -i -
+mprof record --jit java -jar $JAR
 mprof record -p $PID --duration 10
 sudo mprof record --off-cpu ./prog
 ```

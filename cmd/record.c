@@ -4,13 +4,16 @@
 
 #include "cmd/shared_options.h"
 #include "ui/stdio/recorded.h"
+#include "util/binary/cache_limit.h"
 #include "util/record/destination.h"
+#include "util/record/node_logs.h"
+#include "util/symbols/jvm.h"
 #include "util/workload/signals.h"
 
 static struct {
 	const char *output;
 	int zstd_level;
-	bool no_names;
+	bool no_names, jit;
 	struct target target;
 	struct sampling_request how;
 	struct search_options search;
@@ -25,6 +28,8 @@ static void add_options(struct option_table *table)
 		{ 'N', "no-buildid-cache", NULL, "Copy no binaries to the cache",
 		  CLEAR(&request.search.keep_in_cache) },
 		ROW_NO_NAMES(&request.no_names),
+		{ 0, "jit", NULL, "Have node, Java, .NET and other runtimes name their code",
+		  SET(&request.jit) },
 		{ 0, "off-cpu", NULL, "Also record where threads block, and for how long",
 		  SET(&request.how.sampling.off_cpu) },
 		{ 0, "guest", NULL, "Also sample KVM guests", SET(&request.how.sampling.guests) },
@@ -60,7 +65,7 @@ static bool is_interrupted_again(const void *context)
 	return signals_interrupted_after(header->live.ended_at + 100 * NSEC_PER_MSEC);
 }
 
-static struct error *write_recording(struct capture *capture, struct output *output)
+static struct error *write_recording(struct capture *capture, struct output *output, u64 began)
 {
 	const struct sampling *sampling = &request.how.sampling;
 	bool is_file = output->temporary;
@@ -85,9 +90,12 @@ static struct error *write_recording(struct capture *capture, struct output *out
 				     .unwind = true,
 				     .keep_dumps = sampling->call_graph == CALL_GRAPH_RAW,
 				     .force_libunwind = request.how.force_libunwind,
+				     .asks_jvms = request.jit || target_has_tasks(&request.target),
 			     });
 	struct error *err = recorder_run(pipeline, &how, &totals);
 
+	if (request.jit && request.target.command)
+		node_logs_remove(pipeline->machines->binaries, began);
 	if (err && is_file && totals.bytes)
 		error_hint(
 			err,
@@ -106,6 +114,7 @@ static int record(void)
 {
 	AUTO(capture_drop) struct capture *capture = NULL;
 	AUTO(output_drop) struct output output = { 0 };
+	u64 began = clock_now(CLOCK_REALTIME_COARSE); /* the clock that dates files */
 	bool to_stdout = !strcmp(request.output, "-");
 	struct error *err = capture_open(
 		&(struct capture_options){ &request.target, &request.how.events,
@@ -124,7 +133,7 @@ static int record(void)
 		return capture_finish(capture) ?: 1;
 	}
 
-	int failure = log_error(write_recording(capture, &output));
+	int failure = log_error(write_recording(capture, &output, began));
 
 	if (!failure)
 		return capture_finish(capture);
@@ -132,9 +141,27 @@ static int record(void)
 	return failure;
 }
 
+/* They are asked again at the end, and any trouble is told then. But they may exit before that. */
+static void ask_running_jvms(void)
+{
+	AUTO_VEC u32_vec pids = target_processes(&request.target);
+
+	vec_foreach(pid, &pids)
+		error_free(jvm_write_map(*pid));
+}
+
 static int run(void)
 {
+	u64 limit;
+
 	complete_request();
+	/* It is applied at the end, but a bad one must stop the command from starting. */
+	if (log_error(cache_read_limit(&limit)))
+		return 1;
+	if (request.jit)
+		runtimes_set_environment();
+	if (request.target.pids.len)
+		ask_running_jvms();
 	return record();
 }
 

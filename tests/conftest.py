@@ -37,6 +37,15 @@ def box(scratch):
     yield from make_sandbox(scratch)
 
 
+@pytest.fixture
+def jit(box):
+    """The box, with the test's program, and with the maps of recorded processes removed at the end."""
+    box.compile("jit.c")
+    yield box
+    for pid in set(box.mprof("script", "-G", "-F", "pid", status=None).stdout.split()):
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
 @pytest.fixture(scope="module")
 def shared_box(scratch):
     """For recordings that all of a file's tests read."""

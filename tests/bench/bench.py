@@ -114,21 +114,54 @@ def compare(name, ours, peers):
             print(f"  absent, failed or too slow: {label}")
 
 
+def cost_of_recording(name, command, options=""):
+    shares = []
+    for _ in range(3):
+        # `times` gives the children's CPU; /proc, the recorder's.
+        done = shell(f"mprof record {options} -o own.data bash -c '{command} >/dev/null; times; cat /proc/$PPID/task/*/schedstat'")
+        lines = done.stdout.splitlines()
+        workload = sum(60 * int(minutes) + float(rest) for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
+        shares.append(sum(int(line.split()[0]) for line in lines[2:]) / 1e7 / workload)
+    samples, complete = re.search(r"([\d,]+) samples.*?; (.*)", done.stderr).groups()
+    print(f"  {name}: {statistics.median(shares):.2f}% of the workload's CPU (target 1%), "
+          f"{(WORK / 'own.data').stat().st_size // int(samples.replace(',', ''))} bytes a sample, {complete}")
+
+
 def recorder_cost():
     for command in (f"g++ {COMPILE}", f"clang++ {COMPILE}", "./cxx 400", f"{NODE} 4"):
         name = command.split()[0]
-        if not shutil.which(name) and not (WORK / name).exists():
+        if shutil.which(name) or (WORK / name).exists():
+            cost_of_recording(name, command)
+
+
+def go_workload():
+    shell("go build -ldflags='-s -w' -o gofmt cmd/gofmt")
+    return f"./gofmt -l {shell('go env GOROOT').stdout.strip()}/src/cmd/compile/internal/ssa/"
+
+
+def dotnet_workload():
+    """Its compiler, on a long file."""
+    root = Path(shutil.which("dotnet")).resolve().parent
+    library = max(root.glob("shared/Microsoft.NETCore.App/*/System.Private.CoreLib.dll"))
+    methods = "".join(f"static int F{i}(int n) => n < 2 ? n : F{i // 2}(n - 1) + {i};\n" for i in range(30_000))
+    (WORK / "long.cs").write_text(f"class Long {{\n{methods}}}")
+    return f"dotnet {max(root.glob('sdk/*/Roslyn/bincore/csc.dll'))} -nologo -target:library -r:{library} long.cs"
+
+
+def runtimes():
+    """The recording has no names, so that every tool has to find them."""
+    java = ROOT / "tests/bench/Workload.java"
+    for name, tool, workload in (("node", "node", lambda: f"node {ROOT}/tests/bench/workload.js 4"),
+                                 ("Java", "javac", lambda: f"java {java} {java}"),
+                                 ("stripped Go", "go", go_workload), (".NET", "dotnet", dotnet_workload)):
+        if not shutil.which(tool):
+            print(f"  {name}: absent")
             continue
-        shares = []
-        for _ in range(3):
-            # `times` gives the children's CPU; /proc, the recorder's.
-            done = shell(f"mprof record -o own.data bash -c '{command} >/dev/null; times; cat /proc/$PPID/task/*/schedstat'")
-            lines = done.stdout.splitlines()
-            workload = sum(60 * int(minutes) + float(rest) for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", lines[1]))
-            shares.append(sum(int(line.split()[0]) for line in lines[2:]) / 1e7 / workload)
-        samples = int(re.search(r"([\d,]+) samples", done.stderr)[1].replace(",", ""))
-        print(f"  {name}: {statistics.median(shares):.2f}% of the workload's CPU (target 1%), "
-              f"{(WORK / 'own.data').stat().st_size // samples} bytes a sample, {done.stderr.split('; ', 1)[1].strip()}")
+        command = workload()
+        shell(f"mprof record --jit --no-names -F 5000 -o runtime.data {command} >/dev/null")
+        compare(f"report, {name}", "report --stdio -i runtime.data",
+                [(f"{SAMPLY} runtime.data", 2), (f"{REPORT} runtime.data --children -g none --no-inline", 2)])
+        cost_of_recording("recorder", command, "--jit")
 
 
 def loss():
@@ -260,7 +293,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, top, recorder_cost, accuracy, loss, churn, rings, scale):
+    for job in (browser, top, recorder_cost, runtimes, accuracy, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -12,22 +13,14 @@ from harness import NOBODY, PROGRAMS, need, need_own_mounts, need_root
 CROSSES = "^jit;_start;.*;main;call;%s;grind"
 
 
-@pytest.fixture
-def jit(box):
-    """The box, with the test's program, and with the maps of recorded processes removed at the end."""
-    box.compile("jit.c")
-    yield box
-    for pid in set(box.mprof("script", "-G", "-F", "pid", status=None).stdout.split()):
-        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-
-
 def assert_both_named(box, *argv):
     stacks = box.stacks(*argv)
     assert stacks.share(CROSSES % "first_jitted") > 0.35 < stacks.share(CROSSES % "second_jitted")
 
 
-def test_map_is_kept_with_the_recording(jit):
-    path = Path(f"/tmp/perf-{jit.record('./jit', 'map').stdout.strip()}.map")
+@pytest.mark.parametrize("keep", ["--no-names", "-N"])
+def test_map_is_kept_with_the_recording(jit, keep):
+    path = Path(f"/tmp/perf-{jit.record(keep, './jit', 'map').stdout.strip()}.map")
     path.write_text(path.read_text().replace("jitted", "stale"))
     assert_both_named(jit)
 
@@ -47,10 +40,67 @@ def test_python_trampolines(jit):
     assert jit.stacks().share("^[^;]*;_start;.*;py::outer.*;py::inner") > 0.6
 
 
-def test_dump_tells_apart_code_at_one_address(jit):
-    pid = jit.record("./jit", "dump").stdout.strip()
+@pytest.mark.parametrize("keep", ["--no-names", "-N"])
+def test_dump_tells_apart_code_at_one_address(jit, keep):
+    pid = jit.record(keep, "./jit", "dump").stdout.strip()
     (jit / f"jit-{pid}.dump").unlink()
     assert_both_named(jit)
+
+
+@pytest.mark.parametrize("keep", ["-g", "--no-names", "-N"])
+def test_finished_dump_wins_over_the_start_that_was_recorded(jit, keep):
+    jit.record(keep, "sh", "-c", "dump=jit-$(./jit dump).dump; cp $dump whole; truncate -s -20 $dump")
+    dump, whole = next(jit.dir.glob("jit-*.dump")), (jit / "whole").read_bytes()
+    dump.write_bytes(whole.replace(b"first", b"other"))
+    assert set(re.findall(r"\w+_jitted", str(jit.stacks()))) == {"first_jitted"}
+    dump.write_bytes(whole)
+    assert_both_named(jit)
+
+
+def generations(stacks):
+    """Checks the name of each call by reuse.c. Gives the share of those that have one name."""
+    for stack in stacks:
+        if call := re.search(r";gen(\d+);(even|odd)", stack):
+            assert call[2] == ("even", "odd")[int(call[1]) % 2], stack
+    assert stacks.weight(r";(gen\d+|\[ambiguous: gen[^;]*);(even|odd)") == stacks.weight(";(even|odd)") > 0
+    return stacks.weight(r";gen\d+;(even|odd)") / stacks.weight(";(even|odd)")
+
+
+def test_map_gives_each_name_its_time(jit):
+    jit.record(jit.compile("reuse.c"), "prompt")
+    stacks = jit.stacks()
+    assert generations(stacks) > 0.5
+    jit.mprof("inject", "-i", "perf.data", "-o", "copy.data")
+    shutil.rmtree(jit.home / ".debug")
+    assert jit.stacks("-i", "copy.data") == stacks
+
+
+@pytest.mark.parametrize("flag, mode", [("-g", "buffered"), ("-g", "once"), ("--no-names", "prompt")])
+def test_name_is_ambiguous_where_its_time_is_unknown(jit, flag, mode):
+    jit.record(flag, jit.compile("reuse.c"), mode)
+    assert generations(jit.stacks()) < 0.5
+
+
+def test_top_follows_the_map(box):
+    shown = box.mprof("top", "--stdio", "-e", "cpu-clock", "-s", "pid,sym", "-E", 100, "--half-life", 0, box.compile("reuse.c"), "prompt").stdout
+    rows = re.findall(r"(\d+) +(gen\d+)$", shown, re.M)
+    Path(f"/tmp/perf-{rows[0][0]}.map").unlink()
+    assert len(set(rows)) >= 10
+
+
+@pytest.mark.parametrize("copy, named", [("same", True), ("other", False)])
+@pytest.mark.parametrize("attach", [False, True])
+def test_text_moved_to_anonymous_memory(box, copy, named, attach):
+    program = box.compile("moved_text.c")
+    if attach:
+        process = box.start(program, copy, 100000)
+        process.stdout.readline()
+        box.record("-p", process.pid, "--duration", 0.2)
+    else:
+        box.record("--duration", 0.5, program, copy, 100000)
+    stacks = box.stacks()
+    assert stacks.share(";_start;.*;main;grind" if named else r"\[JIT\+") > 0.5
+    assert named or not stacks.weight("grind")
 
 
 def test_dump_in_a_recording_of_perf(jit):
@@ -70,10 +120,11 @@ def test_map_in_a_container(jit):
     ("rm $map; mkfifo $map", "not a regular file"),
     ("touch -d 2001-01-01 $map", "left by an earlier process"),
 ])
-def test_map_that_is_not_the_process_s_own(jit, tamper, reason):
+@pytest.mark.parametrize("flags", [[], ["--no-names"]])
+def test_map_that_is_not_the_process_s_own(jit, tamper, reason, flags):
     if "chown" in tamper:
         need_root()
-    jit.record("sh", "-c", f"map=/tmp/perf-$(./jit map).map; {tamper}")
+    jit.record(*flags, "sh", "-c", f"map=/tmp/perf-$(./jit map).map; {tamper}")
     report = jit.mprof("report")
     assert "jitted" not in report.stdout and reason in report.stderr
 
@@ -113,7 +164,7 @@ def test_map_as_people_save_it(box):
     recording.save(box)
     try:
         path.write_bytes(b"0x10A0 0X10 with spaces\r\n\r\n  1100\t10\ttabbed\n1200 10 old\nnoise\n1200 8 new\x1b[2J")
-        assert set(box.self_samples()) == {"with spaces", "tabbed", "new\\x1b[2J", "[JIT+0x1300]"}
+        assert set(box.self_samples()) == {"with spaces", "tabbed", "[ambiguous: new\\x1b[2J | old]", "[JIT+0x1300]"}
     finally:
         path.unlink()
 
@@ -123,12 +174,3 @@ def test_node(jit, flag):
     need("node")
     jit.record("node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", PROGRAMS / "spin.js")
     assert jit.stacks().share(r"^[^;]*;_start;.*node::Start;.*jsCaller[^;]*;[^;]*jsLeaf") > 0.5
-
-
-def test_java(jit):
-    need("java", "javac")
-    if int(re.search(r"\d+", jit.run("javac", "-version").stdout or "8")[0]) < 17:
-        pytest.skip("needs Java 17")
-    jit.run("javac", "-d", ".", PROGRAMS / "Spin.java")
-    jit.record("java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Spin")
-    assert jit.stacks().share(r"^java;(?!\[truncated).*;JavaMain;.*Spin\.(leaf|main)") > 0.4

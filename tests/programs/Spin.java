@@ -10,7 +10,9 @@ public class Spin {
 	public static void main(String[] arguments) {
 		var threads = ManagementFactory.getThreadMXBean();
 		long sum = 0;
-		while (threads.getCurrentThreadCpuTime() < 800_000_000L)
+		boolean forever = arguments.length > 0;
+		if (forever) System.out.println("spinning");
+		while (forever || threads.getCurrentThreadCpuTime() < 800_000_000L)
 			for (int i = 0; i < 100; i++) sum += leaf(10000);
 		System.exit(sum < 0 ? 1 : 0);
 	}

@@ -12,13 +12,7 @@
 #include <unistd.h>
 
 #include "burn.h"
-
-/* Makes a frame record, and calls its argument. */
-#ifdef __x86_64__
-static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
-#else
-static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0 };
-#endif
+#include "jit_code.h"
 
 FRAME static void grind(void)
 {
@@ -60,15 +54,6 @@ static void dump_load(FILE *dump, const char *name, const char *at, int index)
 FRAME static void call(const char *at)
 {
 	((void (*)(void (*)(void)))at)(grind);
-}
-
-static FILE *open_map(void)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-	unlink(path);
-	return fopen(path, "w");
 }
 
 FRAME int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/binary/advice.h"
 #include "util/pipeline/gaps.h"
 
 /* Past these percentages, a note says what would help. */
@@ -35,6 +36,17 @@ static void print_closing_line(const struct recorded *recorded)
 	log_note("%s", buffer_text(&line));
 }
 
+/* No mapping tells of Go, so it is sought in the binaries that stacks were unwound through. */
+static const struct runtime *main_runtime(const struct pipeline *pipeline)
+{
+	const struct runtime *runtime = runtime_use_main(&pipeline->runtime_use);
+
+	vec_foreach(binary, &pipeline->machines->binaries->all)
+		if (!runtime && (*binary)->cfi && runtime_of_binary(*binary) == &go_runtime)
+			runtime = &go_runtime;
+	return runtime;
+}
+
 static void advise_on_stacks(const struct recorded *recorded, const struct event *first)
 {
 	const struct recorder_totals *totals = recorded->totals;
@@ -43,11 +55,28 @@ static void advise_on_stacks(const struct recorded *recorded, const struct event
 	    100 - totals->truncated_percent >= POOR_COMPLETENESS ||
 	    recorded->pipeline->machines->mappings_lost_until)
 		return;
-	log_note(
-		"for longer stacks, %s; 'mprof report' says where they stop",
-		first->attr.sample_stack_user < UINT16_MAX * 3 / 4
-			? "allow a larger stack copy with a higher 'ulimit -l' or -m, or a lower -F"
-			: "build with -fno-omit-frame-pointer");
+
+	const struct runtime *runtime = main_runtime(recorded->pipeline);
+
+	if (first->attr.sample_stack_user < UINT16_MAX * 3 / 4)
+		log_note(
+			"for longer stacks, allow a larger stack copy with a higher 'ulimit -l' or -m, or a lower -F; 'mprof report' says where they stop");
+	else if (runtime && runtime->for_stacks)
+		log_note("'mprof report' says where stacks stop. %s", runtime->for_stacks);
+	else
+		log_note(
+			"for longer stacks, build with -fno-omit-frame-pointer; 'mprof report' says where they stop");
+}
+
+static void advise_on_jit_code(const struct runtime_use *use)
+{
+	u64 samples;
+	struct binary *worst = runtime_use_unnamed_jit(use, &samples);
+
+	/* The note on an interpreter has the same advice. */
+	if (worst && !(worst->runtime && worst->runtime == runtime_use_interpreter(use)))
+		log_note("%.1f%% of samples are in JIT code that has no names. %s",
+			 percent(samples, use->all), search_remedy(worst));
 }
 
 static void explain_few_samples(const struct recorded *recorded, const struct event *first)
@@ -89,6 +118,7 @@ void recorded_summarize(const struct recorded *recorded)
 	else if (totals->throttles || percent(totals->lost, totals->samples) >= POOR_LOSS)
 		log_note("the kernel found sampling too costly; lower -F");
 	advise_on_stacks(recorded, first);
+	advise_on_jit_code(&recorded->pipeline->runtime_use);
 	explain_few_samples(recorded, first);
 	gaps_of_pipeline(recorded->pipeline, &strings, &gaps);
 	vec_foreach(gap, &gaps)

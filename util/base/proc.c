@@ -55,6 +55,7 @@ struct proc_status proc_status(u32 tid)
 		.thread_count = strtoul(last_value(text, "\nThreads:"), NULL, 10),
 		.file_uid = strtoul(last_value(text, "\nUid:"), NULL, 10),
 		.ignored_signals = strtoull(last_value(text, "\nSigIgn:"), NULL, 16),
+		.caught_signals = strtoull(last_value(text, "\nSigCgt:"), NULL, 16),
 	};
 
 	/* A kernel without pid namespaces has no such line. */
@@ -161,6 +162,21 @@ u64 proc_cpu_time(u32 pid, u32 tid)
 	AUTO_FREE char *text = file_text("/proc/%u/task/%u/schedstat", pid, tid);
 
 	return text ? strtoull(text, NULL, 10) : 0;
+}
+
+u64 proc_own_time_awake(void)
+{
+	AUTO_FREE char *text = file_text("/proc/thread-self/schedstat");
+	u64 running, waiting;
+
+	return text && sscanf(text, "%llu %llu", &running, &waiting) == 2 ? running + waiting : 0;
+}
+
+char *proc_directory(u32 pid)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%u/cwd", pid);
+
+	return realpath(link, NULL);
 }
 
 char *proc_thread_name(u32 pid, u32 tid)

@@ -22,8 +22,8 @@ struct proc_status {
 	u32 pid, parent_pid;
 	u32 inner_pid; /* as the process itself sees it, in its own pid namespace */
 	u32 thread_count;
-	u32 file_uid;        /* the user who owns the files that it creates */
-	u64 ignored_signals; /* bit 0 is signal 1 */
+	u32 file_uid;                        /* the user who owns the files that it creates */
+	u64 ignored_signals, caught_signals; /* bit 0 is signal 1 */
 };
 
 struct proc_status proc_status(u32 tid);
@@ -37,6 +37,10 @@ bool proc_is_own(u32 pid);
 u64 proc_started_at(u32 pid);
 /* The nanoseconds that a thread has run, as of its last tick or switch; 0 if that is unknown. */
 u64 proc_cpu_time(u32 pid, u32 tid);
+/* The same for the calling thread, plus the time that it has waited for a CPU. */
+u64 proc_own_time_awake(void);
+/* A process's working directory, for the caller to free; NULL if that cannot be told. */
+char *proc_directory(u32 pid);
 /* For the caller to free; NULL if the thread is gone. */
 char *proc_thread_name(u32 pid, u32 tid);
 

@@ -37,6 +37,8 @@ enum thread_role {
 	/* In the browser, builds a graph while the main thread draws. Both only read the profile.
 	 */
 	THREAD_GRAPH_BUILDER,
+	/* Notes when perf maps grow, under a lock of its own. See util/symbols/map_watch.h. */
+	THREAD_MAP_WATCHER,
 };
 
 /* Starts run(context) in a new thread, which the caller must join. */

@@ -4,6 +4,7 @@
 
 #include "util/base/text.h"
 #include "util/binary/debuginfod.h"
+#include "util/binary/runtime.h"
 
 static const struct wording {
 	const char *text;
@@ -60,6 +61,8 @@ const char *attempt_reason(const struct attempt *attempt, struct arena *arena)
 
 const char *remedy_for_file(struct binary *binary)
 {
+	if (binary_is_hashed(binary))
+		return "Add the right file with 'mprof buildid-cache -a FILE', or unpack an 'mprof archive' from the recording's machine.";
 	if (!binary_id(binary)->size)
 		return "Record again; link with -Wl,--build-id so that mprof can keep a copy. --symfs DIR takes the files under DIR on trust.";
 	return arena_printf(
@@ -85,7 +88,11 @@ const char *remedy_for_module(struct binary *binary)
 
 const char *remedy_for_perf_map(struct binary *binary)
 {
-	return "Have the runtime write that file: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf.";
+	const struct runtime *runtime = binary->runtime;
+
+	if (runtime && runtime->for_names)
+		return runtime->for_names;
+	return "Have the runtime write a perf map or a jitdump: see mprof-record(1).";
 }
 
 const char *remedy_for_jitdump(struct binary *binary)

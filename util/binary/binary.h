@@ -55,6 +55,7 @@ struct binary {
 	struct binary *same_path;            /* the previous one at this path */
 	const struct binary *forked_from;    /* for a JIT map: the one that names inherited code */
 	const struct binary_names *recorded; /* what the recording says its code is; or NULL */
+	const struct runtime *runtime;       /* that it is, or whose JIT code it is; or NULL */
 	struct arena arena;
 
 	/* Each belongs to the module of that name, which makes it on first use. */
@@ -64,7 +65,7 @@ struct binary {
 	struct elf_names *elf_names;
 	struct kernel_names *kernel_names;
 	struct jit *jit;
-	const struct jit_writer *jit_writer; /* see jit_file.c */
+	struct jit_writer *jit_writer; /* see jit_file.c */
 	struct cfi *cfi;
 	VEC(binary_closer) closers;
 };

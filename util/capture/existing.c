@@ -8,10 +8,13 @@
 #include "util/base/proc.h"
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
+#include "util/machine/machine.h"
 #include "util/symbols/elf_symbols.h"
 
 /* Finding its true end would mean reading all of kallsyms. Symbols bound it later. */
 #define KERNEL_TEXT_LIMIT (256ULL << 20)
+
+#define HUGE_PAGE_SIZE (2 << 20)
 
 /* Room that a sample with a stack dump needs for its other fields. */
 #define REST_OF_SAMPLE 1024
@@ -21,11 +24,32 @@ struct process_description {
 	const struct header *header;
 	s32 pid;
 	u64 time;
+	struct mmap_record previous; /* its path is `previous_path` */
+	struct buffer previous_path;
 };
+
+/*
+ * Anonymous code soon after a read-only part of a file may be a copy of a part that follows.
+ * This reports the mapping that it would have replaced, for util/pipeline/moved_text.h to check.
+ */
+static void suggest_moved_text(const struct process_description *process,
+			       const struct mmap_record *anonymous)
+{
+	struct mmap_record text = process->previous;
+	u64 gap = anonymous->start - (text.start + text.size);
+
+	if (!text.inode.number || gap > HUGE_PAGE_SIZE || text.protection & PROT_WRITE ||
+	    mapping_is_jit_code(&text))
+		return;
+	text.offset += text.size + gap;
+	text.start = anonymous->start;
+	text.size = anonymous->size;
+	mmap_record_write(process->out, process->header, &text);
+}
 
 static void add_mapping(void *context, const struct proc_mapping *mapping)
 {
-	const struct process_description *process = context;
+	struct process_description *process = context;
 	struct mmap_record mmap = {
 		.pid = process->pid,
 		.tid = process->pid,
@@ -41,8 +65,14 @@ static void add_mapping(void *context, const struct proc_mapping *mapping)
 		.time = process->time,
 	};
 
+	if (mapping->executable && mapping_is_jit_code(&mmap))
+		suggest_moved_text(process, &mmap);
 	if (mapping->executable)
 		mmap_record_write(process->out, process->header, &mmap);
+	process->previous_path.len = 0;
+	buffer_add_text(&process->previous_path, mmap.path);
+	process->previous = mmap;
+	process->previous.path = buffer_text(&process->previous_path);
 }
 
 void existing_process(struct buffer *out, const struct header *header, u32 pid, u64 time)
@@ -57,8 +87,11 @@ void existing_process(struct buffer *out, const struct header *header, u32 pid, 
 			comm_record_write(out, header,
 					  &(struct comm_record){ pid, *tid, name, .time = time });
 	}
-	proc_visit_mappings(pid, add_mapping,
-			    &(struct process_description){ out, header, pid, time });
+
+	struct process_description process = { out, header, pid, time };
+
+	proc_visit_mappings(pid, add_mapping, &process);
+	vec_free(&process.previous_path);
 }
 
 /* As the kernel would write them. /proc shows no other register, so those are zero. */

@@ -13,6 +13,7 @@
 enum names_origin {
 	NAMES_FROM_SYMBOLS = 1, /* a whole symbol table named the functions */
 	NAMES_FROM_DWARF = 2,   /* whole DWARF gave the inlined frames and lines */
+	NAMES_FROM_GO = 4,      /* it is a Go program, whose own table gave both */
 };
 
 enum named_function_flags {

@@ -6,6 +6,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
+#include "util/binary/runtime.h"
 #include "util/format/feature.h"
 #include "util/symbols/jit_file.h"
 #include "util/symbols/preload.h"
@@ -46,6 +47,8 @@ void machines_free(struct machines *machines)
 	map_free(&machines->by_pid);
 	tasks_free(&machines->tasks);
 	preload_stop(machines->binaries);
+	if (machines->binaries->live)
+		map_watch_end_all();
 	binaries_free(machines->binaries);
 	free(machines);
 }
@@ -63,8 +66,11 @@ struct binary *machines_binary(struct machines *machines, const struct binary_ke
 	struct binary *binary = binaries_intern(machines->binaries, key);
 	struct machine *machine = machine_with(machines, key->machine);
 
-	if (binary->index == known)
-		vec_push(&machine->binaries, binary);
+	if (binary->index != known)
+		return binary;
+	vec_push(&machine->binaries, binary);
+	if (binary_is_file(binary))
+		binary->runtime = runtime_of_file(binary->name);
 	return binary;
 }
 
@@ -99,12 +105,18 @@ static bool is_anonymous(const char *path)
 	return !*path || starts_with(path, "/memfd:");
 }
 
+/* .NET maps its precompiled assemblies, which are not ELF, and names their code as JIT code. */
+bool mapping_is_jit_code(const struct mmap_record *mmap)
+{
+	return !mmap->id.size && (is_anonymous(mmap->path) || ends_with(mmap->path, ".dll"));
+}
+
 static void describe_user_code(const struct machines *machines, const struct mmap_record *mmap,
 			       struct binary_key *key, struct buffer *scratch)
 {
 	const char *path = mmap->path;
 
-	if (is_anonymous(path) && !mmap->id.size) {
+	if (mapping_is_jit_code(mmap)) {
 		buffer_printf(scratch, JIT_MAP_PATH, mmap->pid);
 		*key = (struct binary_key){ BINARY_JIT_MAP, key->machine, buffer_text(scratch),
 					    .mapped_at = key->mapped_at };
@@ -326,6 +338,7 @@ void machines_adopt_jit_code(struct machines *machines, struct process *process)
 		ancestor = ancestor->forked_from;
 	if (!ancestor && !own->forked_from)
 		own->forked_from = parents;
+	own->runtime = process->runtime;
 	if (machines->binaries->live)
 		jit_file_hold(own, process->pid);
 	space_replace_binary(&process->space, parents, own);

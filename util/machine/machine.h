@@ -38,6 +38,8 @@ NEVER_NULL struct machine *machines_find(struct machines *machines, const struct
 /* Gives a forked child a JIT map of its own, which falls back on its parent's. */
 void machines_adopt_jit_code(struct machines *machines, struct process *process);
 
+/* Whether a process's mapping is of code that only a perf map or a jitdump can name. */
+bool mapping_is_jit_code(const struct mmap_record *mmap);
 /* Makes the key of what a mapping is of. The key's path may be in `scratch`. */
 struct binary_key machines_describe(const struct machines *machines, const struct mmap_record *mmap,
 				    u64 time, struct buffer *scratch);

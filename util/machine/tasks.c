@@ -7,6 +7,7 @@ static void clear_mappings(struct tasks *tasks, struct process *process)
 {
 	space_release(TAKE(process->space));
 	space_release(TAKE(process->jit_space));
+	process->runtime = NULL;
 	process->jit_map = process->jit_dump = NULL;
 	process->inherited_jit_map = process->awaits_program = false;
 	process->jit_loads_placed = 0;
@@ -104,7 +105,10 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool from_k
 	if (new_process && from_kernel) {
 		child->process->forked = child->forked;
 		child->process->space = space_share(parent->process->space);
-		child->process->jit_space = space_share(parent->process->jit_space);
+		/* What a map placed is inherited in another way: see machines_adopt_jit_code(). */
+		if (parent->process->jit_dump || !parent->process->jit_loads_placed)
+			child->process->jit_space = space_share(parent->process->jit_space);
+		child->process->runtime = parent->process->runtime;
 		child->process->jit_map = parent->process->jit_map;
 		child->process->inherited_jit_map = parent->process->jit_map;
 	}
@@ -148,16 +152,30 @@ void tasks_exit(struct tasks *tasks, s32 tid)
 		thread->exited = true;
 }
 
+/* A runtime's file may be reported before its JIT code, or after. */
+static void note_runtime(struct process *process, const struct binary *binary)
+{
+	if (binary_is_file(binary) && binary->runtime)
+		process->runtime = binary->runtime;
+	if (process->runtime && process->jit_map && !process->inherited_jit_map)
+		process->jit_map->runtime = process->runtime;
+}
+
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping)
 {
 	process->awaits_program = false;
 	if (mapping.binary && binary_is_perf_map(mapping.binary) && !process->jit_map)
 		process->jit_map = mapping.binary;
+	if (mapping.binary)
+		note_runtime(process, mapping.binary);
 	/* A runtime maps its jitdump only to announce it: no code runs there. */
-	if (mapping.binary && binary_is_jitdump(mapping.binary))
+	if (mapping.binary && binary_is_jitdump(mapping.binary)) {
+		if (process->jit_dump != mapping.binary)
+			process->jit_loads_placed = 0;
 		process->jit_dump = mapping.binary;
-	else if (space_map(&process->space, mapping))
+	} else if (space_map(&process->space, mapping)) {
 		process->version = ++tasks->last_version;
+	}
 }
 
 void tasks_forget_mappings(struct tasks *tasks)
@@ -169,15 +187,16 @@ void tasks_forget_mappings(struct tasks *tasks)
 
 void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time)
 {
-	for (;;) {
-		const struct jit_load *load =
-			jit_load_at(process->jit_dump, process->jit_loads_placed);
+	struct binary *binary = process_jit_source(process);
 
-		if (!load || load->time > time)
+	for (;;) {
+		const struct jit_load *load = jit_load_at(binary, process->jit_loads_placed, time);
+
+		if (!load)
 			return;
 		space_map(&process->jit_space,
 			  (struct mapping){ load->address, load->address + load->size, load->offset,
-					    process->jit_dump });
+					    binary });
 		process->jit_loads_placed++;
 		process->version = ++tasks->last_version;
 	}

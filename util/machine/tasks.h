@@ -18,7 +18,8 @@ struct process {
 	bool in_exec;        /* its registers may still be the previous program's */
 	bool awaits_program; /* it has called exec(), and is known to have mapped nothing since */
 
-	struct binary *jit_map; /* after a fork, the parent's until the child is sampled */
+	const struct runtime *runtime; /* the last that it mapped, or NULL */
+	struct binary *jit_map;        /* after a fork, the parent's until the child is sampled */
 	bool inherited_jit_map;
 	struct binary *jit_dump;
 	size_t jit_loads_placed;
@@ -58,9 +59,15 @@ const char *tasks_first_name(const struct tasks *tasks, const char *comm);
 void tasks_exit(struct tasks *tasks, s32 tid);
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping);
 void tasks_forget_mappings(struct tasks *tasks);
-/* Places the code that the process's jitdump says was there by `time`. */
+/* Places the code that the process's JIT source says was there by `time`. */
 void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time);
 void tasks_free(struct tasks *tasks);
+
+/* The file whose loads place its JIT code, or NULL. A jitdump's times are the more exact. */
+static inline struct binary *process_jit_source(const struct process *process)
+{
+	return process->jit_dump ?: process->jit_map;
+}
 
 static inline const struct mapping *process_find(struct process *process, u64 address)
 {

@@ -95,6 +95,18 @@ static void add_survivors(const struct tasks *tasks, struct arena *arena, gap_ve
 		});
 }
 
+static void add_interpreter(const struct runtime_use *use, struct arena *arena, gap_vec *gaps)
+{
+	const struct runtime *runtime = runtime_use_interpreter(use);
+
+	if (runtime)
+		vec_push(gaps, (struct gap){ .summary = arena_printf(
+						     arena, "%s's own functions are not shown",
+						     runtime->name),
+					     .extent = ", only those of its interpreter",
+					     .advice = runtime->for_names });
+}
+
 static bool may_have_lost_records(const struct pipeline *pipeline)
 {
 	vec_foreach(event, &pipeline->header->events)
@@ -119,6 +131,7 @@ void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_
 	const struct perf_event_attr *first = &pipeline->header->events.items[0]->attr;
 	bool group_is_not_inherited = first->sample_type & PERF_SAMPLE_READ && !first->inherit;
 
+	add_interpreter(&pipeline->runtime_use, arena, gaps);
 	if (pipeline->machines->mappings_lost_until)
 		vec_push(gaps, lost_mappings);
 	if (group_is_not_inherited && coverage->has_later_threads &&

@@ -1,8 +1,12 @@
 #include "util/pipeline/pipeline.h"
 
 #include "util/base/log.h"
+#include "util/base/proc.h"
 #include "util/format/feature.h"
+#include "util/pipeline/moved_text.h"
 #include "util/pipeline/stages.h"
+#include "util/symbols/jit_file.h"
+#include "util/symbols/jvm.h"
 
 /* Without them the samples are still good, and the binaries may be at hand. */
 static void load_names(const struct source *source, struct binaries *set)
@@ -38,6 +42,8 @@ void pipeline_free(struct pipeline *pipeline)
 	off_cpu_free(&pipeline->off_cpu);
 	losses_free(&pipeline->losses);
 	coverage_free(&pipeline->coverage);
+	runtime_use_free(&pipeline->runtime_use);
+	vec_free(&pipeline->moved_text);
 	map_free(&pipeline->counter_values);
 	free(pipeline);
 }
@@ -95,8 +101,11 @@ static void place_sample(struct pipeline *pipeline, struct item *item)
 		disown_previous_program(process, &item->sample);
 	if (UNLIKELY(process->inherited_jit_map))
 		machines_adopt_jit_code(pipeline->machines, process);
-	if (process->jit_dump && pipeline->options.for_naming)
+	if (process->jit_map && pipeline->options.live && !sample_in_kernel(&item->sample))
+		jit_file_note_sample(process->jit_map, item->sample.time);
+	if (process_jit_source(process) && pipeline->options.for_naming)
 		tasks_place_jit_code(&pipeline->machines->tasks, process, item->sample.time);
+	runtime_use_note(&pipeline->runtime_use, item);
 	find_chain(pipeline, item);
 }
 
@@ -136,6 +145,8 @@ static bool take_in(struct pipeline *pipeline, struct item *item)
 		return false;
 	if (record->type == PERF_RECORD_SAMPLE)
 		return true;
+	if (pipeline->options.live)
+		moved_text_restore(pipeline->machines, item, &pipeline->moved_text);
 	losses_note(&pipeline->losses, record, &item->sample);
 	if (!machines_update(pipeline->machines, record, item->sample.time))
 		return false;
@@ -205,6 +216,20 @@ bool pipeline_next(struct pipeline *pipeline, struct item *item)
 	return found;
 }
 
+/* A JVM writes its perf map only when it is asked to, or as it exits. */
+static void ask_jvms(const struct tasks *tasks)
+{
+	map_foreach(entry, &tasks->processes) {
+		const struct process *process = entry->pointer;
+
+		if (!process->runtime || !process->runtime->is_jvm || !process->jit_map ||
+		    process->inherited_jit_map || proc_process_is_gone(process->pid))
+			continue;
+		jit_file_remember(process->jit_map);
+		log_warning(jvm_write_map(process->pid));
+	}
+}
+
 struct error *pipeline_end(struct pipeline *pipeline)
 {
 	const char *name = pipeline->source->name;
@@ -216,6 +241,8 @@ struct error *pipeline_end(struct pipeline *pipeline)
 		log_warning(error_new(
 			"%s has %llu samples of events that it does not describe; they are left out",
 			name, pipeline->strays));
+	if (pipeline->options.asks_jvms)
+		ask_jvms(&pipeline->machines->tasks);
 	binaries_take_table_ids(pipeline->machines->binaries);
 	return NULL;
 }

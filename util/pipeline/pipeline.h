@@ -5,6 +5,7 @@
  *   order           merges the CPUs' records into time order
  *   deferred        files only: joins call chains that the kernel recorded in two parts
  *   machines        follows processes, threads and mappings; losses and coverage look on
+ *   moved_text      live only: knows a file's code that was copied to anonymous memory
  *   unwind          turns a sample's registers and stack into a call chain
  *   off_cpu         live only: turns context switches into waits
  *
@@ -15,6 +16,7 @@
 #include "util/pipeline/coverage.h"
 #include "util/pipeline/losses.h"
 #include "util/pipeline/off_cpu.h"
+#include "util/pipeline/runtime_use.h"
 #include "util/unwind/unwind.h"
 
 struct pipeline_options {
@@ -23,7 +25,8 @@ struct pipeline_options {
 	bool unwind;     /* turn stack dumps into chains */
 	bool keep_dumps; /* unwind only to learn which binaries the stacks pass through */
 	bool force_libunwind;
-	bool for_naming; /* follow jitdumps, and give each counter of a group its own sample */
+	bool asks_jvms;  /* at the end, for their perf maps */
+	bool for_naming; /* place JIT code, and give each counter of a group its own sample */
 };
 
 struct pipeline {
@@ -38,7 +41,9 @@ struct pipeline {
 
 	struct losses losses;
 	struct coverage coverage;
-	u64 strays; /* samples of no known event */
+	struct runtime_use runtime_use;
+	struct buffer moved_text; /* the record that stands in for one of the kernel's */
+	u64 strays;               /* samples of no known event */
 
 	struct item group; /* a sample whose counters are being handed out */
 	size_t next_counter;

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "util/base/log.h"
+#include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 #include "util/format/reader.h"
 #include "util/profile/intern.h"
@@ -169,14 +170,27 @@ bool profile_is_skid(const struct profile *profile, const struct binary *binary)
 	return binary_in_kernel(binary) && !header_samples_kernel(profile->header);
 }
 
+/* Processes of one runtime whose maps are missing for one reason share a warning. */
+static bool has_new_cause(struct binary *binary, struct map *causes)
+{
+	const struct search *search = search_of(binary);
+
+	if (!binary_is_perf_map(binary) || !search->attempts.len)
+		return true;
+	return set_add(causes, hash_u64((uintptr_t)binary->runtime) ^
+				       vec_last(&search->attempts).rejection);
+}
+
 static void warn_of_missing_names(const struct profile *profile)
 {
-	AUTO(map_free) struct map seen = { 0 };
+	AUTO(map_free) struct map seen = { 0 }, causes = { 0 };
 
 	vec_foreach(location, &profile->locations) {
-		if (location->binary && set_add(&seen, location->binary->index) &&
-		    !profile_is_skid(profile, location->binary))
-			log_warning(symbols_explain_missing(location->binary));
+		struct binary *binary = location->binary;
+
+		if (binary && set_add(&seen, binary->index) && !profile_is_skid(profile, binary) &&
+		    !symbols_are_available(binary) && has_new_cause(binary, &causes))
+			log_warning(symbols_explain_missing(binary));
 	}
 }
 

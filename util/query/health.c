@@ -7,6 +7,7 @@
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 #include "util/query/histogram.h"
+#include "util/symbols/symbols.h"
 
 enum {
 	BINARIES_LISTED = 3
@@ -18,14 +19,23 @@ static const char *remedy_for_names(const struct profile *profile, struct binary
 		return "Those were taken just after the thread had entered the kernel, which was not recorded.";
 	if (!binary)
 		return "The recording has no mapping for those addresses.";
+	if (binary_is_jit(binary) && symbols_are_available(binary))
+		return "The runtime gave no name for that code.";
 	if (binary_is_jit(binary))
-		return "Have the runtime write a perf map or a jitdump: see mprof-record(1).";
+		return search_remedy(binary);
 	if (binary->key.machine != HOST_PID)
 		return "Name the guest's symbols with --guestmount, --guestkallsyms or --guestvmlinux.";
 	if (binary_in_kernel(binary))
 		return "Name the kernel's symbols with --kallsyms or -k VMLINUX.";
 	if (!binary_is_file(binary))
 		return "The kernel supplies that code, without symbols.";
+
+	const struct runtime *runtime = runtime_of_binary(binary);
+
+	if (runtime == &go_runtime)
+		return "Its Go code is named, but its C code has no symbols: link it without -ldflags=-s.";
+	if (runtime && runtime->is_interpreter)
+		return "Those are in the interpreter's own C functions.";
 	if (binary->recorded || locate(binary, NEED_CODE))
 		return search_advice_for_stripped(binary);
 	return "The file is missing or has changed: see 'mprof buildid-list --check'.";
@@ -42,7 +52,16 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 		return "Unwinding needs that file: see 'mprof buildid-list --check'.";
 	if (event_has_stack_dumps(event) && event->attr.sample_stack_user < UINT16_MAX / 2)
 		return "The stack copy is small; plain 'mprof record' takes up to 64 KB.";
-	return "The copy of the stack ran out, or the code has no unwind tables; -fno-omit-frame-pointer helps with both.";
+	if (binary && starts_with(binary->name, "libgcc_s."))
+		return "A stack cannot be followed in the last step of throwing an exception.";
+
+	const struct runtime *runtime = binary ? runtime_of_binary(binary) : NULL;
+
+	if (!runtime)
+		runtime = runtime_use_main(&profile->pipeline->runtime_use);
+	if (runtime && runtime->for_stacks)
+		return runtime->for_stacks;
+	return "The copy of the stack ran out, or the code has no unwind tables; in C and C++, -fno-omit-frame-pointer helps with both.";
 }
 
 static void check_losses(struct health *health, const struct metric *metric)

@@ -3,6 +3,7 @@
 #include "util/base/log.h"
 #include "util/base/parallel.h"
 #include "util/binary/locate.h"
+#include "util/symbols/go.h"
 #include "util/symbols/jit.h"
 #include "util/symbols/symbols.h"
 
@@ -17,7 +18,7 @@ struct noted_address {
 
 struct sampled_code {
 	struct binaries *set;
-	/* For each binary, the set of its offsets. For a jitdump they are addresses as yet. */
+	/* For each binary, the set of its offsets. For JIT code they are addresses as yet. */
 	VEC(struct map) offsets;
 	u64_vec addresses; /* of the sample in hand */
 	struct noted_address recent[RECENT_ADDRESSES];
@@ -157,19 +158,35 @@ static void add_location(struct namer *namer, u64 offset, source_frame_vec *fram
 	vec_push(&names->locations, (struct named_location){ offset, function, names->frames.len });
 }
 
-/* Turns a jitdump's addresses into the offsets of all that was ever there, and keeps those loads.
- */
+static size_t count_below(const offset_vec *addresses, u64 address)
+{
+	return address ? vec_count_upto(addresses, value, address - 1) : 0;
+}
+
+/* Adds the offsets of all the code that was ever at the sampled addresses, and keeps its loads. */
 static void place_jit_code(struct namer *namer)
 {
-	AUTO_VEC offset_vec addresses = EXCHANGE(namer->offsets, (offset_vec){ 0 });
+	struct binary *binary = namer->binary;
+	AUTO_VEC offset_vec addresses = { 0 }, reused = { 0 };
 	const struct jit_load *load;
 
-	for (size_t i = 0; (load = jit_load_at(namer->binary, i)); i++) {
-		size_t first = vec_count_upto(&addresses, value, load->address - 1);
-		size_t end = vec_count_upto(&addresses, value, load->address + load->size - 1);
+	vec_foreach(address, &namer->offsets) {
+		vec_push(&addresses, *address);
+		if (jit_needs_loads(binary, address->value))
+			vec_push(&reused, *address);
+	}
+	/* Only in a perf map is an address an offset too. */
+	if (binary_is_jitdump(binary))
+		namer->offsets.len = 0;
+	for (size_t i = 0; reused.len && (load = jit_load_at(binary, i, UINT64_MAX)); i++) {
+		if (count_below(&reused, load->address) ==
+		    count_below(&reused, load->address + load->size))
+			continue;
 
-		if (first < end)
-			vec_push(&namer->names.loads, *load);
+		size_t first = count_below(&addresses, load->address);
+		size_t end = count_below(&addresses, load->address + load->size);
+
+		vec_push(&namer->names.loads, *load);
 		for (size_t at = first; at < end; at++) {
 			u64 within = addresses.items[at].value - load->address;
 
@@ -183,6 +200,9 @@ static u8 origins_of(struct binary *binary)
 {
 	u8 origins = binary->recorded ? binary->recorded->binary.origins : 0;
 
+	/* Go's own table is whole, even in a stripped file. */
+	if (!binary->recorded && go_has_table(binary))
+		return NAMES_FROM_SYMBOLS | NAMES_FROM_DWARF | NAMES_FROM_GO;
 	if (!(origins & NAMES_FROM_SYMBOLS) &&
 	    (!binary_is_user_elf(binary) || locate(binary, NEED_SYMTAB)))
 		origins |= NAMES_FROM_SYMBOLS;
@@ -208,7 +228,7 @@ static void name_binary(void *context, size_t index)
 	if (is_stopped(job->stopper) || !symbols_are_available(binary))
 		return;
 	vec_sort_by_key(&namer->offsets, value);
-	if (binary_is_jitdump(binary))
+	if (binary_is_jit(binary))
 		place_jit_code(namer);
 	vec_push(&namer->names.strings, '\0');
 	for (size_t i = 0; i < namer->offsets.len && !is_stopped(job->stopper); i++) {

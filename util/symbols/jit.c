@@ -7,6 +7,7 @@
 #include "util/format/feature.h"
 #include "util/symbols/jit_file.h"
 #include "util/symbols/name_source.h"
+#include "util/symbols/perf_map.h"
 
 #define DUMP_MAGIC 0x4A695444
 
@@ -22,14 +23,21 @@ struct jit {
 	int fd; /* stays open while the file may grow; else -1 */
 	bool was_sought;
 	struct buffer unparsed; /* the start of a line or record that is still being written */
-	struct symtab symtab;
-	struct binary *parent; /* see parent_of() */
+	struct binary *parent;  /* see parent_of() */
 	bool origin_known, from_python;
+	jit_load_vec loads;
+	u64 loads_read_at;
+
+	/* For a perf map. */
+	struct perf_map map;
+	map_batch_vec batches;
+	struct symbol found;
 
 	/* For a jitdump. */
+	VEC(struct symbol) symbols;
 	bool header_seen;
 	bool timeless; /* its clock is not the recording's, so all code counts as always there */
-	VEC(struct jit_load) loads;
+	bool growth_known, has_grown; /* since the recording */
 	struct map offset_by_index;
 	u64 next_offset;
 };
@@ -42,8 +50,10 @@ static void close_jit(struct binary *binary)
 		binary_free(jit->parent);
 	fd_drop(&jit->fd);
 	vec_free(&jit->unparsed);
-	symtab_free(&jit->symtab);
+	vec_free(&jit->symbols);
 	vec_free(&jit->loads);
+	perf_map_free(&jit->map);
+	vec_free(&jit->batches);
 	map_free(&jit->offset_by_index);
 }
 
@@ -56,47 +66,14 @@ static struct jit *jit_of(struct binary *binary)
 	return binary->jit;
 }
 
-/* Later symbols win where they overlap earlier ones, so they are not sorted. */
-static void add_symbol(struct binary *binary, u64 start, u64 size, const char *name, size_t length)
+/* Each has higher offsets than the one before. */
+static void add_symbol(struct binary *binary, const struct jit_load *load, const char *name)
 {
-	struct symtab *symtab = &binary->jit->symtab;
-
-	size = MIN(size, UINT32_MAX);
-	ranges_add(&symtab->ranges, start, start + size, symtab->symbols.len);
-	vec_push(&symtab->symbols,
-		 (struct symbol){ start, arena_strndup(&binary->arena, name, length), size,
-				  RANK_GLOBAL, true });
-}
-
-/* A line is "START SIZE NAME", with the numbers in hex. */
-static void parse_map_line(struct binary *binary, const char *line)
-{
-	char *size_at, *name;
-	u64 start = strtoull(line, &size_at, 16), size = strtoull(size_at, &name, 16);
-	size_t blanks = strspn(name, " \t"), length = strlen(name + blanks);
-
-	while (length && (u8)name[blanks + length - 1] <= ' ')
-		length--;
-	if (blanks && length)
-		add_symbol(binary, start, size, name + blanks, length);
-}
-
-static size_t parse_map(struct binary *binary, struct cursor in)
-{
-	size_t total = in.left;
-
-	while (in.left) {
-		const u8 *end = memchr(in.at, '\n', in.left);
-
-		if (!end)
-			break;
-
-		AUTO_FREE char *line = xstrndup((const char *)in.at, end - in.at);
-
-		parse_map_line(binary, line);
-		cursor_take(&in, end + 1 - in.at);
-	}
-	return total - in.left;
+	vec_push(&binary->jit->symbols,
+		 (struct symbol){ .start = load->offset,
+				  .name = arena_strndup(&binary->arena, name, strlen(name)),
+				  .size = load->size,
+				  .sized = true });
 }
 
 static void parse_dump_record(struct binary *binary, u32 type, u64 time, struct cursor in)
@@ -117,7 +94,7 @@ static void parse_dump_record(struct binary *binary, u32 type, u64 time, struct 
 		load.offset = jit->next_offset + 1; /* 0 is left to mean none */
 		jit->next_offset += load.size;
 		map_entry(&jit->offset_by_index, index)->value = load.offset;
-		add_symbol(binary, load.offset, load.size, name, strlen(name));
+		add_symbol(binary, &load, name);
 	} else {
 		load.offset = map_get(&jit->offset_by_index, index);
 	}
@@ -170,18 +147,16 @@ static size_t parse_dump(struct binary *binary, struct cursor in)
 
 size_t jit_parse(struct binary *binary, struct cursor in)
 {
-	struct jit *jit = jit_of(binary);
-	size_t used = binary_is_perf_map(binary) ? parse_map(binary, in) : parse_dump(binary, in);
-
-	ranges_index(&jit->symtab.ranges);
-	return used;
+	if (binary_is_perf_map(binary))
+		return perf_map_parse(&jit_of(binary)->map, in, &binary->arena);
+	return parse_dump(binary, in);
 }
 
 void jit_read(struct binary *binary)
 {
 	struct jit *jit = jit_of(binary);
 	struct buffer *bytes = &jit->unparsed;
-	bool may_grow = binary->set->live;
+	bool may_grow = jit_file_may_grow(binary);
 	size_t before = bytes->len;
 
 	if (jit->fd < 0 && (may_grow || !jit->was_sought))
@@ -194,7 +169,7 @@ void jit_read(struct binary *binary)
 		close(TAKE_FD(jit->fd));
 	if (bytes->len == before)
 		return;
-	if (!jit_file_is_unchanged(binary, bytes)) {
+	if (!may_grow && !jit_file_match(binary, bytes)) {
 		search_note(binary,
 			    (struct attempt){ binary->key.path, REJECT_CHANGED_SINCE_RECORDING });
 		bytes->len = 0;
@@ -211,16 +186,69 @@ void jit_read(struct binary *binary)
 		vec_free(bytes);
 }
 
-const struct jit_load *jit_load_at(struct binary *binary, size_t index)
+/* A runtime may still have had the end of its jitdump in a buffer when recording ended. */
+static bool dump_has_grown(struct binary *binary)
 {
-	const struct binary_names *recorded = binary->recorded;
+	if (!binary_is_jitdump(binary))
+		return false;
+
 	struct jit *jit = jit_of(binary);
 
-	if (recorded)
+	if (!jit->growth_known) {
+		AUTO_CLOSE int fd = jit_file_open_grown(binary);
+
+		jit->growth_known = true;
+		jit->has_grown = fd >= 0;
+	}
+	return jit->has_grown;
+}
+
+/* Brings the loads up to the present. */
+static void read_loads(struct binary *binary)
+{
+	struct jit *jit = jit_of(binary);
+
+	jit->loads_read_at = clock_now(CLOCK_MONOTONIC);
+
+	/* The batches come first, so that all their lines are read. */
+	u64 ran_until = jit_file_batches(binary, &jit->batches);
+
+	jit_read(binary);
+	perf_map_place(&jit->map, &jit->batches, ran_until, &jit->loads);
+}
+
+static const struct jit_load *load_at(struct binary *binary, size_t index, u64 time)
+{
+	const struct binary_names *recorded = binary->recorded;
+
+	if (recorded && !dump_has_grown(binary))
 		return index < recorded->loads.len ? &recorded->loads.items[index] : NULL;
-	if (index >= jit->loads.len)
-		jit_read(binary);
+	/* A finished map has no times. It may also be on loan to the preloader. */
+	if (binary_is_perf_map(binary) && !binary->set->live)
+		return NULL;
+
+	struct jit *jit = jit_of(binary);
+	bool may_have_more =
+		!jit->loads_read_at || (jit_file_may_grow(binary) && time > jit->loads_read_at);
+
+	if (index >= jit->loads.len && may_have_more)
+		read_loads(binary);
 	return index < jit->loads.len ? &jit->loads.items[index] : NULL;
+}
+
+const struct jit_load *jit_load_at(struct binary *binary, size_t index, u64 time)
+{
+	const struct jit_load *load = load_at(binary, index, time);
+
+	return load && load->time <= time ? load : NULL;
+}
+
+bool jit_needs_loads(struct binary *binary, u64 address)
+{
+	if (binary_is_jitdump(binary) || binary->recorded)
+		return true;
+	jit_read(binary);
+	return perf_map_is_reused(&binary->jit->map, address);
 }
 
 /* The map that names code inherited by fork(): a copy, as the original may be in use elsewhere. */
@@ -236,12 +264,26 @@ static struct binary *parent_of(struct binary *binary)
 	return jit->parent;
 }
 
+static const struct symbol *own_symbol(struct binary *binary, u64 offset)
+{
+	struct jit *jit = binary->jit;
+
+	if (binary_is_perf_map(binary))
+		return perf_map_find(&jit->map, offset, &binary->arena, &jit->found) ? &jit->found
+										     : NULL;
+
+	size_t count = vec_count_upto(&jit->symbols, start, offset);
+	const struct symbol *symbol = count ? &jit->symbols.items[count - 1] : NULL;
+
+	return symbol && offset - symbol->start < symbol->size ? symbol : NULL;
+}
+
 const struct symbol *jit_symbol(struct binary *binary, u64 offset)
 {
 	for (; binary; binary = parent_of(binary)) {
 		jit_read(binary);
 
-		const struct symbol *symbol = symtab_find(&binary->jit->symtab, offset);
+		const struct symbol *symbol = own_symbol(binary, offset);
 
 		if (symbol)
 			return symbol;
@@ -249,13 +291,17 @@ const struct symbol *jit_symbol(struct binary *binary, u64 offset)
 	return NULL;
 }
 
-static const struct symbol *first_symbol(struct binary *binary)
+static const char *first_name(struct binary *binary)
 {
 	for (; binary; binary = parent_of(binary)) {
-		if (!jit_of(binary)->symtab.symbols.len)
+		const struct jit *jit = jit_of(binary);
+
+		if (!jit->map.lines.len && !jit->symbols.len)
 			jit_read(binary);
-		if (binary->jit->symtab.symbols.len)
-			return binary->jit->symtab.symbols.items;
+		if (jit->map.lines.len)
+			return jit->map.lines.items[0].name;
+		if (jit->symbols.len)
+			return jit->symbols.items[0].name;
 	}
 	return NULL;
 }
@@ -266,17 +312,17 @@ bool jit_is_from_python(struct binary *binary)
 
 	/* Asked for each new address while recording, so it looks once. */
 	if (!jit->origin_known) {
-		const struct symbol *first = first_symbol(binary);
+		const char *first = first_name(binary);
 
 		jit->origin_known = true;
-		jit->from_python = first && starts_with(first->name, "py::");
+		jit->from_python = first && starts_with(first, "py::");
 	}
 	return jit->from_python;
 }
 
 static bool is_available(struct binary *binary)
 {
-	return first_symbol(binary);
+	return first_name(binary);
 }
 
 static bool find_function(struct binary *binary, u64 offset, struct function_extent *function)

@@ -1,7 +1,7 @@
 /*
- * The name source for code that a runtime made. A perf map is a text file of address ranges and
- * names, and its offsets are addresses. A jitdump also says when each function was placed, so
- * each function gets offsets of its own.
+ * The name source for code that a runtime made, and listed in a perf map or a jitdump. A load says
+ * from when a range of addresses stood for which offsets. A jitdump gives the time of each load;
+ * for a perf map, see perf_map.h.
  */
 #pragma once
 
@@ -10,8 +10,11 @@
 
 /* Parses what the file has gained, as lookups do. Only a live process's is read more than once. */
 void jit_read(struct binary *binary);
-/* NULL past the last. */
-const struct jit_load *jit_load_at(struct binary *binary, size_t index);
+/* NULL past the last, and for a load that came after `time`. */
+const struct jit_load *jit_load_at(struct binary *binary, size_t index, u64 time);
+/* Whether it takes the loads to name an address. */
+bool jit_needs_loads(struct binary *binary, u64 address);
+/* The result lasts until the next call. */
 const struct symbol *jit_symbol(struct binary *binary, u64 offset);
 bool jit_is_from_python(struct binary *binary);
 

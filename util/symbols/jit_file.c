@@ -9,10 +9,13 @@
 #include "util/base/proc.h"
 #include "util/base/text.h"
 #include "util/binary/cache.h"
+#include "util/binary/cache_limit.h"
 #include "util/binary/locate.h"
 #include "util/format/feature.h"
 
 #define MAX_FILE_SIZE (4ULL << 30)
+/* How often to look for a map that has not appeared. */
+#define RETRY_INTERVAL (20 * NSEC_PER_MSEC)
 
 /* The process that writes a file, as it was seen while it ran. */
 struct jit_writer {
@@ -20,6 +23,12 @@ struct jit_writer {
 	const char *file_name;
 	u32 uid;
 	u64 started_at;
+
+	/* For a perf map. */
+	struct map_watch *watch;
+	u64 sampled_at, retry_at;
+	const char *working_directory;
+	const char *earlier_lines; /* see jit_file_remember() */
 };
 
 /* A wall-clock time just before a process started; 0 if it is gone. */
@@ -49,11 +58,8 @@ static int share_directory(struct binaries *set, const char *path)
 	return *(int *)entry->pointer;
 }
 
-void jit_file_hold(struct binary *binary, s32 pid)
+static void find_writer(struct binary *binary, s32 pid)
 {
-	if (binary->jit_writer)
-		return;
-
 	const char *path = binary->key.path, *name = path_base(path);
 	struct proc_status status = proc_status(pid);
 	AUTO_FREE char *directory =
@@ -68,7 +74,54 @@ void jit_file_hold(struct binary *binary, s32 pid)
 	struct jit_writer *writer = arena_alloc(&binary->arena, sizeof(*writer));
 
 	*writer = (struct jit_writer){ fd, name, status.file_uid, process_start(pid) };
+	if (binary_is_perf_map(binary)) {
+		AUTO_FREE char *working = proc_directory(pid);
+
+		writer->watch = map_watch_new(fd, name);
+		writer->working_directory = working ? arena_intern(&binary->arena, working) : NULL;
+	}
 	binary->jit_writer = writer;
+}
+
+void jit_file_hold(struct binary *binary, s32 pid)
+{
+	if (!binary->jit_writer)
+		find_writer(binary, pid);
+	if (binary->jit_writer && binary->jit_writer->watch)
+		map_watch_begin(binary->jit_writer->watch);
+}
+
+const char *jit_file_working_directory(const struct binary *binary)
+{
+	return binary->jit_writer ? binary->jit_writer->working_directory : NULL;
+}
+
+void jit_file_note_sample(struct binary *binary, u64 time)
+{
+	struct jit_writer *writer = binary->jit_writer;
+
+	if (!writer)
+		return;
+	writer->sampled_at = time;
+	if (time >= writer->retry_at) {
+		writer->retry_at = clock_now(CLOCK_MONOTONIC) + RETRY_INTERVAL;
+		map_watch_begin(writer->watch);
+	}
+}
+
+bool jit_file_may_grow(const struct binary *binary)
+{
+	return binary->set->live && !binary_id(binary)->size;
+}
+
+u64 jit_file_batches(const struct binary *binary, map_batch_vec *batches)
+{
+	const struct jit_writer *writer = binary->jit_writer;
+
+	if (!writer || !writer->watch || writer->earlier_lines)
+		return UINT64_MAX;
+	map_watch_update(writer->watch, batches);
+	return jit_file_may_grow(binary) ? UINT64_MAX : writer->sampled_at;
 }
 
 /* As much as a report can know of when the process started: it was no earlier than this. */
@@ -144,38 +197,99 @@ static int open_original(struct binary *binary)
 	return attempt_is_rejected(&attempt) ? -1 : TAKE_FD(fd);
 }
 
-static struct build_id content_id(const struct buffer *contents)
+/* The id's last four bytes depend only on the size. */
+static struct build_id content_id(const char *bytes, size_t size)
 {
-	u64 first = hash_bytes(contents->items, contents->len, 1);
-	u64 words[] = { first, hash_bytes(contents->items, contents->len, first),
-			hash_u64(contents->len) };
+	u64 first = hash_bytes(bytes, size, 1);
+	u64 words[] = { first, hash_bytes(bytes, size, first), hash_u64(size) };
 
 	return build_id_from(words, sizeof(words));
 }
 
-struct error *jit_file_keep(struct binary *binary)
+static bool may_be_recorded_size(const struct binary *binary, size_t size)
+{
+	u32 hash = hash_u64(size);
+
+	return !memcmp(&hash, binary_id(binary)->bytes + 2 * sizeof(u64), sizeof(hash));
+}
+
+/* Finds how much of the start of `contents` is what was recorded. */
+static bool find_recorded_size(const struct binary *binary, const struct buffer *contents,
+			       size_t *size)
+{
+	for (*size = contents->len; *size != SIZE_MAX; --*size) {
+		if (!may_be_recorded_size(binary, *size))
+			continue;
+
+		struct build_id id = content_id(contents->items, *size);
+
+		if (build_id_equal(&id, binary_id(binary)))
+			return true;
+	}
+	return false;
+}
+
+void jit_file_remember(struct binary *binary)
 {
 	AUTO_VEC struct buffer contents = { 0 };
-	AUTO_CLOSE int fd = binary->set->options.keep_in_cache ? open_original(binary) : -1;
+	bool can_keep = binary->jit_writer && binary->set->options.keep_in_cache;
+	AUTO_CLOSE int fd = can_keep ? open_original(binary) : -1;
+
+	if (fd < 0)
+		return;
+	error_free(jit_file_read(binary, fd, &contents));
+	binary->jit_writer->earlier_lines =
+		arena_printf(&binary->arena, "%s\n", buffer_text(&contents));
+}
+
+struct error *jit_file_keep(struct binary *binary)
+{
+	const struct search_options *options = &binary->set->options;
+	const struct jit_writer *writer = binary->jit_writer;
+	AUTO_VEC struct buffer contents = { 0 };
+	AUTO_CLOSE int fd = open_original(binary);
 
 	if (fd < 0)
 		return NULL;
+	if (writer && writer->earlier_lines)
+		buffer_add_text(&contents, writer->earlier_lines);
 	TRY(jit_file_read(binary, fd, &contents));
 
-	struct cache_entry entry = { content_id(&contents), binary->key.path };
+	struct cache_entry entry = { content_id(contents.items, contents.len), binary->key.path };
 
-	TRY(cache_store(binary->set->options.cache, &entry, CACHE_JIT, contents.items,
-			contents.len));
+	if (options->keep_in_cache) {
+		TRY(cache_claim(binary->set->claims, &entry.id));
+		TRY(cache_store(options->cache, &entry, CACHE_JIT, contents.items, contents.len));
+	}
 	binary_learn_id(binary, entry.id);
 	return NULL;
 }
 
+int jit_file_open_grown(struct binary *binary)
+{
+	bool may_have_grown = binary_is_jitdump(binary) && binary_id(binary)->size;
+	AUTO_CLOSE int fd = may_have_grown ? open_original(binary) : -1;
+	AUTO_VEC struct buffer contents = { 0 };
+	struct stat status;
+	size_t size;
+
+	if (fd < 0 || fstat(fd, &status) || may_be_recorded_size(binary, status.st_size))
+		return -1;
+	error_free(jit_file_read(binary, fd, &contents));
+	if (!find_recorded_size(binary, &contents, &size) || lseek(fd, 0, SEEK_SET))
+		return -1;
+	return TAKE_FD(fd);
+}
+
 int jit_file_open(struct binary *binary)
 {
-	int fd = -1;
-
 	if (!binary_id(binary)->size)
 		return open_original(binary);
+
+	int fd = jit_file_open_grown(binary);
+
+	if (fd >= 0)
+		return fd;
 
 	AUTO_FREE char *cached =
 		cache_path(binary->set->options.cache, binary_id(binary), CACHE_JIT);
@@ -195,12 +309,13 @@ struct error *jit_file_read(const struct binary *binary, int fd, struct buffer *
 	return file_read_fd(fd, binary->key.path, MAX_FILE_SIZE, contents);
 }
 
-bool jit_file_is_unchanged(const struct binary *binary, const struct buffer *contents)
+bool jit_file_match(const struct binary *binary, struct buffer *contents)
 {
-	if (!binary_id(binary)->size)
-		return true;
+	size_t size = contents->len;
 
-	struct build_id id = content_id(contents);
-
-	return build_id_equal(&id, binary_id(binary));
+	if (binary_id(binary)->size && !find_recorded_size(binary, contents, &size))
+		return false;
+	if (binary_is_perf_map(binary))
+		contents->len = size;
+	return true;
 }

@@ -7,15 +7,31 @@
 #include "util/base/buffer.h"
 #include "util/base/error.h"
 #include "util/binary/binary.h"
+#include "util/symbols/map_watch.h"
 
 /* While process `pid` runs: notes who it is and where its file is, which may be in a container. */
 void jit_file_hold(struct binary *binary, s32 pid);
-/* When recording ends: caches the file, and gives the binary an id made from its contents. */
+/* The directory that its process was in then; NULL if that is not known. */
+const char *jit_file_working_directory(const struct binary *binary);
+/* Call before a map is written anew. Its present lines are kept too, so that any change shows. */
+void jit_file_remember(struct binary *binary);
+/* Tells a live perf map that its process was sampled in user code. */
+void jit_file_note_sample(struct binary *binary, u64 time);
+/* Brings a live perf map's batches up to date. Returns `ran_until`, for perf_map_place(). */
+u64 jit_file_batches(const struct binary *binary, map_batch_vec *batches);
+/* When recording ends: gives the binary an id made from the file's contents, and caches those. */
 MUST_USE struct error *jit_file_keep(struct binary *binary);
 
+/* Whether more of the file may come: it is being recorded. */
+bool jit_file_may_grow(const struct binary *binary);
 /* A descriptor, or -1 with the reason in the binary's search. */
 int jit_file_open(struct binary *binary);
+/* The same, but only for a jitdump that starts with what was recorded, and goes on. */
+int jit_file_open_grown(struct binary *binary);
 /* Appends what has not yet been read. */
 MUST_USE struct error *jit_file_read(const struct binary *binary, int fd, struct buffer *contents);
-/* Whether the contents are those that were recorded, or there is no id to tell by. */
-bool jit_file_is_unchanged(const struct binary *binary, const struct buffer *contents);
+/*
+ * Whether the contents start with what was recorded, or there is no id to tell by. A perf map is
+ * cut there, since later lines tell of later code.
+ */
+bool jit_file_match(const struct binary *binary, struct buffer *contents);

@@ -96,8 +96,11 @@ void preload_start(struct binaries *set, bool with_dwarf)
 
 void preload_request(struct preload *preload, struct binary *binary, u64 offset)
 {
-	/* The reader needs a jitdump to place code. */
-	if (binary_is_jitdump(binary) || map_get(&preload->by_binary, binary->index))
+	/* The reader needs a jitdump to place code, and a recording's own names replace a map. */
+	bool is_left_alone =
+		binary_is_jitdump(binary) || (binary_is_jit(binary) && binary->recorded);
+
+	if (is_left_alone || map_get(&preload->by_binary, binary->index))
 		return;
 
 	struct loan *loan = NEW(struct loan, binary, offset, WAITING, binary->known);

@@ -1,0 +1,28 @@
+/* How much of a recording was spent in which language runtime, so that advice can fit it. */
+#pragma once
+
+#include "util/binary/runtime.h"
+#include "util/pipeline/item.h"
+
+/* Counts of samples. A zeroed one is empty. */
+struct runtime_use {
+	u64 all;
+	struct map in_processes;    /* by the address of their runtime */
+	struct map in_interpreters; /* by the process's perf map, or else by the interpreter's
+				       binary */
+	struct map in_jit_code;     /* by the address of the binary that should name it */
+};
+
+void runtime_use_note(struct runtime_use *use, const struct item *sample);
+void runtime_use_free(struct runtime_use *use);
+
+/* The runtime whose processes have most of the samples, or NULL. */
+const struct runtime *runtime_use_main(const struct runtime_use *use);
+/* Of the interpreters whose programs' functions are not shown, the busiest; NULL if none matters.
+ */
+const struct runtime *runtime_use_interpreter(const struct runtime_use *use);
+/* Likewise of the JIT binaries that have no names. Gives the samples in all of those. */
+struct binary *runtime_use_unnamed_jit(const struct runtime_use *use, u64 *samples);
+
+/* The runtime that a binary is, was made by, or has built in; else NULL. */
+const struct runtime *runtime_of_binary(struct binary *binary);

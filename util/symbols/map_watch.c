@@ -1,0 +1,202 @@
+#include "util/symbols/map_watch.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/base/map.h"
+#include "util/base/proc.h"
+#include "util/base/threads.h"
+
+/* In the long run there is at most one look in this time, though a burst of them is allowed. */
+#define LOOK_INTERVAL (20 * NSEC_PER_MSEC)
+#define LOOKS_IN_BURST 64
+/* For the part of a wake-up that the scheduler does not count. */
+#define WAKE_UP_SLACK (NSEC_PER_MSEC / 2)
+
+struct map_watch {
+	char *path;
+	bool is_watched;
+	u64 inode, looked_at;
+	map_batch_vec batches;
+};
+
+static struct {
+	bool is_running;
+	pthread_t thread;
+	int inotify, stop;
+
+	pthread_mutex_t lock; /* over what follows, and every watch */
+	VEC(struct map_watch *) all;
+	struct map by_descriptor;
+} watcher = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+/* `quiet_until` is a time up to which the map is known not to have grown since the last look. */
+static void look(struct map_watch *watch, u64 quiet_until)
+{
+	map_batch_vec *batches = &watch->batches;
+	u64 began = clock_now(CLOCK_MONOTONIC);
+	struct stat status = { 0 };
+
+	if (lstat(watch->path, &status) || status.st_ino != watch->inode)
+		watch->is_watched = false;
+	if (!status.st_ino)
+		return;
+
+	u64 size = status.st_size;
+
+	/* A file that has been replaced, or written anew, has no history. */
+	if (status.st_ino != watch->inode || (batches->len && size < vec_last(batches).end))
+		batches->len = 0;
+	if (!batches->len)
+		vec_push(batches, (struct map_batch){ size, 0, clock_now(CLOCK_MONOTONIC) });
+	else if (size > vec_last(batches).end)
+		vec_push(batches, (struct map_batch){ size, MAX(quiet_until, watch->looked_at),
+						      clock_now(CLOCK_MONOTONIC) });
+	watch->inode = status.st_ino;
+	watch->looked_at = began;
+}
+
+static void look_at_changed_maps(u64 quiet_until)
+{
+	/* The events of a file, unlike a directory's, have no names after them. */
+	struct inotify_event event;
+
+	pthread_mutex_lock(&watcher.lock);
+	for (size_t left = watcher.by_descriptor.len; left; left--) {
+		if (read(watcher.inotify, &event, sizeof(event)) <= 0)
+			break;
+
+		struct map_watch *watch = map_get_pointer(&watcher.by_descriptor, event.wd);
+
+		if (watch)
+			look(watch, quiet_until);
+	}
+	pthread_mutex_unlock(&watcher.lock);
+}
+
+/*
+ * Sleeps until there is an event, and returns a time before it; 0 if that cannot be told. Since the
+ * event the thread has been running or waiting for a CPU, and the scheduler counts both.
+ */
+static u64 await_event(int epoll, u64 *time_awake)
+{
+	struct epoll_event event;
+
+	if (epoll_wait(epoll, &event, 1, 0))
+		return 0;
+	/* Unlike poll(), this fails if mprof was stopped meanwhile. */
+	if (epoll_wait(epoll, &event, 1, -1) < 0)
+		return 0;
+
+	u64 now = clock_now(CLOCK_MONOTONIC), before = *time_awake;
+
+	*time_awake = proc_own_time_awake();
+	return *time_awake ? now - (*time_awake - before) - WAKE_UP_SLACK : 0;
+}
+
+static void watch_maps(void *context)
+{
+	AUTO_CLOSE int epoll = epoll_create1(EPOLL_CLOEXEC);
+	struct pollfd stop = { watcher.stop, POLLIN };
+	struct timespec pause = { 0 };
+	u64 time_awake = proc_own_time_awake(), paid_until = 0;
+
+	epoll_ctl(epoll, EPOLL_CTL_ADD, watcher.inotify, &(struct epoll_event){ EPOLLIN });
+	epoll_ctl(epoll, EPOLL_CTL_ADD, watcher.stop, &(struct epoll_event){ EPOLLIN });
+	while (ppoll(&stop, 1, &pause, NULL) <= 0) {
+		look_at_changed_maps(await_event(epoll, &time_awake));
+
+		u64 now = clock_now(CLOCK_MONOTONIC);
+
+		paid_until = MAX(paid_until, now) + LOOK_INTERVAL;
+		pause.tv_nsec = (long)((paid_until - now) / LOOKS_IN_BURST);
+	}
+}
+
+static void start_watcher(void)
+{
+	AUTO_CLOSE int inotify = watcher.inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	AUTO_CLOSE int stop = watcher.stop = eventfd(0, EFD_CLOEXEC);
+
+	if (inotify < 0 || stop < 0)
+		return;
+
+	AUTO(error_drop)
+	struct error *err = thread_start(&watcher.thread, THREAD_MAP_WATCHER, watch_maps, NULL);
+
+	watcher.is_running = !err;
+	if (!err)
+		inotify = stop = -1;
+}
+
+struct map_watch *map_watch_new(int directory, const char *name)
+{
+	struct map_watch *watch =
+		NEW(struct map_watch, xasprintf("/proc/self/fd/%d/%s", directory, name));
+
+	pthread_mutex_lock(&watcher.lock);
+	vec_push(&watcher.all, watch);
+	pthread_mutex_unlock(&watcher.lock);
+	return watch;
+}
+
+/* Without inotify, each call still takes a look, so the batches are only coarser. */
+static void begin(struct map_watch *watch)
+{
+	struct stat status;
+
+	if (watch->is_watched || lstat(watch->path, &status) || !S_ISREG(status.st_mode))
+		return;
+	if (!watcher.is_running)
+		start_watcher();
+
+	int descriptor = -1;
+
+	/* Removing a file changes its count of links, which is an attribute. */
+	if (watcher.is_running)
+		descriptor = inotify_add_watch(watcher.inotify, watch->path,
+					       IN_MODIFY | IN_ATTRIB | IN_DONT_FOLLOW);
+	look(watch, 0);
+	watch->is_watched = descriptor >= 0;
+	if (watch->is_watched)
+		map_entry(&watcher.by_descriptor, descriptor)->pointer = watch;
+}
+
+void map_watch_begin(struct map_watch *watch)
+{
+	pthread_mutex_lock(&watcher.lock);
+	begin(watch);
+	pthread_mutex_unlock(&watcher.lock);
+}
+
+void map_watch_update(struct map_watch *watch, map_batch_vec *batches)
+{
+	pthread_mutex_lock(&watcher.lock);
+	look(watch, 0);
+	for (size_t i = batches->len; i < watch->batches.len; i++)
+		vec_push(batches, watch->batches.items[i]);
+	pthread_mutex_unlock(&watcher.lock);
+}
+
+void map_watch_end_all(void)
+{
+	if (watcher.is_running) {
+		eventfd_write(watcher.stop, 1);
+		pthread_join(watcher.thread, NULL);
+		close(watcher.stop);
+		close(watcher.inotify);
+		watcher.is_running = false;
+	}
+	vec_foreach(watch, &watcher.all) {
+		free((*watch)->path);
+		vec_free(&(*watch)->batches);
+		free(*watch);
+	}
+	vec_free(&watcher.all);
+	map_free(&watcher.by_descriptor);
+}

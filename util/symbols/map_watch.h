@@ -1,0 +1,28 @@
+/*
+ * Finds out when the lines of a perf map were written, as the map itself does not say.
+ *
+ * One thread sleeps until a watched map is written, and then looks at its size. What the map has
+ * gained between two looks is a batch. The thread reads no contents, and looks less often while
+ * maps keep growing.
+ */
+#pragma once
+
+#include "util/base/vec.h"
+
+struct map_batch {
+	u64 end;       /* the map's size */
+	u64 after, by; /* on CLOCK_MONOTONIC. The first batch is after 0. */
+};
+
+typedef VEC(struct map_batch) map_batch_vec;
+
+struct map_watch;
+
+/* The file need not exist yet. `directory` must stay open until map_watch_end_all(). */
+NEVER_NULL struct map_watch *map_watch_new(int directory, const char *name);
+/* Starts watching, if the file has appeared. That costs a system call until it has. */
+void map_watch_begin(struct map_watch *watch);
+/* Looks now, and adds to `batches` those that it lacks. */
+void map_watch_update(struct map_watch *watch, map_batch_vec *batches);
+/* Ends the thread, and frees every watch. */
+void map_watch_end_all(void);
