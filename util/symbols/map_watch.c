@@ -19,7 +19,8 @@
 #define WAKE_UP_SLACK (NSEC_PER_MSEC / 2)
 
 struct map_watch {
-	char *path;
+	int directory;
+	char *name;
 	bool is_watched;
 	u64 inode, looked_at;
 	map_batch_vec batches;
@@ -35,16 +36,23 @@ static struct {
 	struct map by_descriptor;
 } watcher = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
+static bool find_file(const struct map_watch *watch, struct stat *status)
+{
+	return !fstatat(watch->directory, watch->name, status, AT_SYMLINK_NOFOLLOW) &&
+	       S_ISREG(status->st_mode);
+}
+
 /* `quiet_until` is a time up to which the map is known not to have grown since the last look. */
 static void look(struct map_watch *watch, u64 quiet_until)
 {
 	map_batch_vec *batches = &watch->batches;
 	u64 began = clock_now(CLOCK_MONOTONIC);
-	struct stat status = { 0 };
+	struct stat status;
+	bool exists = find_file(watch, &status);
 
-	if (lstat(watch->path, &status) || status.st_ino != watch->inode)
+	if (!exists || status.st_ino != watch->inode)
 		watch->is_watched = false;
-	if (!status.st_ino)
+	if (!exists)
 		return;
 
 	u64 size = status.st_size;
@@ -136,8 +144,7 @@ static void start_watcher(void)
 
 struct map_watch *map_watch_new(int directory, const char *name)
 {
-	struct map_watch *watch =
-		NEW(struct map_watch, xasprintf("/proc/self/fd/%d/%s", directory, name));
+	struct map_watch *watch = NEW(struct map_watch, directory, xstrdup(name));
 
 	pthread_mutex_lock(&watcher.lock);
 	vec_push(&watcher.all, watch);
@@ -150,16 +157,17 @@ static void begin(struct map_watch *watch)
 {
 	struct stat status;
 
-	if (watch->is_watched || lstat(watch->path, &status) || !S_ISREG(status.st_mode))
+	if (watch->is_watched || !find_file(watch, &status))
 		return;
 	if (!watcher.is_running)
 		start_watcher();
 
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d/%s", watch->directory, watch->name);
 	int descriptor = -1;
 
 	/* Removing a file changes its count of links, which is an attribute. */
 	if (watcher.is_running)
-		descriptor = inotify_add_watch(watcher.inotify, watch->path,
+		descriptor = inotify_add_watch(watcher.inotify, path,
 					       IN_MODIFY | IN_ATTRIB | IN_DONT_FOLLOW);
 	look(watch, 0);
 	watch->is_watched = descriptor >= 0;
@@ -193,7 +201,7 @@ void map_watch_end_all(void)
 		watcher.is_running = false;
 	}
 	vec_foreach(watch, &watcher.all) {
-		free((*watch)->path);
+		free((*watch)->name);
 		vec_free(&(*watch)->batches);
 		free(*watch);
 	}
