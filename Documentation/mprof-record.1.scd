@@ -192,9 +192,10 @@ With *-p*, mprof asks each JVM for its map when recording begins and when it end
 asks a JVM that outlives the recording. The first request takes a SIGQUIT, which mprof sends only if
 the JVM's _hsperfdata_ file says that tools may attach.
 
-A JVM's map lists only the code that is there at that moment. Unless the JVM runs with
-*-XX:-MethodFlushing*, a method that was both compiled and freed during the recording has no name,
-or that of the code which took its place.
+A JVM's map lists only the code that is there at that moment. If the two maps differ at an address,
+its name is ambiguous. If the JVM exits first, code that it compiled meanwhile has no names. And
+unless it runs with *-XX:-MethodFlushing*, a method that is in neither map may get the name of
+other code that had its address.
 
 ## Reused addresses
 

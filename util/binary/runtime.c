@@ -40,7 +40,7 @@ static const struct runtime runtimes[] = {
 		.for_names =
 			"Start Java 17 or later under 'mprof record --jit', or attach to it with -p.",
 		.for_stacks =
-			"Java's stacks need -XX:+PreserveFramePointer, which 'mprof record --jit' sets.",
+			"Java's stacks are longest with -XX:+PreserveFramePointer, which 'mprof record --jit' sets.",
 	},
 	{
 		.name = ".NET",

@@ -13,7 +13,7 @@ struct runtime_use {
 	struct map in_jit_code;     /* by the address of the binary that should name it */
 };
 
-void runtime_use_note(struct runtime_use *use, const struct item *sample);
+void runtime_use_note(struct runtime_use *use, const struct item *item);
 void runtime_use_free(struct runtime_use *use);
 
 /* The runtime whose processes have most of the samples, or NULL. */

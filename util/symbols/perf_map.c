@@ -1,5 +1,7 @@
 #include "util/symbols/perf_map.h"
 
+#include <assert.h>
+
 #include "util/base/buffer.h"
 
 /* No process has an address this high. */
@@ -108,21 +110,26 @@ void perf_map_place(struct perf_map *map, const map_batch_vec *batches, u64 ran_
 	}
 }
 
+typedef VEC(const struct map_line *) map_line_vec;
+
 static int compare_latest_first(const void *left, const void *right)
 {
-	return COMPARE(*(const u32 *)right, *(const u32 *)left);
+	const struct map_line *const *a = left, *const *b = right;
+
+	return COMPARE((*b)->file_end, (*a)->file_end);
 }
 
-/* The indices of the lines that have an address, latest first. */
-static u32_vec lines_at(const struct perf_map *map, u64 address)
+/* The lines that have an address, latest first. */
+static map_line_vec lines_at(const struct perf_map *map, u64 address)
 {
-	u32_vec found = { 0 };
+	map_line_vec found = { 0 };
 
 	for (size_t next = vec_count_upto(&map->ranges, start, address); next;) {
 		const struct range *range = &map->ranges.items[next - 1];
 
+		assert(map->lines.items);
 		if (address < range->end)
-			vec_push(&found, UINT32_MAX - range->item);
+			vec_push(&found, &map->lines.items[UINT32_MAX - range->item]);
 		next = range->outer;
 	}
 	vec_sort(&found, compare_latest_first);
@@ -130,40 +137,37 @@ static u32_vec lines_at(const struct perf_map *map, u64 address)
 }
 
 /* Keeps the lines that may have held while a batch was written: its own, and the last before. */
-static void keep_lines_around(const struct perf_map *map, u32 batch, u32_vec *found)
+static void keep_lines_around(const struct perf_map *map, u32 batch, map_line_vec *found)
 {
 	size_t kept = 0;
 
-	vec_foreach(index, found) {
-		const struct map_line *line = &map->lines.items[*index];
+	vec_foreach(line, found) {
+		bool is_placed = *line < map->lines.items + map->lines_placed;
 
-		if (*index >= map->lines_placed || line->batch > batch)
+		if (!is_placed || (*line)->batch > batch)
 			continue;
-		found->items[kept++] = *index;
-		if (line->batch < batch)
+		found->items[kept++] = *line;
+		if ((*line)->batch < batch)
 			break;
 	}
 	found->len = kept;
 }
 
-static bool names_differ(const struct perf_map *map, const u32_vec *found)
+static bool names_differ(const map_line_vec *found)
 {
-	const struct map_line *lines = map->lines.items;
-
-	vec_foreach(index, found)
-		if (strcmp(lines[*index].name, lines[found->items[0]].name))
+	vec_foreach(line, found)
+		if (strcmp((*line)->name, found->items[0]->name))
 			return true;
 	return false;
 }
 
-static const char *ambiguous_name(const struct perf_map *map, const u32_vec *found,
-				  struct arena *names)
+static const char *ambiguous_name(const map_line_vec *found, struct arena *names)
 {
 	AUTO(map_free) struct map distinct = { 0 };
 	AUTO_VEC struct buffer text = { 0 };
 
-	vec_foreach(index, found) {
-		const char *name = map->lines.items[*index].name;
+	vec_foreach(line, found) {
+		const char *name = (*line)->name;
 
 		if (set_add(&distinct, hash_text(name, 0)) && distinct.len <= NAMES_LISTED)
 			buffer_printf(&text, "%s%s", text.len ? " | " : "[ambiguous: ", name);
@@ -203,17 +207,17 @@ bool perf_map_find(const struct perf_map *map, u64 offset, struct arena *names,
 	}
 
 	u64 address = placed ? offset - placed->offset + placed->address : offset;
-	AUTO_VEC u32_vec found = lines_at(map, address);
+	AUTO_VEC map_line_vec found = lines_at(map, address);
 
 	if (placed)
 		keep_lines_around(map, placed->batch, &found);
 	if (!found.len)
 		return false;
 
-	const struct map_line *latest = &map->lines.items[found.items[0]];
+	const struct map_line *latest = found.items[0];
 
-	if (names_differ(map, &found))
-		*symbol = symbol_of(ambiguous_name(map, &found, names), offset, 1);
+	if (names_differ(&found))
+		*symbol = symbol_of(ambiguous_name(&found, names), offset, 1);
 	else
 		*symbol =
 			symbol_of(latest->name, offset - (address - latest->address), latest->size);
@@ -222,9 +226,9 @@ bool perf_map_find(const struct perf_map *map, u64 offset, struct arena *names,
 
 bool perf_map_is_reused(const struct perf_map *map, u64 address)
 {
-	AUTO_VEC u32_vec found = lines_at(map, address);
+	AUTO_VEC map_line_vec found = lines_at(map, address);
 
-	return names_differ(map, &found);
+	return names_differ(&found);
 }
 
 void perf_map_free(struct perf_map *map)
