@@ -13,7 +13,7 @@ const char *mangled_name(Dwarf_Die *function)
 				   ?: die_string(function, DW_AT_MIPS_linkage_name);
 
 	/* In C it is an assembler alias, such as __GI_memcpy. */
-	return name && (starts_with(name, "_Z") || starts_with(name, "_R")) ? name : NULL;
+	return name && is_mangled(name) ? name : NULL;
 }
 
 /* A function may be defined anywhere, but is declared inside its owner. */
