@@ -1,5 +1,7 @@
 #include "util/binary/dynamic.h"
 
+#include "util/base/cursor.h"
+
 static Elf_Data *data_at(const struct image *image, u64 address, u64 size, Elf_Type type)
 {
 	struct code code = image_code_at(image, address);
@@ -28,6 +30,47 @@ u64 dynamic_value(const struct image *image, s64 tag)
 Elf_Data *dynamic_table(const struct image *image, s64 tag, u64 size, Elf_Type type)
 {
 	return data_at(image, dynamic_value(image, tag), size, type);
+}
+
+static struct cursor cursor_at(const struct image *image, s64 tag)
+{
+	u64 address = dynamic_value(image, tag);
+	struct code code = image_code_at(image, address);
+
+	return cursor_over(code.bytes, address ? code.size : 0);
+}
+
+/* Each bucket gives the first symbol of a chain, and an odd hash ends the chain. */
+static size_t count_by_gnu_hash(const struct image *image)
+{
+	struct cursor in = cursor_at(image, DT_GNU_HASH);
+	struct {
+		u32 bucket_count, first_hashed, filter_words, filter_shift;
+	} head;
+	size_t last = 0;
+
+	cursor_copy(&in, &head, sizeof(head));
+	cursor_take_array(&in, head.filter_words,
+			  gelf_fsize(image->elf, ELF_T_ADDR, 1, EV_CURRENT));
+	for (u32 i = 0; i < head.bucket_count && !in.overrun; i++) {
+		u32 first = cursor_u32(&in);
+
+		last = MAX(last, first);
+	}
+	if (last < head.first_hashed)
+		return head.first_hashed;
+	cursor_take_array(&in, last - head.first_hashed, sizeof(u32));
+	while (!(cursor_u32(&in) & 1) && !in.overrun)
+		last++;
+	return in.overrun ? 0 : last + 1;
+}
+
+size_t dynamic_symbol_count(const struct image *image)
+{
+	struct cursor in = cursor_at(image, DT_HASH);
+
+	cursor_u32(&in); /* the number of buckets */
+	return cursor_u32(&in) ?: count_by_gnu_hash(image);
 }
 
 u64_vec dynamic_relocated_words(const struct image *image, const GElf_Phdr *segment)

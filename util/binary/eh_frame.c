@@ -9,24 +9,24 @@
 
 bool eh_frame_table_of(const struct image *image, struct eh_frame_table *table)
 {
-	GElf_Shdr section;
+	GElf_Phdr segment;
 	struct {
 		u8 version, frame_encoding, count_encoding, table_encoding;
 		u32 frame, count;
 	} head;
 
-	if (!image_section(image, ".eh_frame_hdr", &section))
+	if (!image_segment(image, PT_GNU_EH_FRAME, &segment))
 		return false;
 
-	struct code bytes = image_code_at(image, section.sh_addr);
+	struct code bytes = image_code_at(image, segment.p_vaddr);
 	struct cursor in = cursor_over(bytes.bytes, bytes.size);
 
 	cursor_copy(&in, &head, sizeof(head));
 	*table = (struct eh_frame_table){
-		.base = section.sh_addr,
-		.address = section.sh_addr + sizeof(head),
+		.base = segment.p_vaddr,
+		.address = segment.p_vaddr + sizeof(head),
 		.size = head.count * 2ULL * sizeof(u32),
-		.first_function = section.sh_addr + (s32)cursor_u32(&in),
+		.first_function = segment.p_vaddr + (s32)cursor_u32(&in),
 	};
 	return !in.overrun && head.count && head.count_encoding == DW_EH_PE_udata4 &&
 	       head.table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);

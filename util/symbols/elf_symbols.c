@@ -80,30 +80,49 @@ static enum symbol_rank rank_of(const struct elf_table *table, size_t index, con
 	return GELF_ST_BIND(symbol->st_info) == STB_WEAK ? RANK_WEAK : RANK_GLOBAL;
 }
 
-static void add_table(const struct elf_table *table, const code_section_vec *sections,
+/* Without section headers, the segment that a symbol is in stands for its section. */
+static struct code_section section_of(const struct image *image, const code_section_vec *sections,
+				      const GElf_Sym *symbol)
+{
+	if (symbol->st_shndx < sections->len)
+		return sections->items[symbol->st_shndx];
+	if (image->has_sections || symbol->st_shndx == SHN_UNDEF ||
+	    symbol->st_shndx >= SHN_LORESERVE)
+		return (struct code_section){ 0 };
+	vec_foreach(segment, &image->segments)
+		if (segment->p_flags & PF_X &&
+		    symbol->st_value - segment->p_vaddr < segment->p_filesz)
+			return (struct code_section){ .start = segment->p_vaddr,
+						      .size = segment->p_filesz };
+	return (struct code_section){ 0 };
+}
+
+static void add_table(const struct image *image, const struct elf_table *table,
 		      struct symtab *symtab)
 {
+	AUTO_VEC code_section_vec sections = code_sections(image);
+
 	vec_reserve(&symtab->symbols, table->count);
 	for (size_t i = 0; i < table->count; i++) {
 		GElf_Sym symbol;
 		const char *name = elf_table_symbol(table, i, &symbol);
 
-		if (!name || symbol.st_shndx >= sections->len)
+		if (!name)
 			continue;
 
-		const struct code_section *section = &sections->items[symbol.st_shndx];
-		u64 start = symbol.st_value + section->shift, into = start - section->start;
+		struct code_section section = section_of(image, &sections, &symbol);
+		u64 start = symbol.st_value + section.shift, into = start - section.start;
 		int type = GELF_ST_TYPE(symbol.st_info);
 		/* Assembly often leaves the type out; '$' and '.' start the assembler's own. */
 		bool label = type == STT_NOTYPE && *name != '$' && *name != '.';
 
-		if (into >= section->size || !(type == STT_FUNC || type == STT_GNU_IFUNC || label))
+		if (into >= section.size || !(type == STT_FUNC || type == STT_GNU_IFUNC || label))
 			continue;
 		vec_push(&symtab->symbols,
 			 (struct symbol){
 				 .start = start,
 				 .name = name,
-				 .size = MIN(symbol.st_size ?: section->size - into, UINT32_MAX),
+				 .size = MIN(symbol.st_size ?: section.size - into, UINT32_MAX),
 				 .rank = rank_of(table, i, &symbol),
 				 .sized = symbol.st_size,
 				 .resolver = type == STT_GNU_IFUNC,
@@ -113,12 +132,11 @@ static void add_table(const struct elf_table *table, const code_section_vec *sec
 
 void elf_add_symbols(const struct image *image, struct symtab *symtab)
 {
-	AUTO_VEC code_section_vec sections = code_sections(image);
 	struct elf_table table = elf_table_open(image, SHT_SYMTAB);
 
 	if (!table.count)
 		table = elf_table_open(image, SHT_DYNSYM);
-	add_table(&table, &sections, symtab);
+	add_table(image, &table, symtab);
 }
 
 static bool read_relocation(const struct image *image, Elf_Data *data, size_t index, GElf_Rela *out)
