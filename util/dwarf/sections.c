@@ -19,6 +19,7 @@
 #include "util/base/file.h"
 #include "util/base/parallel.h"
 #include "util/base/text.h"
+#include "util/binary/content_hash.h"
 #include "util/binary/unpack.h"
 
 /* Sections that claim to be larger than both of these limits are damaged. */
@@ -170,7 +171,7 @@ struct sections *sections_new_by_path(const struct image *image)
 	AUTO(error_drop) struct error *err = file_open_regular(image->path, &fd);
 	struct stat status;
 
-	if (err || fstat(fd, &status) || status.st_ino != image->status.st_ino)
+	if (err || fstat(fd, &status) || !image_is_of_file(image, &status))
 		return sections_new(image);
 
 	struct sections *sections = NEW(struct sections, .image = image);
