@@ -4,11 +4,14 @@
  */
 #include "util/binary/locate.h"
 #include "util/symbols/elf_symbols.h"
+#include "util/symbols/folded.h"
 #include "util/symbols/name_source.h"
 
 struct elf_names {
 	struct symtab table;
-	struct image *mini_debug; /* from .gnu_debugdata, which names in `table` may point into */
+	const struct image *image; /* that `table` is from */
+	struct map whole_names;    /* by address, with the names of all that was folded there */
+	struct image *mini_debug;  /* from .gnu_debugdata, which names in `table` may point into */
 
 	/* Each is made on first use. */
 	struct symtab stubs, implementations;
@@ -20,6 +23,7 @@ static void close_names(struct binary *binary)
 	AUTO_FREE struct elf_names *names = TAKE(binary->elf_names);
 
 	symtab_free(&names->table);
+	map_free(&names->whole_names);
 	symtab_free(&names->stubs);
 	symtab_free(&names->implementations);
 	image_drop(&names->mini_debug);
@@ -47,6 +51,7 @@ static struct elf_names *names_of(struct binary *binary)
 	const struct image *code = locate(binary, NEED_CODE);
 	const struct image *full = locate(binary, NEED_SYMTAB);
 
+	names->image = full ?: code;
 	if (full)
 		elf_add_symbols(full, &names->table);
 	else if (code)
@@ -107,13 +112,29 @@ static struct function_extent find_implementation(struct binary *binary, const s
 	return function;
 }
 
+static struct function_extent function_of_sized(struct binary *binary, const struct symbol *symbol,
+						u64 bias)
+{
+	struct elf_names *names = names_of(binary);
+	struct function_extent function = function_of_symbol(binary, symbol, bias);
+	const char *name = map_get_pointer(&names->whole_names, symbol->start);
+
+	if (!name) {
+		name = folded_name(binary, names->image, &names->table, symbol) ?: function.name;
+		map_entry(&names->whole_names, symbol->start)->pointer = (void *)name;
+	}
+	function.folded = name != function.name;
+	function.name = name;
+	return function;
+}
+
 static struct function_extent function_at(struct binary *binary, u64 address, u64 bias)
 {
 	const struct symbol *symbol = symtab_find(&names_of(binary)->table, address);
 
 	/* mold gives stubs symbols of its own, "name$plt". */
 	if (symbol && symbol->sized && !strstr(symbol->name, "$plt"))
-		return function_of_symbol(binary, symbol, bias);
+		return function_of_sized(binary, symbol, bias);
 
 	struct image *code = locate(binary, NEED_CODE);
 

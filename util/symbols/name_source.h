@@ -26,8 +26,6 @@ extern const struct name_source go_name_source, elf_name_source, kernel_name_sou
 	kernel_symbol_name_source, jit_name_source, recorded_symbols_source, recorded_dwarf_source,
 	recorded_name_source;
 
-/* Where to remember the shown form of a name, by the address of its stored form. */
-NEVER_NULL struct map_entry *shown_name_entry(struct binary *binary, const char *stored);
 /* Text from a file, safe to print and interned in the binary. */
 NEVER_NULL const char *shown_text(struct binary *binary, const char *stored);
 /* A symbol's name as people see it: demangled, safe to print, and interned in the binary. */

@@ -3,7 +3,6 @@
  * Ahead of the files, it gives what it took from a whole symbol table or whole DWARF: no file knows
  * more, so none need be opened. After the files, it gives whatever else it has.
  */
-#include "util/base/text.h"
 #include "util/symbols/name_source.h"
 
 static const struct named_location *location_at(const struct binary_names *names, u64 offset)
@@ -17,12 +16,7 @@ static const struct named_location *location_at(const struct binary_names *names
 
 static const char *safe_text(struct binary *binary, u32 string)
 {
-	const char *text = names_text(binary->recorded, string);
-	struct map_entry *entry = shown_name_entry(binary, text);
-
-	if (!entry->pointer)
-		entry->pointer = (void *)text_intern_safe(&binary->arena, text);
-	return entry->pointer;
+	return shown_text(binary, names_text(binary->recorded, string));
 }
 
 static bool find_function(struct binary *binary, u64 offset, struct function_extent *function)

@@ -42,7 +42,8 @@ static void close_symbols(struct binary *binary)
 	free(TAKE(binary->symbols));
 }
 
-struct map_entry *shown_name_entry(struct binary *binary, const char *stored)
+/* Where to remember the shown form of a name, by the address of its stored form. */
+static struct map_entry *shown_name_entry(struct binary *binary, const char *stored)
 {
 	if (!binary->symbols) {
 		binary->symbols = xcalloc(1, sizeof(*binary->symbols));
@@ -133,7 +134,8 @@ struct function_extent symbols_resolve(struct binary *binary, u64 offset,
 
 	frames->len = 0;
 	vec_push(frames, (struct source_frame){ 0 });
-	if (!function.stub && (detail.inlines || detail.lines))
+	/* DWARF has the lines and inlined calls of only one folded function, or mixes them up. */
+	if (!function.stub && !function.folded && (detail.inlines || detail.lines))
 		find_frames(binary, offset, detail.lines, frames);
 	if (!detail.inlines) {
 		frames->items[0] = vec_last(frames);

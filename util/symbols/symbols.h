@@ -13,6 +13,7 @@ struct function_extent {
 	u64 start, size;  /* as an offset; the size is 0 if not known */
 	bool named;       /* if not, `name` is made up from the address */
 	bool stub;        /* it is in a PLT */
+	bool folded;      /* it is several functions in one: see folded.h */
 };
 
 /* What to find besides the function. Each costs time. */

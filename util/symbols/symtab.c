@@ -39,8 +39,14 @@ static void drop_aliases_and_labels(struct symtab *symtab)
 
 	vec_foreach(symbol, &symtab->symbols) {
 		if (kept && symbols[kept - 1].start == symbol->start) {
-			if (symbol_is_better(symbol, &symbols[kept - 1]))
+			struct symbol loser = *symbol;
+
+			if (symbol_is_better(symbol, &symbols[kept - 1])) {
+				loser = symbols[kept - 1];
 				symbols[kept - 1] = *symbol;
+			}
+			if (loser.sized)
+				vec_push(&symtab->passed_over, loser);
 		} else if (symbol->sized || symbol->start >= covered) {
 			symbols[kept++] = *symbol;
 		}
@@ -74,8 +80,22 @@ const struct symbol *symtab_find(const struct symtab *symtab, u64 address)
 	return range ? &symtab->symbols.items[range->item] : NULL;
 }
 
+symbol_vec symtab_all_names(const struct symtab *symtab, const struct symbol *symbol)
+{
+	const symbol_vec *others = &symtab->passed_over;
+	symbol_vec all = { 0 };
+
+	vec_push(&all, *symbol);
+	for (size_t count = vec_count_upto(others, start, symbol->start);
+	     count && others->items[count - 1].start == symbol->start; count--)
+		if (others->items[count - 1].size == symbol->size)
+			vec_push(&all, others->items[count - 1]);
+	return all;
+}
+
 void symtab_free(struct symtab *symtab)
 {
+	vec_free(&symtab->passed_over);
 	vec_free(&symtab->symbols);
 	vec_free(&symtab->ranges);
 }

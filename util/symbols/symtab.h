@@ -21,14 +21,19 @@ struct symbol {
 	bool resolver; /* of an ifunc */
 };
 
+typedef VEC(struct symbol) symbol_vec;
+
 struct symtab {
-	VEC(struct symbol) symbols;
+	symbol_vec symbols;
+	symbol_vec passed_over; /* those with a size that lost to a better name, by address */
 	range_vec ranges;
 };
 
 /* Call after adding symbols: picks among aliases, and ends sizeless symbols at the next one. */
 void symtab_index(struct symtab *symtab);
 const struct symbol *symtab_find(const struct symtab *symtab, u64 address);
+/* A symbol, and all others of its address and size. The caller frees the result. */
+symbol_vec symtab_all_names(const struct symtab *symtab, const struct symbol *symbol);
 void symtab_free(struct symtab *symtab);
 
 /* Whether `a` is the better name for code that both name. */
