@@ -312,14 +312,31 @@ static void find_table(struct image *image)
 	}
 }
 
+/* This looks inside the sections, as llvm-strip garbles their names in builds of Go before 1.21. */
+static bool has_build_info(const struct image *image)
+{
+	static const char magic[] = "\xff Go buildinf:";
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_WRITE))
+			continue;
+
+		struct code start = image_code_at(image, header.sh_addr);
+
+		if (start.size >= strlen(magic) && !memcmp(start.bytes, magic, strlen(magic)))
+			return true;
+	}
+	return false;
+}
+
 const struct go_table *go_table_of(struct image *image)
 {
 	if (!image)
 		return NULL;
 	if (!image->go.is_sought) {
 		image->go.is_sought = true;
-		if (!image->has_sections ||
-		    image_section(image, ".go.buildinfo", &(GElf_Shdr){ 0 }))
+		if (!image->has_sections || has_build_info(image))
 			find_table(image);
 	}
 	return image->go.layout ? &image->go : NULL;
