@@ -8,6 +8,7 @@ import random
 import re
 import struct
 
+import go_table
 import perfdata
 import pytest
 from harness import PROGRAMS, build_id, need
@@ -265,7 +266,7 @@ def test_frames_agree_with_llvm_symbolizer(box, compiler):
     plain = dict(zip(mangled, box.run("c++filt", "-p", "-i", input="\n".join(mangled)).stdout.splitlines()))
     compared = 0
     for address, lines, frames in zip(addresses, frames_at(box, box / "program", addresses, "ip,sym,srcline"), theirs, strict=True):
-        if not frames[-1]["Line"]:
+        if not frames[-1]["Line"] or " | " in lines[0]:  # it takes folded functions for one of them
             continue
         assert [os.path.basename(line.strip()) for line in lines[1::2]] == [f"{os.path.basename(f['FileName'])}:{f['Line']}" for f in frames], hex(address)
         assert [line.split(None, 1)[1] for line in lines[:-2:2]] == [plain[f["FunctionName"]] for f in frames[:-1]], hex(address)
@@ -287,3 +288,125 @@ def test_inlined_functions_without_mangled_names_stay_apart(box, flags):
     assert {"(anonymous namespace)::parser::run", "(anonymous namespace)::writer::run",
             "work()::{lambda#1}::operator()", "work()::{lambda#2}::operator()"} <= set(box.self_samples())
     assert box.hottest() == "work()::{lambda#3}::operator()"
+
+
+FOLDED = """
+    #ifndef LINKAGE
+    #define LINKAGE
+    #endif
+    static int sink;
+    static inline __attribute__((always_inline)) void weigh_pear(void) { sink += 3; }
+    static inline __attribute__((always_inline)) void weigh_grape(void) { sink += 3; }
+    LINKAGE __attribute__((noinline)) void pears(void) { weigh_pear(); }
+    LINKAGE __attribute__((noinline)) void grapes(void) { weigh_grape(); }
+    int main(void) { pears(); grapes(); return sink; }
+    int single(void) { return sink * 7; }
+    int twin(void) __attribute__((ALIAS));
+"""
+
+
+@pytest.mark.parametrize("cc, flags", [
+    ("clang", "-fuse-ld=lld -Wl,--icf=all"), ("clang", "-fuse-ld=lld -Wl,--icf=all -g0"),
+    ("gcc", "-fuse-ld=gold -Wl,--icf=all -fno-ipa-icf"), ("gcc", "-fuse-ld=mold -Wl,--icf=all -fno-ipa-icf"),
+    ("gcc", "-fuse-ld=bfd -DLINKAGE=static")])
+def test_folded_functions_bear_all_their_names(box, cc, flags):
+    need("ld." + re.search(r"-fuse-ld=(\w+)", flags)[1])
+    # Without DWARF, only a weak or reserved name is known for an alias.
+    alias = "weak, " * ("-g0" in flags) + 'alias("single")'
+    (box / "fruit.c").write_text(FOLDED.replace("ALIAS", alias))
+    program = box.compile(box / "fruit.c", "-ffunction-sections", *flags.split(), cc=cc)
+    found = symbols(box, program)
+    folded, aliased = frames_at(box, program, [found["pears"][0], found["single"][0]], "ip,sym,srcline")
+    assert [folded[0].split(None, 1)[1], *map(str.strip, folded[1:])] == ["grapes | pears", "??:0"]
+    assert aliased[0].split(None, 1)[1] in ("single", "twin")
+
+
+def test_folded_methods_are_listed_but_constructors_are_not(box):
+    need("ld.lld")
+    (box / "shapes.cpp").write_text("""
+        struct shape { shape(); int width(); int height(); int size; };
+        shape::shape() : size(5) {}
+        int shape::width() { return size; }
+        int shape::height() { return size; }
+        int main() {}
+    """)
+    program = box.compile(box / "shapes.cpp", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", cc="clang++")
+    found = symbols(box, program)
+    assert found["_ZN5shapeC1Ev"] == found["_ZN5shapeC2Ev"]
+    assert names_at(box, program, [found["_ZN5shape5widthEv"][0], found["_ZN5shapeC1Ev"][0]]) == [
+        "shape::height | shape::width", "shape::shape"]
+
+
+DEMANGLED = {
+    "_ZN4shop5tallyEv._omp_fn.0": "shop::tally._omp_fn.0",
+    "_ZN4shop5tallyEv._omp_fn.12.cold": "shop::tally._omp_fn.12",
+    "_ZN4shop5tallyEv.omp_outlined": "shop::tally.omp_outlined",
+    "_ZN4shop5tallyEv.isra.0": "shop::tally",
+    "_D4farm4Plow4turnMxFiZv": "farm.Plow.turn",
+    "_D4farm__T3sowTiZQhFPFiZvZv": "farm.sow!(int).sow",
+    "_Dmain": "D main",
+    "_Detach": "_Detach",
+    "camlStdlib__List__map_12": "Stdlib.List.map_12",
+    "camlStdlib__List.map_13": "Stdlib.List.map_13",
+    "camlStdlib__List$add_14": "Stdlib.List.add_14",
+    "camlFarm__$3e$3e$3d_15": "Farm.>>=_15",
+    "camlFarm__sow__twice$27_16": "Farm.sow__twice'_16",
+    "caml_alloc": "caml_alloc",
+}
+
+
+def test_demangling(box):
+    (box / "names.s").write_text("".join(f'"{name}": .fill 4\n.size "{name}", 4\n' for name in DEMANGLED))
+    library = box.compile(box / "names.s", "-shared", "-nostdlib", "-g0")
+    found = symbols(box, library)
+    assert names_at(box, library, [found[name][0] for name in DEMANGLED]) == list(DEMANGLED.values())
+
+
+@pytest.mark.parametrize("style", ["gnu", "sysv"])
+def test_file_without_section_headers(box, style):
+    exported = [f"f{number}" for number in range(20)]
+    (box / "bare.c").write_text("static __attribute__((noinline)) int hidden(int x) { return x * x; }" +
+                                "".join(f"int {name}(int x) {{ return hidden(x) + {name[1:]}; }}" for name in exported))
+    library = box.compile(box / "bare.c", "-shared", "-fPIC", f"-Wl,--hash-style={style}")
+    found, hex = symbols(box, library), build_id(library)
+    library.write_bytes(go_table.without_sections(library.read_bytes()))
+    assert build_id(library) == hex
+    assert names_at(box, library, [found[name][0] + 1 for name in exported]) == exported
+    frames_at(box, library, [found["hidden"][0], found["hidden"][0] + 1])
+    assert box.self_samples() == {f"[bare+{found['hidden'][0]:#x}]": 2}
+
+
+@pytest.mark.parametrize("release", go_table.RELEASES)
+def test_layouts_of_go_table(box, release):
+    path = box / "program"
+    path.write_bytes(go_table.image(release))
+    plain, inlined, looping = frames_at(box, path, [go_table.TEXT, go_table.TEXT + 8, go_table.TEXT + 12], "ip,sym,srcline")
+    assert [line.split()[-1] for line in plain] == ["main.outer", "a.go:10"]
+    assert [line.split()[-1] for line in inlined] == ["main.inner", "a.go:20", "main.outer", "a.go:10"]
+    assert looping[-2].split()[-1] == "main.outer"
+
+
+def test_stripped_go_agrees_with_its_dwarf(box):
+    need("go", "llvm-symbolizer", "llvm-strip")
+    box.run("go", "build", "-ldflags=-B 0x" + "ab" * 20, "-o", "whole", PROGRAMS / "spin.go")
+    box.run("llvm-strip", "-o", "stripped", "whole")
+    _, start, size = text_segment(box, "whole")
+    code = [at for first, length in symbols(box, "whole").values() if start <= first < start + size for at in range(first, first + length)]
+    addresses = random.Random(1).sample(code, 1000)
+    answers = box.run("llvm-symbolizer", "-e", "whole", "--output-style=JSON", input="".join(f"{at:#x}\n" for at in addresses))
+    compared = 0
+    for lines, answer in zip(frames_at(box, box / "stripped", addresses, "ip,sym,srcline"), answers.stdout.splitlines(), strict=True):
+        frames = json.loads(answer)["Symbol"]
+        # Before Go 1.21 the table shortens what is in brackets. Symbols have no middle dot.
+        if not frames[-1]["Line"] or re.search(r"\[\.\.\.\]|·", "".join(lines)):
+            continue
+        assert [line.split(None, 1)[1] for line in lines[::2]] == [f["FunctionName"].removesuffix(".abi0") for f in frames]
+        assert [os.path.basename(line.strip()) for line in lines[1::2]] == [f"{os.path.basename(f['FileName'])}:{f['Line']}" for f in frames]
+        compared += len(frames) > 1
+    assert compared > 50
+
+    box.record("./stripped")
+    box.shell("rm -r stripped ~/.debug")
+    assert box.stacks().share(";runtime.main;main.main;main.caller;main.leaf$") > 0.5
+    assert box.hottest(key="srcfile") == "spin.go"
+    assert "It is stripped" not in box.mprof("report").stdout

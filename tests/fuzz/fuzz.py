@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import go_table
 import perfdata
 from harness import BUILD, ROOT, Sandbox
 
@@ -69,7 +70,16 @@ def name_tables(box):
     return [parts, perfdata.name_table(parts)]
 
 
+def bare_images(box):
+    yield from (go_table.image(release) for release in go_table.RELEASES)
+    (box / "few.c").write_text("void one(void) {} void two(void) { one(); }")
+    for style in ("gnu", "sysv"):
+        library = box.compile(box / "few.c", "-shared", "-fPIC", "-nostdlib", "-s", f"-Wl,-z,noseparate-code,--hash-style={style}")
+        yield go_table.without_sections(library.read_bytes())
+
+
 SEEDS = {
+    "image": bare_images,
     "names": name_tables,
     "recording": recordings,
     "archive": archives,
