@@ -1,5 +1,6 @@
 /* What names the code in a stripped ELF file: Go's table, and the dynamic segment. */
 #include "tests/fuzz/support.h"
+#include "util/binary/unpack.h"
 #include "util/symbols/elf_symbols.h"
 
 static void read_go(const struct go_table *table, u64 address)
@@ -21,6 +22,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	AUTO(image_drop) struct image *image = NULL;
 	AUTO(symtab_free) struct symtab symtab = { 0 };
 
+	/* A compressed file may ask for more memory than libFuzzer allows. */
+	if (is_packed(data, size))
+		return 0;
 	error_free(image_from_bytes("input", data, size, &image));
 	if (!image)
 		return 0;
