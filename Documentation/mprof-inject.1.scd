@@ -17,7 +17,8 @@ understand are kept. The output file appears only if all went well, and may be t
 
 A copy in file form gets names, as a recording of *mprof-record*(1) does, so that it can be read
 without its binaries. That works for perf's recordings too, on a machine that has those binaries.
-A copy that still holds stack copies gets no names: add *--unwind*. A pipe carries no names.
+A copy that still holds stack copies gets no names: add *--unwind*. A pipe carries no names. If the
+input has names that this mprof cannot read, it refuses to overwrite the input.
 
 # OPTIONS
 
@@ -37,8 +38,7 @@ A copy that still holds stack copies gets no names: add *--unwind*. A pipe carri
 
 *--unwind*
 	Replace the stack copies of *perf record --call-graph dwarf* or
-	*mprof record -o - ./prog | mprof inject -o named.data
-mprof record --call-graph raw* by call chains. The result is far smaller and holds no stack
+	*mprof record --call-graph raw* by call chains. The result is far smaller and holds no stack
 	memory. Implies *-b*. If a binary that unwinding needs is missing, mprof refuses to
 	overwrite the input, since its stacks would be cut short for good.
 
@@ -54,6 +54,7 @@ The options for finding binaries are in *mprof*(1).
 
 ```
 mprof record -o - ./prog | mprof inject -b | mprof report -i -
+mprof record -o - ./prog | mprof inject -o named.data
 mprof record --call-graph raw ./prog
 mprof inject --unwind -z -i perf.data -o small.data
 ```

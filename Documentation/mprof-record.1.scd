@@ -187,9 +187,9 @@ register, and in calls from C back into Go: build the C code with *-fno-omit-fra
 
 ## Attaching to a JVM
 
-With *-p*, mprof asks each JVM for its map when recording begins and when it ends, as
-*jcmd PID Compiler.perfmap* does. That replaces any map that the process had. With *--jit* it also
-asks a JVM that outlives the recording. The first request takes a SIGQUIT, which mprof sends only if
+With *--jit* and *-p*, mprof asks each JVM for its map when recording begins and when it ends, as
+*jcmd PID Compiler.perfmap* does. That replaces any map that the process had. *--jit* also asks a
+JVM that the command leaves running. The first request takes a SIGQUIT, which mprof sends only if
 the JVM's _hsperfdata_ file says that tools may attach.
 
 A JVM's map lists only the code that is there at that moment. If the two maps differ at an address,
@@ -204,7 +204,8 @@ not, so *record* and *top* note when each line is written. Where the time is not
 could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
 
 - in the moment between two of mprof's looks at the map, at most 20 ms on an idle machine;
-- while the line was in the runtime's buffer;
+- while the line was in the runtime's buffer. But a line that is still there when recording ends
+  is not seen at all, and the older name stays;
 - throughout a recording that has no names, such as perf's or a killed one.
 
 If a runtime still has part of its jitdump in a buffer when recording ends, reports use the finished

@@ -35,18 +35,23 @@ static struct error *inject(void)
 {
 	struct writer_options *writer = &request.recorder.output;
 	AUTO(output_drop) struct output output = { 0 };
+	bool in_place = file_would_replace(request.output, request.input);
 	struct recorder_totals totals;
 	struct source *source;
 
 	TRY(reader_open(request.input, &source));
 	AUTO(pipeline_drop) struct pipeline *pipeline = pipeline_new(source, &request.pipeline);
 
+	if (in_place && pipeline->has_unusable_names && !request.recorder.no_names)
+		return error_hint(error_new("%s is left as it was, as its names would be lost",
+					    request.output),
+				  "Write to another name, or add --no-names to drop them.");
 	TRY(output_open(&output, request.output, 0600));
 	writer->fd = fileno(output.stream);
 	writer->name = output.path ?: "to standard output";
 	writer->pipe_form = !output.temporary;
 	TRY(recorder_run(pipeline, &request.recorder, &totals));
-	if (totals.lacked_code && file_would_replace(request.output, request.input))
+	if (totals.lacked_code && in_place)
 		return error_hint(
 			error_new("%s is left as it was, as its stacks would be cut for good",
 				  request.output),

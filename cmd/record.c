@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/shared_options.h"
-#include "ui/stdio/recorded.h"
+#include "ui/stdio/closing_notes.h"
 #include "util/binary/cache_limit.h"
 #include "util/record/destination.h"
 #include "util/record/node_logs.h"
@@ -90,7 +90,7 @@ static struct error *write_recording(struct capture *capture, struct output *out
 				     .unwind = true,
 				     .keep_dumps = sampling->call_graph == CALL_GRAPH_RAW,
 				     .force_libunwind = request.how.force_libunwind,
-				     .asks_jvms = request.jit || target_has_tasks(&request.target),
+				     .asks_jvms = request.jit,
 			     });
 	struct error *err = recorder_run(pipeline, &how, &totals);
 
@@ -105,8 +105,8 @@ static struct error *write_recording(struct capture *capture, struct output *out
 	TRY(err);
 	if (is_file)
 		TRY(destination_follow(output));
-	recorded_summarize(&(struct recorded){ output->path ?: "the pipe", &request.target,
-					       sampling, pipeline, &totals });
+	closing_notes_print(&(struct finished_recording){
+		output->path ?: "the pipe", &request.target, sampling, pipeline, &totals });
 	return NULL;
 }
 
@@ -158,10 +158,10 @@ static int run(void)
 	/* It is applied at the end, but a bad one must stop the command from starting. */
 	if (log_error(cache_read_limit(&limit)))
 		return 1;
-	if (request.jit)
+	if (request.jit) {
 		runtimes_set_environment();
-	if (request.target.pids.len)
 		ask_running_jvms();
+	}
 	return record();
 }
 

@@ -4,6 +4,7 @@ import fcntl
 import os
 import random
 import re
+import resource
 import shutil
 import signal
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import perfdata
 import pytest
-from harness import PROGRAMS, need, need_prompt_signals, need_root, wait_until
+from harness import PROGRAMS, build_id, need, need_prompt_signals, need_root, wait_until
 
 OUTPUTS = [
     ["report", "--stdio"],
@@ -75,7 +76,8 @@ def test_jit_code_without_a_cache(box, how):
 def test_kernel_as_of_another_machine(box):
     need_root()
     box.record("-N", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000")
-    before = box.stacks()
+    before, wrong = box.stacks(), box.compile("chain.c")
+    assert build_id(wrong) in box.mprof("report", "-k", wrong).stderr
     release = os.uname().release.encode()
     contents = (box / "perf.data").read_bytes()
     (box / "perf.data").write_bytes(contents.replace(release, release[::-1]))
@@ -87,6 +89,15 @@ def test_annotate_needs_only_the_source(box):
     before = box.mprof("annotate", "--stdio", "hot").stdout
     (box / "chain").unlink()
     assert box.mprof("annotate", "--stdio", "hot").stdout == before and "void hot(" in before
+
+
+def test_a_changed_source_is_noticed_without_the_binary(box):
+    shutil.copy(PROGRAMS / "chain.c", box.dir)
+    box.record("-N", box.compile(box / "chain.c"), 30)
+    (box / "chain").unlink()
+    assert "newer" not in box.mprof("annotate", "--stdio", "hot").stdout
+    os.utime(box / "chain.c", (time.time() + 10,) * 2)
+    assert "chain.c is newer than the binary" in box.mprof("annotate", "--stdio", "hot").stdout
 
 
 def test_inject_names_a_recording_of_perf(box):
@@ -107,12 +118,13 @@ def test_perf_passes_over_them(box):
         assert len(re.findall(r" hot$", done.stdout, re.M)) == box.self_samples("--no-inline")["hot"]
 
 
-@pytest.mark.parametrize("kept", ["--strip-all", "--strip-debug"])
+@pytest.mark.parametrize("kept", ["--strip-all", "--strip-debug", "--remove-section=.debug_line"])
 def test_a_file_that_knows_more_wins(box, kept):
     box.run("objcopy", kept, box.compile("chain.c", output="whole"), "chain")
     box.record("./chain", 100)
     assert "chain.c:" not in box.mprof("report", "-s", "srcline").stdout
-    box.mprof("buildid-cache", "-a", "whole")
+    shutil.rmtree(box.home / ".debug")
+    shutil.copy(box / "whole", box / "chain")
     assert box.stacks().share(";main;outer;middle;(hot|warm)") > 0.8
     assert "chain.c:" in box.mprof("report", "-s", "srcline").stdout
 
@@ -179,6 +191,26 @@ def test_a_damaged_table_costs_only_the_names(box, table, reason):
     done = box.mprof("report")
     assert "the table of names in perf.data cannot be used" in done.stderr and reason in done.stderr
     assert "[gone+0x10]" in done.stdout
+
+
+def test_inject_does_not_overwrite_names_that_it_cannot_read(box):
+    synthetic(box, perfdata.words(2))
+    before = (box / "perf.data").read_bytes()
+    assert "its names would be lost" in box.mprof("inject", "-i", "perf.data", "-o", "perf.data", status=1).stderr
+    assert (box / "perf.data").read_bytes() == before
+
+
+def test_inject_fails_if_the_names_do_not_fit(box):
+    box.record("-N", box.compile("chain.c"), 30)
+    box.mprof("inject", "--no-names", "-i", "perf.data", "-o", "nameless.data")
+    before, room = (box / "perf.data").read_bytes(), (box / "nameless.data").stat().st_size + 8
+
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    assert "cannot write" in box.mprof("inject", "-i", "perf.data", "-o", "perf.data", status=1, preexec_fn=limit_files).stderr
+    assert (box / "perf.data").read_bytes() == before
 
 
 def test_any_changed_byte_is_noticed(box):

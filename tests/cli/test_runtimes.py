@@ -60,7 +60,10 @@ def test_attaching_asks_a_jvm_for_its_map(java, flag, attachable):
     with open(java / "said", "w") as said:
         jvm = java.start("java", flag, "Spin", "forever", stdout=said)
     wait_until(lambda: (java / "said").read_text(), "the JVM to start")
-    notes = java.record("-p", jvm.pid, "--duration", 0.3).stderr
+    Path(f"/tmp/perf-{jvm.pid}.map").unlink(missing_ok=True)
+    java.record("-p", jvm.pid, "--duration", 0.05)
+    assert not Path(f"/tmp/perf-{jvm.pid}.map").exists()
+    notes = java.record("--jit", "-p", jvm.pid, "--duration", 0.3).stderr
     assert jvm.poll() is None and (java / "said").read_text() == "spinning\n"
     assert any("Spin." in name for name in java.self_samples()) == attachable
     assert ("does not say that tools may attach" in notes) != attachable

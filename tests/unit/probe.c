@@ -1,7 +1,7 @@
 /* The syntax of probe expressions, and matching the names and paths in them. */
 #include "tests/unit/unit.h"
 #include "util/base/text.h"
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 #include "util/probe/syntax.h"
 
 static const char *describe_point(struct arena *arena, const struct probe_point *point)

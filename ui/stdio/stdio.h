@@ -1,4 +1,4 @@
-/* The plain-text outputs that take no style. The others have a header each. */
+/* Plain-text outputs that need no options of their own. Each of the others has its own header. */
 #pragma once
 
 #include "util/format/source.h"

@@ -1,4 +1,5 @@
-#include "util/base/guard.h"
+/* Survives the crash of a library that trusts its input. Whatever it had allocated is lost. */
+#include "util/base/threads.h"
 
 #include <pthread.h>
 #include <setjmp.h>

@@ -179,6 +179,14 @@ char *proc_directory(u32 pid)
 	return realpath(link, NULL);
 }
 
+size_t proc_own_arguments_size(void)
+{
+	AUTO_VEC struct buffer arguments = { 0 };
+
+	error_free(file_read("/proc/self/cmdline", &arguments));
+	return arguments.len;
+}
+
 char *proc_thread_name(u32 pid, u32 tid)
 {
 	return file_text("/proc/%u/task/%u/comm", pid, tid);

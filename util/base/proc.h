@@ -1,6 +1,6 @@
 /*
- * The one reader of what /proc says about processes and threads, and /sys about CPUs. Any of them
- * may be gone by the time that the answer is used.
+ * The one parser of what /proc says about processes and threads, and /sys about CPUs. Any of them
+ * may be gone by the time that the answer is used. Others only open files through /proc's links.
  */
 #pragma once
 
@@ -41,6 +41,8 @@ u64 proc_cpu_time(u32 pid, u32 tid);
 u64 proc_own_time_awake(void);
 /* A process's working directory, for the caller to free; NULL if that cannot be told. */
 char *proc_directory(u32 pid);
+/* The bytes that the kernel has for mprof's own command line. */
+size_t proc_own_arguments_size(void);
 /* For the caller to free; NULL if the thread is gone. */
 char *proc_thread_name(u32 pid, u32 tid);
 

@@ -1,6 +1,11 @@
 /*
- * Every thread that mprof runs, and what each owns. A function that belongs to one of them says so
- * with assert_thread(). Documentation/architecture.md shows how they hand work to one another.
+ * Every thread that mprof runs, what each owns, and who handles signals. A function that belongs to
+ * one thread says so with assert_thread().
+ *
+ * While mprof measures, the signal thread takes every signal that is sent to it. Otherwise those
+ * have their default effect, except that the browser first restores the terminal (ui/tui/screen.c).
+ * A fault is handled by the thread that made it: SIGBUS from a mapped file that shrank (file.h),
+ * and SIGSEGV or SIGFPE inside guard_call().
  */
 #pragma once
 
@@ -12,10 +17,7 @@
 enum thread_role {
 	/* Runs the command. It owns all that is not named below, and the terminal. */
 	THREAD_MAIN,
-	/*
-	 * Takes every signal while mprof measures, when all other threads have them blocked, and
-	 * passes them to the workload. It owns the witness process. See util/workload/signals.h.
-	 */
+	/* Passes signals to the workload, and owns the witness. See util/workload/signals.h. */
 	THREAD_SIGNALS,
 	/*
 	 * Empties the rings into a queue. While it runs, it owns the rings, the counters and the
@@ -31,11 +33,9 @@ enum thread_role {
 	THREAD_PRELOADER,
 	/* Does items of a parallel_for(), and owns those until it returns. */
 	THREAD_WORKER,
-	/* In `top`, pulls the pipeline. It owns the profile only while it holds the profile's lock.
-	 */
+	/* In `top`, pulls the pipeline. It owns the profile while it holds its lock. */
 	THREAD_LIVE_PROFILE,
-	/* In the browser, builds a graph while the main thread draws. Both only read the profile.
-	 */
+	/* Builds a graph while the browser draws. Both threads only read the profile. */
 	THREAD_GRAPH_BUILDER,
 	/* Notes when perf maps grow, under a lock of its own. See util/symbols/map_watch.h. */
 	THREAD_MAP_WATCHER,
@@ -47,3 +47,6 @@ MUST_USE struct error *thread_start(pthread_t *thread, enum thread_role role,
 enum thread_role thread_role(void);
 
 #define assert_thread(role) assert(thread_role() == (role))
+
+/* False if the work read a wild pointer or divided by zero. It must hold no lock of ours. */
+bool guard_call(void (*work)(void *context), void *context);

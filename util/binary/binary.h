@@ -66,7 +66,7 @@ struct binary {
 	struct kernel_names *kernel_names;
 	struct jit *jit;
 	struct jit_writer *jit_writer; /* see jit_file.c */
-	struct cfi *cfi;
+	struct binary_rules *rules;
 	VEC(binary_closer) closers;
 };
 

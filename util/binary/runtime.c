@@ -38,7 +38,7 @@ static const struct runtime runtimes[] = {
 				"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit", true } },
 		.is_jvm = true,
 		.for_names =
-			"Start Java 17 or later under 'mprof record --jit', or attach to it with -p.",
+			"Start Java 17 or later under 'mprof record --jit', or attach to it with --jit -p.",
 		.for_stacks =
 			"Java's stacks are longest with -XX:+PreserveFramePointer, which 'mprof record --jit' sets.",
 	},

@@ -4,7 +4,6 @@
 
 #include "util/base/log.h"
 #include "util/base/proc.h"
-#include "util/capture/describe.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
 #include "util/capture/modules.h"

@@ -1,4 +1,5 @@
-#include "util/capture/describe.h"
+/* The features that say where, when and how a recording was made. */
+#include "util/capture/existing.h"
 
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>

@@ -1,7 +1,8 @@
-/* Records for what the kernel will not report, because it was there before recording began. */
+/* Describes what the kernel will not report, because it was there before recording began. */
 #pragma once
 
 #include "util/binary/binary.h"
+#include "util/events/events.h"
 
 /* The names of a process's threads, and its executable mappings, from `time` on; 0 is always. */
 void existing_process(struct buffer *out, const struct header *header, u32 pid, u64 time);
@@ -14,3 +15,7 @@ void existing_kernel(struct buffer *out, const struct header *header,
 		     const struct search_options *search, s32 machine);
 /* Appends the guests that the options describe. */
 void existing_guests(const struct search_options *search, u32_vec *machines);
+
+/* Adds the features that say where, when and how. `events` are the header's, in its order. */
+void describe_recording(struct header *header, const struct event_list *events,
+			char *const *command_line);

@@ -1,4 +1,7 @@
-/* Takes out of the kernel's records those that do not belong in a recording. */
+/*
+ * Drops the kernel's records that were not asked for: switches that only timed threads, samples
+ * that two counters took twice, and the records of processes outside the target.
+ */
 #pragma once
 
 #include "util/format/source.h"

@@ -3,9 +3,9 @@
 #include <traceevent/event-parse.h>
 #include <traceevent/trace-seq.h>
 
-#include "util/base/guard.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/base/threads.h"
 #include "util/format/event_names.h"
 #include "util/format/feature.h"
 

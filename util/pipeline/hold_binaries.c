@@ -1,4 +1,7 @@
-/* The first stage of a live pipeline. stages.h says what it does. */
+/*
+ * The first stage of a live pipeline. It opens each binary as soon as its mapping is reported, and
+ * gives a mapping that has no build id the one in its file, or else a hash of the file.
+ */
 #include <sys/mman.h>
 
 #include "util/base/text.h"

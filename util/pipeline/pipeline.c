@@ -8,29 +8,32 @@
 #include "util/symbols/jit_file.h"
 #include "util/symbols/jvm.h"
 
-/* Without them the samples are still good, and the binaries may be at hand. */
-static void load_names(const struct source *source, struct binaries *set)
+/* False if they cannot be used. The samples are then still good, and the binaries may be at hand.
+ */
+static bool load_names(const struct source *source, struct binaries *set)
 {
 	struct cursor stored = feature_body(source->header, FEATURE_NAMES);
+	struct error *err = stored.left ? name_table_parse(&set->names, stored) : NULL;
 
-	if (stored.left)
-		log_warning(error_wrap(name_table_parse(&set->names, stored),
-				       "the table of names in %s cannot be used", source->name));
+	if (!err)
+		return true;
+	log_warning(error_wrap(err, "the table of names in %s cannot be used", source->name));
+	return false;
 }
 
 struct pipeline *pipeline_new(struct source *source, const struct pipeline_options *options)
 {
 	struct header *header = source->header;
 	struct machines *machines = machines_new(&options->search, header);
+	bool has_unusable_names = !load_names(source, machines->binaries);
 
 	machines->binaries->live = options->live;
-	load_names(source, machines->binaries);
 	if (options->live)
 		source = order_by_time(hold_binaries(source, machines));
 	else
 		source = join_deferred_chains(order_by_time(source));
 	return NEW(struct pipeline, .options = *options, .source = source, .header = header,
-		   .machines = machines,
+		   .machines = machines, .has_unusable_names = has_unusable_names,
 		   .unwinder = { .force_libunwind = options->force_libunwind });
 }
 

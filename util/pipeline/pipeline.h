@@ -38,6 +38,7 @@ struct pipeline {
 	const struct arch *arch;
 	struct off_cpu off_cpu;
 	bool source_ended;
+	bool has_unusable_names; /* the table is damaged, or of a later version */
 
 	struct losses losses;
 	struct coverage coverage;

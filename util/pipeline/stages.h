@@ -3,11 +3,7 @@
 
 #include "util/machine/machine.h"
 
-/*
- * Opens each binary of a live source as soon as it is reported, before it can be deleted. It goes
- * before ordering, which holds records back. The records must be writable: a mapping that came
- * without a build id gains the one in its file, or else a hash of that file.
- */
+/* Goes before ordering, which holds records back. It writes ids into the records. */
 NEVER_NULL struct source *hold_binaries(struct source *live, struct machines *machines);
 /* Gives the records in time order. Each FINISHED_ROUND follows the records that it released. */
 NEVER_NULL struct source *order_by_time(struct source *unordered);

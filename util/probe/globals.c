@@ -1,6 +1,6 @@
 /* Which variable outside the function a name means at a site. In C++ there may be several. */
 #include "util/base/text.h"
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 #include "util/probe/variables.h"
 #include "util/symbols/elf_symbols.h"
 

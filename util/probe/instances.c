@@ -2,7 +2,7 @@
 
 #include "util/base/text.h"
 #include "util/dwarf/unit_search.h"
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 
 struct instance_search {
 	struct probed_binary *probed;

@@ -7,7 +7,7 @@
 #include "util/base/text.h"
 #include "util/binary/demangle.h"
 #include "util/dwarf/source_path.h"
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 #include "util/probe/statements.h"
 #include "util/probe/types.h"
 #include "util/probe/variables.h"

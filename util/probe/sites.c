@@ -5,7 +5,7 @@
 #include "util/binary/demangle.h"
 #include "util/probe/control_flow.h"
 #include "util/probe/instances.h"
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 #include "util/probe/statements.h"
 
 enum {

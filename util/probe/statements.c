@@ -5,7 +5,7 @@
 #include "util/base/text.h"
 #include "util/dwarf/unit_search.h"
 #include "util/probe/instances.h"
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 
 /* Where a statement starts. */
 struct statement {

@@ -31,13 +31,15 @@ struct error *source_text_read(const char *path, const name_vec *directories, st
 			       struct arena *arena, struct source_text *out)
 {
 	const struct image *image = locate(binary, NEED_CODE);
+	/* Without the binary, the time when it ran has to serve. */
+	time_t built_by =
+		image ? image->status.st_mtime : (time_t)(binary->known.mapped_at / NSEC_PER_SEC);
 	AUTO_VEC struct buffer text = { 0 };
 	struct stat status;
 
 	*out = (struct source_text){ source_path_find(path, directories, arena) };
 	TRY(file_read(out->path, &text));
 	split_lines(buffer_text(&text), arena, &out->lines);
-	out->is_newer = image && image->status.st_mtime && !stat(out->path, &status) &&
-			status.st_mtime > image->status.st_mtime;
+	out->is_newer = built_by && !stat(out->path, &status) && status.st_mtime > built_by;
 	return NULL;
 }

@@ -166,7 +166,7 @@ static void warn_of_missing_code(const struct recorder *recorder)
 	vec_foreach(each, &recorder->pipeline->machines->binaries->all) {
 		struct binary *binary = *each;
 
-		if (!binary->cfi || !binary_is_file(binary) || locate(binary, NEED_CODE))
+		if (!binary->rules || !binary_is_file(binary) || locate(binary, NEED_CODE))
 			continue;
 		recorder->totals->lacked_code = true;
 		log_warning(search_explain(binary,
@@ -233,9 +233,14 @@ struct error *recorder_run(struct pipeline *pipeline, const struct recorder_opti
 	cacher_finish_copies(recorder.build_ids.cacher);
 	if (pipeline->options.live)
 		live_close_overwritten(pipeline->machines->binaries);
-	if (recorder.code)
-		log_warning(error_wrap(write_names(&recorder), "the recording has no names"));
 	warn_of_missing_code(&recorder);
+
+	struct error *err = recorder.code ? write_names(&recorder) : NULL;
+
+	/* A copy can be made again, and must not replace its original with less. */
+	if (err && !pipeline->options.live)
+		return err;
+	log_warning(error_wrap(err, "the recording has no names"));
 	cacher_finish(recorder.build_ids.cacher, recorder.has_names);
 	sum_up(&recorder);
 	return NULL;

@@ -3,7 +3,7 @@
 
 #include "util/format/writer.h"
 #include "util/pipeline/pipeline.h"
-#include "util/record/names.h"
+#include "util/record/sampled_code.h"
 
 struct recorder_options {
 	struct writer_options output;

@@ -66,20 +66,20 @@ static bool has_names(const struct binary *binary)
 	return binary->recorded;
 }
 
-/* No build id vouches for a copy of kallsyms, so the user may be putting a wrong one right. */
-static bool user_names_kallsyms(const struct binary *binary)
+/* A file that the user names is to be used, or else refused with a reason. */
+static bool user_names_symbols(const struct binary *binary)
 {
 	const struct search_options *options = &binary->set->options;
 
 	if (binary_in_guest(binary))
-		return options->guestkallsyms || options->guestmount;
-	return binary_in_kernel(binary) && options->kallsyms;
+		return options->guestkallsyms || options->guestmount || options->guestvmlinux;
+	return binary_in_kernel(binary) && (options->kallsyms || options->vmlinux);
 }
 
 static bool has_symbols(const struct binary *binary)
 {
 	return binary->recorded && binary->recorded->binary.origins & NAMES_FROM_SYMBOLS &&
-	       !user_names_kallsyms(binary);
+	       !user_names_symbols(binary);
 }
 
 static bool has_dwarf(const struct binary *binary)

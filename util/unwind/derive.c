@@ -111,7 +111,7 @@ bool derive_program_entry(const struct rule_site *site, struct rule *rule)
 
 static const struct stack_heights *survey_once(const struct rule_site *site, struct code function)
 {
-	struct map_entry *entry = map_entry(&site->binary->cfi->heights, function.address);
+	struct map_entry *entry = map_entry(&site->binary->rules->heights, function.address);
 
 	if (!entry->pointer)
 		entry->pointer = stack_heights_survey(site->arch, function);

@@ -13,6 +13,8 @@
  */
 bool derive_before_signal_return(const struct rule_site *site, struct rule *rule);
 bool derive_after_signal_return(const struct rule_site *site, struct rule *rule);
+/* Go's own table gives the size of each frame: see go.c. */
+bool derive_for_go(const struct rule_site *site, struct rule *rule);
 /* A PLT stub makes no frame. Only bfd and gold write CFI to say so. */
 bool derive_stub(const struct rule_site *site, struct rule *rule);
 /* A coroutine's first function is given a return address that no call made. That is its root. */
@@ -32,6 +34,9 @@ bool derive_from_tail_call(const struct rule_site *site, struct rule *rule);
 const struct stack_heights *derive_stack_heights(const struct rule_site *site);
 /* Whether a call may end just before an ELF address, and where to if it is direct; else 0. */
 bool follows_call(const struct image *image, u64 address, u64 *callee);
+
+/* Whether a C++ throw has made the function's CFI rule false by the site: see exceptions.c. */
+bool frame_is_being_overwritten(const struct rule_site *site, const struct rule *rule);
 
 /* RULE_JIT, unless the code is one of Python's trampolines. */
 void derive_for_jit(struct binary *binary, u64 offset, struct rule *rule);

@@ -1,4 +1,8 @@
-#include "util/unwind/exceptions.h"
+/*
+ * To throw, libgcc's _Unwind_RaiseException and its kin overwrite their own saved registers and
+ * return address with those of the frame that will catch. From then on, their CFI is false.
+ */
+#include "util/unwind/derive.h"
 
 #include "util/binary/eh_frame.h"
 

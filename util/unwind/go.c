@@ -1,4 +1,5 @@
-#include "util/unwind/go.h"
+/* Unwind rules for Go, from the table of frame sizes that even a stripped binary has. */
+#include "util/unwind/derive.h"
 
 #include "util/base/text.h"
 #include "util/symbols/go.h"

@@ -36,7 +36,7 @@ static const struct rule *read_jit_rule(const struct stack_walk *walk, const str
 		return NULL;
 	return live_code_rule(walk->live_code, &walk->snapshot,
 			      walk->registers.values[walk->snapshot.arch->pc], walk->exact,
-			      keeps_records(&binary->cfi->habits));
+			      keeps_records(&binary->rules->habits));
 }
 
 /* Even code that keeps frame records has none in a leaf, a prologue or an epilogue. */
@@ -85,7 +85,7 @@ static const struct rule *settle_disagreement(const struct stack_walk *walk,
 static const struct rule *rule_for_call(const struct stack_walk *walk, struct binary *binary,
 					u64 offset)
 {
-	struct jit_habits *habits = &binary->cfi->habits;
+	struct jit_habits *habits = &binary->rules->habits;
 
 	if (!keeps_records(habits) && !walk_owns_record(walk)) {
 		const struct rule *rule = read_jit_rule(walk, binary);

@@ -4,19 +4,17 @@
 #include "util/binary/locate.h"
 #include "util/unwind/cfi.h"
 #include "util/unwind/derive.h"
-#include "util/unwind/exceptions.h"
-#include "util/unwind/go.h"
 
 static bool from_eh_frame(const struct rule_site *site, struct rule *rule)
 {
-	return cfi_read_rule(site->binary->cfi->eh_frame, site->arch, site->address,
+	return cfi_read_rule(site->binary->rules->eh_frame, site->arch, site->address,
 			     &site->binary->arena, rule);
 }
 
 /* The usual case, which needs no look at the code, and so does not fault its page in. */
 static bool from_eh_frame_within_function(const struct rule_site *site, struct rule *rule)
 {
-	u64 end = cfi_read_rule(site->binary->cfi->eh_frame, site->arch, site->address,
+	u64 end = cfi_read_rule(site->binary->rules->eh_frame, site->arch, site->address,
 				&site->binary->arena, rule);
 
 	return end > site->address + 1 && !rule->signal_frame;
@@ -75,7 +73,7 @@ static void draft_for_file(struct binary *binary, u64 offset, bool exact, union 
 static struct rule *intern_rule(struct binary *binary, const union rule_draft *draft)
 {
 	size_t size = rule_size(&draft->rule);
-	struct map_entry *twin = map_entry(&binary->cfi->distinct, hash_bytes(draft, size, 0));
+	struct map_entry *twin = map_entry(&binary->rules->distinct, hash_bytes(draft, size, 0));
 
 	if (!twin->pointer || rule_size(twin->pointer) != size ||
 	    memcmp(twin->pointer, draft->room, size))
@@ -85,7 +83,7 @@ static struct rule *intern_rule(struct binary *binary, const union rule_draft *d
 
 static void close_rules(struct binary *binary)
 {
-	struct cfi *rules = TAKE(binary->cfi);
+	struct binary_rules *rules = TAKE(binary->rules);
 
 	dwarf_cfi_end(rules->eh_frame);
 	map_foreach(entry, &rules->heights)
@@ -101,7 +99,7 @@ static void open_rules(struct binary *binary)
 {
 	const struct image *code = binary_is_user_elf(binary) ? locate(binary, NEED_CODE) : NULL;
 
-	binary->cfi = NEW(struct cfi, .eh_frame = code ? cfi_open_eh_frame(code) : NULL);
+	binary->rules = NEW(struct binary_rules, .eh_frame = code ? cfi_open_eh_frame(code) : NULL);
 	binary_on_close(binary, close_rules);
 }
 
@@ -109,7 +107,7 @@ const struct rule *rules_learn(struct binary *binary, u64 offset, bool exact)
 {
 	union rule_draft draft;
 
-	if (!binary->cfi)
+	if (!binary->rules)
 		open_rules(binary);
 	memset(&draft, 0, sizeof(draft));
 	if (binary_is_user_elf(binary))
@@ -119,11 +117,11 @@ const struct rule *rules_learn(struct binary *binary, u64 offset, bool exact)
 
 	struct rule *rule = intern_rule(binary, &draft);
 
-	map_entry(&binary->cfi->by_offset, rule_key(offset, exact))->pointer = rule;
+	map_entry(&binary->rules->by_offset, rule_key(offset, exact))->pointer = rule;
 	return rule;
 }
 
 void rules_replace(struct binary *binary, u64 offset, const struct rule *rule)
 {
-	map_entry(&binary->cfi->by_offset, rule_key(offset, false))->pointer = (void *)rule;
+	map_entry(&binary->rules->by_offset, rule_key(offset, false))->pointer = (void *)rule;
 }

@@ -10,7 +10,7 @@ struct jit_habits {
 	size_t false_records;     /* times that the frame pointer was saved only to be reused */
 };
 
-struct cfi {
+struct binary_rules {
 	struct map by_offset; /* see rule_key() */
 	struct map distinct;  /* by the hash of their bytes: equal rules are shared */
 	struct map heights;   /* of functions without CFI, by their start */
@@ -24,8 +24,8 @@ NEVER_NULL const struct rule *rules_learn(struct binary *binary, u64 offset, boo
 static inline const struct rule *rules_find(struct binary *binary, u64 offset, bool exact)
 {
 	const struct rule *rule =
-		binary->cfi ? map_get_pointer(&binary->cfi->by_offset, rule_key(offset, exact))
-			    : NULL;
+		binary->rules ? map_get_pointer(&binary->rules->by_offset, rule_key(offset, exact))
+			      : NULL;
 
 	return rule ?: rules_learn(binary, offset, exact);
 }

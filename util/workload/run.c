@@ -55,7 +55,7 @@ struct error *run_prepare(struct run *run, struct run_streams streams)
 
 	assert_thread(THREAD_MAIN);
 	if (!target->command)
-		return signals_watch(0, NULL);
+		return signals_start(0, NULL);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno("cannot start %s", *target->command);
 
@@ -70,7 +70,7 @@ struct error *run_prepare(struct run *run, struct run_streams streams)
 		become_workload(target->command, far_end, streams);
 	}
 	run->workload = child;
-	return signals_watch(child, target->command);
+	return signals_start(child, target->command);
 }
 
 static void reap(struct run *run, int options)

@@ -180,7 +180,7 @@ void signals_give_back(void)
 	sigprocmask(SIG_SETMASK, &signals.inherited_mask, NULL);
 }
 
-struct error *signals_watch(pid_t workload, char **command)
+struct error *signals_start(pid_t workload, char **command)
 {
 	sigset_t all, mask;
 

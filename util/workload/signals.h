@@ -14,7 +14,7 @@ void signals_block(void);
 /* For a forked child: undoes that. */
 void signals_give_back(void);
 /* Starts the thread, the first time. `workload` is the child that signals are meant for, or 0. */
-MUST_USE struct error *signals_watch(pid_t workload, char **command);
+MUST_USE struct error *signals_start(pid_t workload, char **command);
 /* Until then, a signal to the group would reach the workload twice. */
 void signals_wait_until_ready(void);
 /* 0 if there is none, or it has exited. */

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/base/file.h"
+#include "util/base/proc.h"
 #include "util/base/threads.h"
 
 /* A sender may reach the processes one at a time, as systemd does. */
@@ -25,12 +25,9 @@ bool signal_take(int number, u64 patience_ns)
 /* Where the kernel keeps mprof's command line, which a loader's own arguments may precede. */
 static char *start_of_arguments(char **command)
 {
-	AUTO_VEC struct buffer line = { 0 };
-
-	error_free(file_read("/proc/self/cmdline", &line));
 	while (command[1])
 		command++;
-	return strchr(*command, '\0') + 1 - line.len;
+	return strchr(*command, '\0') + 1 - proc_own_arguments_size();
 }
 
 /* With only the command left in its name, pkill -f picks it exactly when it picks the workload. */

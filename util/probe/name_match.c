@@ -1,4 +1,4 @@
-#include "util/probe/naming.h"
+#include "util/probe/name_match.h"
 
 #include "util/base/text.h"
 

@@ -1,8 +1,9 @@
-#include "util/record/names.h"
+#include "util/record/sampled_code.h"
 
 #include "util/base/log.h"
 #include "util/base/parallel.h"
 #include "util/binary/locate.h"
+#include "util/binary/runtime.h"
 #include "util/symbols/go.h"
 #include "util/symbols/jit.h"
 #include "util/symbols/symbols.h"
@@ -196,7 +197,15 @@ static void place_jit_code(struct namer *namer)
 	vec_sort_by_key(&namer->offsets, value);
 }
 
-static u8 origins_of(struct binary *binary)
+static bool has_any_line(const struct binary_names *names)
+{
+	vec_foreach(frame, &names->frames)
+		if (frame->line)
+			return true;
+	return false;
+}
+
+static u8 origins_of(struct binary *binary, const struct binary_names *names)
 {
 	u8 origins = binary->recorded ? binary->recorded->binary.origins : 0;
 
@@ -206,7 +215,7 @@ static u8 origins_of(struct binary *binary)
 	if (!(origins & NAMES_FROM_SYMBOLS) &&
 	    (!binary_is_user_elf(binary) || locate(binary, NEED_SYMTAB)))
 		origins |= NAMES_FROM_SYMBOLS;
-	if (!(origins & NAMES_FROM_DWARF) && binary_has_elf(binary) && debuginfo_dwarf(binary) &&
+	if (!(origins & NAMES_FROM_DWARF) && has_any_line(names) && debuginfo_dwarf(binary) &&
 	    !debuginfo_trouble(binary))
 		origins |= NAMES_FROM_DWARF;
 	return origins;
@@ -240,10 +249,19 @@ static void name_binary(void *context, size_t index)
 		if (!i || offset != namer->offsets.items[i - 1].value)
 			add_location(namer, offset, &frames);
 	}
-	namer->names.binary = (struct named_binary){ key->inode,   key->base,
-						     key->machine, add_string(namer, key->path),
-						     key->id,      origins_of(binary) };
+	namer->names.binary = (struct named_binary){
+		.inode = key->inode,
+		.base = key->base,
+		.machine = key->machine,
+		.path = add_string(namer, key->path),
+		.id = key->id,
+		.origins = origins_of(binary, &namer->names),
+	};
 	namer->has_names = true;
+	if (namer->names.binary.origins & NAMES_FROM_GO)
+		binary->runtime = &go_runtime;
+	/* Its tables are large, and a build may have run hundreds of binaries. */
+	binary_close(binary);
 }
 
 /* The largest first, so that no thread starts a long one last. */

@@ -1,4 +1,4 @@
-#include "ui/stdio/recorded.h"
+#include "ui/stdio/closing_notes.h"
 
 #include "util/base/log.h"
 #include "util/base/text.h"
@@ -14,7 +14,7 @@ enum {
 	TELLING_SAMPLES = 40
 };
 
-static void print_closing_line(const struct recorded *recorded)
+static void print_closing_line(const struct finished_recording *recorded)
 {
 	const struct recorder_totals *totals = recorded->totals;
 	AUTO_VEC struct buffer line = { 0 };
@@ -41,13 +41,16 @@ static const struct runtime *main_runtime(const struct pipeline *pipeline)
 {
 	const struct runtime *runtime = runtime_use_main(&pipeline->runtime_use);
 
-	vec_foreach(binary, &pipeline->machines->binaries->all)
-		if (!runtime && (*binary)->cfi && runtime_of_binary(*binary) == &go_runtime)
+	vec_foreach(binary, &pipeline->machines->binaries->all) {
+		bool is_in_a_stack = (*binary)->rules || (*binary)->runtime;
+
+		if (!runtime && is_in_a_stack && runtime_of_binary(*binary) == &go_runtime)
 			runtime = &go_runtime;
+	}
 	return runtime;
 }
 
-static void advise_on_stacks(const struct recorded *recorded, const struct event *first)
+static void advise_on_stacks(const struct finished_recording *recorded, const struct event *first)
 {
 	const struct recorder_totals *totals = recorded->totals;
 
@@ -79,7 +82,8 @@ static void advise_on_jit_code(const struct runtime_use *use)
 			 percent(samples, use->all), search_remedy(worst));
 }
 
-static void explain_few_samples(const struct recorded *recorded, const struct event *first)
+static void explain_few_samples(const struct finished_recording *recorded,
+				const struct event *first)
 {
 	const struct coverage *coverage = &recorded->pipeline->coverage;
 	const struct recorder_totals *totals = recorded->totals;
@@ -102,7 +106,7 @@ static void explain_few_samples(const struct recorded *recorded, const struct ev
 	}
 }
 
-void recorded_summarize(const struct recorded *recorded)
+void closing_notes_print(const struct finished_recording *recorded)
 {
 	const struct event *first = recorded->pipeline->header->events.items[0];
 	const struct recorder_totals *totals = recorded->totals;

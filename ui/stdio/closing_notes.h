@@ -4,7 +4,7 @@
 #include "util/capture/capture.h"
 #include "util/record/recorder.h"
 
-struct recorded {
+struct finished_recording {
 	const char *name;
 	const struct target *target;
 	const struct sampling *sampling;
@@ -12,4 +12,4 @@ struct recorded {
 	const struct recorder_totals *totals;
 };
 
-void recorded_summarize(const struct recorded *recorded);
+void closing_notes_print(const struct finished_recording *recorded);
