@@ -132,7 +132,9 @@ do.
 
 *mprof record* knows a binary without a build id by a hash of its contents, taken while it runs. It
 opens each binary as soon as that is mapped. Only root can open a library that has been deleted by
-then, unless the process still has it open.
+then, unless the process still has it open. For other users, mprof reads a 64-bit library from the
+process's memory. That gives whole stacks, but names only for the functions that it exports. Those
+names are stored in the recording, and nothing is cached.
 
 A recording may have neither a build id nor a hash for a binary, as perf's often do. A file is then
 used only if it is the very one that ran and has not changed since. That test needs the wall-clock

@@ -85,6 +85,29 @@ def test_library_without_an_id_that_is_deleted_once_loaded(box):
     assert not library.exists() and box.stacks().share(";main;entry;one") > 0.8
 
 
+@pytest.mark.parametrize("flag", ["-Wl,--build-id", NO_ID])
+def test_deleted_library_of_an_ordinary_user(box, flag):
+    library = box / "one.so"
+    (box / "vanish.c").write_text(f'#include <unistd.h>\n__attribute__((constructor)) static void vanish(void) {{ unlink("{library}"); usleep(200000); }}')
+    box.compile("plugin.c", "vanish.c", "-shared", "-fPIC", "-DNAME=one", flag, output="one.so")
+    loader = box.compile("loader.c")
+    box.become_ordinary_user()
+    box.record(loader, library)
+    assert not library.exists() and box.stacks().share(r"^loader;_start;.*;main;entry;(one|\[one\.so\+0x)") > 0.8
+
+
+def test_deleted_libraries_of_one_name_are_never_confused(box):
+    for name in ("first", "second"):
+        (box / f"{name}.c").write_text(f"__attribute__((noinline)) void in_{name}(void) {{ for (volatile int i = 0; i < 2000000; i++); }}\n"
+                                       f"volatile int calls; void entry(void) {{ in_{name}(); calls++; }}")
+        box.compile(box / f"{name}.c", "-shared", "-fPIC", NO_ID)
+    program = box.compile("same_name.c")
+    box.become_ordinary_user()
+    assert box.record(program, "first", "second").stderr.count("warning") <= 1
+    stacks = box.stacks()
+    assert stacks.weight("copy.so|;in_") and not stacks.weight("via_first;.*in_second|via_second;.*in_first")
+
+
 def test_archive_of_a_stripped_binary_without_an_id(box):
     box.compile("inlines.c", NO_ID)
     box.shell("objcopy --only-keep-debug inlines d.debug; strip inlines; objcopy --add-gnu-debuglink=d.debug inlines")

@@ -321,6 +321,18 @@ def test_folded_functions_bear_all_their_names(box, cc, flags):
     assert aliased[0].split(None, 1)[1] in ("single", "twin")
 
 
+def test_a_folded_function_answers_to_each_name(box):
+    need("ld.lld")
+    (box / "twins.c").write_text("""
+        __attribute__((noinline)) void one(void) { for (volatile int i = 0; i < 100000000; i++); }
+        __attribute__((noinline)) void two(void) { for (volatile int i = 0; i < 100000000; i++); }
+        int main(int count, char **words) { count > 1 ? one() : two(); }
+    """)
+    box.record(box.compile(box / "twins.c", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", cc="clang"))
+    assert [box.hottest("-S", name) for name in ("one", "two", "one | two")] == ["one | two"] * 3
+    assert "folded into one" in box.mprof("annotate", "--stdio", "two").stdout
+
+
 def test_folded_methods_are_listed_but_constructors_are_not(box):
     need("ld.lld")
     (box / "shapes.cpp").write_text("""

@@ -1,5 +1,6 @@
 #include "util/binary/advice.h"
 
+#include "util/base/log.h"
 #include <assert.h>
 
 #include "util/base/text.h"
@@ -124,6 +125,14 @@ struct error *search_explain(struct binary *binary, struct error *err)
 			   attempt_is_rejected(attempt) ? attempt_reason(attempt, arena)
 							: "it is the right build");
 	return error_hint(err, "%s", search_remedy(binary));
+}
+
+void search_warn(const struct binary *binary, struct error *err)
+{
+	if (err && !binary_id(binary)->size)
+		log_warning_once(err);
+	else
+		log_warning(err);
 }
 
 const char *search_advice_for_stripped(struct binary *binary)

@@ -9,6 +9,8 @@ NEVER_NULL const char *attempt_reason(const struct attempt *attempt, struct aren
 NEVER_NULL const char *search_remedy(struct binary *binary);
 /* Adds the id wanted, each file found, and the remedy, as hints. */
 NEVER_NULL struct error *search_explain(struct binary *binary, struct error *err);
+/* Warns with an explained error. Files that only their inode tells apart share one warning. */
+void search_warn(const struct binary *binary, struct error *err);
 /* What to do about a binary whose code was found, but not its names. A whole sentence. */
 NEVER_NULL const char *search_advice_for_stripped(struct binary *binary);
 

@@ -56,6 +56,7 @@ struct binary {
 	const struct binary *forked_from;    /* for a JIT map: the one that names inherited code */
 	const struct binary_names *recorded; /* what the recording says its code is; or NULL */
 	const struct runtime *runtime;       /* that it is, or whose JIT code it is; or NULL */
+	bool is_in_doubt; /* what was opened for it may be other code, and so must name nothing */
 	struct arena arena;
 
 	/* Each belongs to the module of that name, which makes it on first use. */

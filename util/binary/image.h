@@ -25,6 +25,7 @@ struct image {
 	struct build_id id;
 	VEC(GElf_Phdr) segments; /* the loadable ones */
 	VEC(struct code) plts;   /* where the sections of stubs are, without their bytes */
+	bool is_rebuilt;         /* from a process's memory, so it is only a part of the file */
 	bool has_code;           /* as opposed to a separate debug file */
 	bool has_sections, has_symtab, has_dwarf;
 	struct eh_frame_index eh_frame;

@@ -65,19 +65,61 @@ static struct image *open_if_same(const struct binary_key *key, bool in_use, cha
 	return rejection == NOT_REJECTED ? TAKE(image) : NULL;
 }
 
-/* A loader splits its mappings after they have been reported. */
+/* What is at an address now. A loader splits its mappings after they have been reported. */
 struct present_mapping {
 	u64 address;
-	u64 start, end, inode; /* of what is there now; all 0 if nothing is */
+	const char *path;
+	u64 start, end, inode; /* all 0 if nothing is there */
+	u64 file_start;        /* of the first in the run of mappings of that file */
+	bool is_deleted_file;  /* it is the file of that path, and has been deleted */
+	u64 last_inode;
 };
 
 static void match_mapping(void *context, const struct proc_mapping *mapping)
 {
 	struct present_mapping *present = context;
 
-	if (mapping->start <= present->address && present->address < mapping->end)
-		*present = (struct present_mapping){ present->address, mapping->start, mapping->end,
-						     mapping->inode };
+	if (mapping->start > present->address)
+		return;
+	if (mapping->inode != present->last_inode)
+		present->file_start = mapping->start;
+	present->last_inode = mapping->inode;
+	if (present->address >= mapping->end)
+		return;
+	present->start = mapping->start;
+	present->end = mapping->end;
+	present->inode = mapping->inode;
+	present->is_deleted_file = starts_with(mapping->path, present->path) &&
+				   !strcmp(mapping->path + strlen(present->path), " (deleted)");
+}
+
+static struct present_mapping find_present(const struct binary_key *key,
+					   const struct mmap_record *mmap)
+{
+	struct present_mapping present = { mmap->start, key->path };
+
+	proc_visit_mappings(mmap->pid, match_mapping, &present);
+	return present;
+}
+
+/* The mapping must be the reported one, both before and after its bytes are read. */
+static struct image *rebuild_if_same(const struct binary_key *key, const struct mmap_record *mmap,
+				     struct present_mapping before)
+{
+	if (!before.is_deleted_file || (!key->id.size && before.inode != key->inode.number))
+		return NULL;
+
+	AUTO(image_drop)
+	struct image *image = live_rebuild(key->path, mmap->pid, before.file_start);
+
+	if (!image)
+		return NULL;
+
+	struct present_mapping after = find_present(key, mmap);
+	bool stayed = after.is_deleted_file && after.inode == before.inode &&
+		      after.file_start == before.file_start;
+
+	return stayed && (!key->id.size || image_has_id(image, &key->id)) ? TAKE(image) : NULL;
 }
 
 /* A library in a memfd is loaded through a descriptor, which usually stays open. */
@@ -101,9 +143,8 @@ static struct image *open_by_descriptor(const struct binary_key *key, s32 pid, u
 static struct image *open_through_mapping(const struct binary_key *key,
 					  const struct mmap_record *mmap)
 {
-	struct present_mapping present = { mmap->start };
+	struct present_mapping present = find_present(key, mmap);
 
-	proc_visit_mappings(mmap->pid, match_mapping, &present);
 	if (!present.inode)
 		return NULL;
 
@@ -114,7 +155,9 @@ static struct image *open_through_mapping(const struct binary_key *key,
 
 	if (!image && present.inode == key->inode.number)
 		image = open_if_same(key, true, xasprintf("/proc/%d/root%s", mmap->pid, key->path));
-	return image ?: open_by_descriptor(key, mmap->pid, present.inode);
+	if (!image)
+		image = open_by_descriptor(key, mmap->pid, present.inode);
+	return image ?: rebuild_if_same(key, mmap, present);
 }
 
 struct image *live_open(const struct binary_key *key, const struct mmap_record *mmap)

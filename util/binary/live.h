@@ -9,6 +9,8 @@ struct image *live_own_vdso(void);
 
 /* The very file behind a mapping that was just reported, or NULL. The caller frees it. */
 struct image *live_open(const struct binary_key *key, const struct mmap_record *mmap);
+/* A 64-bit library whose first page is at `start`, from the process's memory; or NULL. */
+struct image *live_rebuild(const char *name, u32 pid, u64 start);
 /* Whether opening the binary now could help. */
 bool live_wants_image(const struct binary *binary);
 /* Takes over `image`, for the locator to use. */

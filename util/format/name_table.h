@@ -19,6 +19,7 @@ enum names_origin {
 enum named_function_flags {
 	FUNCTION_HAS_SYMBOL = 1,
 	FUNCTION_IS_STUB = 2,
+	FUNCTION_IS_FOLDED = 4,
 };
 
 /* What tells a binary from the others, as its mapping gave it. */

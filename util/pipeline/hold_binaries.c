@@ -10,6 +10,12 @@
 #include "util/pipeline/stages.h"
 #include "util/symbols/jit_file.h"
 
+/* A library without a build id that was read from memory, some time after it had been mapped. */
+struct rebuilt_library {
+	struct binary *binary;
+	u64 read_at;
+};
+
 struct holder {
 	struct source source;
 	struct source *input;
@@ -18,6 +24,8 @@ struct holder {
 	VEC(struct build_id) hashes;
 	struct map hash_numbers; /* by the status of a file: one past the index of its hash */
 	struct map jit_memfds;   /* a set, by process and inode */
+	struct map rebuilt;      /* by process and address: the latest struct rebuilt_library */
+	struct arena arena;
 };
 
 /* A build may start one compiler thousands of times, and it is read only once. */
@@ -27,8 +35,8 @@ static struct build_id id_of_file(struct holder *holder, const struct image *ima
 	u64 facts[] = { file->st_dev, file->st_ino, image->generation, file->st_size,
 			nanoseconds_of(file->st_ctim) };
 
-	if (image->id.size)
-		return image->id;
+	if (image->id.size || image->is_rebuilt)
+		return image_id_or_hash(image);
 
 	u32 number = map_number(&holder->hash_numbers, hash_bytes(facts, sizeof(facts), 0));
 
@@ -74,6 +82,29 @@ static struct build_id find_id(struct holder *holder, const struct binary_key *k
 	return key->kind == BINARY_VDSO ? (*image)->id : id_of_file(holder, *image);
 }
 
+static u64 place_of(const struct mmap_record *mmap)
+{
+	return hash_u64(mmap->start) ^ (u32)mmap->pid;
+}
+
+static void note_rebuilt(struct holder *holder, const struct mmap_record *mmap,
+			 struct binary *binary)
+{
+	struct rebuilt_library *library = arena_alloc(&holder->arena, sizeof(*library));
+
+	*library = (struct rebuilt_library){ binary, clock_now(CLOCK_MONOTONIC) };
+	map_entry(&holder->rebuilt, place_of(mmap))->pointer = library;
+}
+
+/* If another library had taken its place by the time of reading, the bytes may be the other's. */
+static void check_rebuilt(const struct holder *holder, const struct mmap_record *mmap, u64 time)
+{
+	const struct rebuilt_library *library = map_get_pointer(&holder->rebuilt, place_of(mmap));
+
+	if (library && time < library->read_at)
+		library->binary->is_in_doubt = true;
+}
+
 static void hold(struct holder *holder, struct record *record, struct mmap_record *mmap)
 {
 	AUTO_VEC struct buffer scratch = { 0 };
@@ -84,6 +115,7 @@ static void hold(struct holder *holder, struct record *record, struct mmap_recor
 	/* What was mapped before recording began is known to be so only as of now. */
 	u64 mapped_at = time ? key.mapped_at : clock_now(CLOCK_REALTIME);
 
+	check_rebuilt(holder, mmap, time);
 	key.mapped_at = mapped_at;
 	if (!mmap->id.size) {
 		mmap->id = find_id(holder, &key, mmap, &image);
@@ -101,11 +133,14 @@ static void hold(struct holder *holder, struct record *record, struct mmap_recor
 	binary->known.mapped_at = MIN(binary->known.mapped_at, recorded_mapped_at);
 	if (binary_is_jit(binary))
 		jit_file_hold(binary, mmap->pid);
-	if (!binary_is_user_elf(binary) || !live_wants_image(binary))
-		return;
-	if (!image)
+
+	bool wants_image = binary_is_user_elf(binary) && live_wants_image(binary);
+
+	if (wants_image && !image)
 		image = live_open(&key, mmap);
-	if (image)
+	if (image && image->is_rebuilt && !image->id.size)
+		note_rebuilt(holder, mmap, binary);
+	if (wants_image && image)
 		live_hold(binary, TAKE(image));
 }
 
@@ -132,6 +167,8 @@ static void holder_close(struct source *source)
 	vec_free(&holder->hashes);
 	map_free(&holder->hash_numbers);
 	map_free(&holder->jit_memfds);
+	map_free(&holder->rebuilt);
+	arena_free(&holder->arena);
 	free(holder);
 }
 

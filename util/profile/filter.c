@@ -130,6 +130,19 @@ static bool allows_name(const name_vec *names, const char *name)
 	return !names->len;
 }
 
+/* Functions that were folded into one are named "a | b", and either name selects them. */
+static bool allows_function(const name_vec *names, const char *function)
+{
+	for (const char *part = function, *end; (end = strstr(part, " | "));
+	     part = end + strlen(" | ")) {
+		AUTO_FREE char *first = xstrndup(part, end - part);
+
+		if (allows_name(names, first) || allows_name(names, end + strlen(" | ")))
+			return true;
+	}
+	return allows_name(names, function);
+}
+
 static bool allows_number(const u32_vec *numbers, u32 number)
 {
 	return !numbers->len || vec_contains(numbers, number);
@@ -234,6 +247,6 @@ bool filter_passes(const struct filter *filter, const struct item *item)
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
 			const char *path)
 {
-	return allows_name(&filter->symbols, symbol) &&
+	return allows_function(&filter->symbols, symbol) &&
 	       (allows_name(&filter->dsos, dso) || allows_name(&filter->dsos, path));
 }

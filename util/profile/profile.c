@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "util/base/log.h"
+#include "util/binary/advice.h"
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 #include "util/format/reader.h"
@@ -190,7 +191,7 @@ static void warn_of_missing_names(const struct profile *profile)
 
 		if (binary && set_add(&seen, binary->index) && !profile_is_skid(profile, binary) &&
 		    !symbols_are_available(binary) && has_new_cause(binary, &causes))
-			log_warning(symbols_explain_missing(binary));
+			search_warn(binary, symbols_explain_missing(binary));
 	}
 }
 

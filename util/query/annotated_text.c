@@ -313,6 +313,25 @@ static int compare_entries(const void *left, const void *right, void *entries)
 	return compare_weights(a->cost.total, b->cost.total) ?: COMPARE(first, second);
 }
 
+static void explain_missing_lines(struct composer *composer)
+{
+	const struct annotation *annotation = composer->annotation;
+	const struct location *location = location_of(composer, annotation->lines.items);
+
+	if (!location->binary || binary_is_jit(location->binary))
+		return;
+	if (symbols_find(location->binary, location->offset).folded)
+		add_note(
+			composer->annotated,
+			"No source: these functions were folded into one. Link without --icf, and compile with -fno-ipa-icf.");
+	else
+		add_note(composer->annotated,
+			 "No source: %s has no line table here. %s, or install its debug package.",
+			 annotation->function.dso,
+			 binary_in_kernel(location->binary) ? "Name a vmlinux with -k"
+							    : "Build it with -g");
+}
+
 /* The mode that was asked for, or instructions if there is no source to show. */
 static enum annotate_mode choose_mode(struct composer *composer)
 {
@@ -323,14 +342,8 @@ static enum annotate_mode choose_mode(struct composer *composer)
 		has_lines |= site->file != NULL;
 		has_text |= site->file && source_of(composer, site)->lines.len;
 	}
-	if (!has_lines && annotation->lines.len && annotation->function.binary &&
-	    !binary_is_jit(annotation->function.binary))
-		add_note(composer->annotated,
-
-			 "No source: %s has no line table here. %s, or install its debug package.",
-			 annotation->function.dso,
-			 binary_in_kernel(annotation->function.binary) ? "Name a vmlinux with -k"
-								       : "Build it with -g");
+	if (!has_lines && annotation->lines.len)
+		explain_missing_lines(composer);
 	return has_text || (has_lines && composer->options->mode_chosen) ? composer->options->mode
 									 : ANNOTATE_INSTRUCTIONS;
 }

@@ -86,7 +86,7 @@ static struct error *copy_image(struct cacher *cacher, const struct binary *bina
 				   image,
 				   .since = binary->known.mapped_at };
 
-	if (cache_has_copy(cacher->set->options.cache, &copy.entry.id, image))
+	if (image->is_rebuilt || cache_has_copy(cacher->set->options.cache, &copy.entry.id, image))
 		return NULL;
 	if (!cacher->copier_runs)
 		TRY(thread_start(&cacher->copier, THREAD_COPIER, run_copier, cacher));

@@ -169,7 +169,8 @@ static void warn_of_missing_code(const struct recorder *recorder)
 		if (!binary->rules || !binary_is_file(binary) || locate(binary, NEED_CODE))
 			continue;
 		recorder->totals->lacked_code = true;
-		log_warning(search_explain(binary,
+		search_warn(binary,
+			    search_explain(binary,
 					   error_new("stacks stop at %s, which could not be opened",
 						     binary->key.path)));
 	}

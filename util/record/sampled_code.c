@@ -136,7 +136,8 @@ static u32 add_function(struct namer *namer, struct function_extent function)
 		.size = MIN(function.size, UINT32_MAX),
 		.name = add_string(namer, function.name),
 		.flags = (function.named ? FUNCTION_HAS_SYMBOL : 0) |
-			 (function.stub ? FUNCTION_IS_STUB : 0),
+			 (function.stub ? FUNCTION_IS_STUB : 0) |
+			 (function.folded ? FUNCTION_IS_FOLDED : 0),
 	};
 	u32 number = map_number(&namer->functions, hash_bytes(&stored, sizeof(stored), 0));
 
@@ -234,7 +235,7 @@ static void name_binary(void *context, size_t index)
 	const struct binary_key *key = &binary->key;
 	AUTO_VEC source_frame_vec frames = { 0 };
 
-	if (is_stopped(job->stopper) || !symbols_are_available(binary))
+	if (is_stopped(job->stopper) || binary->is_in_doubt || !symbols_are_available(binary))
 		return;
 	vec_sort_by_key(&namer->offsets, value);
 	if (binary_is_jit(binary))

@@ -28,10 +28,12 @@ static bool find_function(struct binary *binary, u64 offset, struct function_ext
 
 	const struct named_function *found = &binary->recorded->functions.items[location->function];
 
-	*function =
-		(struct function_extent){ safe_text(binary, found->name), found->start, found->size,
-					  .named = found->flags & FUNCTION_HAS_SYMBOL,
-					  .stub = found->flags & FUNCTION_IS_STUB };
+	*function = (struct function_extent){ safe_text(binary, found->name),
+					      found->start,
+					      found->size,
+					      .named = found->flags & FUNCTION_HAS_SYMBOL,
+					      .stub = found->flags & FUNCTION_IS_STUB,
+					      .folded = found->flags & FUNCTION_IS_FOLDED };
 	return true;
 }
 
