@@ -149,19 +149,22 @@ copies in the cache. The runtime's own files stay where it wrote them.
 
 *--jit* asks for those through the command's environment, so it reaches a runtime under any wrapper
 script that passes that on. Your own values win: mprof puts its options before yours, and leaves
-other variables as you set them. A version that is too old runs as usual, without names.
+other variables as you set them. A version that is too old runs as usual, without names,
+except as noted below.
 
 Node.js
 	*NODE_OPTIONS* gains *--perf-basic-prof --interpreted-frames-native-stack*. node then also
 	writes an _isolate-\*.log_. mprof removes those that a recorded process made during the run,
-	unless they hold the results of an option such as *--prof*.
+	unless they hold the results of an option such as *--prof*. Old releases of node, such as 10
+	and 12.4, refuse the second option in *NODE_OPTIONS* and do not start.
 
 Java 17 and later
 	*JAVA_TOOL_OPTIONS* gains *-XX:+IgnoreUnrecognizedVMOptions*, *-XX:+PreserveFramePointer*
 	and *-XX:-MethodFlushing*. *\_JAVA_OPTIONS* gains *-XX:+UnlockDiagnosticVMOptions* and
-	*-XX:+DumpPerfMapAtExit*. The JVM says so on stderr. Without frame pointers, a stack is
-	truncated where compiled code calls interpreted code. The JVM frees no compiled code in
-	this mode, so a long run may need a larger *-XX:ReservedCodeCacheSize*.
+	*-XX:+DumpPerfMapAtExit*. The JVM says so on stderr, and no longer refuses an unknown *-XX*
+	option of yours. Without frame pointers, a stack is truncated where compiled code calls
+	interpreted code. The JVM frees no compiled code in this mode, so a long run may need a
+	larger *-XX:ReservedCodeCacheSize*.
 
 .NET 6 and later
 	*DOTNET_PerfMapEnabled=1* and *DOTNET_PerfMapStubGranularity=2*.
@@ -189,7 +192,7 @@ register, and in calls from C back into Go: build the C code with *-fno-omit-fra
 
 With *--jit* and *-p*, mprof asks each JVM for its map when recording begins and when it ends, as
 *jcmd PID Compiler.perfmap* does. That replaces any map that the process had. *--jit* also asks a
-JVM that the command leaves running. The first request takes a SIGQUIT, which mprof sends only if
+JVM that the command leaves running, unless whole CPUs are recorded. The first request takes a SIGQUIT, which mprof sends only if
 the JVM's _hsperfdata_ file says that tools may attach.
 
 A JVM's map lists only the code that is there at that moment. If the two maps differ at an address,
@@ -206,6 +209,7 @@ could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
 - in the moment between two of mprof's looks at the map, at most 20 ms on an idle machine;
 - while the line was in the runtime's buffer. But a line that is still there when recording ends
   is not seen at all, and the older name stays;
+- throughout a recording in which the map was written anew, as *jcmd* does. *top* does not notice that;
 - throughout a recording that has no names, such as perf's or a killed one.
 
 If a runtime still has part of its jitdump in a buffer when recording ends, reports use the finished

@@ -82,16 +82,16 @@ static struct error *write_recording(struct capture *capture, struct output *out
 	struct recorder_totals totals;
 
 	AUTO(pipeline_drop)
-	struct pipeline *pipeline =
-		pipeline_new(capture_source(capture),
-			     &(struct pipeline_options){
-				     .search = request.search,
-				     .live = true,
-				     .unwind = true,
-				     .keep_dumps = sampling->call_graph == CALL_GRAPH_RAW,
-				     .force_libunwind = request.how.force_libunwind,
-				     .asks_jvms = request.jit,
-			     });
+	struct pipeline *pipeline = pipeline_new(
+		capture_source(capture),
+		&(struct pipeline_options){
+			.search = request.search,
+			.live = true,
+			.unwind = true,
+			.keep_dumps = sampling->call_graph == CALL_GRAPH_RAW,
+			.force_libunwind = request.how.force_libunwind,
+			.asks_jvms = request.jit && !target_is_machine(&request.target),
+		});
 	struct error *err = recorder_run(pipeline, &how, &totals);
 
 	if (request.jit && request.target.command)
@@ -146,6 +146,7 @@ static void ask_running_jvms(void)
 {
 	AUTO_VEC u32_vec pids = target_processes(&request.target);
 
+	signals_block(); /* so that Ctrl-C leaves no trigger file behind */
 	vec_foreach(pid, &pids)
 		error_free(jvm_write_map(*pid));
 }

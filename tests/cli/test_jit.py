@@ -75,7 +75,8 @@ def test_map_gives_each_name_its_time(jit):
     assert jit.stacks("-i", "copy.data") == stacks
 
 
-@pytest.mark.parametrize("flag, mode", [("-g", "buffered"), ("-g", "once"), ("--no-names", "prompt")])
+@pytest.mark.parametrize("flag, mode", [("-g", "buffered"), ("-g", "once"), ("--no-names", "prompt"),
+                                        ("-g", "rewritten"), ("-N", "rewritten")])
 def test_name_is_ambiguous_where_its_time_is_unknown(jit, flag, mode):
     jit.record(flag, jit.compile("reuse.c"), mode)
     assert generations(jit.stacks()) < 0.5

@@ -45,9 +45,9 @@ def test_settings_add_to_the_user_s(box):
 def test_node_under_a_script_leaves_only_the_user_s_logs(jit):
     need("node")
     (jit / "sub").mkdir()
-    jit.record("--jit", "sh", "-c", f"node --prof -e 0; touch isolate-0x1-$$-v8.log; cd sub; node --no-turbo-inlining {SPIN_JS}; :")
+    jit.record("--jit", "sh", "-c", f"node --prof -e 0; node --log-function-events -e 0; touch isolate-0x1-$$-v8.log; cd sub; node --no-turbo-inlining {SPIN_JS}; :")
     assert jit.stacks().share("jsCaller[^;]*;[^;]*jsLeaf") > 0.3
-    assert len(list(jit.dir.glob("isolate-*"))) == 2 and not list((jit / "sub").iterdir())
+    assert len(list(jit.dir.glob("isolate-*"))) == 3 and not list((jit / "sub").iterdir())
 
 
 def test_java(java):

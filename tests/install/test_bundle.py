@@ -79,7 +79,8 @@ def test_libraries_that_load_on_first_use_are_there(bare):
     assert b"libcapstone.so." in named and all(list(lib.glob(f"{stem.decode()}*")) for stem in named)
     bare.shell("mprof archive -o all.tar; mprof archive --unpack all.tar --buildid-dir other")
     assert list((bare.dir / "work/other").rglob("elf"))
-    said = bare.shell("DEBUGINFOD_URLS=file:///work/none mprof report --buildid-dir none --symfs /bin").stderr
+    bare.shell("mprof inject --no-names -i perf.data -o nameless.data")
+    said = bare.shell("DEBUGINFOD_URLS=file:///work/none mprof report -i nameless.data --buildid-dir none --symfs /bin").stderr
     assert "no server has it" in said
 
 

@@ -2,7 +2,7 @@
  * reuse MODE: puts twenty functions at one address, one after another, and names each in a perf
  * map. The even ones call even(), and the odd ones odd(). The map is flushed after each line
  * ("prompt"), after the first ("once"), or whenever stdio's buffer is full of long lines
- * ("buffered").
+ * ("buffered"). With "rewritten", each line replaces the last.
  */
 #include <stdio.h>
 #include <string.h>
@@ -33,9 +33,12 @@ FRAME int main(int argc, char **argv)
 	memcpy(page, code, sizeof(code));
 	__builtin___clear_cache(page, page + sizeof(code));
 	for (int i = 0; i < 20; i++) {
+		if (!strcmp(mode, "rewritten"))
+			map = freopen(NULL, "w", map);
 		fprintf(map, "%lx %zx gen%d%*s\n", (unsigned long)page, sizeof(code), i, padding,
 			"");
-		if (!strcmp(mode, "prompt") || (!strcmp(mode, "once") && !i))
+		if (!strcmp(mode, "prompt") || !strcmp(mode, "rewritten") ||
+		    (!strcmp(mode, "once") && !i))
 			fflush(map);
 		((void (*)(void (*)(void)))page)(i % 2 ? odd : even);
 	}

@@ -33,16 +33,33 @@ static bool was_made_since(const char *path, u64 since)
 	return made.tv_sec * NSEC_PER_SEC + made.tv_nsec >= since;
 }
 
-/* With options such as --prof, the log is the user's result. Its first lines show that. */
+static bool is_in_every_log(const char *line)
+{
+	static const char *const kinds[] = { "v8-version,", "v8-platform,",   "new,",
+					     "delete,",     "heap-capacity,", "heap-available," };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (starts_with(line, kinds[i]))
+			return true;
+	return *line == '\n';
+}
+
+/* Any other line comes from an option such as --prof, and makes the log the user's result. */
 static bool user_asked_for(const char *path)
 {
-	AUTO_CLOSE int fd = -1;
+	int fd = -1;
 	AUTO(error_drop) struct error *err = file_open_regular(path, &fd);
-	char start[16384] = "";
+	FILE *log = err ? NULL : fdopen(fd, "r");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	bool has_other_line = false;
 
-	if (err || read(fd, start, sizeof(start) - 1) < 0)
+	if (!log)
 		return true;
-	return strstr(start, "\nshared-library,") || strstr(start, "\ncode-creation,");
+	while (!has_other_line && getline(&line, &capacity, log) > 0)
+		has_other_line = !is_in_every_log(line);
+	fclose(log);
+	return has_other_line;
 }
 
 static void remove_from(const char *directory, const struct map *pids, u64 since)
@@ -52,7 +69,10 @@ static void remove_from(const char *directory, const struct map *pids, u64 since
 
 	file_list(directory, &arena, &names);
 	vec_foreach(name, &names) {
-		if (!map_get(pids, pid_of_log(*name)))
+		u32 pid = pid_of_log(*name);
+
+		/* A process outside mprof's pid namespace is recorded as 0. */
+		if (!pid || !map_get(pids, pid))
 			continue;
 
 		const char *path = arena_printf(&arena, "%s/%s", directory, *name);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,7 +29,8 @@ struct jit_writer {
 	struct map_watch *watch;
 	u64 sampled_at, retry_at;
 	const char *working_directory;
-	const char *earlier_lines; /* see jit_file_remember() */
+	bool was_asked;        /* see jit_file_remember() */
+	const char *all_lines; /* of a map that was written anew, if the cache does not have them */
 };
 
 /* A wall-clock time just before a process started; 0 if it is gone. */
@@ -77,7 +79,7 @@ static void find_writer(struct binary *binary, s32 pid)
 	if (binary_is_perf_map(binary)) {
 		AUTO_FREE char *working = proc_directory(pid);
 
-		writer->watch = map_watch_new(fd, name);
+		writer->watch = map_watch_new(fd, name, writer->uid, writer->started_at);
 		writer->working_directory = working ? arena_intern(&binary->arena, working) : NULL;
 	}
 	binary->jit_writer = writer;
@@ -118,7 +120,8 @@ u64 jit_file_batches(const struct binary *binary, map_batch_vec *batches)
 {
 	const struct jit_writer *writer = binary->jit_writer;
 
-	if (!writer || !writer->watch || writer->earlier_lines)
+	if (!writer || !writer->watch || writer->was_asked ||
+	    map_watch_was_rewritten(writer->watch, NULL))
 		return UINT64_MAX;
 	map_watch_update(writer->watch, batches);
 	return jit_file_may_grow(binary) ? UINT64_MAX : writer->sampled_at;
@@ -231,29 +234,30 @@ static bool find_recorded_size(const struct binary *binary, const struct buffer 
 
 void jit_file_remember(struct binary *binary)
 {
-	AUTO_VEC struct buffer contents = { 0 };
-	bool can_keep = binary->jit_writer && binary->set->options.keep_in_cache;
-	AUTO_CLOSE int fd = can_keep ? open_original(binary) : -1;
+	struct jit_writer *writer = binary->jit_writer;
 
-	if (fd < 0)
+	if (!writer)
 		return;
-	error_free(jit_file_read(binary, fd, &contents));
-	binary->jit_writer->earlier_lines =
-		arena_printf(&binary->arena, "%s\n", buffer_text(&contents));
+	writer->was_asked = true;
+	map_watch_was_rewritten(writer->watch, NULL);
 }
 
 struct error *jit_file_keep(struct binary *binary)
 {
 	const struct search_options *options = &binary->set->options;
-	const struct jit_writer *writer = binary->jit_writer;
+	struct jit_writer *writer = binary->jit_writer;
 	AUTO_VEC struct buffer contents = { 0 };
 	AUTO_CLOSE int fd = open_original(binary);
 
 	if (fd < 0)
 		return NULL;
-	if (writer && writer->earlier_lines)
-		buffer_add_text(&contents, writer->earlier_lines);
+
+	bool was_rewritten =
+		writer && writer->watch && map_watch_was_rewritten(writer->watch, &contents);
+
 	TRY(jit_file_read(binary, fd, &contents));
+	if (was_rewritten && !options->keep_in_cache)
+		writer->all_lines = arena_strndup(&binary->arena, contents.items, contents.len);
 
 	struct cache_entry entry = { content_id(contents.items, contents.len), binary->key.path };
 
@@ -281,8 +285,19 @@ int jit_file_open_grown(struct binary *binary)
 	return TAKE_FD(fd);
 }
 
+static int open_text(const char *text)
+{
+	AUTO_CLOSE int fd = memfd_create("perf map", MFD_CLOEXEC);
+
+	if (fd < 0 || !file_write(fd, text, strlen(text)) || lseek(fd, 0, SEEK_SET))
+		return -1;
+	return TAKE_FD(fd);
+}
+
 int jit_file_open(struct binary *binary)
 {
+	if (binary->jit_writer && binary->jit_writer->all_lines)
+		return open_text(binary->jit_writer->all_lines);
 	if (!binary_id(binary)->size)
 		return open_original(binary);
 

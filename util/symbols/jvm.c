@@ -70,18 +70,35 @@ static int connect_to(const struct jvm *jvm)
 	return TAKE_FD(fd);
 }
 
+/* A JVM may take a trigger that is not its own user's for none, and then prints all its stacks. */
+static bool create_trigger(const struct jvm *jvm, int directory, const char *name)
+{
+	unlinkat(directory, name, 0); /* one that a killed tool has left */
+
+	AUTO_CLOSE int trigger =
+		openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (trigger < 0)
+		return false;
+	if (!fchown(trigger, jvm->status.file_uid, -1))
+		return true;
+	unlinkat(directory, name, 0);
+	return false;
+}
+
 static struct error *make_it_listen(const struct jvm *jvm, int *fd)
 {
 	if (!jvm->allows_attach || !(jvm->status.caught_signals & BIT(SIGQUIT - 1)))
 		return error_new("it does not say that tools may attach to it");
 
-	AUTO_FREE char *path =
-		xasprintf("/proc/%u/root/tmp/.attach_pid%u", jvm->pid, jvm->status.inner_pid);
-	AUTO_CLOSE int trigger = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	/* The directory is held open, as the way to it goes when the JVM exits. */
+	AUTO_FREE char *tmp = xasprintf("/proc/%u/root/tmp", jvm->pid);
+	AUTO_FREE char *name = xasprintf(".attach_pid%u", jvm->status.inner_pid);
+	AUTO_CLOSE int directory = open(tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	u64 deadline = clock_now(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
 
-	if (trigger < 0)
-		return error_errno("cannot create %s", path);
+	if (!create_trigger(jvm, directory, name))
+		return error_errno("cannot create %s/%s", tmp, name);
 	if (!kill((pid_t)jvm->pid, SIGQUIT)) {
 		while (*fd < 0 && clock_now(CLOCK_MONOTONIC) < deadline &&
 		       !proc_process_is_gone(jvm->pid)) {
@@ -89,7 +106,7 @@ static struct error *make_it_listen(const struct jvm *jvm, int *fd)
 			*fd = connect_to(jvm);
 		}
 	}
-	unlink(path);
+	unlinkat(directory, name, 0);
 	return *fd < 0 ? error_new("it does not answer") : NULL;
 }
 

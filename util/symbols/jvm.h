@@ -6,6 +6,5 @@
 
 #include "util/base/error.h"
 
-/* Does nothing to a process that is not a JVM, and signals none that has not said it will answer.
- */
+/* Leaves alone a process that is not a JVM, and signals none that has not said it will answer. */
 MUST_USE struct error *jvm_write_map(u32 pid);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/base/file.h"
 #include "util/base/map.h"
 #include "util/base/proc.h"
 #include "util/base/threads.h"
@@ -21,9 +22,13 @@
 struct map_watch {
 	int directory;
 	char *name;
+	u32 uid;
+	u64 since;
 	bool is_watched;
 	u64 inode, looked_at;
 	map_batch_vec batches;
+	struct buffer seen, earlier_lines;
+	u64 seen_change; /* the time of the change that `seen` has */
 };
 
 static struct {
@@ -42,6 +47,46 @@ static bool find_file(const struct map_watch *watch, struct stat *status)
 	       S_ISREG(status->st_mode);
 }
 
+/* Whether the file has grown, and still has the end of what was seen in the same place. */
+static bool has_only_grown(const struct map_watch *watch, int fd, const struct stat *status)
+{
+	char end[256];
+	size_t size = MIN(sizeof(end), watch->seen.len), start = watch->seen.len - size;
+
+	if (status->st_ino != watch->inode || (size_t)status->st_size <= watch->seen.len || !size)
+		return false;
+	return pread(fd, end, size, start) == (ssize_t)size &&
+	       !memcmp(end, watch->seen.items + start, size);
+}
+
+static void copy_contents(struct map_watch *watch, const struct stat *status)
+{
+	struct buffer *seen = &watch->seen;
+	u64 changed = nanoseconds_of(status->st_mtim);
+
+	if (status->st_uid != watch->uid || status->st_nlink > 1 || changed < watch->since)
+		return;
+	if (changed == watch->seen_change && (size_t)status->st_size == seen->len)
+		return;
+
+	AUTO_CLOSE int fd = openat(watch->directory, watch->name,
+				   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	AUTO_VEC struct buffer before = { 0 };
+	struct stat opened;
+
+	if (fd < 0 || fstat(fd, &opened) || opened.st_ino != status->st_ino)
+		return;
+	watch->seen_change = changed;
+	if (!has_only_grown(watch, fd, status))
+		before = EXCHANGE(*seen, (struct buffer){ 0 });
+	lseek(fd, seen->len, SEEK_SET);
+	error_free(file_read_fd(fd, watch->name, UINT32_MAX, seen));
+	while (before.len && vec_last(&before) != '\n')
+		before.len--;
+	if (before.len && (seen->len < before.len || memcmp(seen->items, before.items, before.len)))
+		buffer_add(&watch->earlier_lines, before.items, before.len);
+}
+
 /* `quiet_until` is a time up to which the map is known not to have grown since the last look. */
 static void look(struct map_watch *watch, u64 quiet_until)
 {
@@ -57,6 +102,7 @@ static void look(struct map_watch *watch, u64 quiet_until)
 
 	u64 size = status.st_size;
 
+	copy_contents(watch, &status);
 	/* A file that has been replaced, or written anew, has no history. */
 	if (status.st_ino != watch->inode || (batches->len && size < vec_last(batches).end))
 		batches->len = 0;
@@ -142,9 +188,9 @@ static void start_watcher(void)
 		inotify = stop = -1;
 }
 
-struct map_watch *map_watch_new(int directory, const char *name)
+struct map_watch *map_watch_new(int directory, const char *name, u32 uid, u64 since)
 {
-	struct map_watch *watch = NEW(struct map_watch, directory, xstrdup(name));
+	struct map_watch *watch = NEW(struct map_watch, directory, xstrdup(name), uid, since);
 
 	pthread_mutex_lock(&watcher.lock);
 	vec_push(&watcher.all, watch);
@@ -191,6 +237,19 @@ void map_watch_update(struct map_watch *watch, map_batch_vec *batches)
 	pthread_mutex_unlock(&watcher.lock);
 }
 
+bool map_watch_was_rewritten(struct map_watch *watch, struct buffer *earlier_lines)
+{
+	pthread_mutex_lock(&watcher.lock);
+	look(watch, 0);
+
+	size_t size = watch->earlier_lines.len;
+
+	if (earlier_lines)
+		buffer_add(earlier_lines, watch->earlier_lines.items, size);
+	pthread_mutex_unlock(&watcher.lock);
+	return size;
+}
+
 void map_watch_end_all(void)
 {
 	if (watcher.is_running) {
@@ -203,6 +262,8 @@ void map_watch_end_all(void)
 	vec_foreach(watch, &watcher.all) {
 		free((*watch)->name);
 		vec_free(&(*watch)->batches);
+		vec_free(&(*watch)->seen);
+		vec_free(&(*watch)->earlier_lines);
 		free(*watch);
 	}
 	vec_free(&watcher.all);

@@ -2,12 +2,12 @@
  * Finds out when the lines of a perf map were written, as the map itself does not say.
  *
  * One thread sleeps until a watched map is written, and then looks at its size. What the map has
- * gained between two looks is a batch. The thread reads no contents, and looks less often while
- * maps keep growing.
+ * gained between two looks is a batch. The thread looks less often while maps keep growing. It
+ * keeps a copy of what it has seen, in case the map is written anew.
  */
 #pragma once
 
-#include "util/base/vec.h"
+#include "util/base/buffer.h"
 
 struct map_batch {
 	u64 end;       /* the map's size */
@@ -18,11 +18,16 @@ typedef VEC(struct map_batch) map_batch_vec;
 
 struct map_watch;
 
-/* The file need not exist yet. `directory` must stay open until map_watch_end_all(). */
-NEVER_NULL struct map_watch *map_watch_new(int directory, const char *name);
+/*
+ * The file need not exist yet. `directory` must stay open until map_watch_end_all(). Only a file of
+ * this user's, and changed since this wall-clock time, is copied.
+ */
+NEVER_NULL struct map_watch *map_watch_new(int directory, const char *name, u32 uid, u64 since);
 /* Starts watching, if the file has appeared. That costs a system call until it has. */
 void map_watch_begin(struct map_watch *watch);
 /* Looks now, and adds to `batches` those that it lacks. */
 void map_watch_update(struct map_watch *watch, map_batch_vec *batches);
+/* Looks now. `earlier_lines` may be NULL, or else gains the lines that the map has lost. */
+bool map_watch_was_rewritten(struct map_watch *watch, struct buffer *earlier_lines);
 /* Ends the thread, and frees every watch. */
 void map_watch_end_all(void);
