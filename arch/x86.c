@@ -276,7 +276,10 @@ static bool stack_effect(const struct arch *arch, struct code code, struct stack
 		.size = decoded.length,
 		.flow = flow_of(&decoded),
 		.falls_through = !never_falls_through(name),
-		.is_padding = name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_INT3,
+		/* An endbr counts too, so that the prologue after it is seen to start a function.
+		 */
+		.is_padding = name == ZYDIS_MNEMONIC_NOP || name == ZYDIS_MNEMONIC_INT3 ||
+			      name == ZYDIS_MNEMONIC_ENDBR64 || name == ZYDIS_MNEMONIC_ENDBR32,
 		.ends_thread = name == ZYDIS_MNEMONIC_HLT,
 	};
 	if (out->flow == FLOW_CALL && destination == next && arch->word_size == 4) {

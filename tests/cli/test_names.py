@@ -125,7 +125,7 @@ def test_dwp(box, cc, flags, packer):
     box.compile("inlines.c", "-c", "-gsplit-dwarf", *flags, cc=cc, output="inlines.o")
     box.run(cc, "inlines.o", "-o", "inlines", *flags)
     box.shell(f"{packer} -o inlines.dwp inlines.dwo; rm inlines.dwo")
-    box.record("./inlines")
+    box.record("--no-names", "./inlines")
     assert box.hottest(key="srcline") == f"inlines.c:{line_of('the hot line')}"
     if libdw_version() < "0.191":
         assert f"its .dwp file needs libdw 0.191 or later, and this is {libdw_version()}" in box.mprof("report").stderr
@@ -316,6 +316,8 @@ def test_folded_functions_bear_all_their_names(box, cc, flags):
     (box / "fruit.c").write_text(FOLDED.replace("ALIAS", alias))
     program = box.compile(box / "fruit.c", "-ffunction-sections", *flags.split(), cc=cc)
     found = symbols(box, program)
+    if not {"pears", "grapes"} <= found.keys():
+        pytest.skip("this linker drops the symbols of the functions that it folds")
     folded, aliased = frames_at(box, program, [found["pears"][0], found["single"][0]], "ip,sym,srcline")
     assert [folded[0].split(None, 1)[1], *map(str.strip, folded[1:])] == ["grapes | pears", "??:0"]
     assert aliased[0].split(None, 1)[1] in ("single", "twin")
