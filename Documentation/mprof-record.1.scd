@@ -192,8 +192,9 @@ register, and in calls from C back into Go: build the C code with *-fno-omit-fra
 
 With *--jit* and *-p*, mprof asks each JVM for its map when recording begins and when it ends, as
 *jcmd PID Compiler.perfmap* does. That replaces any map that the process had. *--jit* also asks a
-JVM that the command leaves running, unless whole CPUs are recorded. The first request takes a SIGQUIT, which mprof sends only if
-the JVM's _hsperfdata_ file says that tools may attach.
+JVM that the command leaves running, unless whole CPUs are recorded. The first request takes a
+SIGQUIT, which mprof sends only if the JVM's _hsperfdata_ file says that tools may attach. Java 8,
+and a JVM in a user namespace, answer only their own user.
 
 A JVM's map lists only the code that is there at that moment. If the two maps differ at an address,
 its name is ambiguous. If the JVM exits first, code that it compiled meanwhile has no names. And
@@ -209,7 +210,8 @@ could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
 - in the moment between two of mprof's looks at the map, at most 20 ms on an idle machine;
 - while the line was in the runtime's buffer. But a line that is still there when recording ends
   is not seen at all, and the older name stays;
-- throughout a recording in which the map was written anew, as *jcmd* does. *top* does not notice that;
+- throughout a recording in which the map was written anew, as *jcmd* does. *top* does not
+  notice that;
 - throughout a recording that has no names, such as perf's or a killed one.
 
 If a runtime still has part of its jitdump in a buffer when recording ends, reports use the finished

@@ -1,7 +1,8 @@
 #include "util/base/vec.h"
 
 enum {
-	DIGITS = 256
+	DIGITS = 256,
+	FEW_RUNS = 32
 };
 
 void *vec_grow_(void *items, size_t *capacity, size_t wanted, size_t item_size)
@@ -10,12 +11,12 @@ void *vec_grow_(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	return xresize(items, *capacity, item_size);
 }
 
-struct radix_sort {
+struct sorting {
 	char *from, *to;
 	size_t len, item_size, key_offset;
 };
 
-static u64 key_at(const struct radix_sort *sort, size_t index)
+static u64 key_at(const struct sorting *sort, size_t index)
 {
 	return *(const unaligned_u64 *)(sort->from + index * sort->item_size + sort->key_offset);
 }
@@ -28,7 +29,7 @@ static inline void copy_item(char *to, const char *item, size_t size)
 }
 
 /* Copies the items in order of the byte of their keys that starts at bit `shift`. */
-static void sort_by_digit(struct radix_sort sort, int shift)
+static void sort_by_digit(struct sorting sort, int shift)
 {
 	size_t place[DIGITS] = { 0 }, next = 0;
 
@@ -48,31 +49,66 @@ static void sort_by_digit(struct radix_sort sort, int shift)
 	}
 }
 
-/* A radix sort from the lowest digit up, which passes over the bits that all keys share. */
+static size_t end_of_run(const struct sorting *sort, size_t start)
+{
+	size_t end = MIN(start + 1, sort->len);
+
+	while (end < sort->len && key_at(sort, end - 1) <= key_at(sort, end))
+		end++;
+	return end;
+}
+
+/* Copies the items with each pair of sorted runs merged into one. */
+static void merge_runs(struct sorting sort)
+{
+	for (size_t start = 0, end; start < sort.len; start = end) {
+		size_t middle = end_of_run(&sort, start), left = start, right = middle;
+
+		end = end_of_run(&sort, middle);
+		for (size_t to = start; to < end; to++) {
+			bool takes_right =
+				left == middle ||
+				(right < end && key_at(&sort, right) < key_at(&sort, left));
+			size_t from = takes_right ? right++ : left++;
+
+			copy_item(sort.to + to * sort.item_size, sort.from + from * sort.item_size,
+				  sort.item_size);
+		}
+	}
+}
+
+/*
+ * A radix sort from the lowest digit up, which passes over the bits that all keys share. Records
+ * from a few rings are a few sorted runs, and those are quicker to merge.
+ */
 void vec_sort_by_key_(void *items, size_t len, size_t item_size, size_t key_offset)
 {
-	struct radix_sort sort = { items, NULL, len, item_size, key_offset };
-	bool is_sorted = true;
+	struct sorting sort = { items, NULL, len, item_size, key_offset };
+	size_t runs = 1;
 	u64 varying = 0;
 
 	for (size_t i = 1; i < len; i++) {
 		varying |= key_at(&sort, i - 1) ^ key_at(&sort, i);
-		is_sorted &= key_at(&sort, i - 1) <= key_at(&sort, i);
+		runs += key_at(&sort, i - 1) > key_at(&sort, i);
 	}
-	if (is_sorted)
+	if (runs == 1)
 		return;
 
 	AUTO_FREE char *spare = xresize(NULL, len, item_size);
 
 	sort.to = spare;
-	while (varying) {
-		int shift = __builtin_ctzll(varying);
-		char *sorted = sort.to;
+	while (runs > 1 && varying) {
+		char *copy = sort.to;
 
-		sort_by_digit(sort, shift);
-		varying &= ~((DIGITS - 1ULL) << shift);
+		if (runs <= FEW_RUNS) {
+			merge_runs(sort);
+			runs = (runs + 1) / 2;
+		} else {
+			sort_by_digit(sort, __builtin_ctzll(varying));
+			varying &= ~((DIGITS - 1ULL) << __builtin_ctzll(varying));
+		}
 		sort.to = sort.from;
-		sort.from = sorted;
+		sort.from = copy;
 	}
 	if (sort.from != items)
 		memcpy(items, sort.from, len * item_size);

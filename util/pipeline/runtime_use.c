@@ -8,18 +8,24 @@
 #define NOTABLE_PERCENT 2.0
 #define NOTABLE_SAMPLES 20
 
-static void count(struct map *counts, const void *key)
+/* Advice needs only rough shares, so in a long recording one sample stands for several. */
+#define EXACT_SAMPLES 10000
+#define LATER_STRIDE 13
+
+static void count(struct map *counts, const void *key, u64 samples)
 {
-	map_entry(counts, (uintptr_t)key)->value++;
+	map_entry(counts, (uintptr_t)key)->value += samples;
 }
 
 void runtime_use_note(struct runtime_use *use, const struct item *item)
 {
 	const struct process *process = item->thread->process;
+	u64 samples = ++use->all <= EXACT_SAMPLES ? 1 : LATER_STRIDE;
 
-	use->all++;
+	if (samples > 1 && use->all % LATER_STRIDE)
+		return;
 	if (process->runtime)
-		count(&use->in_processes, process->runtime);
+		count(&use->in_processes, process->runtime, samples);
 	if (!process->runtime && !process->jit_map)
 		return;
 
@@ -27,9 +33,9 @@ void runtime_use_note(struct runtime_use *use, const struct item *item)
 	const struct runtime *runtime = mapping ? mapping->binary->runtime : NULL;
 
 	if (mapping && binary_is_jit(mapping->binary))
-		count(&use->in_jit_code, process_jit_source(process) ?: mapping->binary);
+		count(&use->in_jit_code, process_jit_source(process) ?: mapping->binary, samples);
 	else if (runtime && runtime->is_interpreter)
-		count(&use->in_interpreters, process->jit_map ?: mapping->binary);
+		count(&use->in_interpreters, process->jit_map ?: mapping->binary, samples);
 }
 
 void runtime_use_free(struct runtime_use *use)

@@ -8,8 +8,7 @@
 struct runtime_use {
 	u64 all;
 	struct map in_processes;    /* by the address of their runtime */
-	struct map in_interpreters; /* by the process's perf map, or else by the interpreter's
-				       binary */
+	struct map in_interpreters; /* by the process's perf map, or else by the interpreter */
 	struct map in_jit_code;     /* by the address of the binary that should name it */
 };
 
@@ -18,8 +17,7 @@ void runtime_use_free(struct runtime_use *use);
 
 /* The runtime whose processes have most of the samples, or NULL. */
 const struct runtime *runtime_use_main(const struct runtime_use *use);
-/* Of the interpreters whose programs' functions are not shown, the busiest; NULL if none matters.
- */
+/* The busiest interpreter whose program's functions are not shown; NULL if none matters. */
 const struct runtime *runtime_use_interpreter(const struct runtime_use *use);
 /* Likewise of the JIT binaries that have no names. Gives the samples in all of those. */
 struct binary *runtime_use_unnamed_jit(const struct runtime_use *use, u64 *samples);

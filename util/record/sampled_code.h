@@ -20,7 +20,8 @@ NEVER_NULL struct sampled_code *sampled_code_new(struct binaries *set);
 void sampled_code_free(struct sampled_code *code);
 DEFINE_DROP(sampled_code)
 
-void sampled_code_note(struct sampled_code *code, const struct item *sample);
+/* Takes in a sample. */
+void sampled_code_note(struct sampled_code *code, const struct item *item);
 /* Appends the stored form of the table; or nothing, if it has no names or is stopped. */
 MUST_USE struct error *sampled_code_name(struct sampled_code *code, struct stopper stopper,
 					 struct buffer *out);

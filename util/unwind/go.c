@@ -4,7 +4,6 @@
 #include "util/base/text.h"
 #include "util/symbols/go.h"
 #include "util/symbols/symbols.h"
-#include "util/unwind/derive.h"
 
 /*
  * After mcall and morestack the goroutine is no longer running, so it is no caller. Names also
