@@ -175,3 +175,11 @@ def test_a_file_that_another_program_moves_or_deletes(box):
     recorder = start_waiting_recorder(box)
     (box / "perf.data").unlink()
     assert "deleted or replaced" in recorder.communicate("\n")[1] and recorder.returncode == 1
+
+
+def test_only_the_recorder_goes_without_huge_pages(box):
+    """khugepaged would otherwise lock its memory, for seconds if the workload keeps the CPUs busy."""
+    if "THP_enabled:\t1" not in Path("/proc/self/status").read_text():
+        pytest.skip("needs transparent huge pages")
+    script = "until grep -q 'THP_enabled:.0' /proc/$PPID/status; do sleep 0.01; done; grep THP_enabled /proc/self/status"
+    assert box.record("sh", "-c", script).stdout == "THP_enabled:\t1\n"

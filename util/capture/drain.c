@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -56,6 +57,20 @@ static void ask_for_low_latency(void)
 
 	if (syscall(SYS_sched_setattr, 0, &real_time, 0))
 		syscall(SYS_sched_setattr, 0, &short_slice, 0);
+}
+
+/*
+ * To make a huge page, khugepaged locks the address space. It has the lowest priority, so a busy
+ * workload can hold it up for seconds, and the drain with it. Children inherit this setting, so the
+ * command must have been forked already. Returns whether huge pages were allowed before.
+ */
+static bool allow_huge_pages(bool allowed)
+{
+	bool were_allowed = !prctl(PR_GET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
+
+	if (allowed != were_allowed)
+		prctl(PR_SET_THP_DISABLE, (unsigned long)!allowed, 0UL, 0UL, 0UL);
+	return were_allowed;
 }
 
 static void enqueue(struct drain *drain, struct chunk *chunk, bool wake)
@@ -185,6 +200,7 @@ static void drain_rings(void *argument)
 	bool measuring = !options->run->target->delay;
 	int patience = BUSY_POLL_MS;
 	u64 woke_reader = 0;
+	bool had_huge_pages = allow_huge_pages(false);
 
 	ask_for_low_latency();
 	vec_push(&waits, (struct pollfd){ signals_wakeup_fd(), POLLIN });
@@ -212,6 +228,7 @@ static void drain_rings(void *argument)
 		enqueue_made(drain);
 		enqueue(drain, drained.chunk, wake);
 	}
+	allow_huge_pages(had_huge_pages);
 	end_measuring(drain, measuring);
 }
 

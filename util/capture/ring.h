@@ -35,5 +35,8 @@ struct drained {
  * stack dump of `dump_size` bytes lose the part of it that the kernel did not fill.
  */
 struct drained rings_drain(const ring_vec *rings, u32 dump_size);
-/* Has malloc keep freed chunks, as fresh pages cost more than the copy into them. */
+/*
+ * Has malloc keep freed chunks, as fresh pages cost more than the copy into them. It also grows its
+ * heaps in large steps, since each step waits for any thread that holds the address space's lock.
+ */
 void rings_reuse_memory(void);
