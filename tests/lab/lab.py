@@ -29,9 +29,10 @@ BOOT_TIMEOUT = 400
 
 QEMU = {
     "amd64": ["qemu-system-x86_64", "-cpu", "max", "-vga", "none"],
-    # Counting instructions makes the PMU's numbers, and the clock, independent of the host's load.
-    "arm64": ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on", "-icount", "shift=0,sleep=off"],
+    "arm64": ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"],
 }
+# A clock that counts instructions does not depend on the host's load. arm64's PMU needs one.
+STEADY_CLOCK = {"amd64": ["-icount", "shift=1,sleep=off"], "arm64": ["-icount", "shift=0,sleep=off"]}
 CONSOLE = {"amd64": "ttyS0", "arm64": "ttyAMA0"}
 
 
@@ -86,10 +87,12 @@ class Lab:
     """`programs` are paths, or names on PATH; they and mprof land in /bin, with their libraries.
 
     `suite` is the release of Debian whose kernel boots, if not this machine's. `modules` may be shell patterns.
+    `steady` is for tests that compare times. It is slower, and works with only one CPU.
     """
 
-    def __init__(self, box, arch="amd64", cpus=1, modules=(), programs=(), suite=None):
+    def __init__(self, box, arch="amd64", cpus=1, modules=(), programs=(), suite=None, steady=False):
         self.box, self.arch, self.cpus = box, arch, cpus
+        self.clock = STEADY_CLOCK[arch] if steady or arch == "arm64" else []
         self.kernel = fetch_kernel(arch, suite) if suite else CACHE / arch / "kernel"
         self.userland = ARM64_ROOT if arch == "arm64" else Path("/")
         self.modules = next((self.kernel / "lib/modules").iterdir())
@@ -120,7 +123,7 @@ class Lab:
         command = [
             # With a thread for each CPU, QEMU 7.2 can freeze when the kernel patches its own code.
             *QEMU[self.arch], "-accel", "tcg,thread=single", "-smp", str(self.cpus), "-m", "2048", "-nic", "none",
-            "-display", "none", "-monitor", "none", "-serial", f"file:{self.box / 'console'}", "-no-reboot",
+            *self.clock, "-display", "none", "-monitor", "none", "-serial", f"file:{self.box / 'console'}", "-no-reboot",
             "-virtfs", f"local,path={self.box.dir},mount_tag=share,security_model=none",
             "-kernel", next(self.kernel.rglob("vmlinuz*")), "-initrd", initrd, "-append",
             f"console={CONSOLE[self.arch]} quiet panic=-1 mitigations=off cryptomgr.notests {kernel_options}"]

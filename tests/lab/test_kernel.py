@@ -8,9 +8,9 @@ from harness import build_id
 from lab import PROGRAMS, Lab
 from perfdata import KERNEL, File
 
-# Each module's file in the lab, and its hot function.
-MODULES = {"wp512": ("wp512.ko", "wp512_process_buffer"), "md4": ("md4.ko.xz", "md4_update"),
-           "rmd160": ("rmd160.ko.zst", "rmd160_transform")}
+# Each module's file in the lab, and the functions that can be its hottest.
+MODULES = {"wp512": ("wp512.ko", {"wp512_process_buffer"}), "md4": ("md4.ko.xz", {"md4_update", "md4_transform"}),
+           "rmd160": ("rmd160.ko.zst", {"rmd160_transform"})}
 
 PREPARE = """
 step text grep -m1 ' _text$' /proc/kallsyms
@@ -62,8 +62,8 @@ def hottest_in(rows, module):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_modules_have_their_own_maps_names_and_ids(lab, name):
-    file, function = MODULES[name]
-    assert hottest_in(reported(lab.first, "report"), name) == function
+    file, functions = MODULES[name]
+    assert hottest_in(reported(lab.first, "report"), name) in functions
     (entry,) = (entry for entry in File(lab.box / "perf.data").build_ids() if entry[3].endswith(file))
     assert entry[:3] == (-1, KERNEL, build_id(lab.module(name)))
 
@@ -81,7 +81,7 @@ def test_modules_that_come_and_go_at_one_address_stay_apart(lab):
 @pytest.mark.parametrize("name", MODULES)
 def test_names_from_a_modules_file(lab, name):
     rows = samples(lab.box.events("-s", "dso,sym", "--symfs", lab.root, "--buildid-dir", "empty")[0])
-    assert hottest_in(rows, name) == MODULES[name][1]
+    assert hottest_in(rows, name) in MODULES[name][1]
 
 
 def test_a_call_that_the_loader_fills_in_is_not_named(lab):

@@ -20,7 +20,7 @@ MODULES = ["xfs", "fuse", "overlay", "vfat", "isofs", "nf_nat", "bridge", "tcp_*
 # A test finds what one printed in `kernel.steps.ok(f"{user}-{name}")`. Those in ON_ALL run on arm64 too.
 ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded"}
 ON_X86 = ON_ALL | {
-    "known": "mprof record known_times 1500 && echo && mprof export --format folded",
+    "known": "mprof record known_times 400 && echo && mprof export --format folded",
     "group": "mprof record -e '{cpu-clock,page-faults}:S' known_times 50",
     "alone": "mprof record --no-inherit known_times 100 >/dev/null && mprof export --format folded",
 }
@@ -65,7 +65,7 @@ def kernel(request, scratch):
         if arch == "amd64":
             programs.append("perf")
             job = as_each_user(ON_X86) + MODULES_JOB + PERF_JOB
-        lab = Lab(box, arch, suite=suite, modules=MODULES, programs=programs)
+        lab = Lab(box, arch, suite=suite, modules=MODULES, programs=programs, steady=True)
         steps = lab.boot(f"modules='{' '.join(lab.module_names)}'\n{job}")
         yield SimpleNamespace(name=request.param, box=box, arch=arch, root=lab.root, steps=steps, symbols=Kallsyms(box / "kallsyms"))
 
@@ -117,8 +117,8 @@ def test_recording(kernel, user):
 def test_shares_are_true(kernel, user):
     printed, folded = kernel.steps.ok(f"{user}-known").stdout.split("\n\n")
     errors = known_times.errors(printed, folded)
-    # An emulated CPU stops whenever its host is busy, and its exits cost far more than real ones.
-    assert max(map(abs, errors.values())) < 8, errors
+    # The emulated CPU is slow, so starts and exits take far more of a short task than real ones do.
+    assert max(map(abs, errors.values())) < 5, errors
     assert re.search("^spawner;.*;spawner_work", folded, re.M)
 
 
