@@ -210,8 +210,8 @@ could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
 - in the moment between two of mprof's looks at the map, at most 20 ms on an idle machine;
 - while the line was in the runtime's buffer. But a line that is still there when recording ends
   is not seen at all, and the older name stays;
-- throughout a recording in which the map was written anew, as *jcmd* does. *top* does not
-  notice that;
+- throughout a recording in which the map was written anew, as *jcmd* does. *top* instead
+  uses the new lines from then on;
 - throughout a recording that has no names, such as perf's or a killed one.
 
 If a runtime still has part of its jitdump in a buffer when recording ends, reports use the finished
@@ -222,7 +222,9 @@ file for as long as it exists. *mprof inject* can then store its names.
 mprof reads JIT code from the running process, so that a sample in a prologue, an epilogue or a
 function without a frame keeps its caller. That needs the right to trace the process. Without it,
 and for stack copies that are unwound later, such samples are under *[truncated]*. With the same
-right, code that a program has moved to huge pages keeps the names from its file.
+right, code that a program has moved to huge pages keeps the names from its file. The code is read
+up to 200 ms after its sample. If the runtime has overwritten it by then, the sample may be given a
+wrong caller.
 
 Anyone can write to _/tmp_, so a map is used only if it belongs to the process's user and is no
 older than the process. The test of age is weaker in one case: mprof attached to the process, the

@@ -82,8 +82,9 @@ def test_name_is_ambiguous_where_its_time_is_unknown(jit, flag, mode):
     assert generations(jit.stacks()) < 0.5
 
 
-def test_top_follows_the_map(box):
-    shown = box.mprof("top", "--stdio", "-e", "cpu-clock", "-s", "pid,sym", "-E", 100, "--half-life", 0, box.compile("reuse.c"), "prompt").stdout
+@pytest.mark.parametrize("mode", ["prompt", "rewritten"])
+def test_top_follows_the_map(box, mode):
+    shown = box.mprof("top", "--stdio", "-e", "cpu-clock", "-s", "pid,sym", "-E", 100, "--half-life", 0, box.compile("reuse.c"), mode).stdout
     rows = re.findall(r"(\d+) +(gen\d+)$", shown, re.M)
     Path(f"/tmp/perf-{rows[0][0]}.map").unlink()
     assert len(set(rows)) >= 10

@@ -164,7 +164,7 @@ void jit_read(struct binary *binary)
 	jit->was_sought = true;
 	if (jit->fd < 0)
 		return;
-	error_free(jit_file_read(binary, jit->fd, bytes));
+	jit_file_read(binary, jit->fd, jit->map.bytes_parsed, bytes);
 	if (!may_grow)
 		close(TAKE_FD(jit->fd));
 	if (bytes->len == before)

@@ -119,12 +119,15 @@ bool jit_file_may_grow(const struct binary *binary)
 u64 jit_file_batches(const struct binary *binary, map_batch_vec *batches)
 {
 	const struct jit_writer *writer = binary->jit_writer;
+	bool may_grow = jit_file_may_grow(binary);
 
-	if (!writer || !writer->watch || writer->was_asked ||
-	    map_watch_was_rewritten(writer->watch, NULL))
+	if (!writer || !writer->watch)
+		return UINT64_MAX;
+	/* Such lines are older than their batches, which matters once the past is to be named. */
+	if (!may_grow && (writer->was_asked || map_watch_was_rewritten(writer->watch, NULL)))
 		return UINT64_MAX;
 	map_watch_update(writer->watch, batches);
-	return jit_file_may_grow(binary) ? UINT64_MAX : writer->sampled_at;
+	return may_grow ? UINT64_MAX : writer->sampled_at;
 }
 
 /* As much as a report can know of when the process started: it was no earlier than this. */
@@ -200,6 +203,11 @@ static int open_original(struct binary *binary)
 	return attempt_is_rejected(&attempt) ? -1 : TAKE_FD(fd);
 }
 
+static struct error *read_rest(const struct binary *binary, int fd, struct buffer *contents)
+{
+	return file_read_fd(fd, binary->key.path, MAX_FILE_SIZE, contents);
+}
+
 /* The id's last four bytes depend only on the size. */
 static struct build_id content_id(const char *bytes, size_t size)
 {
@@ -255,7 +263,7 @@ struct error *jit_file_keep(struct binary *binary)
 	bool was_rewritten =
 		writer && writer->watch && map_watch_was_rewritten(writer->watch, &contents);
 
-	TRY(jit_file_read(binary, fd, &contents));
+	TRY(read_rest(binary, fd, &contents));
 	if (was_rewritten && !options->keep_in_cache)
 		writer->all_lines = arena_strndup(&binary->arena, contents.items, contents.len);
 
@@ -279,7 +287,7 @@ int jit_file_open_grown(struct binary *binary)
 
 	if (fd < 0 || fstat(fd, &status) || may_be_recorded_size(binary, status.st_size))
 		return -1;
-	error_free(jit_file_read(binary, fd, &contents));
+	error_free(read_rest(binary, fd, &contents));
 	if (!find_recorded_size(binary, &contents, &size) || lseek(fd, 0, SEEK_SET))
 		return -1;
 	return TAKE_FD(fd);
@@ -319,9 +327,14 @@ int jit_file_open(struct binary *binary)
 	return fd;
 }
 
-struct error *jit_file_read(const struct binary *binary, int fd, struct buffer *contents)
+void jit_file_read(const struct binary *binary, int fd, size_t parsed, struct buffer *contents)
 {
-	return file_read_fd(fd, binary->key.path, MAX_FILE_SIZE, contents);
+	const struct jit_writer *writer = binary->jit_writer;
+
+	if (writer && writer->watch && jit_file_may_grow(binary))
+		map_watch_read(writer->watch, parsed, contents);
+	else
+		error_free(read_rest(binary, fd, contents));
 }
 
 bool jit_file_match(const struct binary *binary, struct buffer *contents)

@@ -28,8 +28,8 @@ bool jit_file_may_grow(const struct binary *binary);
 int jit_file_open(struct binary *binary);
 /* The same, but only for a jitdump that starts with what was recorded, and goes on. */
 int jit_file_open_grown(struct binary *binary);
-/* Appends what has not yet been read. */
-MUST_USE struct error *jit_file_read(const struct binary *binary, int fd, struct buffer *contents);
+/* Appends what has not yet been read. `parsed` is how much of a perf map the caller has had. */
+void jit_file_read(const struct binary *binary, int fd, size_t parsed, struct buffer *contents);
 /*
  * Whether the contents start with what was recorded, or there is no id to tell by. A perf map is
  * cut there, since later lines tell of later code.

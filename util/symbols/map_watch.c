@@ -27,8 +27,9 @@ struct map_watch {
 	bool is_watched;
 	u64 inode, looked_at;
 	map_batch_vec batches;
-	struct buffer seen, earlier_lines;
-	u64 seen_change; /* the time of the change that `seen` has */
+	struct buffer text; /* the lines that the file has lost, and then the file as it was seen */
+	size_t file_start;  /* in the text */
+	u64 seen_change;    /* the time of the last change that the text has */
 };
 
 static struct {
@@ -47,44 +48,63 @@ static bool find_file(const struct map_watch *watch, struct stat *status)
 	       S_ISREG(status->st_mode);
 }
 
+/* How much of the text is whole lines. */
+static size_t whole_lines(const struct buffer *text)
+{
+	size_t size = text->len;
+
+	while (size && text->items[size - 1] != '\n')
+		size--;
+	return size;
+}
+
 /* Whether the file has grown, and still has the end of what was seen in the same place. */
 static bool has_only_grown(const struct map_watch *watch, int fd, const struct stat *status)
 {
 	char end[256];
-	size_t size = MIN(sizeof(end), watch->seen.len), start = watch->seen.len - size;
+	size_t seen = watch->text.len - watch->file_start, size = MIN(sizeof(end), seen);
 
-	if (status->st_ino != watch->inode || (size_t)status->st_size <= watch->seen.len || !size)
+	if (status->st_ino != watch->inode || (size_t)status->st_size <= seen || !size)
 		return false;
-	return pread(fd, end, size, start) == (ssize_t)size &&
-	       !memcmp(end, watch->seen.items + start, size);
+	return pread(fd, end, size, seen - size) == (ssize_t)size &&
+	       !memcmp(end, watch->text.items + watch->text.len - size, size);
+}
+
+/* Reads the whole file. If it no longer starts with the lines that were seen, it follows them. */
+static void copy_anew(struct map_watch *watch, int fd)
+{
+	struct buffer *text = &watch->text;
+	AUTO_VEC struct buffer file = { 0 };
+	size_t end = whole_lines(text), seen = end - watch->file_start;
+
+	error_free(file_read_fd(fd, watch->name, UINT32_MAX, &file));
+	if (seen && (file.len < seen || memcmp(file.items, text->items + watch->file_start, seen)))
+		watch->file_start = end;
+	text->len = watch->file_start;
+	buffer_add(text, file.items, file.len);
 }
 
 static void copy_contents(struct map_watch *watch, const struct stat *status)
 {
-	struct buffer *seen = &watch->seen;
 	u64 changed = nanoseconds_of(status->st_mtim);
+	size_t seen = watch->text.len - watch->file_start;
 
 	if (status->st_uid != watch->uid || status->st_nlink > 1 || changed < watch->since)
 		return;
-	if (changed == watch->seen_change && (size_t)status->st_size == seen->len)
+	if (changed == watch->seen_change && (size_t)status->st_size == seen)
 		return;
 
 	AUTO_CLOSE int fd = openat(watch->directory, watch->name,
 				   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	AUTO_VEC struct buffer before = { 0 };
 	struct stat opened;
 
 	if (fd < 0 || fstat(fd, &opened) || opened.st_ino != status->st_ino)
 		return;
 	watch->seen_change = changed;
 	if (!has_only_grown(watch, fd, status))
-		before = EXCHANGE(*seen, (struct buffer){ 0 });
-	lseek(fd, seen->len, SEEK_SET);
-	error_free(file_read_fd(fd, watch->name, UINT32_MAX, seen));
-	while (before.len && vec_last(&before) != '\n')
-		before.len--;
-	if (before.len && (seen->len < before.len || memcmp(seen->items, before.items, before.len)))
-		buffer_add(&watch->earlier_lines, before.items, before.len);
+		copy_anew(watch, fd);
+	else if (lseek(fd, seen, SEEK_SET) >= 0)
+		error_free(file_read_fd(fd, watch->name, UINT32_MAX, &watch->text));
 }
 
 /* `quiet_until` is a time up to which the map is known not to have grown since the last look. */
@@ -99,18 +119,14 @@ static void look(struct map_watch *watch, u64 quiet_until)
 		watch->is_watched = false;
 	if (!exists)
 		return;
-
-	u64 size = status.st_size;
-
 	copy_contents(watch, &status);
-	/* A file that has been replaced, or written anew, has no history. */
-	if (status.st_ino != watch->inode || (batches->len && size < vec_last(batches).end))
-		batches->len = 0;
-	if (!batches->len)
-		vec_push(batches, (struct map_batch){ size, 0, clock_now(CLOCK_MONOTONIC) });
-	else if (size > vec_last(batches).end)
-		vec_push(batches, (struct map_batch){ size, MAX(quiet_until, watch->looked_at),
-						      clock_now(CLOCK_MONOTONIC) });
+
+	struct map_batch batch = { watch->text.len, .by = clock_now(CLOCK_MONOTONIC) };
+
+	if (batches->len)
+		batch.after = MAX(quiet_until, watch->looked_at);
+	if (!batches->len || batch.end > vec_last(batches).end)
+		vec_push(batches, batch);
 	watch->inode = status.st_ino;
 	watch->looked_at = began;
 }
@@ -237,15 +253,27 @@ void map_watch_update(struct map_watch *watch, map_batch_vec *batches)
 	pthread_mutex_unlock(&watcher.lock);
 }
 
+void map_watch_read(struct map_watch *watch, size_t from, struct buffer *lines)
+{
+	pthread_mutex_lock(&watcher.lock);
+	look(watch, 0);
+
+	size_t end = whole_lines(&watch->text);
+
+	if (end > from)
+		buffer_add(lines, watch->text.items + from, end - from);
+	pthread_mutex_unlock(&watcher.lock);
+}
+
 bool map_watch_was_rewritten(struct map_watch *watch, struct buffer *earlier_lines)
 {
 	pthread_mutex_lock(&watcher.lock);
 	look(watch, 0);
 
-	size_t size = watch->earlier_lines.len;
+	size_t size = watch->file_start;
 
 	if (earlier_lines)
-		buffer_add(earlier_lines, watch->earlier_lines.items, size);
+		buffer_add(earlier_lines, watch->text.items, size);
 	pthread_mutex_unlock(&watcher.lock);
 	return size;
 }
@@ -262,8 +290,7 @@ void map_watch_end_all(void)
 	vec_foreach(watch, &watcher.all) {
 		free((*watch)->name);
 		vec_free(&(*watch)->batches);
-		vec_free(&(*watch)->seen);
-		vec_free(&(*watch)->earlier_lines);
+		vec_free(&(*watch)->text);
 		free(*watch);
 	}
 	vec_free(&watcher.all);
