@@ -235,7 +235,7 @@ static void name_binary(void *context, size_t index)
 	const struct binary_key *key = &binary->key;
 	AUTO_VEC source_frame_vec frames = { 0 };
 
-	if (is_stopped(job->stopper) || binary->is_in_doubt || !symbols_are_available(binary))
+	if (is_stopped(job->stopper) || !symbols_are_available(binary))
 		return;
 	vec_sort_by_key(&namer->offsets, value);
 	if (binary_is_jit(binary))

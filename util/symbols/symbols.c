@@ -96,6 +96,11 @@ struct function_extent function_without_name(struct binary *binary, u64 address,
 	return (struct function_extent){ arena_intern(&binary->arena, text), address - bias };
 }
 
+static bool serves(const struct name_source *source, struct binary *binary)
+{
+	return !binary->is_in_doubt && source->serves(binary);
+}
+
 struct function_extent symbols_find(struct binary *binary, u64 offset)
 {
 	struct function_extent first_unnamed = { 0 };
@@ -104,7 +109,7 @@ struct function_extent symbols_find(struct binary *binary, u64 offset)
 		const struct name_source *source = sources[i];
 		struct function_extent function;
 
-		if (!source->find_function || !source->serves(binary) ||
+		if (!source->find_function || !serves(source, binary) ||
 		    !source->find_function(binary, offset, &function))
 			continue;
 		if (function.named)
@@ -121,7 +126,7 @@ static void find_frames(struct binary *binary, u64 offset, bool with_lines,
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		const struct name_source *source = sources[i];
 
-		if (source->find_frames && source->serves(binary) &&
+		if (source->find_frames && serves(source, binary) &&
 		    source->find_frames(binary, offset, with_lines, frames))
 			return;
 	}
@@ -151,7 +156,7 @@ bool symbols_are_available(struct binary *binary)
 	if (!binary_has_elf(binary) && !binary_is_jit(binary))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		if (sources[i]->is_available && sources[i]->serves(binary) &&
+		if (sources[i]->is_available && serves(sources[i], binary) &&
 		    sources[i]->is_available(binary))
 			return true;
 	return false;
