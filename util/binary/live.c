@@ -8,6 +8,7 @@
 #include "util/base/proc.h"
 #include "util/base/text.h"
 #include "util/binary/content_hash.h"
+#include "util/binary/identity.h"
 #include "util/binary/locate.h"
 
 enum {
@@ -57,7 +58,7 @@ static struct image *open_if_same(const struct binary_key *key, bool in_use, cha
 	if (key->id.size)
 		return image_has_id(image, &key->id) ? TAKE(image) : NULL;
 
-	enum rejection rejection = search_check_identity(key, key->mapped_at, image);
+	enum rejection rejection = identity_check(key, key->mapped_at, image);
 
 	if (rejection == REJECT_CHANGED_SINCE_RUN && in_use &&
 	    nanoseconds_of(image->status.st_mtim) <= key->mapped_at)

@@ -96,12 +96,6 @@ void search_note(struct binary *binary, struct attempt attempt);
 /* Marks its cache entry as used, and keeps that for good if the recording has no names. */
 void binary_note_cache_use(const struct binary *binary);
 
-/* Whether files there are replaced by renaming, as packages are, and never overwritten. */
-bool path_is_packaged(const char *path);
-/* Checks by inode and date that a file is the one that a mapping without a build id was of. */
-enum rejection search_check_identity(const struct binary_key *key, u64 mapped_at,
-				     const struct image *image);
-
 /* For the table of kinds. */
 void try_original_file(struct binary *binary);
 void try_original_vdso(struct binary *binary);

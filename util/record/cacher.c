@@ -7,6 +7,7 @@
 #include "util/base/threads.h"
 #include "util/binary/cache_limit.h"
 #include "util/binary/content_hash.h"
+#include "util/binary/identity.h"
 #include "util/binary/live.h"
 #include "util/binary/locate.h"
 #include "util/symbols/elf_symbols.h"
