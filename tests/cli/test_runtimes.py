@@ -6,7 +6,7 @@ from pathlib import Path
 
 import perfdata
 import pytest
-from harness import PROGRAMS, need, wait_until
+from harness import NOBODY, PROGRAMS, need, need_root, wait_until
 
 SPIN_JS = PROGRAMS / "spin.js"
 
@@ -68,6 +68,18 @@ def test_attaching_asks_a_jvm_for_its_map(java, flag, attachable):
     assert any("Spin." in name for name in java.self_samples()) == attachable
     assert ("does not say that tools may attach" in notes) != attachable
     assert not Path(f"/tmp/.attach_pid{jvm.pid}").exists()
+    jvm.terminate()
+    jvm.wait()
+
+
+def test_root_asks_another_user_s_jvm_without_making_it_print_its_stacks(java):
+    need_root()
+    with open(java / "said", "w") as said:
+        jvm = java.start("java", "Spin", "forever", stdout=said, user=NOBODY, group=NOBODY)
+    wait_until(lambda: (java / "said").read_text(), "the JVM to start")
+    Path(f"/tmp/perf-{jvm.pid}.map").unlink(missing_ok=True)
+    java.record("--jit", "-p", jvm.pid, "--duration", 0.3)
+    assert any("Spin." in name for name in java.self_samples()) and (java / "said").read_text() == "spinning\n"
     jvm.terminate()
     jvm.wait()
 
