@@ -46,7 +46,7 @@ def test_least_recently_used_goes_first(box):
 def test_an_unchanged_cache_is_not_scanned(box):
     record(box, build(box, "one"), 20)
     (box.home / ".debug/.mprof/new-abandoned").write_text("")
-    record(box, "-e", "major-faults:u", "true")
+    record(box, "-c", 10**9, "true")  # No sample, so no new entry.
     assert (box.home / ".debug/.mprof/new-abandoned").exists()
     record(box, build(box, "two"), 20)
     assert not (box.home / ".debug/.mprof/new-abandoned").exists()
