@@ -8,8 +8,10 @@ import subprocess
 import pytest
 from harness import TIMEOUT, need, wait_until
 
+# Without --allow-pre-commit-input, a page may drop the input that comes before its first frame.
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --remote-debugging-pipe --window-size=1200,800""".split()
+--disable-component-update --disable-sync --remote-debugging-pipe --window-size=1200,800
+--allow-pre-commit-input""".split()
 
 
 class Browser:

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import signal
+from pathlib import Path
 
 from harness import need, wait_until
 
@@ -48,8 +50,23 @@ class Terminal:
             for code, column, end in events))
 
     def resize(self, width, height):
+        """Waits until the program has been told, which tmux may put off."""
         self.tmux("resize-window", "-x", width, "-y", height)
+        tty = self.tmux("display", "-p", "#{pane_tty}").strip()
+        wait_until(lambda: self.box.run("stty", "-F", tty, "size").stdout == f"{height} {width}\n", "the new size")
         return self
+
+    def suspend(self):
+        """Presses Ctrl-Z once a redraw is over, since curses ignores it during one."""
+        shell = self.tmux("display", "-p", "#{pane_pid}").strip()
+        foreground = Path(f"/proc/{shell}/stat").read_text().split()[7]
+
+        def is_caught():
+            caught = re.search(r"SigCgt:\s+(\w+)", Path(f"/proc/{foreground}/status").read_text())[1]
+            return int(caught, 16) & 1 << signal.SIGTSTP - 1
+
+        wait_until(is_caught, "the redraw to end")
+        return self.press("C-z")
 
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", *options)

@@ -192,21 +192,22 @@ def test_the_table_is_printed_where_a_browser_will_not_do(app):
     terminal = Terminal(app, (100, 60))
     cases = [((), "TERM=dumb"), ((), "TERM=no-such"), (("--stdio",), ""), (("-g",), ""), (("-t", ","), ""), ((), "</dev/null"),
              (("-i", "-"), "<perf.data")]
-    for number, (options, env) in enumerate(cases):
-        terminal.run("report", *options, env=env).type(f"echo case $(({number}))\r")
-        terminal.sees("^# 200 samples", "status=0", f"case {number}")
+    for options, env in cases:
+        terminal.run("report", *options, env=env).sees("^# 200 samples", "status=0")
+        terminal.type("clear\r").sees(without="status=0")
 
 
 def test_the_terminal_is_restored(app):
     need_prompt_signals()
     terminal = Terminal(app)
     terminal.type("before=$(stty -g)\r").run("report").sees("200 samples")
-    terminal.press("C-z").sees("Stopped")
+    terminal.suspend().sees("Stopped")
     assert terminal.is_restored()
     terminal.type("fg\r").sees("▾Self")
     terminal.press("2").sees("Top down")
-    terminal.press("C-c")
-    wait_until(terminal.is_restored, "the terminal")
+    # Until the prompt, the terminal may be in a mode in which Return ends no line.
+    terminal.press("C-c").sees(r"^\$\s*\Z")
+    assert terminal.is_restored()
     terminal.type('echo "ended=$?" $([ $before = $(stty -g) ] && echo as before)\r').sees("ended=130 as before")
     terminal.run("report", "-i", "missing").sees("cannot open missing", "status=1")
 
