@@ -43,7 +43,7 @@ def test_totals_are_the_report_s(recorded):
 
 
 def test_inlined_functions(recorded):
-    assert costs(recorded.mprof("annotate", "spin").stdout, "the inlined loop")[0] > 80
+    assert costs(recorded.mprof("annotate", "spin").stdout, "the inlined loop")[0] > 60  # the rest is the kernel's
     assert "inlined in main" in recorded.mprof("annotate", "spin", "--show", "instructions").stdout
     assert costs(recorded.mprof("annotate", "main").stdout, "spin(milli")[0] == 0
     assert costs(recorded.mprof("annotate", "main", "--no-inline").stdout, "spin(milli")[0] > 10
@@ -120,5 +120,5 @@ def test_in_the_browser(recorded):
     terminal.press("BSpace", "BSpace").is_on(re.escape(jump.strip()))
     terminal.press("1").sees("▾Self", " spin ")
     terminal.press("i").sees(r"\[no inlines\]", without=" spin ")
-    terminal.press("i", "g", "a").sees("^ work ", without="no inlines")
+    terminal.press("i", "g").type("/work\r").press("a").sees("^ work ", without="no inlines")
     terminal.quit()

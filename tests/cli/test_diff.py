@@ -152,9 +152,11 @@ def test_real_recordings_at_different_rates(box):
     box.compile("chain.c", "-O1", output="rebuilt")
     box.record("./chain", 200)
     box.record("-e", "task-clock", "-F", 3000, "./rebuilt", 200)
-    box.mprof("diff", "--fail-over", 40)
+    # The filter leaves out [unsampled], which grows by any time that the host takes from this machine.
+    gate = ("diff", "--fail-over", 40, "-S", "hot,warm")
+    box.mprof(*gate)
     box.record("./chain", 600)
-    assert "hot grew by" in box.mprof("diff", "--fail-over", 40, status=1).stderr
+    assert "hot grew by" in box.mprof(*gate, status=1).stderr
 
 
 @pytest.mark.parametrize("option", ["-S", "-d", "--focus"])

@@ -61,7 +61,7 @@ def bare(shared_box, bundle):
 
 def test_it_records_and_reports_with_only_busybox(bare):
     done = bare.shell("mprof report")
-    assert next(line for line in done.stdout.splitlines() if not line.startswith("#")).endswith(" leaf")
+    assert next(line for line in done.stdout.splitlines() if not re.search(r"^#|\[unsampled\]", line)).endswith(" leaf")
     assert not done.stderr
     assert "_start;" in bare.shell("mprof export").stdout
     assert re.search(r"\bret\b", bare.shell("mprof annotate outer").stdout)

@@ -14,7 +14,7 @@ def do_the_main_job(box, prefix):
     shutil.copy(PROGRAMS / "burn.h", box.dir)
     assert box.shell("command -v mprof", env=env).stdout == f"{prefix}/bin/mprof\n"
     report = box.shell("gcc -O2 -g chain.c -o prog; mprof record ./prog; mprof report", env=env).stdout
-    assert next(line for line in report.splitlines() if not line.startswith("#")).endswith(" hot")
+    assert next(line for line in report.splitlines() if not re.search(r"^#|\[unsampled\]", line)).endswith(" hot")
     assert "main;outer;middle;hot " in box.shell("mprof export", env=env).stdout
     assert "addEventListener" in box.shell("mprof export --format svg", env=env).stdout
 
