@@ -25,7 +25,7 @@ step mount $record -a --guest --guestmount mounts -o mount.data chain 400
 ant="-p $(cat ant.pid) --duration 0.7"
 step kallsyms $record $ant --guestkallsyms ant.root/proc/kallsyms --guestmodules ant.root/proc/modules -o kallsyms.data
 step vmlinux $record $ant --guestvmlinux ant.elf --no-names -o vmlinux.data
-step bare $record -a --guest -o bare.data --duration 0.5
+step bare $record -a --guest -o bare.data --duration 1.5
 """
 
 

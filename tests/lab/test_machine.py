@@ -22,15 +22,21 @@ await grep libc /proc/$penned/maps
 both() {
     name=$1
     shift
-    step record-$name $as mprof record -e cpu-clock -F 100 -o ${as:+/tmp/}$name.data "$@"
-    step stat-$name $as mprof stat --json -e cpu-clock "$@"
+    step record-$name $as mprof record -e cpu-clock -F 100 -o ${as:+/tmp/}$name.data $record_for "$@"
+    step stat-$name $as mprof stat --json -e cpu-clock $count_for "$@"
 }
-both all -a --duration 0.5
-both cpu -C 1-2 --duration 0.5
+# The CPUs take turns on one thread of the host, so a counter may start or be read 0.1 s late, or more.
+timed() {
+    record_for="--duration 0.5" count_for="--duration 1.5"
+    both "$@"
+    record_for= count_for=
+}
+timed all -a
+timed cpu -C 1-2
 both uncontrolled -G pen true
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
-both cgroup -G pen --duration 0.5
-both task -p $penned --duration 0.5
+timed cgroup -G pen
+timed task -p $penned
 both offline -C 1 true
 both absent -G nowhere true
 both unplugged -a sh -c 'echo 0 >/sys/devices/system/cpu/cpu2/online; sleep 0.2'
