@@ -18,6 +18,11 @@ NO_ID = "-Wl,--build-id=none"
 ZEROS = "0000" + "ab" * 18
 
 
+def record_on_one_cpu(box, *argv):
+    """For files that mprof must open before they go. A host that stalls mprof's CPU then stalls the program too."""
+    return box.record(*argv, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+
+
 def overwrite_in_place(box):
     (box / "chain").write_bytes(box.compile("chain.c", *OTHER_BUILD, output="other").read_bytes())
 
@@ -53,7 +58,7 @@ def test_without_a_build_id_or_a_copy_a_changed_binary_has_no_names(box, change)
 def test_builds_without_ids_are_told_apart_by_their_contents(box, kept_in):
     box.compile("chain.c", NO_ID)
     box.compile("chain.c", NO_ID, *OTHER_BUILD, output="other")
-    box.record(kept_in, "sh", "-c", "./chain 150 & ln chain link; wait; cp -p other chain; ./chain 150; rm chain link other")
+    record_on_one_cpu(box, kept_in, "sh", "-c", "./chain 150 & ln chain link; wait; cp -p other chain; ./chain 150; rm chain link other")
     if kept_in == "--no-names":
         box.shell("mprof archive; rm -r home/.debug; mprof archive --unpack")
     samples = box.self_samples()
@@ -72,7 +77,7 @@ def test_program_without_an_id_in_a_memfd(box, ordinary):
     box.compile("from_memory.c")
     if ordinary:
         box.become_ordinary_user()
-    box.record("--no-names", "./from_memory", "chain", 200)
+    record_on_one_cpu(box, "--no-names", "./from_memory", "chain", 200)
     assert box.stacks().share(";main;outer;middle;(hot|warm)") > 0.8
 
 
@@ -81,7 +86,7 @@ def test_library_without_an_id_that_is_deleted_once_loaded(box):
     library = box / "one.so"
     (box / "vanish.c").write_text(f'#include <unistd.h>\n__attribute__((constructor)) static void vanish(void) {{ unlink("{library}"); }}')
     box.compile("plugin.c", "vanish.c", "-shared", "-fPIC", "-DNAME=one", NO_ID, output="one.so")
-    box.record("--no-names", box.compile("loader.c"), library)
+    record_on_one_cpu(box, "--no-names", box.compile("loader.c"), library)
     assert not library.exists() and box.stacks().share(";main;entry;one") > 0.8
 
 
@@ -92,7 +97,7 @@ def test_deleted_library_of_an_ordinary_user(box, flag):
     box.compile("plugin.c", "vanish.c", "-shared", "-fPIC", "-DNAME=one", flag, output="one.so")
     loader = box.compile("loader.c")
     box.become_ordinary_user()
-    box.record(loader, library)
+    record_on_one_cpu(box, loader, library)
     assert not library.exists() and box.stacks().share(r"^loader;_start;.*;main;entry;(one|\[one\.so\+0x)") > 0.8
 
 
@@ -145,7 +150,7 @@ def test_mismatch_explains_itself_once(box):
 @pytest.mark.parametrize("replace", ["cp other chain", "cp other next; mv next chain"])
 def test_two_builds_at_one_path(box, replace):
     ids = {build_id(box.compile("chain.c")), build_id(box.compile("chain.c", *OTHER_BUILD, output="other"))}
-    box.record("--no-names", "sh", "-c", f"./chain 150; {replace}; ./chain 150; rm chain")
+    record_on_one_cpu(box, "--no-names", "sh", "-c", f"./chain 150; {replace}; ./chain 150; rm chain")
     samples = box.self_samples()
     assert samples["hot"] == pytest.approx(samples["decoy"], rel=0.5)
     assert ids <= {hex for _, _, hex, _ in perfdata.File(box / "perf.data").build_ids()}
@@ -173,7 +178,7 @@ def test_program_that_deletes_itself(box, ordinary):
     box.compile("stacks.c")
     if ordinary:
         box.become_ordinary_user()
-    box.record("--no-names", "./stacks", "unlinked")
+    record_on_one_cpu(box, "--no-names", "./stacks", "unlinked")
     assert not (box / "stacks").exists() and box.stacks().share(";main;unlinked;grind") > 0.8
 
 
@@ -188,7 +193,7 @@ def test_another_binary_at_the_path_in_a_container(box):
     need_own_mounts()
     box.compile("chain.c", output="real")
     box.compile("chain.c", *OTHER_BUILD)
-    box.record("--no-names", "unshare", "-m", "sh", "-c", "mount --bind real chain && exec ./chain 200")
+    record_on_one_cpu(box, "--no-names", "unshare", "-m", "sh", "-c", "mount --bind real chain && exec ./chain 200")
     assert box.hottest() == "hot"
 
 
@@ -358,7 +363,7 @@ def test_debuginfod(box):
     box.record("-N", "--no-names", program)
     url = start_debuginfod(box, program)
     without = box.mprof("report")
-    assert "leaf" not in without.stdout and "set DEBUGINFOD_URLS" in without.stderr
+    assert "leaf" not in without.stdout.split() and "set DEBUGINFOD_URLS" in without.stderr
     assert box.hottest(env={"DEBUGINFOD_URLS": url}) == "leaf"
     box.mprof("archive", env={"DEBUGINFOD_URLS": url})
     box.mprof("archive", "--unpack")

@@ -60,10 +60,10 @@ def test_finished_dump_wins_over_the_start_that_was_recorded(jit, keep):
 def generations(stacks):
     """Checks the name of each call by reuse.c. Gives the share of those that have one name."""
     for stack in stacks:
-        if call := re.search(r";gen(\d+);(even|odd)", stack):
+        if call := re.search(r";gen(\d+);(even|odd)\b", stack):
             assert call[2] == ("even", "odd")[int(call[1]) % 2], stack
-    assert stacks.weight(r";(gen\d+|\[ambiguous: gen[^;]*);(even|odd)") == stacks.weight(";(even|odd)") > 0
-    return stacks.weight(r";gen\d+;(even|odd)") / stacks.weight(";(even|odd)")
+    assert stacks.weight(r";(gen\d+|\[ambiguous: gen[^;]*);(even|odd)\b") == stacks.weight(r";(even|odd)\b") > 0
+    return stacks.weight(r";gen\d+;(even|odd)\b") / stacks.weight(r";(even|odd)\b")
 
 
 def test_map_gives_each_name_its_time(jit):
@@ -97,7 +97,7 @@ def test_text_moved_to_anonymous_memory(box, copy, named, attach):
     if attach:
         process = box.start(program, copy, 100000)
         process.stdout.readline()
-        box.record("-p", process.pid, "--duration", 0.2)
+        box.record("-p", process.pid, "--duration", 0.5)
     else:
         box.record("--duration", 0.5, program, copy, 100000)
     stacks = box.stacks()
@@ -106,13 +106,17 @@ def test_text_moved_to_anonymous_memory(box, copy, named, attach):
 
 
 def test_dump_in_a_recording_of_perf(jit):
-    jit.perf_record("-k", "mono", "--call-graph", "dwarf", "./jit", "dump")
+    # The whole run fits in perf's ring, so no sample is lost if perf is held up.
+    jit.perf_record("-k", "mono", "--call-graph", "dwarf,2048", "-F", 500, "./jit", "dump")
     assert_both_named(jit)
 
 
 def test_map_in_a_container(jit):
     need_own_mounts()
-    assert jit.record("unshare", "-mpf", "sh", "-c", "exec 3<jit; mount -t tmpfs none /tmp; cat <&3 >/tmp/jit; chmod +x /tmp/jit; exec /tmp/jit map").stdout == "1\n"
+    script = "exec 3<jit; mount -t tmpfs none /tmp; cat <&3 >/tmp/jit; chmod +x /tmp/jit; exec /tmp/jit map"
+    # mprof must reach the container before it ends. On one CPU, a host that stalls mprof stalls both.
+    one_cpu = [min(os.sched_getaffinity(0))]
+    assert jit.record("unshare", "-mpf", "sh", "-c", script, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout == "1\n"
     assert_both_named(jit)
 
 

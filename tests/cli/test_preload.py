@@ -78,6 +78,7 @@ def test_a_header_that_grows_after_the_samples_still_counts(box, threads):
 def test_a_file_opened_for_unwinding_is_let_go_with_its_id(box):
     box.compile("chain.c")
     box.compile("chain.c", "-Dhot=decoy", output="other")
-    box.perf_record("--call-graph", "dwarf", "-F", "500", "sh", "-c", "./chain 300; mv other chain; ./chain 1")
+    # The whole run fits in perf's ring, so the second mapping is not lost if perf is held up.
+    box.perf_record("--call-graph", "dwarf,2048", "-F", "500", "sh", "-c", "./chain 300; mv other chain; ./chain 1")
     stacks = box.stacks()
     assert stacks.share("decoy") < 0.1 and stacks.share(r"\[chain\+0x") > 0.8
