@@ -1,7 +1,6 @@
 /* mprof top: samples a target, and shows a profile that updates as it runs. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "cmd/shared_options.h"
@@ -129,7 +128,6 @@ static int sample_and_show(void)
 	bool browse = !request.stdio && browser_is_usable();
 	AUTO_CLOSE int nowhere = browse ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 	AUTO(capture_drop) struct capture *capture = NULL;
-	sigset_t screen_signals;
 	struct error *err = capture_open(
 		&(struct capture_options){ &request.target, &request.how.events,
 					   request.how.sampling, &request.live.profile.search,
@@ -139,11 +137,6 @@ static int sample_and_show(void)
 
 	if (err)
 		return log_error(err);
-	/* Only the thread that draws may take these. */
-	sigemptyset(&screen_signals);
-	sigaddset(&screen_signals, SIGTSTP);
-	sigaddset(&screen_signals, SIGWINCH);
-	pthread_sigmask(SIG_BLOCK, &screen_signals, NULL);
 	err = capture_start(capture);
 	if (err) {
 		log_error(err);
@@ -152,7 +145,6 @@ static int sample_and_show(void)
 
 	struct live_profile *live = live_profile_start(capture, &request.live);
 
-	pthread_sigmask(SIG_UNBLOCK, &screen_signals, NULL);
 	if (browse)
 		browse_live_profile(live, &request.browser);
 	else

@@ -2,8 +2,6 @@
 
 import re
 import shlex
-import signal
-from pathlib import Path
 
 from harness import need, wait_until
 
@@ -55,18 +53,6 @@ class Terminal:
         tty = self.tmux("display", "-p", "#{pane_tty}").strip()
         wait_until(lambda: self.box.run("stty", "-F", tty, "size").stdout == f"{height} {width}\n", "the new size")
         return self
-
-    def suspend(self):
-        """Presses Ctrl-Z once a redraw is over, since curses ignores it during one."""
-        shell = self.tmux("display", "-p", "#{pane_pid}").strip()
-        foreground = Path(f"/proc/{shell}/stat").read_text().split()[7]
-
-        def is_caught():
-            caught = re.search(r"SigCgt:\s+(\w+)", Path(f"/proc/{foreground}/status").read_text())[1]
-            return int(caught, 16) & 1 << signal.SIGTSTP - 1
-
-        wait_until(is_caught, "the redraw to end")
-        return self.press("C-z")
 
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", *options)

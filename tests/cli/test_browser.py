@@ -201,7 +201,7 @@ def test_the_terminal_is_restored(app):
     need_prompt_signals()
     terminal = Terminal(app)
     terminal.type("before=$(stty -g)\r").run("report").sees("200 samples")
-    terminal.suspend().sees("Stopped")
+    terminal.press("C-z").sees("Stopped")
     assert terminal.is_restored()
     terminal.type("fg\r").sees("▾Self")
     terminal.press("2").sees("Top down")

@@ -42,7 +42,7 @@ def test_without_a_target_it_watches_the_user_s_own_processes(box):
     box.become_ordinary_user()
     if box.run("unshare", "-cpf", "--mount-proc", "true", status=None).returncode:
         pytest.skip("needs user namespaces")
-    script = f"{program} 500 & mprof top -d 0.1 --duration 0.5 -s comm"
+    script = f"{program} {FOREVER} & mprof top -d 0.1 --duration 0.5 -s comm"
     assert " chain\n" in box.run("unshare", "-cpf", "--mount-proc", "sh", "-c", script).stdout
 
 
@@ -54,7 +54,7 @@ def test_errors(box):
 def test_in_the_browser(box):
     box.compile("chain.c")
     terminal = Terminal(box).run("top", *QUICKLY, "sh", "-c", f"echo $$ >pid; echo noise; exec ./chain {FOREVER}")
-    terminal.sees("live: sh", r"[5-9]\d\.\d+% +\S+% .* hot ", r"\d\d samples", without="noise")
+    terminal.sees("live: sh", r"([5-9]\d|100)\.\d+% +\S+% .* hot ", r"\d\d samples", without="noise")
     terminal.press("p").sees("PAUSED")
     paused = terminal.sees(r"\S+ samples?")[0]
     for key, text in (("2", "middle"), ("3", "▏hot"), ("4", r"chain \d+"), ("1", "▾Self"), ("a", "BURN")):
@@ -65,6 +65,14 @@ def test_in_the_browser(box):
     terminal.type("clear; fg; echo status=$?\r").sees("live: sh")
     terminal.quit()
     assert not is_running((box / "pid").read_text().strip())
+
+
+def test_a_paused_browser_follows_the_terminal_s_size(box):
+    terminal = Terminal(box, (100, 24)).run("top", *QUICKLY, box.compile("chain.c"), FOREVER)
+    terminal.sees("live: chain")
+    terminal.press("p").sees("PAUSED")
+    terminal.resize(140, 24).sees(r"\A.{130}")
+    terminal.quit()
 
 
 @pytest.mark.parametrize("milliseconds, state", [(FOREVER, "live"), (100, "ended")])

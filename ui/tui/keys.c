@@ -5,6 +5,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "ui/tui/screen.h"
+
 #define CONTROL(letter) ((letter)&0x1f)
 
 enum {
@@ -118,9 +120,13 @@ struct input input_read(int milliseconds)
 {
 	if (unread_mouse.len)
 		return read_mouse();
-	timeout(milliseconds);
+	timeout(0);
 	int key = getch();
 
+	if (key == ERR) {
+		screen_await_input(milliseconds);
+		key = getch();
+	}
 	if (key == ERR)
 		return (struct input){ isatty(STDIN_FILENO) ? ACTION_NONE : ACTION_QUIT };
 	if (key == KEY_BACKSPACE || key == DELETE)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <term.h>
@@ -64,7 +65,7 @@ static const int fatal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, 
 static struct {
 	SCREEN *screen;
 	bool unicode, colours;
-	struct sigaction previous[ARRAY_SIZE(fatal_signals)], on_suspend;
+	struct sigaction previous[ARRAY_SIZE(fatal_signals)];
 } terminal;
 
 bool screen_is_usable(void)
@@ -95,12 +96,27 @@ static void restore_and_die(int number)
 	raise(number);
 }
 
-/* Curses' own handler spoils errno for the code that it interrupts. */
+static void set_blocked(int number, bool blocked)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	pthread_sigmask(blocked ? SIG_BLOCK : SIG_UNBLOCK, &only, NULL);
+}
+
+/* Curses has a handler of its own, but then ignores a Ctrl-Z that comes during a redraw. */
 static void suspend(int number)
 {
 	int saved = errno;
 
-	terminal.on_suspend.sa_handler(number);
+	endwin();
+	signal(number, SIG_DFL);
+	raise(number);
+	set_blocked(number, false); /* mprof stops here */
+	set_blocked(number, true);
+	signal(number, suspend);
+	doupdate();
 	errno = saved;
 }
 
@@ -131,12 +147,11 @@ void screen_open(void)
 	/* Otherwise curses would believe these over the terminal, even after a resize. */
 	unsetenv("LINES");
 	unsetenv("COLUMNS");
+	set_blocked(SIGTSTP, true); /* until the first screen is shown */
+	set_blocked(SIGWINCH, true);
+	if (signal(SIGTSTP, suspend) == SIG_IGN)
+		signal(SIGTSTP, SIG_IGN);
 	terminal.screen = newterm(NULL, stdout, stdin);
-	sigaction(SIGTSTP, NULL, &terminal.on_suspend);
-	if (terminal.on_suspend.sa_handler != SIG_IGN && terminal.on_suspend.sa_handler != SIG_DFL)
-		sigaction(SIGTSTP,
-			  &(struct sigaction){ .sa_handler = suspend, .sa_flags = SA_RESTART },
-			  NULL);
 	cbreak();
 	noecho();
 	nonl();
@@ -150,9 +165,8 @@ void screen_open(void)
 
 void screen_close(void)
 {
-	restore();
-	/* Curses' handler would bring back a screen that is gone. */
 	signal(SIGTSTP, SIG_DFL);
+	restore();
 	delscreen(TAKE(terminal.screen));
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &terminal.previous[i], NULL);
@@ -185,7 +199,20 @@ void screen_erase(void)
 
 void screen_show(void)
 {
+	set_blocked(SIGTSTP, true);
 	refresh();
+	set_blocked(SIGTSTP, false);
+}
+
+/* SIGWINCH is let in only here, as curses would miss one that came just before its own wait. */
+void screen_await_input(int milliseconds)
+{
+	struct timespec limit = { milliseconds / 1000, milliseconds % 1000 * NSEC_PER_MSEC };
+	sigset_t mask;
+
+	pthread_sigmask(SIG_SETMASK, NULL, &mask);
+	sigdelset(&mask, SIGWINCH);
+	ppoll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, milliseconds < 0 ? NULL : &limit, &mask);
 }
 
 void screen_invalidate(void)

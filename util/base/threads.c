@@ -1,6 +1,7 @@
 #include "util/base/threads.h"
 
 #include <errno.h>
+#include <signal.h>
 
 struct thread_launch {
 	enum thread_role role;
@@ -23,8 +24,14 @@ struct error *thread_start(pthread_t *thread, enum thread_role role, void (*run)
 			   void *context)
 {
 	struct thread_launch *launch = NEW(struct thread_launch, role, run, context);
+	sigset_t for_the_screen, mask;
 
+	sigemptyset(&for_the_screen);
+	sigaddset(&for_the_screen, SIGTSTP);
+	sigaddset(&for_the_screen, SIGWINCH);
+	pthread_sigmask(SIG_BLOCK, &for_the_screen, &mask);
 	errno = pthread_create(thread, NULL, run_in_role, launch);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	if (!errno)
 		return NULL;
 

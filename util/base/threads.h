@@ -4,6 +4,7 @@
  *
  * While mprof measures, the signal thread takes every signal that is sent to it. Otherwise those
  * have their default effect, except that the browser first restores the terminal (ui/tui/screen.c).
+ * SIGTSTP and SIGWINCH go only to the main thread, which draws.
  * A fault is handled by the thread that made it: SIGBUS from a mapped file that shrank (file.h),
  * and SIGSEGV or SIGFPE inside guard_call().
  */
