@@ -207,7 +207,7 @@ A runtime may put new code where it has freed old code. A jitdump says when it d
 not, so *record* and *top* note when each line is written. Where the time is not known, a name that
 could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
 
-- in the moment between two of mprof's looks at the map, at most 20 ms on an idle machine;
+- for a few milliseconds around the line's writing, or up to 20 ms while the map keeps growing;
 - while the line was in the runtime's buffer. But a line that is still there when recording ends
   is not seen at all, and the older name stays;
 - throughout a recording in which the map was written anew, as *jcmd* does. *top* instead

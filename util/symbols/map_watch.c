@@ -107,6 +107,22 @@ static void copy_contents(struct map_watch *watch, const struct stat *status)
 		error_free(file_read_fd(fd, watch->name, UINT32_MAX, &watch->text));
 }
 
+/*
+ * The scheduler does not count the time that a host takes to wake a virtual CPU. The file's date
+ * shows such a delay, as it is before the last write, but seldom by more than two ticks.
+ */
+static u64 confirm_by_date(u64 quiet_until, const struct stat *status)
+{
+	u64 clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
+	u64 written_at = nanoseconds_of(status->st_mtim) - clock_offset;
+	struct timespec tick;
+
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	if (written_at + 2 * nanoseconds_of(tick) < quiet_until)
+		return 0;
+	return MIN(quiet_until, written_at);
+}
+
 /* `quiet_until` is a time up to which the map is known not to have grown since the last look. */
 static void look(struct map_watch *watch, u64 quiet_until)
 {
@@ -124,7 +140,7 @@ static void look(struct map_watch *watch, u64 quiet_until)
 	struct map_batch batch = { watch->text.len, .by = clock_now(CLOCK_MONOTONIC) };
 
 	if (batches->len)
-		batch.after = MAX(quiet_until, watch->looked_at);
+		batch.after = MAX(confirm_by_date(quiet_until, &status), watch->looked_at);
 	if (!batches->len || batch.end > vec_last(batches).end)
 		vec_push(batches, batch);
 	watch->inode = status.st_ino;
