@@ -49,6 +49,13 @@ def true_times(printed):
     return {name: int(time) for name, time in map(str.split, printed.splitlines())}
 
 
+def record_known(box, *command):
+    """What the program printed, and the time that the host took meanwhile."""
+    before = known_times.stolen()
+    printed = box.mprof("record", *command).stdout
+    return printed, known_times.stolen() - before
+
+
 def test_the_default_event_is_the_clock_even_with_a_pmu(box, chain):
     target = box.start(chain, 600_000)
     for what in ([chain, 10], ["-p", target.pid, "true"], ["-t", target.pid, "true"]):
@@ -62,9 +69,9 @@ def test_the_default_event_is_the_clock_even_with_a_pmu(box, chain):
 @pytest.mark.parametrize("order", ["in turn", "together"])
 def test_every_part_is_within_three_points_of_the_truth(box, known, user, order):
     become(box, user)
-    printed = box.mprof("record", known, 400, order).stdout
+    printed, stolen = record_known(box, known, 400, order)
     errors = known_times.errors(printed, box.mprof("export", "--format", "folded").stdout)
-    assert max(map(abs, errors.values())) < 3, errors
+    assert max(map(abs, errors.values())) < 3 + 100 * stolen / sum(true_times(printed).values()), errors
 
 
 @for_each_user
@@ -75,7 +82,9 @@ def test_a_spawner_deep_in_the_tree_keeps_its_samples(box, known, user, event):
     become(box, user)
     cpu = min(os.sched_getaffinity(0))
     printed = box.record("-e", event, "-F", 999, "sh", "-c", f"taskset -c {cpu} {known} 300; true", env=env).stdout
-    assert box.stacks().weight("^spawner;.*;spawner_work") > 0.7 * true_times(printed)["spawner"]
+    # Only root has samples of the time that starting the children takes in the kernel.
+    least = 0.7 if user == "root" else 0.5
+    assert box.stacks().weight("^spawner;.*;spawner_work") > least * true_times(printed)["spawner"]
 
 
 def test_the_unsampled_share_of_cycles_is_given(box, chain):
@@ -91,7 +100,8 @@ def test_short_threads_get_real_stacks_with_right_weights(box, known, user):
     become(box, user)
     truth = true_times(box.mprof("record", known, 300).stdout)
     stacks = box.stacks()
-    assert 0.5 < stacks.weight("^short;.*;short_work") / truth["short"] < 1.05
+    # They spin for 300 ms in all. Their true time also has their starts and exits, whose cost varies.
+    assert 0.5 * 300e6 < stacks.weight("^short;.*;short_work") < 1.05 * truth["short"]
     # Periods differ, or each of these threads would be sampled at the same age.
     raised = {period for period in periods(box, "short") if period < 1_000_000}
     assert len(raised) > 4 and 250_000 <= min(raised) and max(raised) <= 500_000
@@ -112,10 +122,11 @@ def test_threads_that_only_switch_are_timed_too(box, user):
     """They switch too often for SWITCH records, and most of their time is the kernel's."""
     program = box.compile("ping_pong.c", "-pthread")
     become(box, user)
-    printed = box.mprof("record", program, 700).stdout
+    printed, stolen = record_known(box, program, 700)
+    total = sum(true_times(printed).values())
     errors = known_times.errors(printed, box.mprof("export", "--format", "folded").stdout)
-    assert max(map(abs, errors.values())) < 6, errors
-    assert box.stacks().weight() == pytest.approx(sum(true_times(printed).values()), rel=0.1)
+    assert max(map(abs, errors.values())) < 6 + 100 * stolen / total, errors
+    assert box.stacks().weight() == pytest.approx(total, abs=0.1 * total + stolen)
 
 
 def test_an_attached_process_s_switches_count(box):
@@ -124,8 +135,12 @@ def test_an_attached_process_s_switches_count(box):
     wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) == 3, "its threads")
     used = lambda: sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{target.pid}/task").glob("*/schedstat"))
     before = used()
-    box.mprof("record", "-p", target.pid, "--duration", 2)
-    assert 0.85 < box.stacks().weight() / (used() - before) < 1.1
+    # The command's readings fall within the recording, and the test's own fall around it.
+    read = f"echo $(cut -d' ' -f1 /proc/{target.pid}/task/*/schedstat)"
+    readings = box.mprof("record", "-p", target.pid, "sh", "-c", f"{read}; sleep 2; {read}").stdout
+    around = used() - before
+    first, last = (sum(map(int, line.split())) for line in readings.splitlines())
+    assert 0.9 * (last - first) < box.stacks().weight() < 1.1 * around
 
 
 def test_mprof_itself_is_not_sampled_after_a_delay(box, chain):
@@ -150,13 +165,15 @@ def hidden(shared_box, known):
     """A recording in which one thread's time is all in the kernel, where this user may not look."""
     box = shared_box
     box.become_ordinary_user()
-    box.truth = true_times(box.mprof("record", known, 300).stdout)
+    printed, box.stolen = record_known(box, known, 300)
+    box.truth = true_times(printed)
     return box
 
 
 def test_hidden_kernel_time_is_a_row_with_no_samples(hidden):
     [row] = [row for row in hidden.events("-s", "comm,sym")[0]["rows"] if (row["comm"], row["sym"]) == ("kernel", "[unsampled]")]
-    assert row["samples"] == 0 and row["period"] == pytest.approx(hidden.truth["kernel"], rel=0.2)
+    assert row["samples"] == 0
+    assert 0.8 * hidden.truth["kernel"] < row["period"] < 1.2 * hidden.truth["kernel"] + hidden.stolen
     assert hidden.stacks()["kernel;[unsampled]"] == row["period"]
     assert re.search(r"% of the time has no sample, .* in the kernel, which takes sudo", header(hidden))
     assert "[unsampled]" in hidden.mprof("export", "--format", "svg").stdout
@@ -196,7 +213,7 @@ def test_an_attached_process_s_kernel_time_counts_from_the_attach(box):
 
 def test_top_shows_it_too(box):
     box.become_ordinary_user()
-    top = box.mprof("top", "-d", 0.1, "--duration", 0.5, "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k")
+    top = box.mprof("top", "-d", 0.1, "--duration", 1, "dd", "if=/dev/urandom", "of=/dev/null", "bs=64k")
     assert len(re.findall(r"^ *(9\d|100)\.\d+% .* dd .* \[unsampled\]$", top.stdout, re.M)) > 1
 
 
@@ -316,7 +333,10 @@ def test_a_daemon_is_pointed_out(box, chain):
 
 @pytest.mark.parametrize("linux", [None, "5.10"])
 def test_names_are_right_again_after_mappings_are_lost(box, linux):
-    libraries = [box.compile("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", output=f"{name}.so") for name in ("first", "other")]
+    for name in ("first", "other"):
+        box.compile("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", output=f"{name}.so")
+    # The file holds the command line too, so only a mapping may have the whole path.
+    libraries = ["./first.so", "./other.so"]
     # On one CPU, since an old kernel tells of a loss only with the next record in the same ring.
     on_one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
     recorder = box.start(box.binary, "record", "-m", "256K", *on_one_cpu, box.compile("reloader.c"), *libraries,
@@ -328,10 +348,10 @@ def test_names_are_right_again_after_mappings_are_lost(box, linux):
     print(file=recorder.stdin, flush=True)
     recorder.stdout.readline()
     recorder.send_signal(signal.SIGCONT)
-    wait_until(lambda: b"other.so" in (box / "perf.data").read_bytes(), "the mappings to be read again")
+    wait_until(lambda: bytes(box / "other.so") in (box / "perf.data").read_bytes(), "the mappings to be read again")
     assert "mappings were lost" in recorder.communicate("\n")[1]
     stacks = box.stacks()
-    assert stacks.weight(";main;run_second;entry;other") > 300e6 and not stacks.weight(";first")
+    assert stacks.weight(";main;run_second;entry;other") > 300e6 and not stacks.weight(";first(;|$)")
     assert "mappings were lost" in header(box)
     # Thousands of mappings were lost, but only as many samples as there was time for.
     assert ("Up to" in header(box)) == bool(linux)

@@ -79,8 +79,10 @@ def test_recording_goes_on_after_a_signal_that_the_workload_handles(box):
 
 def test_ctrl_c_is_the_workload_s_however_often(box):
     box.compile("signals.c")
-    terminal = Terminal(box).run("record", "./signals")
-    terminal.type("\r")
+    terminal = Terminal(box).run("record", "sh", "-c", "echo pid=$$.; exec ./signals")
+    status = Path("/proc", terminal.sees(r"pid=(\d+)\.")[1], "status")
+    caught = lambda: int(status.read_text().partition("SigCgt:")[2].split()[0], 16)
+    wait_until(lambda: caught() >> (signal.SIGRTMIN - 1) & 1, "its last handler")
     wait_until((box / "perf.data").exists, "the recording")
     for count in range(1, 4):
         terminal.press("C-c").type("\r")
