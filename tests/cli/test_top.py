@@ -60,9 +60,10 @@ def test_in_the_browser(box):
     for key, text in (("2", "middle"), ("3", "▏hot"), ("4", r"chain \d+"), ("1", "▾Self"), ("a", "BURN")):
         terminal.press(key).sees(text, re.escape(paused))
     terminal.press("p").sees("live: sh", "BURN", without=" " + re.escape(paused))
-    terminal.press("C-z").sees("Stopped")
-    assert terminal.is_restored()
-    terminal.type("clear; fg; echo status=$?\r").sees("live: sh")
+    for _ in range(5):
+        terminal.press("C-z").sees("Stopped")
+        assert terminal.is_restored()
+        terminal.type("clear; fg; echo status=$?\r").sees("live: sh", without="Stopped")
     terminal.quit()
     assert not is_running((box / "pid").read_text().strip())
 

@@ -1,7 +1,6 @@
 #include "ui/tui/screen.h"
 
 #include <curses.h>
-#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <poll.h>
@@ -66,6 +65,7 @@ static struct {
 	SCREEN *screen;
 	bool unicode, colours;
 	struct sigaction previous[ARRAY_SIZE(fatal_signals)];
+	volatile sig_atomic_t must_suspend;
 } terminal;
 
 bool screen_is_usable(void)
@@ -106,18 +106,21 @@ static void set_blocked(int number, bool blocked)
 }
 
 /* Curses has a handler of its own, but then ignores a Ctrl-Z that comes during a redraw. */
-static void suspend(int number)
+static void ask_to_suspend(int number)
 {
-	int saved = errno;
+	terminal.must_suspend = true;
+}
 
+static void suspend(void)
+{
+	terminal.must_suspend = false;
 	endwin();
-	signal(number, SIG_DFL);
-	raise(number);
-	set_blocked(number, false); /* mprof stops here */
-	set_blocked(number, true);
-	signal(number, suspend);
+	signal(SIGTSTP, SIG_DFL);
+	raise(SIGTSTP);
+	set_blocked(SIGTSTP, false); /* mprof stops here */
+	set_blocked(SIGTSTP, true);
+	signal(SIGTSTP, ask_to_suspend);
 	doupdate();
-	errno = saved;
 }
 
 static void choose_colours(void)
@@ -147,9 +150,9 @@ void screen_open(void)
 	/* Otherwise curses would believe these over the terminal, even after a resize. */
 	unsetenv("LINES");
 	unsetenv("COLUMNS");
-	set_blocked(SIGTSTP, true); /* until the first screen is shown */
+	set_blocked(SIGTSTP, true);
 	set_blocked(SIGWINCH, true);
-	if (signal(SIGTSTP, suspend) == SIG_IGN)
+	if (signal(SIGTSTP, ask_to_suspend) == SIG_IGN)
 		signal(SIGTSTP, SIG_IGN);
 	terminal.screen = newterm(NULL, stdout, stdin);
 	cbreak();
@@ -165,8 +168,9 @@ void screen_open(void)
 
 void screen_close(void)
 {
-	signal(SIGTSTP, SIG_DFL);
 	restore();
+	signal(SIGTSTP, SIG_DFL);
+	set_blocked(SIGTSTP, false);
 	delscreen(TAKE(terminal.screen));
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &terminal.previous[i], NULL);
@@ -199,20 +203,21 @@ void screen_erase(void)
 
 void screen_show(void)
 {
-	set_blocked(SIGTSTP, true);
 	refresh();
-	set_blocked(SIGTSTP, false);
 }
 
-/* SIGWINCH is let in only here, as curses would miss one that came just before its own wait. */
+/* These signals are let in only here, so that none is missed by coming just before the wait. */
 void screen_await_input(int milliseconds)
 {
 	struct timespec limit = { milliseconds / 1000, milliseconds % 1000 * NSEC_PER_MSEC };
 	sigset_t mask;
 
 	pthread_sigmask(SIG_SETMASK, NULL, &mask);
+	sigdelset(&mask, SIGTSTP);
 	sigdelset(&mask, SIGWINCH);
 	ppoll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, milliseconds < 0 ? NULL : &limit, &mask);
+	if (terminal.must_suspend)
+		suspend();
 }
 
 void screen_invalidate(void)

@@ -50,7 +50,7 @@ void screen_erase(void);
 void screen_show(void);
 /* Makes the next screen_show() send everything again. */
 void screen_invalidate(void);
-/* Waits for a key, a resize or the end of that time. A negative time has no end. */
+/* Waits for a key or a resize, for at most that time unless it is negative. Obeys Ctrl-Z. */
 void screen_await_input(int milliseconds);
 
 /* Writes along a row, and never past `end`. */
