@@ -54,7 +54,7 @@ def test_workload_may_handle_the_signal(box):
 @pytest.mark.parametrize("options", [(), ("-z",)])
 def test_killed_recorder(box, options):
     recorder, workload = start_recording(box, *options, "./chain", 600_000)
-    wait_until(lambda: box.self_samples("--no-inline")["hot"] > 200, "samples to outweigh the program's start")
+    wait_until(lambda: box.self_samples("--no-inline").get("hot", 0) > 200, "samples to outweigh the program's start")
     assert "still being written" in box.mprof("report").stderr
     os.killpg(recorder.pid, signal.SIGKILL)
     recorder.wait()
