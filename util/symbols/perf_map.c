@@ -77,7 +77,7 @@ static u64 earliest_use(const struct perf_map *map, const map_batch_vec *batches
 	const struct map_batch *previous = batch - 1;
 	bool was_buffered = !is_line_end(map, previous->end) || !is_line_end(map, batch->end) ||
 			    (batch->end - previous->end) % STDIO_BUFFER_SIZE == 0 ||
-			    batch->after + EXIT_TIME > ran_until;
+			    batch->by + EXIT_TIME > ran_until;
 
 	return was_buffered ? previous->by : batch->after;
 }
