@@ -207,7 +207,8 @@ A runtime may put new code where it has freed old code. A jitdump says when it d
 not, so *record* and *top* note when each line is written. Where the time is not known, a name that
 could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
 
-- for a few milliseconds around the line's writing, or up to 20 ms while the map keeps growing;
+- for a few milliseconds around the line's writing, or up to 20 ms while the map keeps growing. On a
+  busy machine it can be longer;
 - while the line was in the runtime's buffer. But a line that is still there when recording ends
   is not seen at all, and the older name stays;
 - throughout a recording in which the map was written anew, as *jcmd* does. *top* instead
