@@ -20,6 +20,10 @@ enum style {
 	STYLE_BETTER,
 	STYLE_MATCH,
 	STYLE_RANGE,
+	/* Bars and strips, in the order of enum thread_state. */
+	STYLE_RUNNING,
+	STYLE_BLOCKED,
+	STYLE_RUNNABLE,
 	/* Names, in the order of enum code_kind. */
 	STYLE_USER,
 	STYLE_KERNEL,
@@ -31,7 +35,9 @@ enum style {
 	STYLE_BOX_NEUTRAL = STYLE_BOX + 4 * BOX_SHADES,
 	STYLE_BOX_WORSE,
 	STYLE_BOX_BETTER = STYLE_BOX_WORSE + BOX_SHADES,
-	STYLE_COUNT = STYLE_BOX_BETTER + BOX_SHADES
+	/* Boxes of wall-clock time, in the order of enum thread_state. */
+	STYLE_BOX_STATE = STYLE_BOX_BETTER + BOX_SHADES,
+	STYLE_COUNT = STYLE_BOX_STATE + 3 * BOX_SHADES
 };
 
 /* Whether stdin and stdout are a terminal that can show the browser. */
