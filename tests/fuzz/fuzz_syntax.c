@@ -1,6 +1,6 @@
 /* What users type: events, probes and time ranges. */
 #include "tests/fuzz/support.h"
-#include "util/base/text.h"
+#include "util/base/shorten.h"
 #include "util/events/events.h"
 #include "util/probe/syntax.h"
 #include "util/profile/filter.h"
@@ -20,6 +20,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	error_free(probe_parse(text, &filter.strings, &(struct probe_spec){ 0 }));
 	error_free(probe_parse_range(text, &filter.strings, &(struct probe_point){ 0 }));
 	error_free(filter_add_times(&filter, text));
-	text_add_shortened(&shortened, text_intern_safe(&filter.strings, text), size / 2);
+	name_add_shortened(&shortened, text_intern_safe(&filter.strings, text), size / 2);
 	return 0;
 }

@@ -76,21 +76,6 @@ TEST(safe_text_has_no_control_characters)
 	assert_ptr_equal(arena_intern(&arena, "same"), text_intern_safe(&arena, "same"));
 }
 
-TEST(shortened_names_fit_and_keep_the_function)
-{
-	const char *name =
-		"std::vector<std::pair<int, long>, std::allocator<int> >::\xe6\x97\xa5::emplace_back<int>";
-
-	for (size_t width = 0; width < 90; width++) {
-		AUTO_VEC struct buffer out = { 0 };
-		size_t used = text_add_shortened(&out, name, width);
-
-		assert_int_equal(used, text_width(buffer_text(&out)));
-		assert_true(used <= width);
-		assert_true(width < 20 || strstr(buffer_text(&out), "emplace_back"));
-	}
-}
-
 TEST(numbers_are_read_as_people_type_them)
 {
 	AUTO_VEC u32_vec list = { 0 };

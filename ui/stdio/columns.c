@@ -1,5 +1,7 @@
 #include "ui/stdio/columns.h"
 
+#include "util/base/shorten.h"
+
 enum {
 	LEAST_NAME_WIDTH = 16
 };
@@ -47,7 +49,7 @@ void text_line_add_name(struct text_line *line, const char *name)
 
 	size_t used = text_width(buffer_text(&line->text));
 
-	text_add_shortened(&line->text, name, MAX(line->width, used + LEAST_NAME_WIDTH) - used);
+	name_add_shortened(&line->text, name, MAX(line->width, used + LEAST_NAME_WIDTH) - used);
 }
 
 void text_line_add_row(struct text_line *line, const struct columns *columns,
@@ -62,7 +64,7 @@ void text_line_add_row(struct text_line *line, const struct columns *columns,
 			continue;
 		}
 
-		size_t used = text_add_shortened(&line->text, text,
+		size_t used = name_add_shortened(&line->text, text,
 						 line->width ? column->width : SIZE_MAX);
 
 		buffer_fill(&line->text, ' ',

@@ -8,7 +8,6 @@
 
 enum {
 	DETAIL_ROWS = 2,
-	SHORTEST_LABEL = 24,
 	WHEEL_ROWS = 3
 };
 
@@ -140,18 +139,6 @@ static const char *edge_of(enum style style)
 	return style >= STYLE_BOX ? edges[(style - STYLE_BOX) / BOX_SHADES] : "|";
 }
 
-/* Where there is little room, the function's own name says more than its scopes do. */
-static void add_label(struct pen *pen, enum style style, const char *text)
-{
-	AUTO_VEC struct buffer label = { 0 };
-
-	text_add_shortened(&label, text, MAX(pen_room(pen), SHORTEST_LABEL));
-	text = buffer_text(&label);
-	while ((int)text_width(text) > pen_room(pen) && strstr(text, "::"))
-		text = strstr(text, "::") + 2;
-	pen_put(pen, style, text + (starts_with(text, "..") ? 2 : 0));
-}
-
 static void draw_box(const struct flame *self, struct browser *browser, const struct box *box)
 {
 	const struct graph *graph = browser->graph;
@@ -165,7 +152,7 @@ static void draw_box(const struct flame *self, struct browser *browser, const st
 		style = STYLE_BOX_NEUTRAL;
 	pen_put(&pen, style, box->call == self->cursor ? glyph("▶", ">") : edge_of(style));
 	if (pen_room(&pen) > 3)
-		add_label(&pen, style, text);
+		pen_name(&pen, style, text, pen_room(&pen));
 	pen_repeat(&pen, style, screen_has_colours() ? " " : "_", pen_room(&pen));
 }
 

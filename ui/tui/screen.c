@@ -9,7 +9,7 @@
 #include <term.h>
 #include <unistd.h>
 
-#include "util/base/text.h"
+#include "util/base/shorten.h"
 
 enum {
 	OWN = -1,         /* the terminal's own colour */
@@ -285,11 +285,18 @@ void pen_repeat(struct pen *pen, enum style style, const char *text, int count)
 	pen_put(pen, style, buffer_text(&run));
 }
 
+static const char *sought = "";
+
+void screen_seek(const char *text)
+{
+	sought = text;
+}
+
 void pen_name(struct pen *pen, enum style style, const char *name, int width)
 {
 	AUTO_VEC struct buffer text = { 0 };
 
-	text_add_shortened(&text, name, MIN(MAX(width, 0), pen_room(pen)));
+	name_add_showing(&text, name, sought, MIN(MAX(width, 0), pen_room(pen)));
 	pen_put(pen, style, buffer_text(&text));
 }
 

@@ -79,6 +79,8 @@ static inline int pen_room(const struct pen *pen)
 void pen_put(struct pen *pen, enum style style, const char *text);
 void pen_printf(struct pen *pen, enum style style, const char *format, ...) PRINTF(3, 4);
 void pen_repeat(struct pen *pen, enum style style, const char *text, int count);
+/* Until the next call, a name that has this text shows it, however much it is shortened. */
+void screen_seek(const char *text);
 /* A name, shortened to `width` columns, and with pen_cell() padded to them. */
 void pen_name(struct pen *pen, enum style style, const char *name, int width);
 void pen_cell(struct pen *pen, enum style style, const char *name, int width);

@@ -7,7 +7,6 @@
 #include <wchar.h>
 
 #define BLANKS " \t\r\n"
-#define ELLIPSIS ".."
 #define ELLIPSIS_WIDTH (sizeof(ELLIPSIS) - 1)
 
 bool ends_with(const char *text, const char *suffix)
@@ -217,51 +216,6 @@ size_t text_add_clipped(struct buffer *out, const char *text, size_t width)
 	buffer_add(out, text, end - text);
 	buffer_add_text(out, mark ? ELLIPSIS : "");
 	return used + (mark ? ELLIPSIS_WIDTH : 0);
-}
-
-/* Copies a name without what lies more than `depth` levels inside angle brackets. */
-static void elide_templates(struct buffer *out, const char *name, int depth)
-{
-	int level = 0;
-
-	out->len = 0;
-	for (const char *at = name; *at; at++) {
-		if (starts_with(at, "operator") || starts_with(at, "->")) {
-			size_t length = *at == '-' ? 2 : 8 + strspn(at + 8, "<>=-");
-
-			buffer_add(out, at, level <= depth ? length : 0);
-			at += length - 1;
-			continue;
-		}
-		level -= *at == '>' && level;
-		if (level <= depth)
-			vec_push(out, *at);
-		if (*at == '<' && level++ == depth)
-			buffer_add_text(out, ELLIPSIS);
-	}
-}
-
-size_t text_add_shortened(struct buffer *out, const char *name, size_t width)
-{
-	AUTO_VEC struct buffer shorter = { 0 };
-	const char *text = name;
-
-	for (int depth = 1; depth >= 0 && text_width(text) > width; depth--) {
-		elide_templates(&shorter, name, depth);
-		text = buffer_text(&shorter);
-	}
-	size_t columns = text_width(text);
-
-	if (columns <= width || !strstr(text, "::") || width < 4 * ELLIPSIS_WIDTH)
-		return text_add_clipped(out, text, width);
-
-	const char *tail = text;
-
-	for (const char *scope;
-	     (scope = strstr(tail, "::")) && columns - (tail - text) + ELLIPSIS_WIDTH > width;)
-		tail = scope + 2;
-	buffer_add_text(out, ELLIPSIS);
-	return ELLIPSIS_WIDTH + text_add_clipped(out, tail, width - ELLIPSIS_WIDTH);
 }
 
 struct short_text text_count(u64 count)

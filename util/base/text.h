@@ -4,6 +4,8 @@
 #include "util/base/arena.h"
 #include "util/base/buffer.h"
 
+#define ELLIPSIS ".." /* stands for text that is left out */
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
@@ -30,8 +32,6 @@ NEVER_NULL const char *text_intern_safe(struct arena *arena, const char *text);
 size_t text_width(const char *text);
 /* Appends safe text in at most `width` columns, ending in ".." if cut; returns the columns. */
 size_t text_add_clipped(struct buffer *out, const char *text, size_t width);
-/* The same for a function name, giving up template arguments, then outer scopes, first. */
-size_t text_add_shortened(struct buffer *out, const char *name, size_t width);
 
 struct short_text {
 	char text[32];

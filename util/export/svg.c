@@ -7,12 +7,13 @@
 
 #include <math.h>
 
-#include "util/base/text.h"
+#include "util/base/shorten.h"
 
 enum {
 	SHAPES_BUDGET = 300000, /* bytes */
 	ROWS_BUDGET = 1600000,
-	LONGEST_NAME = 600,
+	LONGEST_NAME = 600, /* columns */
+	LONGEST_LABEL = 100,
 
 	USUAL_WIDTH = 1200, /* pixels; the real one is the window's */
 	LETTER_WIDTH = 7,
@@ -69,14 +70,17 @@ static void add_escaped(struct buffer *out, const char *text)
 	}
 }
 
-static void add_name(struct drawing *drawing, struct buffer *out, u32 index, size_t width)
+static const char *name_of(struct drawing *drawing, u32 index)
 {
 	const struct call *call = &drawing->graph->calls.items[index];
 
+	return index ? call_text(drawing->graph, call, &drawing->scratch) : "all";
+}
+
+static void add_name(struct drawing *drawing, struct buffer *out, const char *name, size_t width)
+{
 	drawing->name.len = 0;
-	text_add_shortened(&drawing->name,
-			   index ? call_text(drawing->graph, call, &drawing->scratch) : "all",
-			   width);
+	name_add_shortened(&drawing->name, name, width);
 	/* Characters without width could make a name of any size. */
 	if (drawing->name.len > 4 * width) {
 		drawing->name.len = 4 * width;
@@ -84,6 +88,21 @@ static void add_name(struct drawing *drawing, struct buffer *out, u32 index, siz
 			drawing->name.len--;
 	}
 	add_escaped(out, buffer_text(&drawing->name));
+}
+
+/* The script has no shortener of its own. It gets each name's forms, and picks one that fits. */
+static void add_name_forms(struct drawing *drawing, const char *name)
+{
+	AUTO(name_forms_free) struct name_forms forms = { name };
+
+	vec_push(&drawing->names, '\t');
+	add_name(drawing, &drawing->names, name_forms_next(&forms), LONGEST_NAME);
+	for (const char *form; (form = name_forms_next(&forms));) {
+		if (forms.width > LONGEST_LABEL)
+			continue;
+		vec_push(&drawing->names, '\t');
+		add_name(drawing, &drawing->names, form, LONGEST_LABEL);
+	}
 }
 
 /* Colours are 0xRGB. A name keeps its shade from one graph to the next. */
@@ -129,34 +148,32 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 	buffer_printf(out, "<svg x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\"><title>",
 		      percent(start, drawing->graph->weights.total.period),
 		      TOP_MARGIN + depth * ROW_HEIGHT, share, ROW_HEIGHT);
-	add_name(drawing, out, index, LONGEST_NAME / 6);
+	add_name(drawing, out, name_of(drawing, index), LONGEST_LABEL);
 	buffer_printf(out,
 		      "\n%s, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%03x\"/>",
 		      metric_amount(drawing->metric, total->period).text, share, colour);
 	if (pixels > 4 * LETTER_WIDTH) {
 		buffer_add_text(out, "<text x=\"3\" y=\"13\">");
-		add_name(drawing, out, index, (size_t)pixels / LETTER_WIDTH - 1);
+		add_name(drawing, out, name_of(drawing, index), (size_t)pixels / LETTER_WIDTH - 1);
 		buffer_add_text(out, "</text>");
 	}
 	buffer_add_text(out, "</svg>\n");
 	drawing->rows_of_shapes = MAX(drawing->rows_of_shapes, depth + 1);
 }
 
-/* The call's line in the list of names, each of which is "NAME<tab>BINARY". */
+/* The call's line in the list of names, each of which is "BINARY<tab>NAME<tab>SHORTER...". */
 static u32 name_number(struct drawing *drawing, u32 index)
 {
 	const struct call *call = &drawing->graph->calls.items[index];
 	struct map_entry *entry = map_entry(&drawing->name_of_label, call_label_key(call));
 
 	if (!entry->value) {
-		entry->value = drawing->name_of_label.len;
-		add_name(drawing, &drawing->names, index, LONGEST_NAME);
-		vec_push(&drawing->names, '\t');
-
 		const struct function *function =
 			profile_function(drawing->graph->profile, call->frame);
 
+		entry->value = drawing->name_of_label.len;
 		add_escaped(&drawing->names, function->binary ? function->dso : "");
+		add_name_forms(drawing, name_of(drawing, index));
 		vec_push(&drawing->names, '\n');
 	}
 	return entry->value - 1;

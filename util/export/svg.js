@@ -49,12 +49,9 @@
 		return value >= 1e9 ? `${(value / 1e9).toFixed(2)} s` : `${(value / 1e6).toFixed(1)} ms`;
 	}
 
-	// Gives up template arguments, then outer scopes, before the end of the name.
-	function shorten(name, room) {
-		for (const spare of [/<[^<>]*>/, /^[^:]*::/])
-			while (name.length > room && spare.test(name))
-				name = name.replace(spare, "");
-		return name.length > room ? `${name.slice(0, room - 2)}..` : name;
+	// A name comes in ever shorter forms.
+	function label([, ...forms], room) {
+		return forms.find(form => form.length <= room) ?? `${forms.at(-1).slice(0, room - 2)}..`;
 	}
 
 	function drawFrame(call, left, width, pixels) {
@@ -69,8 +66,7 @@
 		add(frame, SVG, "rect", { width: "100%", height: "100%", fill,
 					  style: width * pixels < 3 ? "stroke:none" : "" });
 		if (room > 2)
-			add(frame, SVG, "text", { x: 3, y: 13 }).textContent =
-				shorten(names[call.name][0], room);
+			add(frame, SVG, "text", { x: 3, y: 13 }).textContent = label(names[call.name], room);
 		callOf.set(frame, call);
 	}
 
@@ -111,12 +107,12 @@
 		} catch {
 			// "operator[" is no pattern, but it is part of a name.
 		}
-		matches = search.value ? names.map(([name]) => test(name)) : [];
+		matches = search.value ? names.map(([, name]) => test(name)) : [];
 		draw();
 	}
 
 	function describe(call) {
-		const [name, binary] = names[call.name], change = call.total - call.old;
+		const [binary, name] = names[call.name], change = call.total - call.old;
 		const text = [binary ? `${name}  in ${binary}` : name,
 			      `Total ${amount(call.total)}, ${share(call.total)}`,
 			      `Self ${amount(call.self)}, ${share(call.self)}`];

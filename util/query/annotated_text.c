@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "util/base/text.h"
+#include "util/base/shorten.h"
 #include "util/query/source_text.h"
 #include "util/symbols/symbols.h"
 
@@ -42,7 +42,7 @@ static const char *shortened(struct arena *strings, const char *name)
 {
 	AUTO_VEC struct buffer text = { 0 };
 
-	text_add_shortened(&text, name, WIDEST_NAME);
+	name_add_shortened(&text, name, WIDEST_NAME);
 	return arena_intern(strings, buffer_text(&text));
 }
 
