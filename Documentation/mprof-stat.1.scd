@@ -34,9 +34,28 @@ attaching, it starts again. If threads keep being born so that it cannot finish 
 
 *-e*, *--event* _LIST_
 	The events to count instead of the usual ones; see *mprof-list*(1). May be repeated.
+	*duration_time* is the elapsed time in nanoseconds. *user_time* and *system_time* are the CPU
+	time of a command that is counted from its start to its exit.
 
 *-d*, *--detailed*
-	Also count loads and misses in the first and last levels of cache.
+	Also count loads and misses in the first and last levels of cache. *-dd* adds the
+	instruction cache and the TLBs, and *-ddd* prefetches.
+
+*-n*, *--null*
+	Count nothing, and only time the run.
+
+*--per-thread*
+	With *-p* or *-t*, give each thread its own lines. What a thread starts later counts as
+	that thread.
+
+*-A*, *--no-aggr*
+	With *-a*, *-C* or *-G*, give each CPU its own lines.
+
+*-S*, *--sync*
+	Call *sync*(2) before each run.
+
+*--timeout* _MS_
+	The same as *--duration*, in milliseconds.
 
 *-r*, *--repeat* _N_
 	Run the command _N_ times, and show each mean with its standard error. The exit status is
@@ -45,19 +64,28 @@ attaching, it starts again. If threads keep being born so that it cannot finish 
 *-I*, *--interval-print* _MS_
 	Print the counts of every _MS_ milliseconds as they come, instead of totals.
 
+*--interval-count* _N_
+	Stop counting after _N_ intervals. A command runs on to its end.
+
+*-B*, *--big-num*, *--no-big-num*
+	Put commas between the thousands in the table (the default), or leave them out.
+
 *-x*, *--field-separator* _SEP_
 	Print CSV, with _SEP_ between the fields. *\\t* means a tab. The fields are: the time (with
-	*-I*), count, unit, event, spread (with *-r*), nanoseconds measured, percentage measured,
-	derived figure, its unit.
+	*-I*), the thread or CPU (with *--per-thread* or *-A*), count, unit, event, spread (with
+	*-r*), nanoseconds measured, percentage measured, derived figure, its unit.
 
 *--json*
 	Print one line of JSON, or one for each interval. It has *counters*, *seconds* and, where
 	they apply, *user_seconds*, *system_seconds*, *runs*, *spread_percent* and *time*. A counter
-	has *event*, *value*, *running_percent* and, where they apply, *unit*, *derived* and
-	*spread_percent*. If an event has no count, *value* is null and *status* says why.
+	has *event*, *value*, *running_percent* and, where they apply, *unit*, *derived*, *thread*,
+	*cpu* and *spread_percent*. If an event has no count, *value* is null and *status* says why.
 
 *-o*, *--output* _FILE_
 	Print to _FILE_, or to stdout for *-*.
+
+*--append*
+	Add to _FILE_ instead of replacing it.
 
 The options that choose a target are in *mprof*(1).
 

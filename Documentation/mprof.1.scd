@@ -196,9 +196,17 @@ only sets how long to watch.
 *-G*, *--cgroup* _LIST_
 	Whatever runs in these cgroups.
 
-*--no-inherit*
+*-i*, *--no-inherit*
 	Leave out child processes, and watch only the threads of the command or of the named
 	processes. Before Linux 5.13, *stat* with this option also misses threads that start later.
+
+*--all-user*, *--all-kernel*
+	Give every event the modifier *u* or *k*, so that it counts only user code, or only the
+	kernel. A clock is then sampled only there, but *stat* still counts all of its time.
+
+*--filter* _TEST_
+	Of the tracepoints in the *-e* before it, take only the hits whose fields pass the test, such
+	as *'fd == 1 && count > 4096'*. The kernel does the testing. If it is repeated, all must pass.
 
 *-D*, *--delay* _MS_
 	Start after this many milliseconds.

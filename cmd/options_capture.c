@@ -39,7 +39,7 @@ void options_add_target(struct option_table *table, struct target *target)
 		{ 'p', "pid", "LIST", "Running processes, with their threads and descendants",
 		  CALL_ON(store_task_ids, &target->pids) },
 		{ 't', "tid", "LIST", "Running threads", CALL_ON(store_task_ids, &target->tids) },
-		{ 0, "no-inherit", NULL, "Leave out child processes", SET(&target->no_inherit) },
+		{ 'i', "no-inherit", NULL, "Leave out child processes", SET(&target->no_inherit) },
 		{ 'a', "all-cpus", NULL, "The whole machine", SET(&target->all_cpus) },
 		{ 'C', "cpu", "LIST", "These CPUs", NUMBER_LIST(&target->cpus) },
 		{ 'G', "cgroup", "LIST", "Whatever runs in these cgroups",
@@ -59,6 +59,53 @@ void options_add_target(struct option_table *table, struct target *target)
 void store_events(const struct option_row *row, const char *value)
 {
 	usage_check(event_list_parse(row->context, value));
+}
+
+static void store_filter(const struct option_row *row, const char *value)
+{
+	struct event_list *events = row->context;
+
+	if (!events->specs.len)
+		usage_fail("--filter must follow the -e that it is for");
+	for (size_t i = events->latest; i < events->specs.len; i++) {
+		struct event_spec *spec = &events->specs.items[i];
+
+		if (spec->attr.type != PERF_TYPE_TRACEPOINT)
+			usage_fail("--filter is for tracepoints, and %s is not one", spec->name);
+		spec->filter = spec->filter ? arena_printf(&events->arena, "(%s) && (%s)",
+							   spec->filter, value)
+					    : value;
+	}
+}
+
+static void limit_mode(const char **chosen, const char *modifier)
+{
+	if (*chosen && strcmp(*chosen, modifier))
+		usage_fail("the events cannot be limited to both user and kernel code");
+	*chosen = modifier;
+}
+
+void store_only_user(const struct option_row *row, const char *value)
+{
+	limit_mode(row->context, "u");
+}
+
+void store_only_kernel(const struct option_row *row, const char *value)
+{
+	limit_mode(row->context, "k");
+}
+
+void options_add_event_limits(struct option_table *table, struct event_list *events,
+			      const char **modifier)
+{
+	const struct option_row rows[] = {
+		{ 0, "filter", "TEST", "Only the hits of the last -e's tracepoints that pass",
+		  CALL_ON(store_filter, events) },
+		{ 0, "all-user", NULL, "Only user code", CALL_ON(store_only_user, modifier) },
+		{ 0, "all-kernel", NULL, "Only the kernel", CALL_ON(store_only_kernel, modifier) },
+	};
+
+	options_add(table, HEADING_TARGET, rows);
 }
 
 static void store_frequency(const struct option_row *row, const char *value)
@@ -131,10 +178,16 @@ void store_compression(const struct option_row *row, const char *value)
 	*level = value ? (int)usage_number("-z", value, 1, 22) : 1;
 }
 
-static void check_rate(void *context)
+static void check_sampling(void *context)
 {
-	const struct sampling *sampling = context;
+	const struct sampling_request *request = context;
+	const struct sampling *sampling = &request->sampling;
 
+	vec_foreach(spec, &request->events.specs)
+		if (spec->timer)
+			usage_fail("%s cannot be sampled; it is for 'mprof stat'", spec->name);
+	if (sampling->off_cpu && sampling->modifier)
+		usage_fail("--off-cpu cannot be limited to user or kernel code");
 	if (sampling->frequency && sampling->period)
 		usage_fail("-F and -c cannot be combined: one sets a rate, the other a period");
 }
@@ -158,5 +211,6 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 	};
 
 	options_add(table, HEADING_SAMPLING, rows);
-	options_finish_with(table, check_rate, sampling);
+	options_add_event_limits(table, &request->events, &sampling->modifier);
+	options_finish_with(table, check_sampling, request);
 }

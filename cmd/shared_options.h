@@ -30,6 +30,10 @@ void options_add_annotation(struct option_table *table, struct annotate_options 
 /* What to watch. It takes the rest of the command line as the workload. */
 void options_add_target(struct option_table *table, struct target *target);
 
+/* --filter; and --all-user and --all-kernel, which store the modifier "u" or "k". */
+void options_add_event_limits(struct option_table *table, struct event_list *events,
+			      const char **modifier);
+
 struct sampling_request {
 	struct event_list events;
 	struct sampling sampling;
@@ -58,4 +62,5 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 			.store = store_unwinder, .flag = (force_libunwind) \
 	}
 
-option_store store_sort_keys, store_events, store_compression, store_unwinder;
+option_store store_sort_keys, store_events, store_compression, store_unwinder, store_only_user,
+	store_only_kernel;

@@ -2,6 +2,7 @@
  */
 #include <errno.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "cmd/shared_options.h"
 #include "ui/stdio/stat.h"
@@ -10,7 +11,13 @@
 
 #define USUAL_EVENTS \
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
-#define DETAILED_EVENTS "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
+
+/* Each -d adds a line of these. */
+static const char *const detailed_events[] = {
+	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+	"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+};
 
 /* No signal tells when a process that is not our child exits, so we look this often. */
 enum {
@@ -21,9 +28,11 @@ static struct {
 	struct target target;
 	struct event_list events;
 	struct stat_style style;
-	const char *output;
-	u64 runs, interval;
-	bool detailed;
+	enum count_split split;
+	const char *output, *modifier;
+	u64 runs, interval, most_intervals;
+	size_t detail;
+	bool no_counters, sync, append;
 } request = { .runs = 1 };
 
 static void store_separator(const struct option_row *row, const char *value)
@@ -33,41 +42,83 @@ static void store_separator(const struct option_row *row, const char *value)
 	request.style.separator = strcmp(value, "\\t") ? value : "\t";
 }
 
+static void store_detail(const struct option_row *row, const char *value)
+{
+	request.detail = MIN(request.detail + 1, ARRAY_SIZE(detailed_events));
+}
+
 static void add_options(struct option_table *table)
 {
 	const struct option_row rows[] = {
 		{ 'e', "event", "LIST", "Events to count instead of the usual ones",
 		  EVENT_LIST(&request.events) },
-		{ 'd', "detailed", NULL, "Also count cache loads and misses",
-		  SET(&request.detailed) },
+		{ 'd', "detailed", NULL,
+		  "Also count cache loads and misses; up to three times for more",
+		  CALL(store_detail) },
+		{ 'n', "null", NULL, "Count nothing, and only time the run",
+		  SET(&request.no_counters) },
+		{ 0, "per-thread", NULL, "Count each thread of -p or -t apart",
+		  SET_ENUM(&request.split, SPLIT_BY_THREAD) },
+		{ 'A', "no-aggr", NULL, "Count each CPU of -a, -C or -G apart",
+		  SET_ENUM(&request.split, SPLIT_BY_CPU) },
+		{ 'S', "sync", NULL, "Write cached data to disk before each run",
+		  SET(&request.sync) },
+		{ 0, "timeout", "MS", "--duration, in milliseconds",
+		  MILLISECONDS(&request.target.duration, 1, INT32_MAX) },
 		{ 'r', "repeat", "N", "Run the command N times; show means and their spread",
 		  NUMBER(&request.runs, 1, INT32_MAX) },
 		{ 'I', "interval-print", "MS", "Print the counts of each interval",
 		  MILLISECONDS(&request.interval, 1, INT32_MAX) },
+		{ 0, "interval-count", "N", "Stop after N intervals",
+		  NUMBER(&request.most_intervals, 1, INT32_MAX) },
+		{ 'B', "big-num", NULL, "Put commas between thousands (the default)",
+		  CLEAR(&request.style.plain_numbers) },
+		{ 0, "no-big-num", NULL, "Leave them out", SET(&request.style.plain_numbers) },
 		{ 'x', "field-separator", "SEP", "Print CSV", CALL(store_separator) },
 		{ 0, "json", NULL, "Print JSON", SET(&request.style.json) },
 		{ 'o', "output", "FILE", "Where to print (default stderr; - for stdout)",
 		  TEXT(&request.output) },
+		{ 0, "append", NULL, "Add to that file", SET(&request.append) },
 	};
 
 	options_add(table, HEADING_COMMAND, rows);
 	options_add_target(table, &request.target);
+	options_add_event_limits(table, &request.events, &request.modifier);
+}
+
+static void complete_events(void)
+{
+	struct event_list *events = &request.events;
+
+	if (request.no_counters && (events->specs.len || request.detail))
+		usage_fail("-n counts no events, so it cannot be combined with -e or -d");
+	if (!events->specs.len && !request.no_counters)
+		usage_check(event_list_parse(events, target_is_machine(&request.target)
+							     ? "cpu-clock," USUAL_EVENTS
+							     : "task-clock," USUAL_EVENTS));
+	for (size_t i = 0; i < request.detail; i++)
+		usage_check(event_list_parse(events, detailed_events[i]));
+	if (request.modifier)
+		usage_check(event_list_restrict(events, request.modifier));
 }
 
 static void complete_request(void)
 {
-	struct event_list *events = &request.events;
+	const struct target *target = &request.target;
 
 	if (request.runs > 1 && (request.interval || !request.target.command))
 		usage_fail("-r needs a command to repeat, and cannot be combined with -I");
 	if (request.style.json && request.style.separator)
 		usage_fail("--json and -x cannot be combined");
-	if (!events->specs.len)
-		usage_check(event_list_parse(events, target_is_machine(&request.target)
-							     ? "cpu-clock," USUAL_EVENTS
-							     : "task-clock," USUAL_EVENTS));
-	if (request.detailed)
-		usage_check(event_list_parse(events, DETAILED_EVENTS));
+	if (request.split == SPLIT_BY_THREAD && !target_has_tasks(target))
+		usage_fail("--per-thread needs running threads, named with -p or -t");
+	if (request.split == SPLIT_BY_CPU && !target_is_machine(target) && !target->cpus.len)
+		usage_fail("-A needs -a, -C or -G");
+	if (request.most_intervals && !request.interval)
+		usage_fail("--interval-count needs -I");
+	if (request.append && !request.output)
+		usage_fail("--append needs a file, named with -o");
+	complete_events();
 }
 
 struct measurement {
@@ -79,6 +130,7 @@ struct measurement {
 	struct counters counters;
 	bool counting; /* the delay is over */
 	u64 began_at, read_at;
+	u64 intervals; /* printed so far */
 };
 
 static double seconds(u64 nanoseconds)
@@ -99,10 +151,10 @@ static void take_reading(struct measurement *job)
 
 	job->read_at = now;
 	counts_read(&job->counts, &job->counters);
-	mean_add(&job->counts.elapsed, seconds(now - since));
+	counts_add_time(&job->counts, TIMER_ELAPSED, seconds(now - since));
 	if (!request.interval)
 		return;
-	stat_print_interval(&job->counts, seconds(now - job->began_at), since == job->began_at,
+	stat_print_interval(&job->counts, seconds(now - job->began_at), !job->intervals++,
 			    &request.style, job->out);
 	flush(job);
 	counts_clear(&job->counts);
@@ -128,6 +180,13 @@ static u64 keep_intervals(struct measurement *job)
 	return (interval - elapsed % interval - 1) / NSEC_PER_MSEC + 1;
 }
 
+/* If so, the command runs on without being counted. */
+static bool ends_early(const struct measurement *job)
+{
+	return job->write_error ||
+	       (request.most_intervals && job->intervals == request.most_intervals);
+}
+
 static void count_until_over(struct measurement *job)
 {
 	u64 most = target_has_tasks(&request.target) ? EXIT_CHECK_MS : INT32_MAX;
@@ -139,7 +198,7 @@ static void count_until_over(struct measurement *job)
 
 		u64 next = keep_intervals(job);
 
-		if (job->write_error)
+		if (ends_early(job))
 			return;
 		poll(&(struct pollfd){ signals_wakeup_fd(), POLLIN }, 1,
 		     run_timeout(&job->run, (int)MIN(next, job->counting ? most : EXIT_CHECK_MS)));
@@ -152,10 +211,10 @@ static void count_until_over(struct measurement *job)
 
 static void add_usage(struct counts *counts, const struct rusage *usage)
 {
-	mean_add(&counts->user,
-		 (double)usage->ru_utime.tv_sec + (double)usage->ru_utime.tv_usec / 1e6);
-	mean_add(&counts->system,
-		 (double)usage->ru_stime.tv_sec + (double)usage->ru_stime.tv_usec / 1e6);
+	counts_add_time(counts, TIMER_USER,
+			(double)usage->ru_utime.tv_sec + (double)usage->ru_utime.tv_usec / 1e6);
+	counts_add_time(counts, TIMER_SYSTEM,
+			(double)usage->ru_stime.tv_sec + (double)usage->ru_stime.tv_usec / 1e6);
 }
 
 static struct error *count_one_run(struct measurement *job)
@@ -163,11 +222,13 @@ static struct error *count_one_run(struct measurement *job)
 	const struct target *target = &request.target;
 
 	job->counting = false;
-	counts_rewind(&job->counts);
+	if (request.sync)
+		sync();
 	run_init(&job->run, target);
 	TRY(run_prepare(&job->run, (struct run_streams){ -1, -1, -1 }));
 	TRY(counters_open(&job->counters, &request.events,
 			  &(struct counters_options){ target, job->run.workload }));
+	counts_rewind(&job->counts, &job->counters);
 	if (!target->delay)
 		begin_counting(job);
 	TRY(run_start(&job->run));
@@ -181,13 +242,22 @@ static struct error *count_one_run(struct measurement *job)
 	return NULL;
 }
 
+static struct error *open_output(struct output *output)
+{
+	if (!request.append || !strcmp(request.output, "-"))
+		return output_open(output, request.output, 0666);
+	output->stream = fopen(request.output, "ae");
+	output->path = xstrdup(request.output);
+	return output->stream ? NULL : error_errno("cannot write %s", request.output);
+}
+
 static int count(struct measurement *job)
 {
 	struct error *err = target_check(&request.target);
 	int status = 0;
 
 	if (!err)
-		err = output_open(&job->output, request.output, 0666);
+		err = open_output(&job->output);
 	if (err)
 		return log_error(err);
 	job->out = request.output ? job->output.stream : stderr;
@@ -196,7 +266,7 @@ static int count(struct measurement *job)
 		int cannot_run = job->run.status; /* 126 or 127, if exec failed */
 
 		counters_close(&job->counters);
-		if (job->write_error)
+		if (ends_early(job))
 			run_wait_out(&job->run);
 		int ended_with = run_finish(&job->run);
 
@@ -219,7 +289,7 @@ static int run(void)
 	struct measurement job = { 0 };
 
 	complete_request();
-	counts_init(&job.counts, &request.events, &request.target);
+	counts_init(&job.counts, &request.events, &request.target, request.split);
 
 	int status = count(&job);
 

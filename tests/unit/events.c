@@ -213,7 +213,7 @@ TEST(counts_are_scaled_and_related)
 	assert_no_error(event_list_parse(
 		&list,
 		"task-clock,cycles,instructions,branches,branch-misses,LLC-loads,LLC-load-misses,bus-cycles"));
-	counts_init(&counts, &list, &(struct target){ 0 });
+	counts_init(&counts, &list, &(struct target){ 0 }, SPLIT_NONE);
 	for (u32 i = 0; i < ARRAY_SIZE(rows); i++)
 		add_counter(&counters, i, rows[i].raw);
 	counts_read(&counts, &counters);

@@ -7,6 +7,7 @@
 #include "util/export/json.h"
 
 enum {
+	PART_WIDTH = 23,
 	LEAST_NAME_WIDTH = 32,
 	DERIVED_WIDTH = 36
 };
@@ -53,14 +54,16 @@ static void pad_to(struct buffer *out, size_t length)
 }
 
 static void add_table_row(struct buffer *out, const struct counts *counts,
-			  const struct counts_row *row)
+			  const struct counts_row *row, bool grouped)
 {
 	struct derived derived = counts_derive(counts, row);
 	size_t name_width = LEAST_NAME_WIDTH;
 
-	vec_foreach(each, &counts->rows)
-		name_width = MAX(name_width, strlen(each->spec->name));
-	buffer_printf(out, "%18s %-4s ", count_text(row, true).text, row->unit);
+	vec_foreach(spec, &counts->events->specs)
+		name_width = MAX(name_width, strlen(spec->name));
+	if (row->part)
+		buffer_printf(out, "%*s", PART_WIDTH, row->part);
+	buffer_printf(out, "%18s %-4s ", count_text(row, grouped).text, row->unit);
 
 	size_t name_end = out->len + name_width + 1;
 
@@ -86,6 +89,10 @@ static void add_csv_row(struct buffer *out, const struct counts *counts,
 	AUTO_VEC struct buffer name = { 0 };
 
 	text_add_safe(&name, row->spec->name);
+	if (row->part) {
+		csv_add_field(out, row->part, separator, true);
+		buffer_add_text(out, separator);
+	}
 	buffer_printf(out, "%s%s%s%s", count_text(row, false).text, separator, row->unit,
 		      separator);
 	csv_add_field(out, buffer_text(&name), separator, true);
@@ -129,8 +136,15 @@ static json_t *counts_object(const struct counts *counts)
 	json_t *rows = json_array();
 	json_t *object = json_pack("{so sf}", "counters", rows, "seconds", counts->elapsed.value);
 
-	vec_foreach(row, &counts->rows)
-		json_array_append_new(rows, row_object(counts, row));
+	vec_foreach(row, &counts->rows) {
+		json_t *counter = row_object(counts, row);
+
+		if (row->part)
+			json_object_set_new(counter,
+					    counts->split == SPLIT_BY_CPU ? "cpu" : "thread",
+					    json_string(row->part));
+		json_array_append_new(rows, counter);
+	}
 	if (counts->elapsed.count > 1)
 		json_object_update_new(object, json_pack("{si sf}", "runs", counts->elapsed.count,
 							 "spread_percent",
@@ -150,7 +164,7 @@ static void add_rows(struct buffer *out, const struct counts *counts, const char
 		if (style->separator)
 			add_csv_row(out, counts, row, style->separator);
 		else
-			add_table_row(out, counts, row);
+			add_table_row(out, counts, row, !style->plain_numbers);
 	}
 }
 
@@ -184,7 +198,8 @@ static void add_title(struct buffer *out, const struct target *target)
 	vec_push(out, '\'');
 }
 
-static void add_table(struct buffer *out, const struct counts *counts, const struct target *target)
+static void add_table(struct buffer *out, const struct counts *counts, const struct target *target,
+		      const struct stat_style *style)
 {
 	const struct mean *elapsed = &counts->elapsed;
 
@@ -193,7 +208,7 @@ static void add_table(struct buffer *out, const struct counts *counts, const str
 	if (elapsed->count > 1)
 		buffer_printf(out, " (%u runs)", elapsed->count);
 	buffer_add_text(out, ":\n\n");
-	add_rows(out, counts, "", &(struct stat_style){ 0 });
+	add_rows(out, counts, "", style);
 	if (elapsed->count > 1)
 		buffer_printf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +-%6.2f%% )\n\n",
 			      elapsed->value, mean_error(elapsed), spread_percent(elapsed));
@@ -214,7 +229,7 @@ void stat_print_totals(const struct counts *counts, const struct target *target,
 	else if (style->separator)
 		add_rows(&text, counts, "", style);
 	else
-		add_table(&text, counts, target);
+		add_table(&text, counts, target, style);
 	buffer_flush(&text, out);
 }
 
@@ -232,7 +247,8 @@ void stat_print_interval(const struct counts *counts, double time, bool is_first
 		return;
 	}
 	if (is_first && !style->separator)
-		buffer_add_text(&text, "#           time             counts unit events\n");
+		buffer_printf(&text, "#           time %*s            counts unit events\n",
+			      counts->split ? PART_WIDTH : 0, "");
 	add_rows(&text, counts, prefix, style);
 	buffer_flush(&text, out);
 }

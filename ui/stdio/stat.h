@@ -8,6 +8,7 @@
 struct stat_style {
 	const char *separator; /* of CSV fields; NULL for a table */
 	bool json;
+	bool plain_numbers; /* without commas between thousands */
 };
 
 void stat_print_totals(const struct counts *counts, const struct target *target,

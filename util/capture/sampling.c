@@ -50,6 +50,8 @@ struct error *sampling_choose_events(const struct sampling *sampling, const stru
 	event_list_fall_back_to_clock(events);
 	if (!events->specs.len)
 		TRY(add_default_event(sampling, target, events));
+	if (sampling->modifier)
+		TRY(event_list_restrict(events, sampling->modifier));
 	if (!sampling->off_cpu)
 		return NULL;
 	TRY(event_list_parse(events, "context-switches/period=1,name=" OFF_CPU_EVENT "/"));
@@ -192,6 +194,8 @@ void sampling_configure(const struct sampling *sampling, const struct target *ta
 		fields |= PERF_SAMPLE_IDENTIFIER;
 	if (sampling->call_graph != CALL_GRAPH_NONE)
 		fields |= PERF_SAMPLE_CALLCHAIN;
+	if (sampling->data_addresses)
+		fields |= PERF_SAMPLE_ADDR;
 	if (dump_size)
 		fields |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	vec_foreach(spec, &events->specs) {
@@ -212,6 +216,10 @@ void sampling_configure(const struct sampling *sampling, const struct target *ta
 		}
 		attr->sample_regs_user = dump_size ? arch_sample_mask(arch_host()) : 0;
 		attr->sample_stack_user = dump_size;
+		/* mprof itself writes each thread's count of the clock that comes first. */
+		attr->inherit_stat =
+			sampling->thread_counts && (spec != events->specs.items ||
+						    !event_is_clock(attr) || spec->chose_privilege);
 		attr->exclude_callchain_kernel = attr->exclude_kernel;
 		if (!spec->chose_guest)
 			attr->exclude_guest = !sampling->guests;

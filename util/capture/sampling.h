@@ -20,6 +20,8 @@ struct sampling {
 	size_t ring_size; /* a power of two, in bytes */
 	enum call_graph call_graph;
 	u32 dump_size;
+	const char *modifier; /* "u" or "k" for every event; may be NULL */
+	bool data_addresses, thread_counts;
 	bool off_cpu, guests;
 };
 

@@ -124,6 +124,10 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 		if (leads)
 			scope.leader = fd;
 		vec_push(&counters->all, (struct counter){ fd, i, cpu, pid });
+		if (spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter))
+			return error_hint(
+				error_errno("cannot filter %s by '%s'", spec->name, spec->filter),
+				"Its fields are in /sys/kernel/tracing/events/GROUP/EVENT/format.");
 	}
 	return NULL;
 }
@@ -245,6 +249,8 @@ struct error *counters_open(struct counters *counters, struct event_list *events
 		(struct counters){ .events = events,
 				   .starts_at_exec = !target_is_machine(target) &&
 						     !target_has_tasks(target) && !target->delay };
+	if (!events->specs.len)
+		return NULL;
 	vec_extend_to(&opening.proven, events->specs.len);
 	vec_extend_to(&opening.spec_cpus, events->specs.len);
 	for (size_t i = 0; i < events->specs.len; i++) {

@@ -17,8 +17,16 @@ struct raw_count {
 	u64 value, enabled, running;
 };
 
+/* The parts of the target that are counted apart. */
+enum count_split {
+	SPLIT_NONE,
+	SPLIT_BY_THREAD,
+	SPLIT_BY_CPU
+};
+
 struct counts_row {
 	const struct event_spec *spec;
+	const char *part;  /* "worker-4711" or "CPU2"; NULL for the whole target */
 	const char *unit;  /* "" for a plain count */
 	double unit_scale; /* from the kernel's number to that unit */
 	struct mean count; /* without a value if the event was never counted */
@@ -27,7 +35,11 @@ struct counts_row {
 };
 
 struct counts {
-	VEC(struct counts_row) rows;
+	const struct event_list *events;
+	enum count_split split;
+	VEC(struct counts_row) rows; /* for each part in turn, one for each event */
+	struct map parts;            /* numbers them by their thread or CPU */
+	struct arena names;
 	struct mean elapsed, user, system; /* seconds */
 	bool extrapolates;                 /* over the time that an event waited for a counter */
 };
@@ -40,11 +52,13 @@ struct derived {
 };
 
 void counts_init(struct counts *counts, const struct event_list *events,
-		 const struct target *target);
+		 const struct target *target, enum count_split split);
 /* Adds, as one run, what the counters have counted since they were last read. */
 void counts_read(struct counts *counts, const struct counters *counters);
-/* The next reading is of newly opened counters. */
-void counts_rewind(struct counts *counts);
+/* The next reading is of these newly opened counters. */
+void counts_rewind(struct counts *counts, const struct counters *counters);
+/* Adds a time of one run, also to the events that show it. */
+void counts_add_time(struct counts *counts, enum timer timer, double seconds);
 /* Forgets the runs so far. */
 void counts_clear(struct counts *counts);
 /* A rate or ratio that puts the row's count in proportion. */

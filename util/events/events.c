@@ -62,6 +62,47 @@ static struct error *apply_modifiers(struct event_spec *spec, const char *modifi
 	return NULL;
 }
 
+void event_name_modifier(struct event_list *list, struct event_spec *spec, const char *modifier)
+{
+	const char *colon = spec->has_modifiers || ends_with(spec->name, "/") ? "" : ":";
+
+	spec->name = arena_printf(&list->arena, "%s%s%s", spec->name, colon, modifier);
+}
+
+struct error *event_list_restrict(struct event_list *list, const char *modifier)
+{
+	vec_foreach(spec, &list->specs) {
+		if (spec->timer)
+			continue;
+		if (!spec->chose_privilege) {
+			event_name_modifier(list, spec, modifier);
+			TRY(apply_modifiers(spec, modifier));
+		}
+		if (spec->attr.exclude_user != (*modifier == 'k') ||
+		    spec->attr.exclude_kernel != (*modifier == 'u'))
+			return error_usage("%s is not limited to %s code", spec->name,
+					   *modifier == 'u' ? "user" : "kernel");
+	}
+	return NULL;
+}
+
+static bool find_timer(const char *name, struct event_spec *spec)
+{
+	static const char *const names[] = { [TIMER_ELAPSED] = "duration_time",
+					     [TIMER_USER] = "user_time",
+					     [TIMER_SYSTEM] = "system_time" };
+
+	for (enum timer timer = TIMER_ELAPSED; timer < TIMER_COUNT; timer++) {
+		if (!strcmp(name, names[timer])) {
+			spec->attr = dummy_attr();
+			spec->unit = "ns";
+			spec->timer = timer;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool parse_hex(const char *text, u64 *value)
 {
 	AUTO_FREE char *prefixed = xasprintf("0x%s", text + (strncasecmp(text, "0x", 2) ? 0 : 2));
@@ -296,7 +337,7 @@ static struct error *parse_event(struct parser *parser, const char *whole)
 
 	if (term_text && !rest)
 		return error_usage("the terms in '%s' lack their closing '/'", whole);
-	if (find_generic(name, &spec.attr))
+	if (find_generic(name, &spec.attr) || find_timer(name, &spec))
 		vec_push(&list->specs, spec);
 	else if (is_tracepoint(name, head))
 		TRY(add_tracepoints(list, name, strsep(&head, ":")));
@@ -404,6 +445,7 @@ static struct error *parse_for_each_core(struct event_list *list, const char *it
 
 struct error *event_list_parse(struct event_list *list, const char *text)
 {
+	list->latest = list->specs.len;
 	if (!list->pmus.items)
 		list->pmus = pmus_list(&list->arena);
 	for (char *rest = arena_printf(&list->arena, "%s", text); rest;) {

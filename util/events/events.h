@@ -7,27 +7,39 @@ enum {
 	MAX_PRECISION = 3 /* of precise_ip */
 };
 
+/* A time that stat measures by itself, and shows as an event. To the kernel that is a dummy. */
+enum timer {
+	TIMER_NONE,
+	TIMER_ELAPSED,
+	TIMER_USER,
+	TIMER_SYSTEM,
+	TIMER_COUNT
+};
+
 struct event_spec {
 	struct perf_event_attr attr;
 	const char *name;
 	const struct pmu *pmu; /* if the event belongs to one that sysfs lists */
 	const char *unit;      /* if its PMU gives one, */
 	double unit_scale;     /* with what a count is worth in it; else 0 */
-	bool has_modifiers;    /* at the end of its name */
-	bool is_member;        /* of the group that the nearest earlier non-member leads */
-	bool chose_privilege;  /* with u, k or h, so it is not to be narrowed */
-	bool chose_guest;      /* with G or H */
-	bool chose_name;       /* with name= */
-	bool max_precise;      /* P: as precise as the PMU allows */
-	bool leader_samples;   /* S: only the leader interrupts, and reads the rest */
-	bool becomes_waits;    /* it samples context switches for --off-cpu */
-	bool unsupported;      /* found when opening it */
-	bool opens_raw;        /* the kernel refused the generic event in `attr`, */
-	u64 raw_config;        /* and is asked for this one of `pmu` instead */
+	const char *filter;    /* of a tracepoint's fields, in the kernel's syntax; may be NULL */
+	enum timer timer;
+	bool has_modifiers;   /* at the end of its name */
+	bool is_member;       /* of the group that the nearest earlier non-member leads */
+	bool chose_privilege; /* with u, k or h, so it is not to be narrowed */
+	bool chose_guest;     /* with G or H */
+	bool chose_name;      /* with name= */
+	bool max_precise;     /* P: as precise as the PMU allows */
+	bool leader_samples;  /* S: only the leader interrupts, and reads the rest */
+	bool becomes_waits;   /* it samples context switches for --off-cpu */
+	bool unsupported;     /* found when opening it */
+	bool opens_raw;       /* the kernel refused the generic event in `attr`, */
+	u64 raw_config;       /* and is asked for this one of `pmu` instead */
 };
 
 struct event_list {
 	VEC(struct event_spec) specs;
+	size_t latest; /* the first of those that were parsed last */
 	pmu_vec pmus;
 	struct arena arena;
 };
@@ -56,4 +68,8 @@ static inline bool event_is_hardware(const struct perf_event_attr *attr)
 
 /* Appends the events in a comma-separated list. Wildcards and hybrid CPUs make several of one. */
 MUST_USE struct error *event_list_parse(struct event_list *list, const char *text);
+/* Gives every event the modifier u or k. */
+MUST_USE struct error *event_list_restrict(struct event_list *list, const char *modifier);
+/* Adds a modifier to an event's name. */
+void event_name_modifier(struct event_list *list, struct event_spec *spec, const char *modifier);
 void event_list_free(struct event_list *list);

@@ -134,8 +134,7 @@ bool event_leave_out_kernel(struct event_list *events, struct event_spec *spec)
 	if (spec->chose_privilege || spec->attr.exclude_kernel)
 		return false;
 	spec->attr.exclude_kernel = spec->attr.exclude_hv = spec->attr.exclude_callchain_kernel = 1;
-	spec->name = arena_printf(&events->arena, "%s%su", spec->name,
-				  spec->has_modifiers || ends_with(spec->name, "/") ? "" : ":");
+	event_name_modifier(events, spec, "u");
 	return true;
 }
 
