@@ -11,8 +11,8 @@ mprof-report - show where a recording's time went
 # DESCRIPTION
 
 Opens a browser when stdin and stdout are a terminal. Otherwise it prints a table. It also prints
-one when *TERM* names a terminal that cannot move the cursor, and with *-i -*, *--stdio*, *-g*, *-t*
-or *--header*.
+one when *TERM* names a terminal that cannot move the cursor, and with *-i -*, *--stdio*, *-g*, *-G*,
+*-F*, *-t*, *--show-total-period* or *--header*.
 
 *Self* is the share of samples taken in a function. *Total* adds the samples taken in the functions
 that it called, and counts each sample once however deep the recursion. Both are shares of the
@@ -25,8 +25,8 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 
 # OPTIONS
 
-*--stdio*
-	Print the table, even on a terminal.
+*--stdio*, *--tui*
+	Print the table, even on a terminal; or open the browser there, which is the default.
 
 *--json*
 	Print JSON: for each event its *name*, *samples*, *period*, *lost*, *truncated* and *rows*.
@@ -36,7 +36,12 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *dso*, *sym*, *srcline* or *srcfile*. The
 	default is *comm,dso,sym*, with *machine* first if there are guests. A source file is shown
 	by its base name. If other sampled files have that name, enough directories are added to
-	tell them apart.
+	tell them apart. The heaviest rows come first, so a first key of *overhead* changes nothing.
+
+*-F*, *--fields* _LIST_
+	The columns: sort keys, which go before those of *-s*, and *overhead* (Self),
+	*overhead_children* (Total), *sample* and *period*. Self is always shown, and the numbers come
+	first, in that order.
 
 *--children*
 	Order by Total.
@@ -48,10 +53,19 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 *-g*, *--call-graph* [_ORDER_][,_PCT_]
 	Add a tree to each row: *caller* goes down to its callees, *callee* up to its callers, and
 	*none* adds nothing. The default is *caller* with *--children*, else *callee*. Branches
-	below _PCT_ percent (default 0.5) are left out.
+	below _PCT_ percent (default 0.5) of all samples are left out. More words may follow:
 
-*-n*, *--show-nr-samples*
-	Add a column of sample counts.
+	- *graph*, the default, gives each branch's share of all samples, and *fractal* its share of
+	  its parent.
+	- *folded* prints each path on a line, as _main;parse;read_. Callers come first, unless
+	  *callee* or *--no-children* is given. A function's own samples have their whole stacks.
+	- *count* and *period* label a branch with those in place of *percent*.
+
+*-G*, *--inverted*
+	The same as *-g caller*.
+
+*-n*, *--show-nr-samples*; *--show-total-period*
+	Add a column of sample counts, or of the sums of their periods.
 
 *-t*, *--field-separator* _SEP_
 	Separate columns by _SEP_, with CSV quoting.

@@ -27,8 +27,8 @@ could not be run.
 
 # OPTIONS
 
-*--stdio*
-	Print tables, even on a terminal.
+*--stdio*, *--tui*
+	Print tables, even on a terminal; or open the browser there, which is the default.
 
 *-d*, *--interval* _SECS_
 	The time between updates (default 1).
@@ -38,6 +38,15 @@ could not be run.
 
 *-s*, *--sort* _KEYS_
 	Group rows as *mprof report* does.
+
+*--children*, *--no-children*; *-n*, *--show-nr-samples*; *--percent-limit* _PCT_
+	The order, columns and rows, as in *mprof-report*(1).
+
+*-K*, *--hide_kernel_symbols*; *-U*, *--hide_user_symbols*
+	The same as *--all-user* and *--all-kernel*.
+
+*--comms* _LIST_, *--dsos* _LIST_, *--symbols* _LIST_
+	Only samples of these threads, binaries or functions.
 
 *-E*, *--entries* _N_
 	The rows in each printed table (default 20).

@@ -68,7 +68,7 @@ void options_add_search(struct option_table *table, struct search_options *searc
 }
 
 /* A C++ name can hold commas, so the whole value is a candidate too. */
-static void store_symbols(const struct option_row *row, const char *value)
+void store_symbols(const struct option_row *row, const char *value)
 {
 	struct filter *filter = row->context;
 
@@ -158,6 +158,11 @@ void options_add_reading(struct option_table *table, struct reading *reading)
 
 void store_sort_keys(const struct option_row *row, const char *value)
 {
+	/* To perf this means the heaviest rows first, as they always are. */
+	if (!strcmp(value, "overhead"))
+		return;
+	if (starts_with(value, "overhead,"))
+		value += strlen("overhead,");
 	usage_check(sort_keys_parse(value, row->context));
 }
 

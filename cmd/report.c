@@ -1,5 +1,4 @@
 /* mprof report: shows a recording in the browser, as a table or as JSON, or dumps its records. */
-#include <ctype.h>
 #include <unistd.h>
 
 #include "cmd/shared_options.h"
@@ -26,50 +25,20 @@ static struct {
 	struct sort_keys keys;
 	struct report_style style;
 	struct annotate_options annotated;
-	bool stdio, header, chose_direction;
+	const char *fields;
+	bool stdio, tui, header, inverted;
 } request = { .style.least_node_percent = DEFAULT_BRANCH_PERCENT };
 
-static void store_children(const struct option_row *row, const char *value)
+static void store_inverted(const struct option_row *row, const char *value)
 {
-	request.style.table.only_self = false;
-	request.style.table.order = ORDER_BY_TOTAL;
+	request.inverted = request.style.trees = true;
+	request.style.order = CALLERS_FIRST;
 }
 
-static void store_no_children(const struct option_row *row, const char *value)
+static void store_tui(const struct option_row *row, const char *value)
 {
-	request.style.table.only_self = true;
-	request.style.table.order = ORDER_BY_SELF;
-}
-
-/* The value is perf's list of words in any order, such as "graph,0.5,caller". */
-static void store_trees(const struct option_row *row, const char *value)
-{
-	enum {
-		CALLER,
-		CALLEE,
-		NONE
-	};
-	static const char *const words[] = { "caller", "callee", "none", "graph", NULL };
-	struct report_style *style = &request.style;
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC name_vec parts = { 0 };
-
-	style->trees = true;
-	text_split(value ?: "", &arena, &parts);
-	vec_foreach(part, &parts) {
-		if (isdigit((u8)(*part)[0])) {
-			style->least_node_percent = usage_decimal("-g", *part, 0, 100);
-			continue;
-		}
-		unsigned word = usage_choice("tree order", *part, words);
-
-		if (word == NONE) {
-			style->trees = false;
-		} else if (word == CALLER || word == CALLEE) {
-			style->direction = word == CALLER ? TOWARDS_CALLEES : TOWARDS_CALLERS;
-			request.chose_direction = true;
-		}
-	}
+	request.tui = true;
+	request.stdio = false;
 }
 
 static void store_separator(const struct option_row *row, const char *value)
@@ -79,31 +48,26 @@ static void store_separator(const struct option_row *row, const char *value)
 	request.style.separator = value;
 }
 
-static void store_percent_limit(const struct option_row *row, const char *value)
-{
-	request.style.table.least_percent = usage_decimal("--percent-limit", value, 0, 100);
-	request.style.least_node_percent = request.style.table.least_percent;
-}
-
 static void add_options(struct option_table *table)
 {
 	const struct option_row rows[] = {
 		{ 0, "stdio", NULL, "Print a table, even on a terminal", SET(&request.stdio) },
+		{ 0, "tui", NULL, "Open the browser on a terminal (the default)", CALL(store_tui) },
 		{ 0, "json", NULL, "Print JSON", SET_ENUM(&request.output, OUTPUT_JSON) },
 		{ 's', "sort", "KEYS",
 		  "Group by comm, pid, tid, cpu, machine, dso, sym, srcline or srcfile (default comm,dso,sym)",
 		  SORT_KEYS(&request.keys) },
-		{ 0, "children", NULL, "Order by Total, not by Self", CALL(store_children) },
-		{ 0, "no-children", NULL, "Show only Self", CALL(store_no_children) },
+		{ 'F', "fields", "LIST",
+		  "Columns: overhead, overhead_children, sample, period and keys",
+		  TEXT(&request.fields) },
+		{ 0, "show-total-period", NULL, "Add a column of periods",
+		  SET(&request.style.show_period) },
 		{ 'g', "call-graph", "ORDER",
-		  "Add a tree to each row: caller (down to its callees), callee (up to its callers) or none",
-		  CALL(store_trees), .need = VALUE_IF_NEXT },
-		{ 'n', "show-nr-samples", NULL, "Add a column of sample counts",
-		  SET(&request.style.show_samples) },
+		  "Add a tree to each row: caller (down to its callees), callee (up to its callers) or none; also folded, fractal or count",
+		  CALL_ON(store_trees, &request.style), .need = VALUE_IF_NEXT },
+		{ 'G', "inverted", NULL, "The same as -g caller", CALL(store_inverted) },
 		{ 't', "field-separator", "SEP", "Separate columns by SEP, with CSV quoting",
 		  CALL(store_separator) },
-		{ 0, "percent-limit", "PCT", "Hide rows and branches below PCT",
-		  CALL(store_percent_limit) },
 		{ 0, "header", NULL, "Start with where and how it was recorded",
 		  SET(&request.header) },
 		{ 0, "header-only", NULL, "Print only that",
@@ -115,6 +79,7 @@ static void add_options(struct option_table *table)
 	};
 
 	options_add(table, HEADING_COMMAND, rows);
+	options_add_table(table, &request.style);
 	options_add_reading(table, &request.reading);
 	options_add_annotation(table, &request.annotated);
 	table->operand_hint = "Name a recording with -i FILE.";
@@ -136,12 +101,17 @@ static struct error *show_records(void)
 	return NULL;
 }
 
+static bool wants_text(void)
+{
+	const struct report_style *style = &request.style;
+
+	return request.output != OUTPUT_TABLE || request.stdio || request.header ||
+	       request.fields || style->separator || style->trees || style->show_period;
+}
+
 static bool wants_browser(void)
 {
-	bool wants_text = request.output == OUTPUT_JSON || request.stdio || request.header ||
-			  request.style.separator || request.style.trees;
-
-	return !wants_text && strcmp(request.reading.input, "-") && browser_is_usable();
+	return !wants_text() && strcmp(request.reading.input, "-") && browser_is_usable();
 }
 
 static struct error *show_browser(void)
@@ -169,10 +139,6 @@ static struct error *show_table(void)
 	AUTO(profile_drop) struct profile *profile = NULL;
 	bool json = request.output == OUTPUT_JSON;
 
-	/* Nothing lies below a function's own time, so show how it was reached. */
-	if (style->table.only_self ||
-	    (!request.chose_direction && style->table.order == ORDER_BY_SELF))
-		style->direction = TOWARDS_CALLERS;
 	style->width = stdio_width(stdout);
 	wanted->leaf_only = style->table.only_self && !style->trees && !json;
 	sort_keys_request(&request.keys, wanted);
@@ -193,8 +159,26 @@ static struct error *show_table(void)
 	return NULL;
 }
 
+static void complete_request(void)
+{
+	struct report_style *style = &request.style;
+
+	if (request.fields)
+		fields_parse(request.fields, style, &request.keys);
+	if (request.tui && wants_text())
+		usage_check(error_hint(
+			error_usage("--tui cannot be combined with an option for printed output"),
+			"In the browser, Enter shows a function's callers and callees, and 2 the tree."));
+	if (request.inverted && style->table.only_self && !style->folded)
+		usage_check(error_hint(
+			error_usage(
+				"without Total, a tree can only go up from a function to its callers"),
+			"Add -g folded, for paths that start at the root."));
+}
+
 static int run(void)
 {
+	complete_request();
 	if (request.output != OUTPUT_TABLE && request.output != OUTPUT_JSON)
 		return log_error(show_records());
 	return log_error(wants_browser() ? show_browser() : show_table());

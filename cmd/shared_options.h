@@ -6,6 +6,8 @@
 #include "util/profile/profile.h"
 
 struct annotate_options;
+struct report_style;
+struct sort_keys;
 
 /* Where to find binaries. Each group includes the one before. */
 void options_add_cache(struct option_table *table, struct search_options *search);
@@ -26,6 +28,11 @@ void options_add_filters(struct option_table *table, struct reading *reading);
 /* The same, and -i. */
 void options_add_reading(struct option_table *table, struct reading *reading);
 void options_add_annotation(struct option_table *table, struct annotate_options *annotate);
+
+/* The order and the columns of a table. */
+void options_add_table(struct option_table *table, struct report_style *style);
+/* Applies a list of columns, such as "overhead,sym". Its sort keys go before any in `keys`. */
+void fields_parse(const char *list, struct report_style *style, struct sort_keys *keys);
 
 /* What to watch. It takes the rest of the command line as the workload. */
 void options_add_target(struct option_table *table, struct target *target);
@@ -52,6 +59,10 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 		'z', "compression-level", "LEVEL", "Compress with zstd (default level 1)", \
 			CALL_ON(store_compression, level), .need = VALUE_IF_ATTACHED       \
 	}
+#define ROW_TUI(stdio)                                                                       \
+	{                                                                                    \
+		0, "tui", NULL, "Open the browser on a terminal (the default)", CLEAR(stdio) \
+	}
 #define ROW_NO_NAMES(no_names)                                                               \
 	{                                                                                    \
 		0, "no-names", NULL, "Store no names of functions, nor lines", SET(no_names) \
@@ -63,4 +74,4 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 	}
 
 option_store store_sort_keys, store_events, store_compression, store_unwinder, store_only_user,
-	store_only_kernel;
+	store_only_kernel, store_trees, store_symbols;

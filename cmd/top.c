@@ -15,6 +15,8 @@ static struct {
 	struct sampling_request how;
 	struct live_profile_options live;
 	struct browser_options browser;
+	struct report_style style;
+	struct filter filter;
 	u64 entries;
 	bool stdio;
 	bool own_processes; /* are the target, as none was given */
@@ -28,9 +30,11 @@ static struct {
 static void add_options(struct option_table *table)
 {
 	struct live_profile_options *live = &request.live;
+	struct filter *filter = &request.filter;
 	const struct option_row rows[] = {
 		{ 0, "stdio", NULL, "Print a table at each update, even on a terminal",
 		  SET(&request.stdio) },
+		ROW_TUI(&request.stdio),
 		{ 's', "sort", "KEYS", "Group rows as report does (default comm,dso,sym)",
 		  SORT_KEYS(&request.browser.keys) },
 		{ 'd', "interval", "SECS", "Time between updates (default 1)",
@@ -43,8 +47,22 @@ static void add_options(struct option_table *table)
 		{ 0, "no-inline", NULL, "Fold inlined functions into their callers",
 		  SET(&live->profile.no_inline) },
 	};
+	const struct option_row filters[] = {
+		{ 'K', "hide_kernel_symbols", NULL, "The same as --all-user",
+		  CALL_ON(store_only_user, &request.how.sampling.modifier) },
+		{ 'U', "hide_user_symbols", NULL, "The same as --all-kernel",
+		  CALL_ON(store_only_kernel, &request.how.sampling.modifier) },
+		{ 0, "comms", "LIST", "Only threads with these names",
+		  NAME_LIST(&filter->comms, &filter->strings) },
+		{ 0, "dsos", "LIST", "Only samples taken in these binaries",
+		  NAME_LIST(&filter->dsos, &filter->strings) },
+		{ 0, "symbols", "LIST", "Only samples taken in these functions",
+		  CALL_ON(store_symbols, filter) },
+	};
 
 	options_add(table, HEADING_COMMAND, rows);
+	options_add_table(table, &request.style);
+	options_add(table, HEADING_FILTERS, filters);
 	options_add_target(table, &request.target);
 	options_add_sampling(table, &request.how);
 	options_add_search(table, &live->profile.search);
@@ -100,8 +118,10 @@ static const char *title_of(struct target *target)
 static void print_tables(struct live_profile *live)
 {
 	struct profile *profile = live_profile_profile(live);
-	struct report_style style = { .width = stdio_width(stdout), .most_rows = request.entries };
+	struct report_style style = request.style;
 
+	style.width = stdio_width(stdout);
+	style.most_rows = request.entries;
 	while (live_profile_state(live) != LIVE_ENDED && !ferror(stdout)) {
 		struct selection selection = { 0 };
 
@@ -165,6 +185,10 @@ static int run(void)
 		request.browser.keys = SORT_KEYS_USUAL;
 	sort_keys_request(&request.browser.keys, &request.live.profile);
 	request.live.profile.force_libunwind = request.how.force_libunwind;
+	if (filter_narrows(&request.filter))
+		request.live.profile.filter = &request.filter;
+	request.browser.table = request.style.table;
+	request.browser.show_samples = request.style.show_samples;
 	complete_target(&request.target);
 	request.browser.title = title_of(&request.target);
 	return sample_and_show();

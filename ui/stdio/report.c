@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "ui/stdio/columns.h"
+#include "ui/stdio/paths.h"
 #include "util/base/text.h"
 #include "util/query/health.h"
 
@@ -17,7 +18,7 @@ struct printer {
 	const struct report_style *style;
 	FILE *out;
 	struct columns columns;
-	size_t samples_width;
+	size_t samples_width, period_width;
 	struct text_line line;
 	struct buffer guides; /* the lines that lead down to the nodes of a tree */
 };
@@ -92,6 +93,15 @@ static void add_percent_cell(struct printer *printer, struct weight weight)
 	add_number_cell(printer, buffer_text(digits), strlen("100.00%"));
 }
 
+static void add_count_cell(struct printer *printer, u64 count, size_t width)
+{
+	struct buffer *digits = &printer->line.scratch;
+
+	digits->len = 0;
+	buffer_add_number(digits, count, 10, 0, 0);
+	add_number_cell(printer, buffer_text(digits), width);
+}
+
 static void add_number_titles(struct printer *printer)
 {
 	const struct report_style *style = printer->style;
@@ -101,20 +111,19 @@ static void add_number_titles(struct printer *printer)
 		add_number_cell(printer, "Total", strlen("100.00%"));
 	if (style->show_samples)
 		add_number_cell(printer, "Samples", printer->samples_width);
+	if (style->show_period)
+		add_number_cell(printer, "Period", printer->period_width);
 }
 
 static void add_numbers(struct printer *printer, const struct row *row)
 {
-	struct buffer *digits = &printer->line.scratch;
-
 	add_percent_cell(printer, row->self);
 	if (!printer->style->table.only_self)
 		add_percent_cell(printer, row->total);
-	if (printer->style->show_samples) {
-		digits->len = 0;
-		buffer_add_number(digits, row->self.samples, 10, 0, 0);
-		add_number_cell(printer, buffer_text(digits), printer->samples_width);
-	}
+	if (printer->style->show_samples)
+		add_count_cell(printer, row->self.samples, printer->samples_width);
+	if (printer->style->show_period)
+		add_count_cell(printer, row->self.period, printer->period_width);
 }
 
 static void add_separated_cells(struct printer *printer, const struct row *row)
@@ -145,6 +154,33 @@ static void print_row(struct printer *printer, const struct row *row)
 	text_line_print(&printer->line, printer->out);
 }
 
+static struct short_text figure_text(const struct printer *printer, struct weight weight,
+				     struct weight parent)
+{
+	const struct report_style *style = printer->style;
+	struct short_text out;
+
+	if (style->figure == FIGURE_PERCENT)
+		snprintf(out.text, sizeof(out.text), "%.2f%%",
+			 style->relative ? percent(weight.period, parent.period)
+					 : graph_percent(printer->graph, weight));
+	else
+		snprintf(out.text, sizeof(out.text), "%llu",
+			 style->figure == FIGURE_SAMPLES ? weight.samples : weight.period);
+	return out;
+}
+
+static void print_paths(struct printer *printer, const struct tree_node *node, bool callers_first)
+{
+	AUTO(paths_free) struct paths paths = paths_of(printer->graph, node, callers_first);
+
+	vec_foreach(path, &paths.all)
+		if (graph_percent(printer->graph, path->weight) >=
+		    printer->style->least_node_percent)
+			fprintf(printer->out, "%s %s\n",
+				figure_text(printer, path->weight, node->weight).text, path->text);
+}
+
 /* Prints the tree below a node, and returns how many of its children were heavy enough to show. */
 static size_t print_children(struct printer *printer, struct tree_node *node)
 {
@@ -162,8 +198,8 @@ static size_t print_children(struct printer *printer, struct tree_node *node)
 		struct tree_node *child = &node->children.items[i];
 		bool is_last = i + 1 == shown;
 
-		buffer_printf(&line->text, "%*.2f%%  ", printer->style->table.only_self ? 15 : 24,
-			      graph_percent(graph, child->weight));
+		buffer_printf(&line->text, "%*s  ", printer->style->table.only_self ? 16 : 25,
+			      figure_text(printer, child->weight, node->weight).text);
 		buffer_add(&line->text, buffer_text(guides) + indent - visible_indent,
 			   visible_indent);
 		/* A sole child stays in its parent's column, so that deep stacks fit the page. */
@@ -181,6 +217,13 @@ static size_t print_children(struct printer *printer, struct tree_node *node)
 	return shown;
 }
 
+static bool puts_callers_first(const struct report_style *style)
+{
+	if (style->order != DEFAULT_CALL_ORDER)
+		return style->order == CALLERS_FIRST;
+	return style->folded ? !style->table.only_self : style->table.order == ORDER_BY_TOTAL;
+}
+
 static void print_tree(struct printer *printer, u32 index)
 {
 	const struct report_style *style = printer->style;
@@ -191,11 +234,16 @@ static void print_tree(struct printer *printer, u32 index)
 	    style->least_node_percent)
 		return;
 
+	bool callers_first = puts_callers_first(style);
+	/* Nothing lies below a function's own time, so show how it was reached. */
+	enum direction direction =
+		callers_first && !style->table.only_self ? TOWARDS_CALLEES : TOWARDS_CALLERS;
 	AUTO(tree_node_free)
-	struct tree_node root =
-		tree_node_of_row(graph, index, style->direction, style->table.only_self);
+	struct tree_node root = tree_node_of_row(graph, index, direction, style->table.only_self);
 
-	if (print_children(printer, &root))
+	if (style->folded)
+		print_paths(printer, &root, callers_first);
+	else if (print_children(printer, &root))
 		text_line_print(&printer->line, printer->out);
 }
 
@@ -205,6 +253,8 @@ static void measure_columns(struct printer *printer, const u32_vec *table)
 	size_t digits = snprintf(NULL, 0, "%llu", graph->weights.total.samples);
 
 	printer->samples_width = MAX(strlen("Samples"), digits);
+	digits = snprintf(NULL, 0, "%llu", graph->weights.total.period);
+	printer->period_width = MAX(strlen("Period"), digits);
 	for (size_t i = 0; i + 1 < graph->keys.len; i++) {
 		enum sort_key key = graph->keys.items[i];
 

@@ -4,16 +4,32 @@
 #include "util/query/call_tree.h"
 #include "util/query/table.h"
 
+enum call_order {
+	DEFAULT_CALL_ORDER,
+	CALLERS_FIRST,
+	CALLEES_FIRST
+};
+
+/* What a branch of a tree is labelled with. */
+enum figure {
+	FIGURE_PERCENT,
+	FIGURE_SAMPLES,
+	FIGURE_PERIOD
+};
+
 struct report_style {
 	struct table_options table;
-	bool show_samples;
+	bool show_samples, show_period;
 	const char *separator; /* for programs to read; NULL for aligned columns */
 	size_t width;          /* to shorten names to; 0 leaves them whole */
 	size_t most_rows;      /* 0 for all */
 	bool decayed;          /* the periods add up to nothing real */
 
 	bool trees;
-	enum direction direction;
+	bool folded;   /* a tree is printed as a line for each path */
+	bool relative; /* a branch's percentage is of its parent */
+	enum call_order order;
+	enum figure figure;
 	double least_node_percent;
 };
 

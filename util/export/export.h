@@ -5,6 +5,8 @@
 
 /* Folded stacks, the input of most flame-graph tools: "comm;root;...;leaf WEIGHT". */
 void folded_write(const struct graph *graph, FILE *out);
+/* The format has no quoting, so a ';' in a name becomes ':'. */
+void folded_add_name(struct buffer *path, const char *name);
 
 /* A flame graph of the graph as it is weighed now, as one SVG file that needs nothing else. */
 void svg_write(const struct graph *graph, const struct metric *metric, FILE *out);

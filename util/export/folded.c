@@ -5,8 +5,7 @@ enum {
 	FLUSH_SIZE = 64 << 10
 };
 
-/* The format has no quoting, so a name cannot hold its separator. */
-static void add_name(struct buffer *path, const char *name)
+void folded_add_name(struct buffer *path, const char *name)
 {
 	size_t start = path->len;
 
@@ -29,7 +28,7 @@ void folded_write(const struct graph *graph, FILE *out)
 		}
 		path.len = path_lengths[call->parent];
 		buffer_add_text(&path, call->parent ? ";" : "");
-		add_name(&path, call_text(graph, call, &scratch));
+		folded_add_name(&path, call_text(graph, call, &scratch));
 		path_lengths[i++] = path.len;
 		if (!weight_exists(call->self))
 			continue;
