@@ -1,66 +1,10 @@
 /*
- * What keys do in every view: searching, filtering, changing tabs, and going back. The view on top
+ * What keys do in every view: filtering, changing tabs, and going back. The view on top
  * gets each key first.
  */
 #include "ui/tui/widgets.h"
 
-#include <limits.h>
-#include <wctype.h>
-
 #include "util/query/timeline.h"
-
-/* `step` is 1 for the next match, -1 for the previous, or 0 to try the cursor first. */
-static bool find_in_list(struct view *view, struct browser *browser, int step)
-{
-	struct scroller *list = view->list;
-
-	for (size_t i = 0; view->class->matches && i < list->count; i++) {
-		size_t distance = step < 0 ? list->count - 1 - i : i + step;
-		size_t item = (list->cursor + distance) % list->count;
-
-		if (!view->class->matches(view, browser, item))
-			continue;
-		list->cursor = item;
-		if (item < list->top || item >= list->top + list->height)
-			scroller_centre(list);
-		return true;
-	}
-	return false;
-}
-
-static void find(struct browser *browser, int step)
-{
-	struct view *view = browser_view(browser);
-
-	buffer_text(&browser->search); /* ends it with a NUL, for browser_matches() */
-	browser->no_match = browser->search.len && !find_in_list(view, browser, step) &&
-			    !(view->class->find && view->class->find(view, browser, step));
-}
-
-/* False if the key ends the typing, and has its usual meaning too. */
-static bool edit_search(struct browser *browser, struct input input)
-{
-	struct buffer *search = &browser->search;
-	struct scroller *list = browser_view(browser)->list;
-	char bytes[MB_LEN_MAX];
-
-	if (input.character == '\b') {
-		browser->typing = search->len > 0;
-		/* Takes off a whole UTF-8 character. */
-		while (search->len && (search->items[--search->len] & 0xc0) == 0x80)
-			continue;
-	} else if (iswprint(input.character)) {
-		buffer_add(search, bytes, MAX(wctomb(bytes, input.character), 0));
-	} else {
-		browser->typing = false;
-		return input.action == ACTION_ENTER;
-	}
-	/* From where it began, so that the match does not depend on slips along the way. */
-	if (list && list->count)
-		list->cursor = MIN(browser->search_start, list->count - 1);
-	find(browser, 0);
-	return true;
-}
 
 static void close_overlays(struct browser *browser, size_t kept)
 {
@@ -157,11 +101,8 @@ static void change_measure(struct browser *browser, enum action action)
 	if (browser->diff) {
 		browser_say(browser, "For a diff, choose that with %s.",
 			    action == ACTION_EVENT ? "-e EVENT" : "--no-inline");
-	} else if (action == ACTION_EVENT && browser->metrics.len == 1) {
-		browser_say(browser, "There is no other event.");
 	} else if (action == ACTION_EVENT) {
-		browser->metric = (browser->metric + 1) % browser->metrics.len;
-		browser_reweigh(browser);
+		events_choose_next(browser);
 	} else if (!profile_has_inlines(browser->profile) && browser->inlines) {
 		browser_say(browser,
 			    browser->profile->options.no_inline
@@ -184,14 +125,11 @@ static void act(struct browser *browser, struct input input)
 		go_back(browser);
 		break;
 	case ACTION_SEARCH:
-		browser->typing = true;
-		browser->search.len = 0;
-		browser->no_match = false;
-		browser->search_start = view->list ? view->list->cursor : 0;
+		search_begin(browser);
 		break;
 	case ACTION_NEXT_MATCH:
 	case ACTION_PREVIOUS_MATCH:
-		find(browser, input.action == ACTION_NEXT_MATCH ? 1 : -1);
+		search_step(browser, input.action == ACTION_NEXT_MATCH ? 1 : -1);
 		break;
 	case ACTION_ENTER:
 		if (view->class->target)
@@ -236,7 +174,8 @@ void browser_handle(struct browser *browser, struct input input)
 	if (input.action == ACTION_RESIZE || (!input.action && !input.character))
 		return;
 	browser->message.len = 0;
-	if (browser->typing && edit_search(browser, input))
+	browser->lists_events = false;
+	if (browser->typing && search_edit(browser, input))
 		return;
 	if (input.action == ACTION_BACK && browser->search.len) {
 		browser->search.len = 0;

@@ -178,6 +178,7 @@ static void draw(struct browser *browser)
 
 	messages_take_news(&browser->message);
 	screen_erase();
+	screen_seek(buffer_text(&browser->search));
 	view->class->draw(view, browser);
 	frame_draw(browser);
 	screen_show();

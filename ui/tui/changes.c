@@ -78,4 +78,5 @@ const struct view_class changes_view = {
 	.draw = draw,
 	.target = target,
 	.matches = matches,
+	.find_heaviest = search_from_top,
 };

@@ -340,6 +340,17 @@ static bool find(struct view *view, struct browser *browser, int step)
 	return heaviest;
 }
 
+static bool find_heaviest(struct view *view, struct browser *browser)
+{
+	struct flame *self = (struct flame *)view;
+	u32 heaviest = search(self, browser)->heaviest;
+
+	if (!heaviest || !lay_out(self, browser->graph) || !box_of(self, heaviest))
+		return false;
+	self->cursor = heaviest;
+	return true;
+}
+
 static void release(struct view *view)
 {
 	struct flame *self = (struct flame *)view;
@@ -359,6 +370,7 @@ const struct view_class flame_view = {
 	.draw = draw,
 	.act = act,
 	.target = target,
+	.find_heaviest = find_heaviest,
 	.find = find,
 	.free = release,
 };

@@ -113,7 +113,6 @@ static void add_hints(struct pen *pen, const struct hint *hints)
 
 static void draw_bottom(struct browser *browser)
 {
-
 	const struct view *view = browser_view(browser);
 	struct pen pen = pen_at(body_end());
 
@@ -133,6 +132,8 @@ static void draw_bottom(struct browser *browser)
 		pen.end -= LAST_HINTS_WIDTH;
 		if (browser->live)
 			add_hints(&pen, HINTS({ "p", "pause" }));
+		if (events_have_others(browser))
+			add_hints(&pen, HINTS({ "e", "event" }));
 		add_hints(&pen, view->class->hints);
 		pen = (struct pen){ pen.y, MAX(pen.end, 0), screen_width() };
 		add_hints(&pen, HINTS({ "?", "help" }, { "q", "quit" }));
@@ -141,6 +142,8 @@ static void draw_bottom(struct browser *browser)
 
 void frame_draw(struct browser *browser)
 {
+	if (browser->lists_events)
+		events_draw(browser);
 	draw_bottom(browser);
 	draw_status(browser);
 	draw_tabs(browser);

@@ -47,7 +47,7 @@ const struct binding bindings[] = {
 			    "t",
 			    "Only this thread, or the function's busiest; again for all" },
 	[ACTION_FOCUS] = { { 'f' }, "f", "Only stacks through this function; again for all" },
-	[ACTION_EVENT] = { { 'e' }, "e", "Next event" },
+	[ACTION_EVENT] = { { 'e' }, "e", "Next event that has samples; lists them" },
 	[ACTION_INLINES] = { { 'i' }, "i", "Hide or show inlined functions" },
 	[ACTION_PAUSE] = { { 'p' }, "p", "Pause or resume mprof top" },
 	[ACTION_HELP] = { { '?', KEY_F(1) }, "? Ctrl-L", "This help, with any warnings; redraw" },

@@ -181,6 +181,7 @@ static const struct view_class neighbours_view = {
 	.act = act,
 	.target = target,
 	.matches = matches,
+	.find_heaviest = search_from_top,
 	.find = find,
 	.free = release,
 };

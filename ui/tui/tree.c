@@ -30,6 +30,7 @@ struct tree {
 	struct tree_node root;
 	VEC(struct tree_line) lines;
 	struct map states; /* enum node_state, by path */
+	u64_vec opened;    /* the paths that the last search opened */
 	u64 chosen;        /* the path under the cursor */
 };
 
@@ -242,10 +243,15 @@ static bool find(struct view *view, struct browser *browser, int step)
 
 	if (!call)
 		return false;
+	vec_foreach(opened, &self->opened)
+		map_entry(&self->states, *opened)->value = UNTOUCHED;
+	self->opened.len = 0;
 	for (struct tree_node *node = tree_node_towards(graph, &self->root, call); node;
 	     node = tree_node_towards(graph, node, call)) {
-		if (path)
+		if (path && map_get(&self->states, path) < OPEN) {
 			map_entry(&self->states, path)->value = OPEN;
+			vec_push(&self->opened, path);
+		}
 		path = path_to(graph, path, node);
 		self->chosen = path;
 		if (graph->calls.items[node->call].label == graph->calls.items[call].label)
@@ -256,12 +262,19 @@ static bool find(struct view *view, struct browser *browser, int step)
 	return true;
 }
 
+static bool find_heaviest(struct view *view, struct browser *browser)
+{
+	return ((struct tree *)view)->bottom_up ? search_from_top(view, browser)
+						: find(view, browser, 0);
+}
+
 static void release(struct view *view)
 {
 	struct tree *self = (struct tree *)view;
 
 	tree_node_free(&self->root);
 	vec_free(&self->lines);
+	vec_free(&self->opened);
 	map_free(&self->states);
 }
 
@@ -275,6 +288,7 @@ const struct view_class tree_view = {
 	.act = act,
 	.target = target,
 	.matches = matches,
+	.find_heaviest = find_heaviest,
 	.find = find,
 	.free = release,
 };

@@ -53,6 +53,8 @@ struct view_class {
 	struct cursor_target (*target)(struct view *view, struct browser *browser);
 	/* Whether an item of `list` matches the search. */
 	bool (*matches)(struct view *view, struct browser *browser, size_t item);
+	/* Where a new search goes first. Without it, that is the nearest match. */
+	bool (*find_heaviest)(struct view *view, struct browser *browser);
 	/* Goes to a match that `list` does not have: the next, the previous or (0) the nearest. */
 	bool (*find)(struct view *view, struct browser *browser, int step);
 	void (*free)(struct view *view);
@@ -114,7 +116,7 @@ struct browser {
 
 	struct buffer search, message;
 	size_t search_start; /* where the cursor was */
-	bool typing, no_match, done;
+	bool typing, no_match, lists_events, done;
 	struct buffer scratch;
 };
 
@@ -151,6 +153,19 @@ static inline bool browser_matches(const struct browser *browser, const char *te
 
 /* actions.c */
 void browser_handle(struct browser *browser, struct input input);
+
+/* search.c */
+void search_begin(struct browser *browser);
+/* False if the key ends the typing, and has its usual meaning too. */
+bool search_edit(struct browser *browser, struct input input);
+void search_step(struct browser *browser, int step);
+/* A `find_heaviest` for a list that is in order of weight. */
+bool search_from_top(struct view *view, struct browser *browser);
+
+/* events.c */
+bool events_have_others(const struct browser *browser);
+void events_choose_next(struct browser *browser);
+void events_draw(const struct browser *browser);
 
 /* frame.c */
 void frame_draw(struct browser *browser);
