@@ -31,13 +31,22 @@ AVX-512 included, and decodes arm64 on any machine that has libcapstone.
 
 # OPTIONS
 
-*--stdio*
+*-s*, *--symbol* _FUNCTION_
+	Another way to name the function.
+
+*--stdio*, *--stdio2*
 	Print the listing, even on a terminal. Only the source within four lines of a line with
 	samples is printed.
+
+*--tui*
+	Open the browser on a terminal, which is the default.
 
 *--show* _WHAT_
 	*source* (the default), *instructions* or *both*. Among instructions, *^* and *v* mark jumps
 	and *>* their targets.
+
+*--source*, *--no-source*
+	The same as *--show both* and *--show instructions*.
 
 *--source-dir* _DIR_
 	Look for source under _DIR_ first. For _/build/src/a.c_ it tries _DIR/build/src/a.c_,

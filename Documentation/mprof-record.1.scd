@@ -135,6 +135,19 @@ running. In both cases *record* and the report name the program.
 	With this option the default event is always *cpu-clock*, so that reports can add time on
 	and off the CPU together as *wall-clock*.
 
+*-d*, *--data*
+	Also record each sample's data address, for events that have one, such as *page-faults*.
+	*mprof script -F +addr* prints it. Mappings of data are not recorded, so it gets no name.
+
+*-s*, *--stat*
+	Also record each thread's count of each event, for *perf report -T*. If the first event is a
+	clock, its counts are recorded anyway. The kernel gives the others as threads exit, and
+	leaves some threads out, as it does for perf.
+
+*-k*, *--clockid* _CLOCK_
+	Times are always from *CLOCK_MONOTONIC*, so only that is accepted, also as *mono*,
+	*monotonic* or *1*.
+
 *--guest*
 	Also sample KVM guests. Any of the *--guest*... options of *mprof*(1) implies it.
 

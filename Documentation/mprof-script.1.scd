@@ -40,6 +40,13 @@ in the output than earlier.
 *--ns*
 	Print times to the nanosecond.
 
+*--reltime*, *--deltatime*
+	Count times from the first line that is printed, or each from the one before.
+
+*--show-task-events*, *--show-mmap-events*, *--show-lost-events*
+	Also print a line for each fork, exit and change of name; for each mapping; or for each loss.
+	The options that choose samples do not apply to these lines.
+
 *--header*
 	Start with where and how the recording was made.
 

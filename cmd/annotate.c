@@ -31,12 +31,27 @@ static bool take_function(void *context, const char *word)
 	return true;
 }
 
+static void store_function(const struct option_row *row, const char *value)
+{
+	take_function(NULL, value);
+}
+
+static void store_source(const struct option_row *row, const char *value)
+{
+	store_mode(row, strcmp(row->name, "source") ? "instructions" : "both");
+}
+
 static void add_options(struct option_table *table)
 {
 	const struct option_row rows[] = {
 		{ 0, "stdio", NULL, "Print the listing, even on a terminal", SET(&request.stdio) },
+		{ 0, "stdio2", NULL, "The same", SET(&request.stdio) },
+		ROW_TUI(&request.stdio),
+		{ 's', "symbol", "FUNCTION", "Another way to give FUNCTION", CALL(store_function) },
 		{ 0, "show", "WHAT", "source (the default), instructions or both",
 		  CALL(store_mode) },
+		{ 0, "source", NULL, "The same as --show both", CALL(store_source) },
+		{ 0, "no-source", NULL, "The same as --show instructions", CALL(store_source) },
 	};
 
 	options_add(table, HEADING_COMMAND, rows);

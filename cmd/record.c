@@ -19,6 +19,12 @@ static struct {
 	struct search_options search;
 } request = { .output = "perf.data", .search = { .keep_in_cache = true, .offline = true } };
 
+static void store_clock(const struct option_row *row, const char *value)
+{
+	usage_choice("clock", value,
+		     (const char *[]){ "mono", "monotonic", "CLOCK_MONOTONIC", "1", NULL });
+}
+
 static void add_options(struct option_table *table)
 {
 	const struct option_row rows[] = {
@@ -32,6 +38,11 @@ static void add_options(struct option_table *table)
 		  SET(&request.jit) },
 		{ 0, "off-cpu", NULL, "Also record where threads block, and for how long",
 		  SET(&request.how.sampling.off_cpu) },
+		{ 'd', "data", NULL, "Also record the address that a fault or access was to",
+		  SET(&request.how.sampling.data_addresses) },
+		{ 's', "stat", NULL, "Also record each thread's counts",
+		  SET(&request.how.sampling.thread_counts) },
+		{ 'k', "clockid", "CLOCK", "mono, the only clock", CALL(store_clock) },
 		{ 0, "guest", NULL, "Also sample KVM guests", SET(&request.how.sampling.guests) },
 	};
 

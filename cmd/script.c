@@ -8,12 +8,19 @@ static struct {
 	struct reading reading;
 	struct script_options script;
 	bool header;
-} request;
+} request = { .script.add_record = stdio_add_record };
 
 static void store_fields(const struct option_row *row, const char *value)
 {
 	usage_check(script_fields_parse(value, &request.script.fields));
 }
+
+static void store_record_types(const struct option_row *row, const char *value)
+{
+	request.script.record_types |= row->constant;
+}
+
+#define SHOW(types) .store = store_record_types, .constant = (types)
 
 static void add_options(struct option_table *table)
 {
@@ -27,12 +34,23 @@ static void add_options(struct option_table *table)
 		{ 0, "max-stack", "N", "Print at most N calls of each stack",
 		  NUMBER(&script->max_frames, 1, INT32_MAX) },
 		{ 0, "ns", NULL, "Print times to the nanosecond", SET(&script->nanoseconds) },
+		{ 0, "reltime", NULL, "Count times from the first line",
+		  SET_ENUM(&script->time, TIME_SINCE_FIRST) },
+		{ 0, "deltatime", NULL, "Count each from the line before",
+		  SET_ENUM(&script->time, TIME_SINCE_PREVIOUS) },
+		{ 0, "show-task-events", NULL, "Also print forks, exits and changes of name",
+		  SHOW(BIT(PERF_RECORD_FORK) | BIT(PERF_RECORD_EXIT) | BIT(PERF_RECORD_COMM)) },
+		{ 0, "show-mmap-events", NULL, "Also print mappings",
+		  SHOW(BIT(PERF_RECORD_MMAP) | BIT(PERF_RECORD_MMAP2)) },
+		{ 0, "show-lost-events", NULL, "Also print losses",
+		  SHOW(BIT(PERF_RECORD_LOST) | BIT(PERF_RECORD_LOST_SAMPLES)) },
 		{ 0, "header", NULL, "Start with where and how it was recorded",
 		  SET(&request.header) },
 	};
 
 	options_add(table, HEADING_COMMAND, rows);
 	options_add_reading(table, &request.reading);
+	table->operand_hint = "Name a recording with -i FILE.";
 }
 
 static struct error *print_samples(void)

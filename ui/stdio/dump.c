@@ -53,15 +53,15 @@ static void add_build_id(const struct build_id_entry *entry, struct buffer *out)
 	text_add_safe(out, entry->path);
 }
 
-static void add_record(const struct header *header, const struct record *record,
-		       const struct sample *sample, struct buffer *out)
+void stdio_add_record(const struct header *header, const struct record *record,
+		      const struct sample *sample, struct buffer *out)
 {
 	struct mmap_record mmap;
 	struct comm_record comm;
 	struct task_record task;
 	u32 type = record->type;
 
-	buffer_printf(out, "%llu [%#zx]: PERF_RECORD_", sample->time, record->size);
+	buffer_add_text(out, "PERF_RECORD_");
 	if (record_type_name(type))
 		buffer_add_text(out, record_type_name(type));
 	else
@@ -84,7 +84,6 @@ static void add_record(const struct header *header, const struct record *record,
 	} else if (type == RECORD_BUILD_ID) {
 		add_build_id(&vec_last(&header->build_ids), out);
 	}
-	vec_push(out, '\n');
 }
 
 static void print_counts(const struct header *header, const struct map *by_type,
@@ -135,8 +134,11 @@ struct error *stdio_dump(struct source *source, bool each_record, FILE *out)
 			vec_extend_to(&by_event, sample.event->index + 1);
 			by_event.items[sample.event->index]++;
 		}
-		if (each_record)
-			add_record(source->header, &record, &sample, &text);
+		if (each_record) {
+			buffer_printf(&text, "%llu [%#zx]: ", sample.time, record.size);
+			stdio_add_record(source->header, &record, &sample, &text);
+			vec_push(&text, '\n');
+		}
 		buffer_flush(&text, out);
 	}
 	TRY(TAKE(source->error));

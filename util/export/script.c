@@ -38,11 +38,15 @@ enum {
 	FLUSH_SIZE = 256 << 10
 };
 
-/* A sample in a batch. Its heading, all that comes before the frames, is already text. */
+/*
+ * A line in a batch. Its heading, all that comes before the frames, is already text. Only the time
+ * is left out, since it may depend on which lines are printed.
+ */
 struct pending {
-	u64 ip;
-	u32 stack, fields;
-	u32 heading_end; /* in `headings` */
+	u64 ip, time;
+	u32 stack; /* 0 for a record that is not a sample */
+	u32 fields;
+	u32 time_at, heading_end; /* in `headings` */
 	bool has_chain;
 };
 
@@ -58,6 +62,7 @@ struct script {
 	struct tracepoints *tracepoints;
 	size_t name_width, events_measured;
 	bool started;
+	u64 time_base; /* what a relative time counts from; 0 until a time is printed */
 	VEC(struct pending) batch;
 	struct buffer headings, text;
 	VEC(struct frame_lines) lines; /* by location: its frames in a chain */
@@ -133,15 +138,11 @@ static void add_signed(struct buffer *out, s32 value, size_t width, char after)
 	vec_push(out, after);
 }
 
-static void add_who_and_when(struct script *script, const struct item *item, u32 fields,
-			     bool has_chain)
+static void add_who(struct buffer *out, const char *comm, const struct sample *sample, u32 fields,
+		    bool has_chain)
 {
-	const struct sample *sample = &item->sample;
-	struct buffer *out = &script->headings;
-	bool fine = script->options->nanoseconds;
-
 	if (fields & BIT(COMM))
-		add_padded(out, item->thread->comm, has_chain ? 0 : 16, " ");
+		add_padded(out, comm, has_chain ? 0 : 16, " ");
 	if (fields & BIT(PID) && fields & BIT(TID))
 		buffer_printf(out, "%5d/%-5d ", sample->pid, sample->tid);
 	else if (fields & (BIT(PID) | BIT(TID)))
@@ -151,13 +152,24 @@ static void add_who_and_when(struct script *script, const struct item *item, u32
 		buffer_add_number(out, sample->cpu, 10, 3, '0');
 		buffer_add_text(out, "] ");
 	}
-	if (fields & BIT(TIME)) {
-		buffer_add_number(out, sample->time / NSEC_PER_SEC, 10, 5, ' ');
-		vec_push(out, '.');
-		buffer_add_number(out, sample->time % NSEC_PER_SEC / (fine ? 1 : 1000), 10,
-				  fine ? 9 : 6, '0');
-		buffer_add_text(out, ": ");
+}
+
+static void add_time(struct script *script, u64 time)
+{
+	const struct script_options *options = script->options;
+	struct buffer *out = &script->text;
+	bool fine = options->nanoseconds;
+
+	if (options->time != TIME_AS_RECORDED) {
+		u64 base = script->time_base ?: time;
+
+		script->time_base = options->time == TIME_SINCE_FIRST ? base : MAX(time, base);
+		time -= MIN(base, time);
 	}
+	buffer_add_number(out, time / NSEC_PER_SEC, 10, 5, ' ');
+	vec_push(out, '.');
+	buffer_add_number(out, time % NSEC_PER_SEC / (fine ? 1 : 1000), 10, fine ? 9 : 6, '0');
+	buffer_add_text(out, ": ");
 }
 
 static const char *name_in_kernel(void *machine, u64 *address)
@@ -190,7 +202,10 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 		script->name_width =
 			MAX(script->name_width, strlen(event_name(header->events.items[i])));
 	script->events_measured = header->events.len;
-	add_who_and_when(script, item, fields, has_chain);
+	add_who(out, item->thread->comm, sample, fields, has_chain);
+
+	u32 time_at = out->len;
+
 	if (fields & BIT(PERIOD)) {
 		buffer_add_number(out, sample->period, 10, 10, ' ');
 		vec_push(out, ' ');
@@ -206,8 +221,30 @@ static void queue_sample(struct script *script, const struct item *item, u32 sta
 	}
 	if (fields & BIT(ADDR))
 		buffer_add_number(out, sample->address, 16, 16, ' ');
-	vec_push(&script->batch,
-		 (struct pending){ sample->ip, stack, fields, out->len, has_chain });
+	vec_push(&script->batch, (struct pending){ sample->ip, sample->time, stack, fields, time_at,
+						   out->len, has_chain });
+}
+
+static void queue_record(struct script *script, const struct item *item)
+{
+	const struct profile *profile = script->profile;
+	const struct sample *trailer = &item->sample;
+	const struct thread *thread =
+		map_get_pointer(&profile->pipeline->machines->tasks.threads, (u32)trailer->tid);
+	struct buffer *out = &script->headings;
+	u32 fields = 0;
+
+	if (trailer->event)
+		fields = fields_for(&script->options->fields, &trailer->event->attr, false);
+	add_who(out, thread ? thread->comm : "[unknown]", trailer, fields, false);
+
+	u32 time_at = out->len;
+
+	script->options->add_record(profile->header, &item->record, trailer, out);
+	vec_push(&script->batch, (struct pending){ .time = trailer->time,
+						   .fields = fields & BIT(TIME),
+						   .time_at = time_at,
+						   .heading_end = out->len });
 }
 
 static void add_frame(const struct profile *profile, const struct location *location, u32 index,
@@ -288,6 +325,7 @@ static void add_stack(struct script *script, const struct pending *sample)
 static void write_batch(struct script *script)
 {
 	struct profile *profile = script->profile;
+	const char *headings = buffer_text(&script->headings);
 	size_t heading_start = 0;
 
 	if (!script->started && script->options->write_header)
@@ -298,10 +336,13 @@ static void write_batch(struct script *script)
 		size_t start = heading_start;
 
 		heading_start = sample->heading_end;
-		if (!profile_keeps(profile, &profile->stacks.items[sample->stack]))
+		if (sample->stack && !profile_keeps(profile, &profile->stacks.items[sample->stack]))
 			continue;
-		buffer_add(&script->text, buffer_text(&script->headings) + start,
-			   sample->heading_end - start);
+		buffer_add(&script->text, headings + start, sample->time_at - start);
+		if (sample->fields & BIT(TIME))
+			add_time(script, sample->time);
+		buffer_add(&script->text, headings + sample->time_at,
+			   sample->heading_end - sample->time_at);
 		if (sample->fields & FRAME_FIELDS)
 			add_stack(script, sample);
 		vec_push(&script->text, '\n');
@@ -324,6 +365,8 @@ struct error *script_write(struct profile *profile, const struct script_options 
 
 		if (stack)
 			queue_sample(&script, &item, stack);
+		else if (item.record.type < 64 && options->record_types & BIT(item.record.type))
+			queue_record(&script, &item);
 		if (script.batch.len == batch_size ||
 		    (is_stream && item.record.type == RECORD_FINISHED_ROUND)) {
 			profile_settle(profile);

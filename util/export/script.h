@@ -12,9 +12,19 @@ struct script_fields {
 /* "comm,tid,ip", or "+pid,-period" to change the default. */
 MUST_USE struct error *script_fields_parse(const char *list, struct script_fields *fields);
 
+enum script_time {
+	TIME_AS_RECORDED,
+	TIME_SINCE_FIRST,
+	TIME_SINCE_PREVIOUS
+};
+
 struct script_options {
 	struct script_fields fields;
 	bool hide_call_graph, nanoseconds;
+	enum script_time time;
+	u64 record_types; /* a bit for each other type of record to print, */
+	void (*add_record)(const struct header *header, const struct record *record,
+			   const struct sample *trailer, struct buffer *out); /* with this */
 	u64 max_frames; /* from the leaf; 0 for all */
 	/* If not NULL, it is called before the first sample, by when a pipe's header has come. */
 	void (*write_header)(const struct header *header, FILE *out);
