@@ -141,6 +141,7 @@ static struct error *show_table(void)
 
 	style->width = stdio_width(stdout);
 	wanted->leaf_only = style->table.only_self && !style->trees && !json;
+	wanted->events_apart = json;
 	sort_keys_request(&request.keys, wanted);
 	TRY(profile_load(request.reading.input, wanted, &profile));
 	profile_close_binaries(profile);

@@ -196,6 +196,7 @@ static const char *measure_name(struct encoder *encoder, const struct metric *me
 {
 	static const char *const times[] = { [METRIC_CPU_TIME] = "cpu",
 					     [METRIC_OFF_CPU_TIME] = "off_cpu",
+					     [METRIC_RUNQUEUE_TIME] = "runqueue",
 					     [METRIC_WALL_CLOCK] = "wall" };
 
 	if (metric_is_time(metric))

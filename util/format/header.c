@@ -94,11 +94,33 @@ bool event_is_off_cpu(struct event *event)
 	return starts_with(event_name(event), OFF_CPU_EVENT);
 }
 
+/* A user may give these names to other events. */
+static bool is_own_event(struct event *event, const char *name)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT && !strcmp(event_name(event), name);
+}
+
+bool event_is_runqueue(struct event *event)
+{
+	return is_own_event(event, RUNQUEUE_EVENT);
+}
+
+bool event_is_wait(struct event *event)
+{
+	return event_is_off_cpu(event) || event_is_runqueue(event);
+}
+
+bool event_is_waker(struct event *event)
+{
+	return is_own_event(event, WAKER_EVENT);
+}
+
 bool event_counts_time(struct event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE &&
 	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK || event_is_off_cpu(event));
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK || event_is_wait(event));
 }
 
 u64 event_usual_period(const struct event *event)

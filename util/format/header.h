@@ -19,7 +19,10 @@ enum {
 	KERNEL_MAX_STACK = 127 /* frames in a chain that the kernel made, unless the attr says */
 };
 
+/* The events of --off-cpu: see waits.h. */
 #define OFF_CPU_EVENT "offcpu-time"
+#define RUNQUEUE_EVENT "runqueue-time"
+#define WAKER_EVENT "waker"
 
 /* A feature is a numbered section that describes the recording as a whole. */
 enum feature {
@@ -101,6 +104,10 @@ bool header_samples_kernel(const struct header *header);
 
 NEVER_NULL const char *event_name(struct event *event);
 bool event_is_off_cpu(struct event *event);
+bool event_is_runqueue(struct event *event);
+/* Either of those. */
+bool event_is_wait(struct event *event);
+bool event_is_waker(struct event *event);
 /* Whether periods are nanoseconds. */
 bool event_counts_time(struct event *event);
 /* The nanoseconds between two samples of a clock, at the rate that it was opened with. */

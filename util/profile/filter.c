@@ -185,7 +185,7 @@ bool filter_clip_time(const struct filter *filter, const struct header *header,
 		return true;
 
 	u64 ended = sample->time, inside = 0;
-	u64 began = ended - (event_is_off_cpu(sample->event) ? MIN(sample->period, ended) : 0);
+	u64 began = ended - (event_is_wait(sample->event) ? MIN(sample->period, ended) : 0);
 	struct time_range range;
 
 	if (began == ended)

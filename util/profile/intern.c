@@ -1,5 +1,7 @@
 #include "util/profile/intern.h"
 
+#include "util/profile/metric.h"
+
 enum {
 	RECENT_THREADS = 256,
 	CACHED_ADDRESSES = 1 << 15
@@ -125,7 +127,8 @@ static u32 root_of(struct profile *profile, const struct item *item, struct rece
 	if (!entry->value) {
 		entry->value = profile->origins.len;
 		origin.root = profile->stacks.len;
-		origin.waits = event_is_off_cpu(item->sample.event);
+		origin.waits = event_is_wait(item->sample.event);
+		origin.is_runnable = event_is_runqueue(item->sample.event);
 		vec_push(&profile->stacks, (struct stack){ .origin = entry->value });
 		vec_push(&profile->origins, origin);
 	}
@@ -247,6 +250,9 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 
 	recent->addresses = interner->addresses;
 	interner->addresses = spare;
+	if (recent->origin.is_runnable &&
+	    metrics_want_wall_clock(profile->options.filter, !profile->options.events_apart))
+		return child_of(profile, stack, LOCATION_RUNNABLE, origin);
 	return stack;
 }
 

@@ -3,12 +3,15 @@
 #define WALL_CLOCK "wall-clock"
 
 /* Wall-clock time adds up the recording's first event of each of these kinds. */
-static const enum metric_kind wall_clock_parts[] = { METRIC_CPU_TIME, METRIC_OFF_CPU_TIME };
+static const enum metric_kind wall_clock_parts[] = { METRIC_CPU_TIME, METRIC_OFF_CPU_TIME,
+						     METRIC_RUNQUEUE_TIME };
 
 static enum metric_kind kind_of(struct event *event)
 {
 	if (!event_counts_time(event))
 		return METRIC_COUNT;
+	if (event_is_runqueue(event))
+		return METRIC_RUNQUEUE_TIME;
 	return event_is_off_cpu(event) ? METRIC_OFF_CPU_TIME : METRIC_CPU_TIME;
 }
 
@@ -48,6 +51,8 @@ static bool event_is_named(struct event *event, const char *typed)
 {
 	const char *name = event_name(event), *bare = after_core_type(name);
 
+	if (event_is_waker(event))
+		return false; /* it measures nothing */
 	return names_match(name, typed) || (bare && names_match(bare, typed));
 }
 
@@ -66,6 +71,8 @@ static struct error *unknown_event(const struct header *header, const char *type
 	AUTO_VEC struct buffer list = { 0 };
 
 	vec_foreach(event, &header->events) {
+		if (event_is_waker(*event))
+			continue;
 		vec_push(&known, event_name(*event));
 		buffer_add_text(&list, list.len ? ", " : "");
 		text_add_safe(&list, event_name(*event));
@@ -169,7 +176,7 @@ static struct metric *metric_for(struct profile *profile, metric_vec *metrics, s
 	return &vec_last(metrics);
 }
 
-/* Adds nothing unless the recording has every part. */
+/* Adds nothing unless the recording has time both on and off the CPU. */
 static void add_wall_clock(struct profile *profile, metric_vec *metrics, const u64 *samples)
 {
 	struct metric metric = { METRIC_WALL_CLOCK, WALL_CLOCK };
@@ -177,11 +184,22 @@ static void add_wall_clock(struct profile *profile, metric_vec *metrics, const u
 	for (size_t i = 0; i < ARRAY_SIZE(wall_clock_parts); i++) {
 		struct event *clock = first_of_kind(profile->header, wall_clock_parts[i]);
 
-		if (!clock)
+		if (clock)
+			add_event(profile, &metric, clock, samples);
+		else if (wall_clock_parts[i] != METRIC_RUNQUEUE_TIME)
 			return;
-		add_event(profile, &metric, clock, samples);
 	}
 	vec_push(metrics, metric);
+}
+
+bool metrics_want_wall_clock(const struct filter *filter, bool merged)
+{
+	if (!filter || !filter->events.len)
+		return merged;
+	vec_foreach(typed, &filter->events)
+		if (means_wall_clock(*typed))
+			return true;
+	return false;
 }
 
 metric_vec metrics_of(struct profile *profile, bool merged)
@@ -190,12 +208,12 @@ metric_vec metrics_of(struct profile *profile, bool merged)
 	const name_vec *wanted = filter ? &filter->events : &(name_vec){ 0 };
 	AUTO_FREE u64 *samples = xcalloc(profile->header->events.len + 1, sizeof(*samples));
 	metric_vec metrics = { 0 };
-	bool wants_wall_clock = merged && !wanted->len;
 
 	vec_foreach(leaf, &profile->leaves)
 		samples[stack_origin(profile, leaf->stack)->event] += leaf->weight.samples;
 	vec_foreach(event, &profile->header->events) {
-		bool is_wanted = !wanted->len;
+		/* A damaged recording may have nothing else, and there must be a metric. */
+		bool is_wanted = !wanted->len && !((*event)->index && event_is_waker(*event));
 
 		vec_foreach(typed, wanted)
 			is_wanted |= !means_wall_clock(*typed) && event_is_named(*event, *typed);
@@ -203,9 +221,7 @@ metric_vec metrics_of(struct profile *profile, bool merged)
 			add_event(profile, metric_for(profile, &metrics, *event, merged), *event,
 				  samples);
 	}
-	vec_foreach(typed, wanted)
-		wants_wall_clock |= means_wall_clock(*typed);
-	if (wants_wall_clock)
+	if (metrics_want_wall_clock(filter, merged))
 		add_wall_clock(profile, &metrics, samples);
 	return metrics;
 }

@@ -11,6 +11,7 @@ enum metric_kind {
 	METRIC_COUNT, /* of anything but time; the periods of all other kinds are nanoseconds */
 	METRIC_CPU_TIME,
 	METRIC_OFF_CPU_TIME,
+	METRIC_RUNQUEUE_TIME,
 	METRIC_WALL_CLOCK,
 };
 
@@ -31,6 +32,8 @@ typedef VEC(struct metric) metric_vec;
  * With `merged` off, there is one for each event, and wall-clock only if it was asked for.
  */
 metric_vec metrics_of(struct profile *profile, bool merged);
+/* Whether wall-clock is to be among them, if the recording has its parts. */
+bool metrics_want_wall_clock(const struct filter *filter, bool merged);
 /* The one to show if only one can be: the first with samples. */
 const struct metric *metrics_default(const metric_vec *metrics);
 bool metric_has(const struct metric *metric, u32 event);

@@ -133,7 +133,8 @@ static void name_without_binary(struct profile *profile, size_t id)
 {
 	static const char *const names[] = { [LOCATION_TRUNCATED] = "[truncated]",
 					     [LOCATION_UNKNOWN] = "[unknown]",
-					     [LOCATION_UNSAMPLED] = "[unsampled]" };
+					     [LOCATION_UNSAMPLED] = "[unsampled]",
+					     [LOCATION_RUNNABLE] = "[runnable]" };
 	const char *name = names[id < FIRST_LOCATION ? id : LOCATION_UNKNOWN];
 	struct location *location = &profile->locations.items[id];
 

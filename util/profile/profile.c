@@ -90,6 +90,8 @@ u32 profile_add(struct profile *profile, struct item *item)
 		unsampled_add(profile, item);
 		return 0;
 	}
+	if (event_is_waker(sample->event))
+		return 0;
 	if (filter &&
 	    !(filter_passes(filter, item) && filter_clip_time(filter, profile->header, sample))) {
 		map_entry(&profile->filtered_out, sample->event->index)->value++;

@@ -42,8 +42,9 @@ struct origin {
 	const char *comm;
 	u32 event;
 	s32 machine, pid, tid, cpu;
-	u32 root;   /* the stack with no frames */
-	bool waits; /* its samples are of time off the CPU */
+	u32 root;         /* the stack with no frames */
+	bool waits;       /* its samples are of time off the CPU, */
+	bool is_runnable; /* spent waiting for one */
 };
 
 /* The first locations are in no binary. Each shows as a name in brackets. */
@@ -51,6 +52,7 @@ enum {
 	LOCATION_TRUNCATED = 1,
 	LOCATION_UNKNOWN,
 	LOCATION_UNSAMPLED,
+	LOCATION_RUNNABLE, /* in wall-clock time, the leaf of a wait for a CPU */
 	FIRST_LOCATION
 };
 
@@ -139,6 +141,7 @@ struct profile_options {
 	bool leaf_only;          /* callers will not be asked for */
 	bool keep_timed_samples; /* for views over time */
 	bool keep_addresses;     /* tell apart addresses outside any mapping */
+	bool events_apart;       /* wall-clock time will not be shown, unless the filter names it */
 	bool live, force_libunwind;
 };
 

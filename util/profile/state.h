@@ -13,7 +13,11 @@ enum thread_state {
 /* What a thread was doing in the samples that end in a stack. */
 static inline enum thread_state stack_state(const struct profile *profile, u32 stack)
 {
-	return stack_origin(profile, stack)->waits ? STATE_BLOCKED : STATE_RUNNING;
+	const struct origin *origin = stack_origin(profile, stack);
+
+	if (origin->is_runnable)
+		return STATE_RUNNABLE;
+	return origin->waits ? STATE_BLOCKED : STATE_RUNNING;
 }
 
 static inline const char *state_name(enum thread_state state)
