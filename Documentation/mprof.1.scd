@@ -215,6 +215,29 @@ only sets how long to watch.
 	Stop after this long. A command that is still running is then sent SIGTERM, as are
 	its descendants in the same process group.
 
+## Always so
+
+These options of perf's ask for what mprof always does. They are accepted where perf has them. Most
+of perf's other options and commands are refused with a line that says what to use instead.
+
+*-T*, *--timestamp*; *-P*, *--period*; *--sample-cpu*; *-R*, *--raw-samples*
+	A recording gives each sample's time, period and CPU, and the fields of a tracepoint.
+
+*--no-bpf-event*
+	The loading of BPF programs is not recorded, other than as the kernel's symbols.
+
+*--scale*, *--no-merge*
+	*stat* scales the counts of events that take turns, and gives each PMU's event its own line.
+
+*-f*, *--force*
+	A recording is read whoever owns it. A JIT runtime's files are still checked for their owner.
+
+*-m*, *--modules*; *--demangle-kernel*
+	Code in kernel modules is named, and the kernel's names are demangled as any others are.
+
+*-l*, *--print-line*
+	*annotate* shows the source line of the code.
+
 # SIGNALS
 
 The command that mprof runs keeps its stdin, its signals and its exit status. Measuring goes on

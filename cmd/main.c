@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "cmd/from_perf.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/workload/run.h"
@@ -63,6 +64,7 @@ struct option_table command_options(const struct command *command)
 	};
 
 	command->add_options(&table);
+	from_perf_add_options(&table);
 	options_add(&table, HEADING_COMMON, rows);
 	return table;
 }
@@ -97,6 +99,7 @@ static const struct command *find_command(const char *name)
 			return commands[i];
 		vec_push(&names, commands[i]->name);
 	}
+	from_perf_refuse("mprof", name);
 	vec_push(&names, "--version");
 	vec_push(&names, "--help");
 	usage_check(error_hint(

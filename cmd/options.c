@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdarg.h>
 
+#include "cmd/from_perf.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 
@@ -66,32 +67,82 @@ static int key_of(const struct option_table *table, const struct option_row *row
 	return row->letter ?: UCHAR_MAX + 1 + (int)(row - table->rows.items);
 }
 
-static _Noreturn void reject_option(const struct option_table *table, const char *word)
+/* Whether a wrong guess at an option could record more than was meant, or destroy something. */
+static bool is_risky(const struct option_row *row)
 {
-	if (!starts_with(word, "--"))
-		usage_fail("unknown option '-%c'", optopt);
+	static const char *const names[] = { "all-cpus",  "append", "args",    "data",   "del",
+					     "force",     "guest",  "off-cpu", "output", "purge",
+					     "purge-all", "remove", "unpack",  "update" };
+	bool is_wide_target =
+		row->heading == HEADING_TARGET && row->letter && strchr("CG", row->letter);
 
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC name_vec names = { 0 };
-	const char *typed = arena_strndup(&arena, word, strcspn(word, "="));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (starts_with(row->name, names[i]))
+			return true;
+	return is_wide_target;
+}
+
+/* The only option that is one slip away from a name, if it is safe to suggest; or NULL. */
+static const char *guess_option(const struct option_table *table, const char *typed)
+{
+	const struct option_row *guess = NULL;
+
+	vec_foreach(row, &table->rows) {
+		/* Among names as short as "pid", one edit gives another word. */
+		if (!row->name || strlen(row->name) <= 3 || text_distance(typed, row->name) > 1)
+			continue;
+		if (EXCHANGE(guess, row))
+			return NULL;
+	}
+	return guess && !is_risky(guess) ? guess->name : NULL;
+}
+
+/* `typed` is the option alone: "-x" or "--name". */
+static _Noreturn void reject_option(const struct option_table *table, const char *typed)
+{
+	bool is_long = starts_with(typed, "--");
 
 	/* For a long option, getopt sets optopt only if it recognised the name. */
-	if (optopt)
+	if (is_long && optopt)
 		usage_fail("%s takes no value", typed);
-	vec_foreach(row, &table->rows)
-		if (row->name)
-			vec_push(&names, arena_printf(&arena, "--%s", row->name));
-	usage_check(error_unknown("option", typed, names.items, names.len));
+
+	struct error *err = error_usage("unknown option '%s'", typed);
+	const char *guess = is_long ? guess_option(table, typed + 2) : NULL;
+
+	usage_check(guess ? error_hint(err, "Did you mean '--%s'?", guess) : err);
 	abort();
+}
+
+/* Each item of a list is looked up under the option as it was typed, and under its name. */
+static void refuse_perf_values(const struct option_row *row, const char *typed, const char *list)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC name_vec items = { 0 };
+
+	text_split(list, &arena, &items);
+	vec_foreach(item, &items) {
+		const char *value = *item + (**item == '+');
+
+		from_perf_refuse(command_name, arena_printf(&arena, "%s=%s", typed, value));
+		if (row->name)
+			from_perf_refuse(command_name,
+					 arena_printf(&arena, "--%s=%s", row->name, value));
+	}
 }
 
 /* `word` is the one in which getopt found the option. */
 static void take_option(const struct option_table *table, int key, const char *word, char **argv)
 {
+	bool failed = key == GOT_NO_VALUE || key == GOT_BAD_OPTION;
+	AUTO_FREE char *typed = starts_with(word, "--") ? xstrndup(word, strcspn(word, "="))
+							: xasprintf("-%c", failed ? optopt : key);
+
+	/* This comes first, as getopt may have taken one of perf's for short for one of ours. */
+	from_perf_refuse(command_name, typed);
 	if (key == GOT_NO_VALUE)
 		usage_fail("%s needs a value", word);
 	if (key == GOT_BAD_OPTION)
-		reject_option(table, word);
+		reject_option(table, typed);
 
 	const struct option_row *row = table->rows.items;
 	const char *value = optarg;
@@ -100,6 +151,8 @@ static void take_option(const struct option_table *table, int key, const char *w
 		row++;
 	if (!value && row->need == VALUE_IF_NEXT && argv[optind] && *argv[optind] != '-')
 		value = argv[optind++];
+	if (value)
+		refuse_perf_values(row, typed, value);
 	if (row->store)
 		row->store(row, value);
 }
@@ -113,6 +166,8 @@ static bool take_operand(const struct option_table *table, char **words, bool af
 	    table->take_operand(table->operand_context, *words))
 		return true;
 	if (!table->workload) {
+		from_perf_refuse(command_name, *words);
+
 		struct error *err = error_usage("unexpected argument '%s'", *words);
 
 		usage_check(table->operand_hint ? error_hint(err, "%s", table->operand_hint) : err);
@@ -177,6 +232,7 @@ void options_print_help(const struct option_table *table, const char *operands,
 		[HEADING_SAMPLING] = "How to sample:",
 		[HEADING_FILTERS] = "Choosing samples:",
 		[HEADING_BINARIES] = "Finding binaries:",
+		[HEADING_ALWAYS] = "Always so, and accepted as in perf:",
 	};
 	AUTO_VEC VEC(struct argp_option) lines = { 0 };
 	AUTO_FREE char *name = xasprintf("mprof %s", table->command_name);

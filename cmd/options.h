@@ -15,6 +15,7 @@ enum option_heading {
 	HEADING_SAMPLING,
 	HEADING_FILTERS,
 	HEADING_BINARIES,
+	HEADING_ALWAYS, /* perf's options for what is done anyway */
 	HEADING_COMMON,
 };
 

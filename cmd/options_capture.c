@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "cmd/from_perf.h"
 #include "cmd/shared_options.h"
 #include "util/base/text.h"
 #include "util/events/refusal.h"
@@ -58,7 +59,11 @@ void options_add_target(struct option_table *table, struct target *target)
 
 void store_events(const struct option_row *row, const char *value)
 {
-	usage_check(event_list_parse(row->context, value));
+	struct error *err = event_list_parse(row->context, value);
+	/* Some kernels lack the tracepoints of perf's recipes. */
+	const char *answer = err ? from_perf_answer("record", value) : NULL;
+
+	usage_check(answer ? error_hint(err, "%s", answer) : err);
 }
 
 static void store_filter(const struct option_row *row, const char *value)

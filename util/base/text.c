@@ -69,8 +69,7 @@ bool text_to_numbers(const char *list, u32_vec *numbers)
 	return parts.len;
 }
 
-/* Edits, swaps of neighbours included, that turn one word into the other. Case is ignored. */
-static size_t edit_distance(const char *a, const char *b)
+size_t text_distance(const char *a, const char *b)
 {
 	enum {
 		LONGEST = 64
@@ -99,13 +98,14 @@ static size_t edit_distance(const char *a, const char *b)
 const char *text_nearest(const char *typed, const char *const *choices, size_t count)
 {
 	const char *nearest = NULL;
-	size_t best = strlen(typed) / 3 + 2;
+	size_t most_edits = strlen(typed) > 5 ? 2 : 1; /* with more, it is another word */
+	size_t best = most_edits + 1;
 
 	for (size_t i = 0; i < count; i++) {
-		size_t distance = edit_distance(typed, choices[i]);
+		size_t distance = text_distance(typed, choices[i]);
 
 		if (strlen(typed) > 2 && starts_with(choices[i], typed))
-			distance = MIN(distance, 2);
+			distance = MIN(distance, most_edits);
 		if (distance < best) {
 			best = distance;
 			nearest = choices[i];

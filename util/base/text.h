@@ -20,6 +20,8 @@ bool text_to_u64(const char *text, u64 *value);
 void text_split(const char *list, struct arena *arena, name_vec *parts);
 /* Appends the numbers in a list such as "0-3,8". */
 bool text_to_numbers(const char *list, u32_vec *numbers);
+/* Edits, swaps of neighbours included, that turn one word into the other. Case is ignored. */
+size_t text_distance(const char *a, const char *b);
 /* The choice that `typed` is a likely slip for, or NULL. */
 const char *text_nearest(const char *typed, const char *const *choices, size_t count);
 
