@@ -67,6 +67,10 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 *-n*, *--show-nr-samples*; *--show-total-period*
 	Add a column of sample counts, or of the sums of their periods.
 
+*--max-stack* _N_
+	Keep only the innermost _N_ calls of each stack, with what is inlined into them. Total, the
+	trees and *--focus* see no further.
+
 *-t*, *--field-separator* _SEP_
 	Separate columns by _SEP_, with CSV quoting.
 

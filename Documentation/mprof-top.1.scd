@@ -39,8 +39,8 @@ could not be run.
 *-s*, *--sort* _KEYS_
 	Group rows as *mprof report* does.
 
-*--children*, *--no-children*; *-n*, *--show-nr-samples*; *--percent-limit* _PCT_
-	The order, columns and rows, as in *mprof-report*(1).
+*--children*, *--no-children*; *-n*, *--show-nr-samples*; *--percent-limit* _PCT_; *--max-stack* _N_
+	The order, columns, rows and depth, as in *mprof-report*(1).
 
 *-K*, *--hide_kernel_symbols*; *-U*, *--hide_user_symbols*
 	The same as *--all-user* and *--all-kernel*.

@@ -77,6 +77,10 @@ as *\\xNN*.
 *--no-inline*, *--inline*
 	Fold inlined functions into their callers, or show them as frames (the default).
 
+*--no-demangle*, *--demangle*
+	Show functions by their mangled symbols, or by their names in the source (the default). A
+	recording holds only demangled names, so *--no-demangle* needs the binaries, or the cache.
+
 ## Choosing samples
 
 These work alike in every command that reads samples. A _LIST_ is separated by commas, and a list of

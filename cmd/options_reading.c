@@ -3,6 +3,7 @@
 
 #include "cmd/shared_options.h"
 #include "util/base/text.h"
+#include "util/binary/demangle.h"
 #include "util/query/annotated_text.h"
 #include "util/query/keys.h"
 #include "util/symbols/kallsyms.h"
@@ -57,10 +58,19 @@ void options_add_host_files(struct option_table *table, struct search_options *s
 	options_add_guest_files(table, search);
 }
 
+static void store_demangling(const struct option_row *row, const char *value)
+{
+	demangling_set(!starts_with(row->name, "no-"));
+}
+
 void options_add_search(struct option_table *table, struct search_options *search)
 {
 	const struct option_row rows[] = {
 		{ 'k', NULL, "FILE", "The same as --vmlinux", READABLE_PATH(&search->vmlinux) },
+		{ 0, "no-demangle", NULL, "Show names as their symbol tables have them",
+		  CALL(store_demangling) },
+		{ 0, "demangle", NULL, "Show them as the source does (the default)",
+		  CALL(store_demangling) },
 	};
 
 	options_add(table, HEADING_BINARIES, rows);

@@ -66,6 +66,7 @@ static void add_options(struct option_table *table)
 		  "Add a tree to each row: caller (down to its callees), callee (up to its callers) or none; also folded, fractal or count",
 		  CALL_ON(store_trees, &request.style), .need = VALUE_IF_NEXT },
 		{ 'G', "inverted", NULL, "The same as -g caller", CALL(store_inverted) },
+		ROW_MAX_STACK(&request.reading.profile.max_stack),
 		{ 't', "field-separator", "SEP", "Separate columns by SEP, with CSV quoting",
 		  CALL(store_separator) },
 		{ 0, "header", NULL, "Start with where and how it was recorded",

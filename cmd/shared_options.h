@@ -13,7 +13,7 @@ struct sort_keys;
 void options_add_cache(struct option_table *table, struct search_options *search);
 void options_add_guest_files(struct option_table *table, struct search_options *search);
 void options_add_host_files(struct option_table *table, struct search_options *search);
-/* This adds only -k, which some commands use for something else. */
+/* This adds -k, which some commands use for something else, and --no-demangle. */
 void options_add_search(struct option_table *table, struct search_options *search);
 
 /* Which recording to read, and how. */
@@ -62,6 +62,11 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 #define ROW_TUI(stdio)                                                                       \
 	{                                                                                    \
 		0, "tui", NULL, "Open the browser on a terminal (the default)", CLEAR(stdio) \
+	}
+#define ROW_MAX_STACK(most)                                                           \
+	{                                                                             \
+		0, "max-stack", "N", "Keep only the innermost N calls of each stack", \
+			NUMBER(most, 1, INT32_MAX)                                    \
 	}
 #define ROW_NO_NAMES(no_names)                                                               \
 	{                                                                                    \

@@ -42,6 +42,7 @@ static void add_options(struct option_table *table)
 		{ 0, "half-life", "SECS",
 		  "Time in which a sample loses half its weight (default 5; 0 for never)",
 		  SECONDS(&live->half_life, 0, 3600) },
+		ROW_MAX_STACK(&live->profile.max_stack),
 		{ 'E', "entries", "N", "Rows in each printed table (default 20)",
 		  NUMBER(&request.entries, 1, INT32_MAX) },
 		{ 0, "no-inline", NULL, "Fold inlined functions into their callers",

@@ -127,6 +127,18 @@ bool is_mangled(const char *symbol)
 	return mangling_of(symbol);
 }
 
+static bool demangling = true;
+
+void demangling_set(bool on)
+{
+	demangling = on;
+}
+
+bool demangling_is_on(void)
+{
+	return demangling;
+}
+
 const char *demangle(struct arena *arena, const char *symbol)
 {
 	const char *version = *symbol ? strchr(symbol + 1, '@') : NULL;
@@ -136,7 +148,7 @@ const char *demangle(struct arena *arena, const char *symbol)
 
 	if (bare)
 		symbol = bare;
-	if (mangling && strlen(symbol) <= LONGEST_MANGLED)
+	if (demangling && mangling && strlen(symbol) <= LONGEST_MANGLED)
 		plain = mangling->demangle(symbol);
 	return text_intern_safe(arena, plain ?: symbol);
 }

@@ -7,3 +7,6 @@
 bool is_mangled(const char *symbol);
 /* Demangled, without parameters, hash or version; safe to print; interned. */
 NEVER_NULL const char *demangle(struct arena *arena, const char *symbol);
+/* With this off, names stay mangled. It is for the whole program, so set it before any naming. */
+void demangling_set(bool on);
+bool demangling_is_on(void);

@@ -222,6 +222,12 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	size_t kernel_frames = sample_list_addresses(
 		sample, profile->options.leaf_only ? (struct chain){ 0 } : sample->chain,
 		&interner->addresses);
+
+	if (UNLIKELY(profile->options.max_stack)) {
+		interner->addresses.len = MIN(interner->addresses.len, profile->options.max_stack);
+		kernel_frames = MIN(kernel_frames, interner->addresses.len);
+	}
+
 	size_t len = interner->addresses.len, user_frames = len - kernel_frames, depth = 0;
 	const u64 *outermost = &vec_last(&interner->addresses);
 

@@ -142,6 +142,7 @@ struct profile_options {
 	bool keep_timed_samples; /* for views over time */
 	bool keep_addresses;     /* tell apart addresses outside any mapping */
 	bool events_apart;       /* wall-clock time will not be shown, unless the filter names it */
+	u64 max_stack;           /* the calls to keep, from the leaf; 0 for all */
 	bool live, force_libunwind;
 };
 

@@ -3,6 +3,7 @@
  * Ahead of the files, it gives what it took from a whole symbol table or whole DWARF: no file knows
  * more, so none need be opened. After the files, it gives whatever else it has.
  */
+#include "util/binary/demangle.h"
 #include "util/symbols/name_source.h"
 
 static const struct named_location *location_at(const struct binary_names *names, u64 offset)
@@ -63,9 +64,10 @@ static bool find_frames(struct binary *binary, u64 offset, bool with_lines,
 	return true;
 }
 
+/* They are stored demangled, so only a program's own file has the mangled ones. */
 static bool has_names(const struct binary *binary)
 {
-	return binary->recorded;
+	return binary->recorded && (demangling_is_on() || !binary_is_user_elf(binary));
 }
 
 /* A file that the user names is to be used, or else refused with a reason. */
@@ -80,13 +82,13 @@ static bool user_names_symbols(const struct binary *binary)
 
 static bool has_symbols(const struct binary *binary)
 {
-	return binary->recorded && binary->recorded->binary.origins & NAMES_FROM_SYMBOLS &&
+	return has_names(binary) && binary->recorded->binary.origins & NAMES_FROM_SYMBOLS &&
 	       !user_names_symbols(binary);
 }
 
 static bool has_dwarf(const struct binary *binary)
 {
-	return binary->recorded && binary->recorded->binary.origins & NAMES_FROM_DWARF;
+	return has_names(binary) && binary->recorded->binary.origins & NAMES_FROM_DWARF;
 }
 
 static bool is_available(struct binary *binary)
