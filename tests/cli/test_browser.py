@@ -115,7 +115,7 @@ def test_flame_graph(browser):
 
 
 def test_timeline_filters_the_other_views(browser):
-    browser.press("4").sees(r"app 100 +70.0% [▁-▇]{36,39} *$", r"app 101 +30.0% {30,}[▁-▇]{15,17}")
+    browser.press("4").sees(r"app 100 +70.0% [▁-█]{36,39} *$", r"app 101 +30.0% {30,}[▁-█]{15,17}")
     browser.press("j", "j", "Enter", "1").sees(r"60 samples \(30.0%\) +\[app 101\]", r"50.00% +50.00% .*send", without="lex")
     browser.press("Escape").sees("200 samples")
     browser.press("4", "Home", "Space", "Tab", "Left", "Right", "Enter").sees(r"\[0.000-0.056 s\]")

@@ -186,18 +186,21 @@ TEST(strips_and_ranges_add_up_even_for_waits)
 	for (int round = 0; round < ROUNDS; round++) {
 		struct slice slice = { 1 + random_below(1000 * SAMPLES / 2) };
 		size_t width = 1 + random_below(2000);
-		double sum = 0;
+		struct state_times sum = { 0 };
 
 		slice.until = slice.from + 1 + random_below(1000 * SAMPLES / 2);
 		selection_weigh(&profile,
 				&(struct selection){ .from = slice.from, .until = slice.until },
 				&weights);
-		AUTO_FREE double *strip = timeline_strips(&profile, &weights, slice, true,
-							  &(struct portion){ 0 }, 1, width);
+		struct graph graph = { &profile, .weights = weights };
+		AUTO_FREE struct state_times *strip =
+			timeline_strips(&graph, &(struct metric){ METRIC_WALL_CLOCK }, slice,
+					&(struct portion){ 0 }, 1, width);
 
 		for (size_t i = 0; i < width; i++)
-			sum += strip[i];
-		assert_int_equal((u64)(sum + 0.5), weights.total.period);
+			state_times_add(&sum, strip[i]);
+		assert_int_equal(sum.in[STATE_RUNNING] + sum.in[STATE_BLOCKED],
+				 weights.total.period);
 	}
 }
 

@@ -4,8 +4,6 @@
  */
 #include "ui/tui/widgets.h"
 
-#include "util/query/timeline.h"
-
 static void close_overlays(struct browser *browser, size_t kept)
 {
 	while (browser->overlays.len > kept)
@@ -22,7 +20,7 @@ static void go_back(struct browser *browser)
 	}
 }
 
-static void choose_tab(struct browser *browser, size_t tab)
+void browser_choose_tab(struct browser *browser, size_t tab)
 {
 	close_overlays(browser, 0);
 	browser->tab = tab;
@@ -118,8 +116,8 @@ static void act(struct browser *browser, struct input input)
 	struct view *view = browser_view(browser);
 
 	switch (input.action) {
-	case ACTION_FUNCTIONS ... ACTION_TIMELINE:
-		choose_tab(browser, input.action - ACTION_FUNCTIONS);
+	case ACTION_FUNCTIONS ... ACTION_CHART:
+		browser_choose_tab(browser, input.action - ACTION_FUNCTIONS);
 		break;
 	case ACTION_BACK:
 		go_back(browser);

@@ -203,7 +203,7 @@ static void browse(struct browser *browser)
 {
 	const struct view_class *table = browser->diff ? &changes_view : &functions_view;
 	const struct view_class *const tabs[TAB_COUNT] = { table, &tree_view, &flame_view,
-							   &timeline_view };
+							   &timeline_view, &chart_view };
 
 	assert_thread(THREAD_MAIN);
 	for (size_t i = 0; i < TAB_COUNT; i++)

@@ -5,12 +5,22 @@ enum {
 	LAST_HINTS_WIDTH = 16 /* kept at the right, for help and quit */
 };
 
+/* A narrow screen has room only for the title of the current tab. */
+static bool all_titles_fit(const struct browser *browser)
+{
+	size_t width = 0;
+
+	for (size_t tab = 0; tab < TAB_COUNT; tab++)
+		width += strlen(" 1  ") + strlen(browser->tabs[tab]->class->title);
+	return (int)width <= screen_width();
+}
+
 static void add_tab(struct pen *pen, const struct browser *browser, size_t tab)
 {
 	bool current = tab == browser->tab;
 
 	pen_printf(pen, current ? STYLE_CURRENT_TAB : STYLE_TABS, " %zu %s ", tab + 1,
-		   current || screen_width() >= 50 ? browser->tabs[tab]->class->title : "");
+		   current || all_titles_fit(browser) ? browser->tabs[tab]->class->title : "");
 }
 
 size_t frame_tab_at(const struct browser *browser, int x)

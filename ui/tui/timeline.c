@@ -2,15 +2,11 @@
  * The timeline: a strip of activity for each thread, from which to choose a thread or a range of
  * time. Below the strips are the functions that ran at the cursor.
  */
-#include "ui/tui/widgets.h"
-
-#include <math.h>
-
-#include "util/query/timeline.h"
+#include "ui/tui/strips.h"
 
 enum {
-	TICK_SPACING = 14,
-	MOST_DETAILS = 12
+	MOST_DETAILS = 12,
+	TALLEST_STRIP = 6
 };
 
 struct timeline {
@@ -61,8 +57,7 @@ static void update(struct view *view, struct browser *browser)
 
 static u64 time_at(const struct timeline *self, int column)
 {
-	return self->span.from +
-	       (u64)((double)(self->span.until - self->span.from) * column / strip_width());
+	return slice_time_at(self->span, column, strip_width());
 }
 
 /* What is under the cursor, or marked. */
@@ -73,21 +68,6 @@ static struct slice chosen_slice(const struct timeline *self)
 	return (struct slice){ time_at(self, MIN(self->column, other)),
 			       time_at(self, MAX(self->column, other) + 1),
 			       self->threads.items[self->list.cursor].index };
-}
-
-static void draw_axis(const struct timeline *self, const struct browser *browser)
-{
-	double tick = (double)(time_at(self, TICK_SPACING) - self->span.from) / NSEC_PER_SEC;
-	int decimals = tick > 0 ? (int)MIN(MAX(1 - floor(log10(tick)), 0), 6) : 0;
-	struct pen pen = pen_at(BODY_TOP);
-
-	pen_cell(&pen, STYLE_HEADING, " Thread", label_width());
-	for (int column = 0; column + TICK_SPACING * 2 / 3 < strip_width();
-	     column += TICK_SPACING) {
-		pen.x = label_width() + column;
-		pen_printf(&pen, STYLE_DIM, "%s%.*f s", glyph("▏", "|"), decimals,
-			   browser_seconds(browser, time_at(self, column)));
-	}
 }
 
 static const char *label_of(struct browser *browser, u32 task)
@@ -102,71 +82,58 @@ static const char *label_of(struct browser *browser, u32 task)
 }
 
 static void draw_strip(const struct timeline *self, struct browser *browser, size_t item,
-		       const double *strip, double full)
+		       struct strip strip)
 {
-	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
-	static const char *const dots[] = { " ", ".", ".", ":", ":", "=", "#", "#" };
 	const struct portion *thread = &self->threads.items[item];
 	const struct task *task = &browser->profile->tasks.items[thread->index];
-	bool left_out = zoom_has_thread(&browser->zoom) &&
-			(task->tid != browser->zoom.thread.tid || !thread->index);
 	const char *label = label_of(browser, thread->index);
-	int other = self->marking ? self->mark : self->column;
 	struct pen pen = scroller_pen(&self->list, item);
-	enum style style = item ? STYLE_BAR : STYLE_KERNEL;
 
-	if (left_out)
-		style = STYLE_DIM;
+	strip.dim = zoom_has_thread(&browser->zoom) &&
+		    (task->tid != browser->zoom.thread.tid || !thread->index);
+	for (int row = 0; row < strip.height; row++)
+		pen_strip(&(struct pen){ pen.y + row, label_width(), screen_width() - 1 }, browser,
+			  &strip, row);
+	pen.y += strip.height - 1;
 	pen_put(&pen, STYLE_PLAIN, " ");
-	pen_cell(&pen, left_out ? STYLE_DIM : name_style(browser, 0, label), label,
+	pen_cell(&pen, strip.dim ? STYLE_DIM : name_style(browser, 0, label), label,
 		 label_width() - 8);
 	pen_printf(&pen, STYLE_DIM, "%5.1f%% ",
 		   percent(thread->weight.period, self->threads.items[0].weight.period));
-	pen.x = label_width();
-	pen.selected = false;
-	for (int column = 0; column < strip_width(); column++) {
-		size_t level = strip[column] > 0
-				       ? (size_t)MIN(MAX(lround(7 * strip[column] / full), 1), 7)
-				       : 0;
-		bool in_range =
-			column >= MIN(self->column, other) && column <= MAX(self->column, other);
-
-		pen_put(&pen, in_range ? STYLE_RANGE : style, glyph(blocks[level], dots[level]));
-	}
 }
 
+/* The threads on the screen share one scale, on which the busiest moment is full. */
 static void draw_strips(const struct timeline *self, struct browser *browser)
 {
 	const struct scroller *list = &self->list;
 	size_t count = MIN(list->count - list->top, (size_t)list->height), width = strip_width();
-	bool is_time = metric_is_time(browser_metric(browser));
-	AUTO_FREE double *strips =
-		timeline_strips(browser->profile, &browser->graph->weights, self->span, is_time,
+	AUTO_FREE struct state_times *cells =
+		timeline_strips(browser->graph, browser_metric(browser), self->span,
 				self->threads.items + list->top, count, width);
-	/* For a clock, a thread's strip is full when it never stops. */
-	double bucket = is_time ? (double)(self->span.until - self->span.from) / (double)width : 0;
-	double full[2] = { bucket, bucket }; /* for all threads, and for one */
+	size_t of_all = count && !list->top ? width : 0;
+	u64 full = strip_thread_peak(browser, cells + of_all, count * width - of_all,
+				     time_at(self, 1) - self->span.from);
+	int other = self->marking ? self->mark : self->column;
+	struct strip strip = { .height = 1 + list->extra_rows,
+			       .lit_from = MIN(self->column, other),
+			       .lit_until = MAX(self->column, other) + 1 };
 
-	for (size_t i = 0; i < count * width; i++) {
-		bool is_one = list->top + i / width > 0;
-
-		if (!is_one || !is_time)
-			full[is_one] = MAX(full[is_one], strips[i]);
+	scroller_foreach(i, list) {
+		strip.cells = cells + (i - list->top) * width;
+		strip.full = i ? full : strip_peak(cells, width);
+		draw_strip(self, browser, i, strip);
 	}
-	scroller_foreach(i, list)
-		draw_strip(self, browser, i, strips + (i - list->top) * width, full[i > 0]);
 }
 
 static void draw_details(struct timeline *self, struct browser *browser, int y)
 {
 	struct slice slice = chosen_slice(self);
-	AUTO_VEC portion_vec functions = timeline_functions(
-		browser->profile, &browser->graph->weights, slice, browser->inlines);
+	AUTO_VEC portion_vec functions = timeline_functions(browser->graph, slice);
 	struct weight whole = portions_sum(&functions);
 	struct pen pen = pen_at(y);
 
-	pen_printf(&pen, STYLE_HEADING, " %s, %.3f-%.3f s", label_of(browser, slice.task),
-		   browser_seconds(browser, slice.from), browser_seconds(browser, slice.until));
+	pen_printf(&pen, STYLE_HEADING, " %s, ", label_of(browser, slice.task));
+	pen_slice(&pen, STYLE_HEADING, browser, slice);
 	pen_printf(&pen, STYLE_DIM, "  %s sample%s", text_count(whole.samples).text,
 		   whole.samples == 1 ? "" : "s");
 	pen_rule(&pen);
@@ -186,7 +153,10 @@ static void draw(struct view *view, struct browser *browser)
 {
 	struct timeline *self = (struct timeline *)view;
 	int details = MIN((body_end() - BODY_TOP) / 4, MOST_DETAILS);
-	int end = MIN(body_end() - details - 1, BODY_TOP + 1 + (int)self->list.count);
+	int room = body_end() - details - 2 - BODY_TOP, count = (int)self->list.count;
+	int height = MIN(MAX(room / count, 1), TALLEST_STRIP);
+	int end = BODY_TOP + 1 + MIN(room, count * height);
+	struct pen heading = { BODY_TOP, 0, screen_width() - 1 };
 
 	if (self->threads.len == 1) {
 		draw_nothing(browser);
@@ -194,8 +164,10 @@ static void draw(struct view *view, struct browser *browser)
 	}
 	self->column = MIN(self->column, strip_width() - 1);
 	self->mark = MIN(self->mark, strip_width() - 1);
+	self->list.extra_rows = height - 1;
 	scroller_place(&self->list, BODY_TOP + 1, end);
-	draw_axis(self, browser);
+	pen_cell(&heading, STYLE_HEADING, " Thread", label_width());
+	pen_axis(&heading, browser, self->span);
 	draw_strips(self, browser);
 	draw_details(self, browser, end + 1);
 	self->chosen = browser->profile->tasks.items[self->threads.items[self->list.cursor].index];
@@ -258,6 +230,11 @@ static bool act(struct view *view, struct browser *browser, struct input input)
 		self->column = MIN(MAX(self->column + moves[input.action], 0), strip_width() - 1);
 	} else if (input.action == ACTION_PRESS || input.action == ACTION_RELEASE) {
 		return use_mouse(self, browser, input);
+	} else if (input.action == ACTION_CHART && self->list.cursor) {
+		chart_show(browser, self->marking
+					    ? chosen_slice(self)
+					    : (struct slice){ self->span.from, self->span.until,
+							      chosen_slice(self).task });
 	} else if (input.action == (self->marking ? ACTION_BACK : ACTION_MARK)) {
 		self->marking = !self->marking;
 		self->mark = self->column;

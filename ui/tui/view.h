@@ -1,6 +1,6 @@
 /*
  * What the browser and its views know of each other. A view draws the body of the screen and acts
- * on keys. Four views are tabs. The others, such as the help, are overlays: they open on top of a
+ * on keys. Some views are tabs. The others, such as the help, are overlays: they open on top of a
  * tab, and Esc closes them. The browser holds what they share: the graph, the search and the zoom.
  */
 #pragma once
@@ -12,16 +12,18 @@
 #include "ui/tui/screen.h"
 #include "util/base/text.h"
 #include "util/query/graph_queries.h"
+#include "util/query/timeline.h"
 
 enum {
-	TAB_COUNT = 4,
+	TAB_COUNT = 5,
 	BODY_TOP = 2 /* below the tabs and the status line */
 };
 
 /* A cursor in a list, and where on the screen that list is. */
 struct scroller {
 	size_t count, cursor, top;
-	int y, height;
+	int y, height;  /* the height is in items */
+	int extra_rows; /* that each item takes below its first */
 };
 
 /* The function that the cursor is on, for keys such as `a` to act on. Either may be 0. */
@@ -68,7 +70,7 @@ struct view {
 };
 
 extern const struct view_class functions_view, changes_view, tree_view, flame_view, timeline_view,
-	help_view;
+	chart_view, help_view;
 
 /* The filters that keys have set. Each is zero while it is not in force. */
 struct zoom {
@@ -153,6 +155,12 @@ static inline bool browser_matches(const struct browser *browser, const char *te
 
 /* actions.c */
 void browser_handle(struct browser *browser, struct input input);
+/* Also closes the overlays. */
+void browser_choose_tab(struct browser *browser, size_t tab);
+
+/* chart.c */
+/* Goes to the flame chart of a thread, zoomed to a stretch of time. */
+void chart_show(struct browser *browser, struct slice slice);
 
 /* search.c */
 void search_begin(struct browser *browser);

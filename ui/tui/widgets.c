@@ -12,9 +12,14 @@ enum {
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
+static int rows_of_item(const struct scroller *list)
+{
+	return 1 + list->extra_rows;
+}
+
 void scroller_place(struct scroller *list, int y, int end)
 {
-	size_t height = MAX(end - y, 0);
+	size_t height = MAX(end - y, 0) / rows_of_item(list);
 
 	list->y = y;
 	list->height = (int)height;
@@ -64,21 +69,22 @@ bool scroller_act(struct scroller *list, struct input input)
 	default:
 		return false;
 	}
-	scroller_place(list, list->y, list->y + list->height);
+	scroller_place(list, list->y, list->y + list->height * rows_of_item(list));
 	return true;
 }
 
 size_t scroller_item_at(const struct scroller *list, int y)
 {
-	return y >= list->y && y < list->y + list->height
-		       ? MIN(list->top + y - list->y, list->count)
-		       : list->count;
+	int place = (y - list->y) / rows_of_item(list);
+
+	return y >= list->y && place < list->height ? MIN(list->top + place, list->count)
+						    : list->count;
 }
 
 struct pen scroller_pen(const struct scroller *list, size_t item)
 {
-	return (struct pen){ list->y + (int)(item - list->top), 0, screen_width(),
-			     item == list->cursor };
+	return (struct pen){ list->y + (int)(item - list->top) * rows_of_item(list), 0,
+			     screen_width(), item == list->cursor };
 }
 
 enum code_kind code_kind_of(const struct profile *profile, u32 frame)

@@ -1,21 +1,5 @@
 #include "util/query/timeline.h"
 
-static bool is_selected(const struct weights *weights, const struct timed_sample *sample)
-{
-	/* A live profile may have gained stacks since it was weighed. */
-	return sample->stack < weights->selected.len && weights->selected.items[sample->stack];
-}
-
-/* What a sample weighs in the slice; false if it does not count there. */
-static bool weigh_in_slice(const struct profile *profile, const struct weights *weights,
-			   struct slice slice, const struct timed_sample *sample,
-			   struct weight *weight)
-{
-	return (!slice.task || sample->task == slice.task) &&
-	       timed_sample_weight(profile, sample, slice.from, slice.until, weight) &&
-	       is_selected(weights, sample);
-}
-
 portion_vec timeline_threads(const struct profile *profile, const struct weights *weights,
 			     struct slice slice)
 {
@@ -23,27 +7,24 @@ portion_vec timeline_threads(const struct profile *profile, const struct weights
 	struct weight weight;
 
 	vec_foreach(sample, &profile->timed_samples)
-		if (weigh_in_slice(profile, weights, slice, sample, &weight))
+		if (timeline_weigh(profile, weights, slice, sample, &weight))
 			histogram_add(&threads, sample->task, sample->task, weight);
 	return histogram_rank(&threads);
 }
 
-portion_vec timeline_functions(const struct profile *profile, const struct weights *weights,
-			       struct slice slice, bool inlines)
+portion_vec timeline_functions(const struct graph *graph, struct slice slice)
 {
+	const struct profile *profile = graph->profile;
 	struct histogram functions = { 0 };
 	struct weight weight;
 
 	vec_foreach(sample, &profile->timed_samples) {
-		if (!weigh_in_slice(profile, weights, slice, sample, &weight))
+		if (!timeline_weigh(profile, &graph->weights, slice, sample, &weight))
 			continue;
 
-		const struct location *leaf = stack_location(profile, sample->stack);
-		u32 frame = inlines ? leaf->first_frame : location_outer_frame(leaf);
-		u32 function = profile->frames.items[frame].function;
+		u32 frame = graph->calls.items[graph->call_of_stack.items[sample->stack]].frame;
 
-		/* The latest frame is the example. */
-		histogram_add(&functions, function, frame, weight)->index = frame;
+		histogram_add(&functions, profile->frames.items[frame].function, frame, weight);
 	}
 	return histogram_rank(&functions);
 }
@@ -69,19 +50,26 @@ u32 timeline_busiest(const struct graph *graph, u32 row, struct slice slice)
 }
 
 /* Shares out a period among the buckets from `start` to `end`, of which it fills `full` each. */
-static void spread_over(double *strip, size_t width, double start, double end, double full)
+static void spread_over(struct state_times *strip, size_t width, enum thread_state state,
+			double start, double end, double full)
 {
-	for (s64 i = (s64)MAX(start, 0); i < (s64)width && (double)i < end; i++)
-		strip[i] += full * (MIN(end, (double)i + 1) - MAX(start, (double)i));
+	for (s64 i = (s64)MAX(start, 0); i < (s64)width && (double)i < end; i++) {
+		/* Rounding what came before and after a bucket keeps the sum exact. */
+		double before = MAX((double)i - start, 0), after = MIN((double)i + 1, end) - start;
+
+		strip[i].in[state] += (u64)(full * after + 0.5) - (u64)(full * before + 0.5);
+	}
 }
 
-double *timeline_strips(const struct profile *profile, const struct weights *weights,
-			struct slice slice, bool spread, const struct portion *tasks, size_t count,
-			size_t width)
+struct state_times *timeline_strips(const struct graph *graph, const struct metric *metric,
+				    struct slice slice, const struct portion *tasks, size_t count,
+				    size_t width)
 {
+	const struct profile *profile = graph->profile;
 	AUTO_FREE u32 *strip_of = xcalloc(profile->tasks.len, sizeof(*strip_of));
-	double *strips = xcalloc(count * width + 1, sizeof(*strips));
+	struct state_times *strips = xcalloc(count * width + 1, sizeof(*strips));
 	double bucket = (double)(slice.until - slice.from) / (double)width, scale = 1 / bucket;
+	bool spread = metric_is_time(metric);
 
 	for (size_t i = 0; i < count; i++)
 		strip_of[tasks[i].index] = i + 1;
@@ -89,7 +77,8 @@ double *timeline_strips(const struct profile *profile, const struct weights *wei
 		/* It counts in the strip of all threads and in its own, if those were asked for. */
 		const u32 owners[] = { strip_of[0], strip_of[timed_sample->task] };
 
-		if (timed_sample->time < slice.from || !is_selected(weights, timed_sample))
+		if (timed_sample->time < slice.from || !(owners[0] || owners[1]) ||
+		    !timeline_selects(&graph->weights, timed_sample))
 			continue;
 
 		double end = (double)(timed_sample->time - slice.from) * scale;
@@ -98,16 +87,18 @@ double *timeline_strips(const struct profile *profile, const struct weights *wei
 		if (start >= (double)width)
 			continue;
 
+		enum thread_state state = stack_state(profile, timed_sample->stack);
+
 		for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
 			if (!owners[i])
 				continue;
 
-			double *strip = strips + (owners[i] - 1) * width;
+			struct state_times *strip = strips + (owners[i] - 1) * width;
 
 			if (start >= 0 && end < (double)width && (s64)start == (s64)end)
-				strip[(s64)end] += (double)timed_sample->period;
+				strip[(s64)end].in[state] += timed_sample->period;
 			else
-				spread_over(strip, width, start, end, bucket);
+				spread_over(strip, width, state, start, end, bucket);
 		}
 	}
 	return strips;

@@ -1,0 +1,103 @@
+#include "ui/tui/strips.h"
+
+#include <math.h>
+
+enum {
+	EIGHTHS = 8 /* of a row: the steps of the block characters */
+};
+
+/* Enough to show two digits of this many nanoseconds. */
+static int decimals_for(u64 length)
+{
+	return (int)MIN(MAX(10 - floor(log10((double)MAX(length, 1))), 0), 6);
+}
+
+void pen_axis(struct pen *pen, const struct browser *browser, struct slice span)
+{
+	int left = pen->x, width = MAX(pen_room(pen), 1);
+	int decimals = decimals_for(slice_time_at(span, TICK_SPACING, width) - span.from);
+
+	for (int column = 0; column + TICK_SPACING * 2 / 3 < width; column += TICK_SPACING) {
+		pen->x = left + column;
+		pen_printf(pen, STYLE_DIM, "%s%.*f s", glyph("▏", "|"), decimals,
+			   browser_seconds(browser, slice_time_at(span, column, width)));
+	}
+}
+
+void pen_slice(struct pen *pen, enum style style, const struct browser *browser, struct slice slice)
+{
+	int decimals = MAX(decimals_for(10 * (slice.until - slice.from)), 3);
+
+	pen_printf(pen, style, "%.*f-%.*f s", decimals, browser_seconds(browser, slice.from),
+		   decimals, browser_seconds(browser, slice.until));
+}
+
+static u64 amount_of(const struct state_times *cell)
+{
+	return cell->in[STATE_RUNNING] + cell->in[STATE_RUNNABLE] + cell->in[STATE_BLOCKED];
+}
+
+u64 strip_peak(const struct state_times *cells, size_t count)
+{
+	u64 peak = 0;
+
+	for (size_t i = 0; i < count; i++)
+		peak = MAX(peak, amount_of(&cells[i]));
+	return peak;
+}
+
+u64 strip_thread_peak(const struct browser *browser, const struct state_times *cells, size_t count,
+		      u64 column_time)
+{
+	u64 peak = strip_peak(cells, count);
+
+	return metric_is_time(browser_metric(browser)) ? MIN(peak, column_time) : peak;
+}
+
+/* How many eighths of a row an amount fills. The topmost stays empty, to part the strips. */
+static int eighths_in_row(const struct strip *strip, u64 amount, int row)
+{
+	int most = strip->height * EIGHTHS - 1;
+	double level = round(most * (double)amount / (double)MAX(strip->full, 1));
+	int below = (strip->height - 1 - row) * EIGHTHS;
+
+	return amount ? MIN(MAX((int)MIN(MAX(level, 1), most) - below, 0), EIGHTHS) : 0;
+}
+
+/*
+ * A column is a bar of running time, with runnable and then blocked time on top of it. A character
+ * has only one colour, so blocked time shows only in those that the other two leave empty.
+ */
+static void pen_cell_of(struct pen *pen, const struct strip *strip, int column, int row,
+			bool shade_waits)
+{
+	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	static const char *const dots[] = { " ", "_", "_", ":", ":", "=", "#", "#", "#" };
+	const struct state_times *cell = &strip->cells[column];
+	const u64 *in = cell->in;
+	int running = eighths_in_row(strip, in[STATE_RUNNING], row);
+	int awake = eighths_in_row(strip, in[STATE_RUNNING] + in[STATE_RUNNABLE], row);
+	int level = awake ? running : eighths_in_row(strip, amount_of(cell), row);
+	enum thread_state state = awake ? STATE_RUNNING : STATE_BLOCKED;
+
+	if (awake > 2 * running) {
+		state = STATE_RUNNABLE;
+		level = awake;
+	}
+
+	const char *text = glyph(blocks[level], dots[level]);
+	enum style style = strip->dim ? STYLE_DIM : STYLE_RUNNING + state;
+
+	if (shade_waits && level && state != STATE_RUNNING)
+		text = state == STATE_BLOCKED ? glyph("░", ".") : glyph("▒", "~");
+	pen_put(pen, column >= strip->lit_from && column < strip->lit_until ? STYLE_RANGE : style,
+		text);
+}
+
+void pen_strip(struct pen *pen, const struct browser *browser, const struct strip *strip, int row)
+{
+	bool shade_waits = browser_metric(browser)->kind == METRIC_WALL_CLOCK;
+
+	for (int column = 0, width = pen_room(pen); column < width; column++)
+		pen_cell_of(pen, strip, column, row, shade_waits);
+}
