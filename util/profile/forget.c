@@ -3,10 +3,13 @@
 #include <assert.h>
 
 #include "util/profile/intern.h"
+#include "util/profile/state.h"
+#include "util/profile/wait_log.h"
 
 void profile_forget(struct profile *profile, size_t count)
 {
 	struct timed_sample *timed_samples = profile->timed_samples.items;
+	size_t waits = 0;
 
 	if (!count)
 		return;
@@ -16,7 +19,10 @@ void profile_forget(struct profile *profile, size_t count)
 
 		self->period -= timed_samples[i].period;
 		self->samples -= timed_sample_is_sample(profile, &timed_samples[i]);
+		waits += stack_state(profile, timed_samples[i].stack) == STATE_BLOCKED;
 	}
+	if (waits)
+		wait_log_forget(profile->wait_log, waits);
 	profile->timed_samples.len -= count;
 	memmove(timed_samples, timed_samples + count,
 		profile->timed_samples.len * sizeof(*timed_samples));
@@ -64,6 +70,8 @@ void profile_compact(struct profile *profile)
 		leaves[profile->stacks.items[timed_sample->stack].leaf] = true;
 		tasks[timed_sample->task] = true;
 	}
+	if (profile->wait_log)
+		wait_log_mark(profile->wait_log, stacks);
 	/* Children come after their parents, so one backward pass marks every caller. */
 	for (size_t i = profile->stacks.len - 1; i > 0; i--) {
 		const struct stack *stack = &profile->stacks.items[i];
@@ -83,6 +91,8 @@ void profile_compact(struct profile *profile)
 		timed_sample->stack = stacks[timed_sample->stack];
 		timed_sample->task = tasks[timed_sample->task];
 	}
+	if (profile->wait_log)
+		wait_log_renumber(profile->wait_log, stacks, tasks);
 	vec_foreach(stack, &profile->stacks) {
 		stack->parent = stacks[stack->parent];
 		stack->location = locations[stack->location];

@@ -233,3 +233,11 @@ const struct metric *metrics_default(const metric_vec *metrics)
 			return metric;
 	return metrics->items;
 }
+
+const struct metric *metrics_first_to_show(const metric_vec *metrics)
+{
+	vec_foreach(metric, metrics)
+		if (metric->kind == METRIC_WALL_CLOCK)
+			return metric;
+	return metrics_default(metrics);
+}

@@ -36,11 +36,18 @@ metric_vec metrics_of(struct profile *profile, bool merged);
 bool metrics_want_wall_clock(const struct filter *filter, bool merged);
 /* The one to show if only one can be: the first with samples. */
 const struct metric *metrics_default(const metric_vec *metrics);
+/* The one for a person to see first: wall-clock, if there is that. */
+const struct metric *metrics_first_to_show(const metric_vec *metrics);
 bool metric_has(const struct metric *metric, u32 event);
 
 static inline bool metric_is_time(const struct metric *metric)
 {
 	return metric->kind != METRIC_COUNT;
+}
+
+static inline bool metric_has_waits(const struct metric *metric)
+{
+	return metric_is_time(metric) && metric->kind != METRIC_CPU_TIME;
 }
 
 static inline struct event *metric_first_event(const struct profile *profile,

@@ -11,6 +11,7 @@
 #include "util/profile/metric.h"
 #include "util/profile/naming.h"
 #include "util/profile/unsampled.h"
+#include "util/profile/wait_log.h"
 #include "util/symbols/symbols.h"
 
 enum {
@@ -34,6 +35,8 @@ struct profile *profile_new(struct source *source, const struct profile_options 
 					     .force_libunwind = options->force_libunwind,
 					     .for_naming = true,
 				     });
+	if (options->keep_timed_samples)
+		profile->wait_log = xcalloc(1, sizeof(*profile->wait_log));
 	vec_extend_to(&profile->origins, 1);
 	vec_extend_to(&profile->stacks, 1);
 	vec_extend_to(&profile->leaves, 1);
@@ -57,6 +60,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->functions);
 	vec_free(&profile->tasks);
 	vec_free(&profile->timed_samples);
+	wait_log_free(profile->wait_log);
 	vec_free(&profile->unsampled.exits);
 	map_free(&profile->function_by_name);
 	source_files_free(&profile->files);
@@ -86,6 +90,8 @@ u32 profile_add(struct profile *profile, struct item *item)
 	const struct filter *filter = profile->options.filter;
 	struct sample *sample = &item->sample;
 
+	if (profile->wait_log)
+		wait_log_watch(profile, item);
 	if (item->record.type != PERF_RECORD_SAMPLE) {
 		unsampled_add(profile, item);
 		return 0;
@@ -107,6 +113,8 @@ u32 profile_add(struct profile *profile, struct item *item)
 		vec_push(&profile->timed_samples,
 			 (struct timed_sample){ sample->time, sample->period, stack,
 						intern_task(profile, item->thread) });
+	if (profile->wait_log)
+		wait_log_add(profile, item, vec_last(&profile->timed_samples));
 	return stack;
 }
 
@@ -208,6 +216,8 @@ struct error *profile_finish(struct profile *profile)
 	for (size_t i = 1; i < profile->origins.len; i++)
 		profile->origins.items[i].comm = tasks_first_name(
 			&profile->pipeline->machines->tasks, profile->origins.items[i].comm);
+	if (profile->wait_log && !profile->options.live)
+		wait_log_settle(profile);
 	profile_settle(profile);
 	unsampled_settle(profile);
 	warn_of_missing_names(profile);

@@ -45,6 +45,9 @@ struct origin {
 	u32 root;         /* the stack with no frames */
 	bool waits;       /* its samples are of time off the CPU, */
 	bool is_runnable; /* spent waiting for one */
+	/* See wait_log.h for these two. */
+	bool is_idle;      /* its samples are the waits of threads that never woke */
+	bool is_interrupt; /* its stacks are of interrupts that woke a thread */
 };
 
 /* The first locations are in no binary. Each shows as a name in brackets. */
@@ -161,6 +164,7 @@ struct profile {
 	VEC(struct task) tasks;
 	/* These start at index 0. They are in time order, but for stragglers. */
 	VEC(struct timed_sample) timed_samples;
+	struct wait_log *wait_log; /* NULL unless timed samples are kept */
 	struct time_span span;
 	struct map filtered_out; /* samples, by event index */
 	struct {

@@ -39,9 +39,13 @@ static void select_stacks(const struct profile *profile, const struct selection 
 		selection->focus ? xcalloc(profile->stacks.len, sizeof(*focused)) : NULL;
 	const struct stack *stacks = profile->stacks.items;
 
-	for (size_t i = 1; i < profile->origins.len; i++)
-		in_metric[i] = !selection->metric ||
-			       metric_has(selection->metric, profile->origins.items[i].event);
+	for (size_t i = 1; i < profile->origins.len; i++) {
+		const struct origin *origin = &profile->origins.items[i];
+
+		in_metric[i] =
+			(!selection->metric || metric_has(selection->metric, origin->event)) &&
+			!(selection->without_idle && origin->is_idle);
+	}
 	for (size_t i = 1; focused && i < profile->stacks.len; i++)
 		focused[i] = locations[stacks[i].location] & IS_FOCUS || focused[stacks[i].parent];
 	vec_foreach(leaf, &profile->leaves) {

@@ -13,6 +13,7 @@ struct selection {
 	const char *dso;              /* samples taken in this binary */
 	const struct function *focus; /* stacks through a function with its name and binary */
 	/* These need the profile's timed samples. */
+	bool without_idle;       /* leave out the threads that never woke */
 	const struct task *task; /* by its pid and tid */
 	u64 from, until;
 	u64 half_life; /* with this, a sample weighs less the older it is than the newest */
