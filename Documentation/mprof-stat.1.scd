@@ -61,6 +61,9 @@ attaching, it starts again. If threads keep being born so that it cannot finish 
 	Run the command _N_ times, and show each mean with its standard error. The exit status is
 	that of the first run that failed.
 
+*--table*
+	With *-r*, also list each run's elapsed time, and how far that is from the mean.
+
 *-I*, *--interval-print* _MS_
 	Print the counts of every _MS_ milliseconds as they come, instead of totals.
 

@@ -239,6 +239,12 @@ of perf's other options and commands are refused with a line that says what to u
 *-m*, *--modules*; *--demangle-kernel*
 	Code in kernel modules is named, and the kernel's names are demangled as any others are.
 
+*--percentage* relative
+	Percentages are shares of the samples that pass the filters.
+
+*--no-desc*
+	*list* prints no descriptions of events.
+
 *-l*, *--print-line*
 	*annotate* shows the source line of the code.
 

@@ -2,7 +2,10 @@
 
 #include "util/base/text.h"
 
-#define READERS "report script annotate diff"
+static void check_percentage(const struct option_row *row, const char *value)
+{
+	usage_choice("percentage", value, (const char *[]){ "relative", NULL });
+}
 
 /* Here and below, a list is words with a space between them. */
 static const struct {
@@ -16,10 +19,15 @@ static const struct {
 	{ "record top", { 0, "no-bpf-event", NULL, "Record no loading of BPF programs" } },
 	{ "stat", { 0, "scale", NULL, "Scale the counts of events that take turns" } },
 	{ "stat", { 0, "no-merge", NULL, "Give each PMU's event its own line" } },
-	{ READERS, { 'f', "force", NULL, "Read a recording whoever owns it" } },
+	{ "report script annotate diff inject buildid-list",
+	  { 'f', "force", NULL, "Read a recording whoever owns it" } },
 	{ "report annotate diff", { 'm', "modules", NULL, "Name the code of kernel modules" } },
 	{ "report script annotate top",
 	  { 0, "demangle-kernel", NULL, "Demangle the kernel's names" } },
+	{ "report diff top",
+	  { 0, "percentage", "relative", "Give shares of what passes the filters",
+	    CALL(check_percentage) } },
+	{ "list", { 0, "no-desc", NULL, "Print no descriptions" } },
 	{ "annotate", { 'l', "print-line", NULL, "Show the source line of the code" } },
 };
 
@@ -27,7 +35,7 @@ static const struct answer {
 	const char *commands, *words, *text;
 } answers[] = {
 	{ "mprof", "sched lock",
-	  "'mprof record --off-cpu', then 'mprof report --waits', shows where threads wait, and for whom." },
+	  "'mprof record --off-cpu' shows where threads wait, for a lock or for a CPU." },
 	{ "mprof", "timechart",
 	  "'mprof record --off-cpu', then key 4 in 'mprof report', shows threads over time." },
 	{ "mprof", "evlist", "'mprof report --header-only' lists a recording's events." },
@@ -48,8 +56,8 @@ static const struct answer {
 	  "mprof starts no pager. Pipe its output to one if you like." },
 	{ "stat", "-j --json-output",
 	  "--json prints one object for all the counters, with fields of its own." },
-	{ "stat", "--table",
-	  "-r N gives the mean and its spread. For each run's time, run 'mprof stat -n' in a loop." },
+	{ "stat", "record report",
+	  "-o FILE saves the counts, and --json or -x, makes them easy to read back." },
 	{ "stat", "--topdown --td-level -M --metrics --metric-only -T --transaction --smi-cost",
 	  "Only perf has vendors' metrics. -d adds miss rates, and -e takes raw events." },
 	{ "stat", "--per-core --per-die --per-socket --per-node", "-A counts each CPU apart." },
@@ -66,12 +74,15 @@ static const struct answer {
 	{ "record top", "-b --branch-any -j --branch-filter --call-graph=lbr",
 	  "mprof records no branches. Its default stacks are complete without them." },
 	{ "record top", "-u --uid", "-p $(pgrep -u USER) watches a user's processes." },
+	{ "record top", "--all-cgroups --namespaces",
+	  "-G CGROUP watches one container, and -s pid tells processes apart." },
 	{ "record top", "-r --realtime",
 	  "Run mprof under chrt, which a command inherits. A larger -m also prevents losses." },
 	{ "record",
 	  "-W --weight --phys-data --data-page-size --code-page-size -I --intr-regs --user-regs",
 	  "Only perf records these fields. -d records data addresses." },
-	{ "record", "-S --snapshot --aux-sample --overwrite --switch-output --max-size",
+	{ "record",
+	  "-S --snapshot --aux-sample --overwrite --switch-output --switch-max-files --max-size",
 	  "mprof writes one file, which can be read while it grows. --duration and -z keep it small." },
 	{ "record",
 	  "--switch-events sched:sched_stat_sleep sched:sched_stat_blocked sched:sched_stat_iowait sched:sched_stat_wait",
@@ -89,6 +100,11 @@ static const struct answer {
 	{ "record", "--exclude-perf", "Add --filter 'comm != \"mprof\"' after the tracepoint." },
 	{ "report top", "--hierarchy",
 	  "-s comm or -s dso gives the totals of a level. In the browser, t and d go into one." },
+	{ "report", "--show-cpu-utilization", "-s dso sets the kernel's share beside the others." },
+	{ "report top", "--ignore-callees",
+	  "--no-children -g gathers the callers of each function, and the browser's tree folds recursion." },
+	{ "report", "--sort=trace --raw-trace",
+	  "'mprof script' prints the fields of tracepoints." },
 	{ "report", "-T --threads", "-n -s pid,tid,comm gives each thread's samples." },
 	{ "report", "--sort=time --time-quantum",
 	  "Key 4 in the browser shows samples over time, and --time 10%/2 reports on one slice." },
@@ -112,7 +128,7 @@ static const struct answer {
 	{ "report annotate", "--group", "Each event has its own table. -e chooses one." },
 	{ "report top", "-w --column-widths",
 	  "Columns fit their text, and names are whole in a pipe. -t SEP separates them for programs." },
-	{ "report diff top", "--percentage",
+	{ "report diff top", "--percentage=absolute",
 	  "Percentages are always of the samples that pass the filters." },
 	{ "report annotate", "--stdio-color --gtk",
 	  "Printed output has no colours. The browser has." },
@@ -126,6 +142,8 @@ static const struct answer {
 	  "'mprof export' writes folded stacks, or with --format svg a flame graph. The Firefox Profiler reads 'mprof script -F +pid'." },
 	{ "script", "-s --script -g --gen-script -l --list --dlfilter",
 	  "mprof runs no scripts. Pipe 'mprof script -F LIST' or 'mprof report --json' to yours." },
+	{ "script", "--fields=trace: --fields=sw: --fields=hw:",
+	  "-F is for all events. Choose those of one type with -e." },
 	{ "script", "--header-only", "'mprof report --header-only' prints the header." },
 	{ "script annotate diff", "-D --dump-raw-trace", "'mprof report -D' prints every record." },
 	{ "script", "--show-switch-events",
@@ -138,13 +156,18 @@ static const struct answer {
 	{ "annotate", "--asm-raw --objdump",
 	  "mprof has its own disassembler. -M intel changes its syntax." },
 	{ "diff",
-	  "--compute -c=delta -c=delta-abs -c=ratio -c=cycles -p --period -F --formula -o --order -b --baseline-only",
+	  "--compute -c=delta -c=delta-abs -c=ratio -c=wdiff: -c=cycles -p --period -F --formula -o --order -b --baseline-only",
 	  "mprof compares the time spent, largest change first. --json has the figures of both sides." },
 	{ "diff", "-t --field-separator", "--json is the output for programs." },
+	{ "top", "--sym-annotate", "Key a in the browser annotates the selected function." },
 	{ "top", "-z --zero", "--half-life 0.1 forgets old samples quickly." },
 	{ "top", "-f --count-filter", "--percent-limit PCT hides small rows." },
 	{ "top", "--fields --show-total-period",
 	  "-s chooses the columns, and -n adds the samples." },
+	{ "list", "metric metricgroup sdt --details --long-desc",
+	  "Only perf lists vendors' events, metrics and SDT markers. 'mprof list' has all that -e takes by name." },
+	{ "probe", "-n --dry-run", "-D PROBE prints the definitions, and changes nothing." },
+	{ "probe", "--filter", "-F PATTERN lists the functions that match." },
 	{ "inject", "-j --jit",
 	  "Leave this step out: every command reads jitdump files directly." },
 	{ "inject", "-s --sched-stat",
@@ -170,7 +193,7 @@ void from_perf_add_options(struct option_table *table)
 			options_add_rows(table, HEADING_ALWAYS, &always_met[i].row, 1);
 }
 
-const char *from_perf_answer(const char *command, const char *word)
+static const char *find_answer(const char *command, const char *word)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(answers); i++)
 		if (list_has(answers[i].commands, command) && list_has(answers[i].words, word))
@@ -178,16 +201,21 @@ const char *from_perf_answer(const char *command, const char *word)
 	return NULL;
 }
 
+struct error *from_perf_explain(struct error *err, const char *command, const char *word)
+{
+	const char *answer = err ? find_answer(command, word) : NULL;
+
+	return answer ? error_hint(err, "%s", answer) : err;
+}
+
 void from_perf_refuse(const char *command, const char *word)
 {
-	const char *answer = from_perf_answer(command, word);
-
-	if (!answer)
+	if (!find_answer(command, word))
 		return;
 
 	struct error *err = strcmp(command, "mprof")
 				    ? error_usage("'perf %s %s' is not supported", command, word)
 				    : error_usage("'perf %s' is not supported", word);
 
-	usage_check(error_hint(err, "%s", answer));
+	usage_check(from_perf_explain(err, command, word));
 }

@@ -10,9 +10,9 @@
 void from_perf_add_options(struct option_table *table);
 
 /*
- * What to use in place of an option of a command; NULL if nothing is known. An option's value is
- * looked up as "--sort=time". The command for a word that follows "mprof" itself is "mprof".
+ * If there is an answer for a word of a command's, shows it and exits. An option's value is looked
+ * up as "--sort=time". The command for a word that follows "mprof" itself is "mprof".
  */
-const char *from_perf_answer(const char *command, const char *word);
-/* If there is an answer, shows it and exits. */
 void from_perf_refuse(const char *command, const char *word);
+/* For a word that is tried first: adds any answer to the error's hint. NULL stays NULL. */
+MUST_USE struct error *from_perf_explain(struct error *err, const char *command, const char *word);

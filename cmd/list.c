@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cmd/command.h"
+#include "cmd/from_perf.h"
 #include "util/events/catalog.h"
 #include "util/events/refusal.h"
 
@@ -67,6 +68,8 @@ static struct error *explain_no_match(const struct catalog *catalog)
 			: error_new("this machine has no events of that kind");
 
 	err->usage = false;
+	if (request.patterns.len)
+		err = from_perf_explain(err, "list", *request.patterns.items);
 	if (needs_pmu && !has_hardware_counters())
 		error_hint(err, "There are no hardware events without a PMU, which most VMs lack.");
 	return err;

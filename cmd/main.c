@@ -119,7 +119,7 @@ static int dispatch(int argc, char **argv)
 		print_overview(stderr);
 		return 2;
 	}
-	if (!strcmp(*argv, "--version") || !strcmp(*argv, "version")) {
+	if (!strcmp(*argv, "--version") || !strcmp(*argv, "version") || !strcmp(*argv, "-v")) {
 		puts("mprof " MPROF_VERSION);
 		return 0;
 	}

@@ -121,7 +121,10 @@ static void refuse_perf_values(const struct option_row *row, const char *typed, 
 
 	text_split(list, &arena, &items);
 	vec_foreach(item, &items) {
-		const char *value = *item + (**item == '+');
+		const char *name = *item + (**item == '+');
+		/* What follows a colon, as in "wdiff:1", makes no difference. */
+		const char *value =
+			arena_strndup(&arena, name, strcspn(name, ":") + !!strchr(name, ':'));
 
 		from_perf_refuse(command_name, arena_printf(&arena, "%s=%s", typed, value));
 		if (row->name)

@@ -59,11 +59,8 @@ void options_add_target(struct option_table *table, struct target *target)
 
 void store_events(const struct option_row *row, const char *value)
 {
-	struct error *err = event_list_parse(row->context, value);
 	/* Some kernels lack the tracepoints of perf's recipes. */
-	const char *answer = err ? from_perf_answer("record", value) : NULL;
-
-	usage_check(answer ? error_hint(err, "%s", answer) : err);
+	usage_check(from_perf_explain(event_list_parse(row->context, value), "record", value));
 }
 
 static void store_filter(const struct option_row *row, const char *value)

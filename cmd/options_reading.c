@@ -63,14 +63,22 @@ static void store_demangling(const struct option_row *row, const char *value)
 	demangling_set(!starts_with(row->name, "no-"));
 }
 
-void options_add_search(struct option_table *table, struct search_options *search)
+void options_add_demangling(struct option_table *table)
 {
 	const struct option_row rows[] = {
-		{ 'k', NULL, "FILE", "The same as --vmlinux", READABLE_PATH(&search->vmlinux) },
 		{ 0, "no-demangle", NULL, "Show names as their symbol tables have them",
 		  CALL(store_demangling) },
 		{ 0, "demangle", NULL, "Show them as the source does (the default)",
 		  CALL(store_demangling) },
+	};
+
+	options_add(table, HEADING_BINARIES, rows);
+}
+
+void options_add_search(struct option_table *table, struct search_options *search)
+{
+	const struct option_row rows[] = {
+		{ 'k', NULL, "FILE", "The same as --vmlinux", READABLE_PATH(&search->vmlinux) },
 	};
 
 	options_add(table, HEADING_BINARIES, rows);
@@ -152,6 +160,7 @@ void options_add_filters(struct option_table *table, struct reading *reading)
 	options_add(table, HEADING_FILTERS, rows);
 	options_finish_with(table, use_filter_if_set, reading);
 	options_add_search(table, &reading->profile.search);
+	options_add_demangling(table);
 }
 
 void options_add_reading(struct option_table *table, struct reading *reading)

@@ -13,8 +13,10 @@ struct sort_keys;
 void options_add_cache(struct option_table *table, struct search_options *search);
 void options_add_guest_files(struct option_table *table, struct search_options *search);
 void options_add_host_files(struct option_table *table, struct search_options *search);
-/* This adds -k, which some commands use for something else, and --no-demangle. */
+/* This adds only -k, which some commands use for something else. */
 void options_add_search(struct option_table *table, struct search_options *search);
+
+void options_add_demangling(struct option_table *table);
 
 /* Which recording to read, and how. */
 struct reading {

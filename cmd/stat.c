@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "cmd/from_perf.h"
 #include "cmd/shared_options.h"
 #include "ui/stdio/stat.h"
 #include "util/base/file.h"
@@ -67,6 +68,7 @@ static void add_options(struct option_table *table)
 		  MILLISECONDS(&request.target.duration, 1, INT32_MAX) },
 		{ 'r', "repeat", "N", "Run the command N times; show means and their spread",
 		  NUMBER(&request.runs, 1, INT32_MAX) },
+		{ 0, "table", NULL, "Also show each run's time", SET(&request.style.each_run) },
 		{ 'I', "interval-print", "MS", "Print the counts of each interval",
 		  MILLISECONDS(&request.interval, 1, INT32_MAX) },
 		{ 0, "interval-count", "N", "Stop after N intervals",
@@ -116,6 +118,9 @@ static void complete_request(void)
 		usage_fail("-A needs -a, -C or -G");
 	if (request.most_intervals && !request.interval)
 		usage_fail("--interval-count needs -I");
+	if (request.style.each_run &&
+	    (request.runs < 2 || request.style.json || request.style.separator))
+		usage_fail("--table needs -r, and cannot be combined with --json or -x");
 	if (request.append && !request.output)
 		usage_fail("--append needs a file, named with -o");
 	complete_events();
@@ -231,7 +236,8 @@ static struct error *count_one_run(struct measurement *job)
 	counts_rewind(&job->counts, &job->counters);
 	if (!target->delay)
 		begin_counting(job);
-	TRY(run_start(&job->run));
+	TRY(from_perf_explain(run_start(&job->run), "stat",
+			      target->command ? *target->command : ""));
 	/* Intervals are there to be read as they come. */
 	if (request.interval)
 		TRY(output_publish(&job->output));

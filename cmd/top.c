@@ -67,6 +67,7 @@ static void add_options(struct option_table *table)
 	options_add_target(table, &request.target);
 	options_add_sampling(table, &request.how);
 	options_add_search(table, &live->profile.search);
+	options_add_demangling(table);
 	options_add_annotation(table, &request.browser.annotated);
 }
 

@@ -209,6 +209,11 @@ static void add_table(struct buffer *out, const struct counts *counts, const str
 		buffer_printf(out, " (%u runs)", elapsed->count);
 	buffer_add_text(out, ":\n\n");
 	add_rows(out, counts, "", style);
+	if (style->each_run) {
+		buffer_add_text(out, "\n          # Table of individual measurements:\n");
+		vec_foreach(time, &counts->each_elapsed)
+			buffer_printf(out, "%18.6f (%+.6f)\n", *time, *time - elapsed->value);
+	}
 	if (elapsed->count > 1)
 		buffer_printf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +-%6.2f%% )\n\n",
 			      elapsed->value, mean_error(elapsed), spread_percent(elapsed));

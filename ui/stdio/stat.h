@@ -8,6 +8,7 @@
 struct stat_style {
 	const char *separator; /* of CSV fields; NULL for a table */
 	bool json;
+	bool each_run;      /* list the elapsed times */
 	bool plain_numbers; /* without commas between thousands */
 };
 

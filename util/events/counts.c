@@ -111,6 +111,8 @@ void counts_add_time(struct counts *counts, enum timer timer, double seconds)
 				 [TIMER_SYSTEM] = &counts->system };
 
 	mean_add(times[timer], seconds);
+	if (timer == TIMER_ELAPSED)
+		vec_push(&counts->each_elapsed, seconds);
 	vec_foreach(row, &counts->rows)
 		if (row->spec->timer == timer)
 			mean_add(&row->count, seconds * NSEC_PER_SEC);
@@ -130,6 +132,7 @@ void counts_clear(struct counts *counts)
 	vec_foreach(row, &counts->rows)
 		row->count = row->enabled = row->running = (struct mean){ 0 };
 	counts->elapsed = (struct mean){ 0 };
+	counts->each_elapsed.len = 0;
 }
 
 /* The first of the rows that are of the same part as this one. */
@@ -233,6 +236,7 @@ struct derived counts_derive(const struct counts *counts, const struct counts_ro
 void counts_free(struct counts *counts)
 {
 	vec_free(&counts->rows);
+	vec_free(&counts->each_elapsed);
 	map_free(&counts->parts);
 	arena_free(&counts->names);
 }

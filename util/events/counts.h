@@ -41,7 +41,8 @@ struct counts {
 	struct map parts;            /* numbers them by their thread or CPU */
 	struct arena names;
 	struct mean elapsed, user, system; /* seconds */
-	bool extrapolates;                 /* over the time that an event waited for a counter */
+	VEC(double) each_elapsed;
+	bool extrapolates; /* over the time that an event waited for a counter */
 };
 
 struct derived {
