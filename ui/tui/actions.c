@@ -2,7 +2,7 @@
  * What keys do in every view: filtering, changing tabs, and going back. The view on top
  * gets each key first.
  */
-#include "ui/tui/widgets.h"
+#include "ui/tui/states.h"
 
 static void close_overlays(struct browser *browser, size_t kept)
 {
@@ -141,6 +141,9 @@ static void act(struct browser *browser, struct input input)
 	case ACTION_EVENT:
 	case ACTION_INLINES:
 		change_measure(browser, input.action);
+		break;
+	case ACTION_IDLE:
+		states_toggle_idle(browser);
 		break;
 	case ACTION_PAUSE:
 		if (browser->live)

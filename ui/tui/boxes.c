@@ -155,7 +155,7 @@ struct pen boxes_draw_legend(const struct boxes *boxes, const struct browser *br
 	if (browser->diff) {
 		add_legend(&pen, STYLE_BOX_WORSE + 1, "slower");
 		add_legend(&pen, STYLE_BOX_BETTER + 1, "faster");
-	} else {
+	} else if (!boxes_show_states(browser)) {
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 			add_legend(&pen, STYLE_BOX + i * BOX_SHADES, kinds[i]);
 	}

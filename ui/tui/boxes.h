@@ -39,6 +39,12 @@ const struct box *boxes_beside(const struct boxes *boxes, const struct box *from
 const struct box *boxes_find(const struct boxes *boxes, const struct browser *browser,
 			     const struct box *from, int step);
 
+/* Whether boxes are coloured by the threads' states, and not by their kind of code. */
+static inline bool boxes_show_states(const struct browser *browser)
+{
+	return browser_metric(browser)->kind == METRIC_WALL_CLOCK && !browser->diff;
+}
+
 /* How much worse a call has become in a diff, as diff_heat() gives it. */
 double call_heat(const struct browser *browser, u32 call);
 /* A call's colour: by its kind of code, its change in a diff, or its matching the search. */

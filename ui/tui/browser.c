@@ -1,11 +1,12 @@
 /* The browser's main loop, and the state that its views share: the graph, and how it is weighed. */
-#include "ui/tui/view.h"
+#include "ui/tui/widgets.h"
 
 #include <signal.h>
 #include <stdarg.h>
 
 #include "util/base/log.h"
 #include "util/base/threads.h"
+#include "util/profile/wait_log.h"
 #include "util/query/health.h"
 
 enum {
@@ -86,14 +87,29 @@ void browser_span(const struct browser *browser, u64 *from, u64 *until)
 	}
 }
 
-void browser_reweigh(struct browser *browser)
+bool browser_hides_idle(const struct browser *browser)
+{
+	const struct wait_log *log = browser->profile->wait_log;
+
+	return log && log->idle_threads && !browser->options.show_idle && !browser->diff;
+}
+
+struct selection browser_selection(const struct browser *browser)
 {
 	const struct zoom *zoom = &browser->zoom;
-	struct selection selection = { .dso = zoom->dso,
-				       .focus = zoom_has_focus(zoom) ? &zoom->focus : NULL,
-				       .task = zoom_has_thread(zoom) ? &zoom->thread : NULL,
-				       .from = zoom->from,
-				       .until = zoom->until };
+
+	return (struct selection){ .metric = browser_metric(browser),
+				   .dso = zoom->dso,
+				   .focus = zoom_has_focus(zoom) ? &zoom->focus : NULL,
+				   .without_idle = browser_hides_idle(browser),
+				   .task = zoom_has_thread(zoom) ? &zoom->thread : NULL,
+				   .from = zoom->from,
+				   .until = zoom->until };
+}
+
+void browser_reweigh(struct browser *browser)
+{
+	struct selection selection = browser_selection(browser);
 
 	if (browser->live) {
 		live_profile_advance(browser->live, &selection);
@@ -199,6 +215,19 @@ static struct input await_live_profile(struct browser *browser)
 	}
 }
 
+static void choose_first_metric(struct browser *browser)
+{
+	const metric_vec *metrics = &browser->metrics;
+	const struct metric *first = browser->options.annotate ? metrics_default(metrics)
+							       : metrics_first_to_show(metrics);
+
+	browser->metric = first - metrics->items;
+	vec_foreach(metric, metrics)
+		browser->has_waits |= metric_has_waits(metric);
+	if (browser->has_waits)
+		body_give_up_row();
+}
+
 static void browse(struct browser *browser)
 {
 	const struct view_class *table = browser->diff ? &changes_view : &functions_view;
@@ -209,7 +238,7 @@ static void browse(struct browser *browser)
 	for (size_t i = 0; i < TAB_COUNT; i++)
 		browser->tabs[i] = view_new(tabs[i]);
 	browser->inlines = true;
-	browser->metric = metrics_default(&browser->metrics) - browser->metrics.items;
+	choose_first_metric(browser);
 	if (!browser->diff)
 		browser_reweigh(browser);
 	if (browser->options.annotate)

@@ -11,6 +11,7 @@ struct browser_options {
 	struct sort_keys keys;
 	struct table_options table;
 	bool show_samples;
+	bool show_idle; /* the threads that never woke */
 	struct annotate_options annotated;
 	const struct function *annotate; /* to start in; may be NULL */
 };

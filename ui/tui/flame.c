@@ -3,6 +3,7 @@
  * call that is zoomed to fills the width, under its callers.
  */
 #include "ui/tui/boxes.h"
+#include "ui/tui/states.h"
 
 #include <math.h>
 
@@ -81,13 +82,35 @@ static const struct matches *search(struct flame *self, const struct browser *br
 	return &self->matches;
 }
 
+/* Each state colours its share of the box. */
+static void draw_box_of_states(const struct flame *self, struct browser *browser,
+			       const struct box *box)
+{
+	struct state_times times = call_total_states(browser->graph, box->call);
+	enum style first = STYLE_BOX_STATE + box->call % BOX_SHADES;
+	int y = self->boxes.y + box->depth - self->boxes.top, start = 0;
+
+	box_draw(&self->boxes, browser, box, first + state_times_main(times) * BOX_SHADES, false);
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		int end = state_cells_end(times, state, box->width);
+
+		screen_restyle(y, box->x + start, end - start, first + state * BOX_SHADES);
+		start = end;
+	}
+}
+
 static void draw_box(const struct flame *self, struct browser *browser, const struct box *box)
 {
 	enum style style = box_style(browser, box->call);
 
-	if (box->call < self->zoom && style != STYLE_MATCH)
-		style = STYLE_BOX_NEUTRAL;
-	box_draw(&self->boxes, browser, box, style, box->call == self->cursor);
+	if (box->call == self->cursor || style == STYLE_MATCH)
+		box_draw(&self->boxes, browser, box, style, box->call == self->cursor);
+	else if (box->call < self->zoom)
+		box_draw(&self->boxes, browser, box, STYLE_BOX_NEUTRAL, false);
+	else if (boxes_show_states(browser))
+		draw_box_of_states(self, browser, box);
+	else
+		box_draw(&self->boxes, browser, box, style, false);
 }
 
 static void draw_detail(const struct flame *self, struct browser *browser)
@@ -123,6 +146,8 @@ static void draw(struct view *view, struct browser *browser)
 
 	struct pen legend = boxes_draw_legend(&self->boxes, browser);
 
+	if (graph_has_states(browser->graph) && !browser->diff)
+		pen_states(&legend, browser, call_total_states(browser->graph, self->cursor));
 	if (browser->search.len)
 		pen_printf(&legend, STYLE_MATCH, " matches: %.2f%% ",
 			   graph_percent(browser->graph, search(self, browser)->weight));

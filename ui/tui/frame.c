@@ -1,5 +1,5 @@
 /* The lines around a view: the tabs and the status above it, and hints or a message below. */
-#include "ui/tui/widgets.h"
+#include "ui/tui/states.h"
 
 enum {
 	LAST_HINTS_WIDTH = 16 /* kept at the right, for help and quit */
@@ -97,7 +97,8 @@ static void draw_status(const struct browser *browser)
 		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, total.period).text);
 		pen_change(&pen, browser->diff, whole->self[BEFORE].period, total.period,
 			   whole->significant ? change_amount(whole) : 0);
-	} else if (!browser->live && total.samples == metric->samples) {
+	} else if (!browser->live &&
+		   (total.samples == metric->samples || graph_has_states(browser->graph))) {
 		pen_put(&pen, STYLE_PLAIN, "  ");
 		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, total.period).text);
 		pen_put(&pen, STYLE_PLAIN, metric_is_time(metric) ? "" : " events");
@@ -124,7 +125,7 @@ static void add_hints(struct pen *pen, const struct hint *hints)
 static void draw_bottom(struct browser *browser)
 {
 	const struct view *view = browser_view(browser);
-	struct pen pen = pen_at(body_end());
+	struct pen pen = pen_at(screen_height() - 1);
 
 	pen_finish(&(struct pen){ pen.y, 0, pen.end }, STYLE_PLAIN);
 	if (browser->message.len) {
@@ -154,6 +155,8 @@ void frame_draw(struct browser *browser)
 {
 	if (browser->lists_events)
 		events_draw(browser);
+	if (browser->has_waits)
+		states_draw_line(browser);
 	draw_bottom(browser);
 	draw_status(browser);
 	draw_tabs(browser);

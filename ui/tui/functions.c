@@ -1,5 +1,5 @@
 /* The first tab: the graph's rows as a table, heaviest first. */
-#include "ui/tui/widgets.h"
+#include "ui/tui/states.h"
 
 struct functions {
 	struct view view;
@@ -35,7 +35,7 @@ static void draw_titles(struct functions *self, struct browser *browser)
 
 	pen_printf(&pen, STYLE_HEADING, "   %sSelf  %sTotal%s", by_self ? mark : " ",
 		   by_self ? " " : mark, browser->options.show_samples ? "   Samples" : "");
-	pen_repeat(&pen, STYLE_PLAIN, " ", bar_width() + 2);
+	pen_gauge_title(&pen, browser);
 	pen_row(&pen, browser, browser->graph, &self->columns, 0);
 }
 
@@ -56,8 +56,9 @@ static void draw(struct view *view, struct browser *browser)
 		pen_total(&pen, graph_percent(graph, row->total));
 		if (browser->options.show_samples)
 			pen_printf(&pen, STYLE_PLAIN, "%10llu", row->self.samples);
-		pen_bar(&pen, STYLE_BAR, row_weight(row, order).period,
-			row_weight(first, order).period);
+		pen_gauge(&pen, browser, row_weight(row, order).period,
+			  row_weight(first, order).period,
+			  order == ORDER_BY_SELF ? row->self_states : row->total_states);
 		pen_row(&pen, browser, graph, &self->columns, self->rows.items[i]);
 	}
 	if (!self->rows.len)

@@ -64,6 +64,7 @@ const struct binding bindings[] = {
 	[ACTION_FOCUS] = { { 'f' }, "f", "Only stacks through this function; again for all" },
 	[ACTION_EVENT] = { { 'e' }, "e", "Next event that has samples; lists them" },
 	[ACTION_INLINES] = { { 'i' }, "i", "Hide or show inlined functions" },
+	[ACTION_IDLE] = { { 'I' }, "I", "Show or set aside the threads that never woke" },
 	[ACTION_PAUSE] = { { 'p' }, "p", "Pause or resume mprof top" },
 	[ACTION_HELP] = { { '?', KEY_F(1) }, "? Ctrl-L", "This help, with any warnings; redraw" },
 	[ACTION_REDRAW] = { { CONTROL('l') } },

@@ -1,5 +1,5 @@
 /* The callers view: one function, with its callers in one pane and its callees in another. */
-#include "ui/tui/widgets.h"
+#include "ui/tui/states.h"
 
 enum {
 	FIXED_ROWS = 4 /* the function, the titles over it, and a heading for each pane */
@@ -68,7 +68,7 @@ static void draw_pane(struct neighbours *self, struct browser *browser, enum dir
 		pen_percent(&pen, percent(neighbour->weight.period, whole));
 		pen_printf(&pen, STYLE_DIM, "%*.2f%%", PERCENT_WIDTH - 1,
 			   graph_percent(graph, neighbour->weight));
-		pen_bar(&pen, STYLE_BAR, neighbour->weight.period, whole);
+		pen_gauge(&pen, browser, neighbour->weight.period, whole, neighbour->states);
 		pen_row(&pen, browser, graph, &self->columns, neighbour->index);
 	}
 }
@@ -87,12 +87,13 @@ static void draw(struct view *view, struct browser *browser)
 		draw_nothing(browser);
 		return;
 	}
-	pen_printf(&pen, STYLE_HEADING, "    Self   Total%*s", bar_width() + 2, "");
+	pen_put(&pen, STYLE_HEADING, "    Self   Total");
+	pen_gauge_title(&pen, browser);
 	pen_row(&pen, browser, graph, &self->columns, 0);
 	pen = pen_at(BODY_TOP + 1);
 	pen_percent(&pen, graph_percent(graph, row->self));
 	pen_total(&pen, graph_percent(graph, row->total));
-	pen_repeat(&pen, STYLE_PLAIN, " ", bar_width() + 2);
+	pen_gauge(&pen, browser, row->total.period, row->total.period, row->total_states);
 	pen_row(&pen, browser, graph, &self->columns, self->row);
 	draw_pane(self, browser, TOWARDS_CALLERS, top, top + 1 + callers);
 	draw_pane(self, browser, TOWARDS_CALLEES, top + 2 + MAX(callers, 0), body_end());

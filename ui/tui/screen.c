@@ -244,6 +244,12 @@ static void add_as_ascii(const char *text)
 	}
 }
 
+void screen_restyle(int y, int x, int width, enum style style)
+{
+	if (terminal.colours && width > 0)
+		mvchgat(y, x, width, looks[style].with_colour, (short)style, NULL);
+}
+
 void pen_put(struct pen *pen, enum style style, const char *text)
 {
 	AUTO_VEC struct buffer clipped = { 0 };

@@ -59,6 +59,9 @@ void screen_invalidate(void);
 /* Waits for a key or a resize, for at most that time unless it is negative. Obeys Ctrl-Z. */
 void screen_await_input(int milliseconds);
 
+/* Changes the colours of what has been written on part of a row. */
+void screen_restyle(int y, int x, int width, enum style style);
+
 /* Writes along a row, and never past `end`. */
 struct pen {
 	int y, x, end;

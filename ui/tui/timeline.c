@@ -2,6 +2,7 @@
  * The timeline: a strip of activity for each thread, from which to choose a thread or a range of
  * time. Below the strips are the functions that ran at the cursor.
  */
+#include "ui/tui/states.h"
 #include "ui/tui/strips.h"
 
 enum {
@@ -143,7 +144,7 @@ static void draw_details(struct timeline *self, struct browser *browser, int y)
 
 		pen = pen_at(y);
 		pen_percent(&pen, percent(function->weight.period, whole.period));
-		pen_bar(&pen, STYLE_BAR, function->weight.period, whole.period);
+		pen_gauge(&pen, browser, function->weight.period, whole.period, function->states);
 		pen_name(&pen, name_style(browser, function->index, name), name, pen_room(&pen));
 	}
 	self->hottest = functions.len ? functions.items[0].index : 0;

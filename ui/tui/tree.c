@@ -2,7 +2,7 @@
  * The call tree, top down or bottom up. Until the user opens or closes a node, the hottest path is
  * open: the one that always takes the heaviest child.
  */
-#include "ui/tui/widgets.h"
+#include "ui/tui/states.h"
 
 enum {
 	THINNING = 50 /* the hottest path is opened until it is this many times lighter */
@@ -111,7 +111,8 @@ static void add_numbers(struct pen *pen, const struct tree *self, const struct b
 	} else if (!self->bottom_up) {
 		pen_percent(pen, graph_percent(browser->graph, node->self));
 	}
-	pen_bar(pen, STYLE_BAR, node->weight.period, self->root.children.items[0].weight.period);
+	pen_gauge(pen, browser, node->weight.period, self->root.children.items[0].weight.period,
+		  tree_node_states(browser->graph, node));
 }
 
 static const char *node_mark(const struct tree_line *line)
@@ -149,9 +150,10 @@ static void draw(struct view *view, struct browser *browser)
 	struct pen pen = pen_at(BODY_TOP);
 	const char *top_down_titles = browser->diff ? "   Total   Change " : "   Total    Self";
 
-	pen_printf(&pen, STYLE_HEADING, "%s%*s%s", self->bottom_up ? "    Self" : top_down_titles,
-		   bar_width() + 2, "",
-		   self->bottom_up ? "Bottom up: callers below" : "Top down: callees below");
+	pen_put(&pen, STYLE_HEADING, self->bottom_up ? "    Self" : top_down_titles);
+	pen_gauge_title(&pen, browser);
+	pen_put(&pen, STYLE_HEADING,
+		self->bottom_up ? "Bottom up: callers below" : "Top down: callees below");
 	scroller_place(&self->list, BODY_TOP + 1, body_end());
 	if (!self->lines.len) {
 		draw_nothing(browser);

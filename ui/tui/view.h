@@ -108,6 +108,7 @@ struct browser {
 	bool building;
 	metric_vec metrics;
 	size_t metric;
+	bool has_waits; /* one of the metrics does */
 	bool inlines;
 	struct zoom zoom;
 	VEC(struct zoom) earlier_zooms;
@@ -134,6 +135,10 @@ void browser_zoom(struct browser *browser, struct zoom zoom);
 /* Brings the numbers up to date with the filters, and with the live samples. */
 void browser_reweigh(struct browser *browser);
 void browser_toggle_inlines(struct browser *browser);
+/* What the filters select, in the current metric. */
+struct selection browser_selection(const struct browser *browser);
+/* Whether there are idle threads, and they are set aside. */
+bool browser_hides_idle(const struct browser *browser);
 /* The stretch of time that the filters leave. */
 void browser_span(const struct browser *browser, u64 *from, u64 *until);
 

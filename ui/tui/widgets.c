@@ -17,6 +17,18 @@ static int rows_of_item(const struct scroller *list)
 	return 1 + list->extra_rows;
 }
 
+static int rows_below_body = 1;
+
+int body_end(void)
+{
+	return screen_height() - rows_below_body;
+}
+
+void body_give_up_row(void)
+{
+	rows_below_body++;
+}
+
 void scroller_place(struct scroller *list, int y, int end)
 {
 	size_t height = MAX(end - y, 0) / rows_of_item(list);

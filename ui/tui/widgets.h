@@ -18,10 +18,9 @@ enum code_kind {
 };
 
 /* The first row below a view. */
-static inline int body_end(void)
-{
-	return screen_height() - 1;
-}
+int body_end(void);
+/* From now on, keeps one more row below the views. */
+void body_give_up_row(void);
 
 /* Puts a list on the rows from `y` to `end`, scrolled so that its cursor shows. */
 void scroller_place(struct scroller *list, int y, int end);

@@ -254,3 +254,17 @@ struct short_text text_duration(u64 nanoseconds)
 		 (double)nanoseconds / (long_one ? NSEC_PER_SEC : NSEC_PER_MSEC));
 	return result;
 }
+
+struct short_text text_milliseconds(u64 nanoseconds)
+{
+	double milliseconds = (double)nanoseconds / NSEC_PER_MSEC;
+	struct short_text result;
+
+	if (milliseconds >= 100)
+		snprintf(result.text, sizeof(result.text), "%.26s ms",
+			 text_count((u64)(milliseconds + 0.5)).text);
+	else
+		snprintf(result.text, sizeof(result.text), "%.*f ms",
+			 1 + (milliseconds < 10) + (milliseconds < 1), milliseconds);
+	return result;
+}

@@ -42,6 +42,8 @@ struct short_text {
 struct short_text text_count(u64 count);          /* 1,234,567 */
 struct short_text text_size(u64 bytes);           /* 1.2 MB */
 struct short_text text_duration(u64 nanoseconds); /* 12.3 ms */
+/* For a column of times, in one unit and to three digits or more: 0.082 ms, 51.2 ms, 2,450 ms. */
+struct short_text text_milliseconds(u64 nanoseconds);
 
 static inline double percent(u64 part, u64 whole)
 {

@@ -2,22 +2,21 @@
 
 #include <assert.h>
 
-static void add_member(const struct graph *graph, struct tree_node *node, u32 call,
-		       struct weight weight)
+static void add_member(const struct graph *graph, struct tree_node *node, struct member member)
 {
 	if (!node->members.len)
-		node->call = call;
-	vec_push(&node->members, (struct member){ call, weight });
-	weight_add(&node->weight, weight);
+		node->call = member.call;
+	vec_push(&node->members, member);
+	weight_add(&node->weight, member.weight);
 	if (node->direction == TOWARDS_CALLEES)
-		weight_add(&node->self, graph->calls.items[call].self);
+		weight_add(&node->self, graph->calls.items[member.call].self);
 }
 
 struct tree_node tree_node_of_root(const struct graph *graph)
 {
 	struct tree_node node = { .direction = TOWARDS_CALLEES };
 
-	add_member(graph, &node, 0, graph->calls.items[0].total);
+	add_member(graph, &node, (struct member){ 0, 0, graph->calls.items[0].total });
 	return node;
 }
 
@@ -32,9 +31,9 @@ struct tree_node tree_node_of_row(const struct graph *graph, u32 row, enum direc
 		const struct call *call = &graph->calls.items[i];
 
 		if (only_self && weight_exists(call->self)) {
-			add_member(graph, &node, i, call->self);
+			add_member(graph, &node, (struct member){ i, i, call->self });
 		} else if (!only_self && i >= counted_until && weight_exists(call->total)) {
-			add_member(graph, &node, i, call->total);
+			add_member(graph, &node, (struct member){ i, i, call->total });
 			counted_until = call->end;
 		}
 	}
@@ -42,15 +41,15 @@ struct tree_node tree_node_of_row(const struct graph *graph, u32 row, enum direc
 }
 
 static void add_to_child(const struct graph *graph, struct tree_node *node, struct map *by_label,
-			 u32 call, struct weight weight)
+			 struct member member)
 {
-	u32 number = map_number(by_label, graph->calls.items[call].label);
+	u32 number = map_number(by_label, graph->calls.items[member.call].label);
 
 	assert(number > 0);
 	if (number > node->children.len)
 		vec_push(&node->children,
 			 (struct tree_node){ .direction = node->direction, .folds = node->folds });
-	add_member(graph, &node->children.items[number - 1], call, weight);
+	add_member(graph, &node->children.items[number - 1], member);
 }
 
 static int compare_nodes(const void *left, const void *right)
@@ -78,7 +77,8 @@ static void add_caller(const struct graph *graph, struct tree_node *node, struct
 	while (calls[caller].frame && fold(calls, node, caller))
 		caller = calls[caller].parent;
 	if (calls[caller].frame)
-		add_to_child(graph, node, by_label, caller, member->weight);
+		add_to_child(graph, node, by_label,
+			     (struct member){ caller, member->start, member->weight });
 }
 
 static void add_callees(const struct graph *graph, struct tree_node *node, struct map *by_label,
@@ -93,7 +93,8 @@ static void add_callees(const struct graph *graph, struct tree_node *node, struc
 			weight_add(&node->self, calls[child].self);
 			child++; /* its children are the node's too */
 		} else {
-			add_to_child(graph, node, by_label, child, calls[child].total);
+			add_to_child(graph, node, by_label,
+				     (struct member){ child, child, calls[child].total });
 			child = calls[child].end;
 		}
 	}
@@ -125,7 +126,8 @@ struct tree_node tree_node_of_leaves(const struct graph *graph, bool folds)
 
 	for (size_t i = 1; i < graph->calls.len; i++)
 		if (weight_exists(graph->calls.items[i].self))
-			add_to_child(graph, &node, &by_label, i, graph->calls.items[i].self);
+			add_to_child(graph, &node, &by_label,
+				     (struct member){ i, i, graph->calls.items[i].self });
 	vec_sort(&node.children, compare_nodes);
 	return node;
 }

@@ -14,6 +14,7 @@ enum direction {
 
 struct member {
 	u32 call;
+	u32 start; /* the call whose weight it carries: towards callers, the first of its path */
 	struct weight weight;
 };
 

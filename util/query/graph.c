@@ -1,6 +1,7 @@
 #include "util/query/graph.h"
 
 #include "util/base/text.h"
+#include "util/query/states.h"
 
 #define FRAME_KEYS (BIT(BY_DSO) | BIT(BY_SYM) | BIT(BY_SRCLINE) | BIT(BY_SRCFILE))
 
@@ -237,6 +238,7 @@ void graph_free(struct graph *graph)
 	vec_free(&graph->call_of_stack);
 	vec_free(&graph->next_leaf);
 	weights_free(&graph->weights);
+	vec_free(&graph->call_states);
 	free(graph);
 }
 
@@ -263,6 +265,7 @@ void graph_weigh(struct graph *graph, const struct selection *selection)
 		if (i && !call->recurs)
 			weight_add(&row->total, weight);
 	}
+	graph_weigh_states(graph, selection->metric);
 }
 
 const char *call_text(const struct graph *graph, const struct call *call, struct buffer *scratch)

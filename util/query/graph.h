@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "util/profile/state.h"
 #include "util/query/keys.h"
 #include "util/query/selection.h"
 
@@ -17,6 +18,7 @@ struct row {
 	bool is_marker; /* [truncated], which a table leaves out */
 	struct weight self;
 	struct weight total; /* each sample once, however deep the recursion */
+	struct state_times self_states, total_states; /* see states.h */
 };
 
 /*
@@ -41,6 +43,7 @@ struct graph {
 	u32_vec call_of_stack;
 	u32_vec next_leaf; /* by leaf: another that ends in the same call */
 	struct weights weights;
+	VEC(struct state_times) call_states; /* of their totals: see states.h */
 };
 
 NEVER_NULL struct graph *graph_new(const struct profile *profile, const struct sort_keys *keys,

@@ -1,5 +1,7 @@
 #include "util/query/graph_queries.h"
 
+#include "util/query/states.h"
+
 /* The callers, or the callees, of one row. */
 struct edges {
 	struct histogram by_row;
@@ -7,12 +9,17 @@ struct edges {
 };
 
 /* Calls come in preorder. One that is inside a counted call would count its samples again. */
-static void add_edge(struct edges *edges, u32 row, u32 index, const struct call *call)
+static void add_edge(const struct graph *graph, struct edges *edges, u32 row, u32 index)
 {
+	const struct call *call = &graph->calls.items[index];
+
 	if (!row || index < edges->counted_until[row])
 		return;
 	edges->counted_until[row] = call->end;
-	histogram_add(&edges->by_row, row, row, call->total);
+
+	struct portion *edge = histogram_add(&edges->by_row, row, row, call->total);
+
+	state_times_add(&edge->states, call_total_states(graph, index));
 }
 
 void row_neighbours(const struct graph *graph, u32 row, portion_vec out[2])
@@ -33,9 +40,9 @@ void row_neighbours(const struct graph *graph, u32 row, portion_vec out[2])
 				continue;
 			}
 			if (call->row == row)
-				add_edge(&edges[TOWARDS_CALLERS], caller, next, call);
+				add_edge(graph, &edges[TOWARDS_CALLERS], caller, next);
 			if (caller == row)
-				add_edge(&edges[TOWARDS_CALLEES], call->row, next, call);
+				add_edge(graph, &edges[TOWARDS_CALLEES], call->row, next);
 			next++;
 		}
 	}

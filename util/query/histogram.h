@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "util/profile/profile.h"
+#include "util/profile/state.h"
 
 /* The sum for one key. */
 struct portion {
 	u32 index; /* of an example of what was added: a task, a frame or a row */
 	struct weight weight;
+	struct state_times states; /* of its period, where the query splits that */
 };
 
 typedef VEC(struct portion) portion_vec;

@@ -23,8 +23,10 @@ portion_vec timeline_functions(const struct graph *graph, struct slice slice)
 			continue;
 
 		u32 frame = graph->calls.items[graph->call_of_stack.items[sample->stack]].frame;
+		struct portion *function = histogram_add(
+			&functions, profile->frames.items[frame].function, frame, weight);
 
-		histogram_add(&functions, profile->frames.items[frame].function, frame, weight);
+		function->states.in[stack_state(profile, sample->stack)] += weight.period;
 	}
 	return histogram_rank(&functions);
 }
