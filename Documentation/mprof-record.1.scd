@@ -123,6 +123,13 @@ running. In both cases *record* and the report name the program.
 	Have node, Java, .NET and other runtimes name their code and keep frame pointers. See
 	*JIT RUNTIMES*.
 
+*--args*
+	Also record each process's command line, for *mprof report -s cmdline* and the browser's
+	process tree. Command lines can hold secrets, so without this none is kept but mprof's own.
+
+	Each is read from _/proc_ just after the process's *exec*(2). It is *[unknown]* if the
+	process was gone by then, or has not called *exec* since its *fork*(2).
+
 *--off-cpu*
 	Also record where threads block. Each wait is one sample of the event *offcpu-time*, and its
 	period is the length of the wait in nanoseconds. This needs root, or

@@ -139,22 +139,38 @@ bool proc_is_own(u32 pid)
 	return !stat(path, &status) && status.st_uid == geteuid();
 }
 
-u64 proc_started_at(u32 pid)
+enum {
+	STAT_FLAGS = 9,
+	STAT_START_TIME = 22,
+	PF_FORKNOEXEC = 0x40 /* one of those flags */
+};
+
+/* A field of a process's stat, by its number in proc(5), from 4 on. False if it is gone. */
+static bool read_stat_field(u32 pid, int number, u64 *value)
 {
-	enum {
-		FIELDS_AFTER_NAME = 20
-	};
 	AUTO_FREE char *text = file_text("/proc/%u/stat", pid);
 	const char *field = text ? strrchr(text, ')') : NULL;
 
-	for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+	for (int i = 2; field && i < number; i++)
 		field = strchr(field + 1, ' ');
-	if (!field)
+	*value = field ? strtoull(field, NULL, 10) : 0;
+	return field;
+}
+
+u64 proc_started_at(u32 pid)
+{
+	u64 ticks;
+
+	if (!read_stat_field(pid, STAT_START_TIME, &ticks))
 		return 0;
+	return clock_booted_at() + ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+}
 
-	u64 tick = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
+bool proc_has_called_exec(u32 pid)
+{
+	u64 flags;
 
-	return clock_booted_at() + strtoull(field, NULL, 10) * tick;
+	return read_stat_field(pid, STAT_FLAGS, &flags) && !(flags & PF_FORKNOEXEC);
 }
 
 u64 proc_cpu_time(u32 pid, u32 tid)
@@ -177,6 +193,14 @@ char *proc_directory(u32 pid)
 	AUTO_FREE char *link = xasprintf("/proc/%u/cwd", pid);
 
 	return realpath(link, NULL);
+}
+
+bool proc_read_arguments(u32 pid, struct buffer *out)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/cmdline", pid);
+	AUTO(error_drop) struct error *err = file_read(path, out);
+
+	return !err;
 }
 
 size_t proc_own_arguments_size(void)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/base/vec.h"
+#include "util/base/buffer.h"
 
 /* /sys, or SYSFS_PATH if that is set. */
 NEVER_NULL const char *sysfs_root(void);
@@ -35,12 +35,16 @@ bool proc_is_own(u32 pid);
 
 /* The wall-clock time when a process started, to the nearest clock tick; 0 if it is gone. */
 u64 proc_started_at(u32 pid);
+/* False from its fork until then. */
+bool proc_has_called_exec(u32 pid);
 /* The nanoseconds that a thread has run, as of its last tick or switch; 0 if that is unknown. */
 u64 proc_cpu_time(u32 pid, u32 tid);
 /* The same for the calling thread, plus the time that it has waited for a CPU. */
 u64 proc_own_time_awake(void);
 /* A process's working directory, for the caller to free; NULL if that cannot be told. */
 char *proc_directory(u32 pid);
+/* Appends a command line, which is empty during an exec or an exit. False if it is gone. */
+bool proc_read_arguments(u32 pid, struct buffer *out);
 /* The bytes that the kernel has for mprof's own command line. */
 size_t proc_own_arguments_size(void);
 /* For the caller to free; NULL if the thread is gone. */

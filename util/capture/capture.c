@@ -229,12 +229,35 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	return NULL;
 }
 
+/* The processes whose start the kernel will not report, each once. */
+static u32_vec existing_processes(const struct capture *capture)
+{
+	AUTO_VEC u32_vec pids = attached_processes(capture->options.target);
+	AUTO(map_free) struct map seen = { 0 };
+	u32_vec distinct = { 0 };
+
+	if (target_is_machine(capture->options.target))
+		proc_list_processes(&pids);
+	vec_foreach(pid, &pids)
+		if (set_add(&seen, *pid) && *pid != (u32)capture->run.workload)
+			vec_push(&distinct, *pid);
+	return distinct;
+}
+
+static void ask_for_existing_cmdlines(struct capture *capture)
+{
+	AUTO_VEC u32_vec pids = existing_processes(capture);
+
+	vec_foreach(pid, &pids)
+		vec_push(&capture->instruments.cmdlines.unread,
+			 (struct unread_cmdline){ (s32)*pid });
+}
+
 static void describe_existing(struct capture *capture)
 {
 	const struct capture_options *options = &capture->options;
 	const struct header *header = capture->source.header;
-	AUTO_VEC u32_vec guests = { 0 }, pids = attached_processes(options->target);
-	AUTO(map_free) struct map described = { 0 };
+	AUTO_VEC u32_vec guests = { 0 }, pids = existing_processes(capture);
 
 	if (options->sampling.guests)
 		existing_guests(options->search, &guests);
@@ -244,11 +267,8 @@ static void describe_existing(struct capture *capture)
 		existing_kernel(&capture->made, header, options->search, *guest);
 		module_tracker_check(&modules, options->search, *guest, header, &capture->made);
 	}
-	if (target_is_machine(options->target))
-		proc_list_processes(&pids);
 	vec_foreach(pid, &pids)
-		if (set_add(&described, *pid) && *pid != (u32)capture->run.workload)
-			existing_process(&capture->made, header, *pid, 0);
+		existing_process(&capture->made, header, *pid, 0);
 }
 
 static struct pacing plan_pacing(const struct capture *capture)
@@ -281,6 +301,8 @@ struct error *capture_start(struct capture *capture)
 		counters_enable(&instruments->trackers.counters);
 	if (!target->delay && !instruments->counters.starts_at_exec)
 		instruments_begin(instruments, &capture->made);
+	if (capture->options.sampling.arguments)
+		ask_for_existing_cmdlines(capture);
 	/* Running processes may exit as soon as a command starts, and take their maps with them. */
 	bool command_may_end_target = target->command && target_has_tasks(target);
 

@@ -141,6 +141,9 @@ static struct drained take_round(struct drain *drain)
 	struct drained drained =
 		rings_drain(&options->instruments->rings, options->instruments->dump_size);
 
+	if (options->instruments->exec_rings.len)
+		cmdlines_read(&options->instruments->cmdlines, drained.chunk, options->header,
+			      &drain->made);
 	if (drain->times)
 		follow_threads(drain, &drained);
 	if (drained.overflowed)
@@ -206,11 +209,15 @@ static void drain_rings(void *argument)
 	vec_push(&waits, (struct pollfd){ signals_wakeup_fd(), POLLIN });
 	vec_foreach(ring, &options->instruments->rings)
 		vec_push(&waits, (struct pollfd){ ring->fd, POLLIN });
+	vec_foreach(ring, &options->instruments->exec_rings)
+		vec_push(&waits, (struct pollfd){ ring->fd, POLLIN });
 	for (enum run_state state;
 	     (state = run_poll(options->run)) != RUN_OVER && !drain->stopping;) {
 		bool begins = state == RUN_MEASURING && !measuring;
+		u64 timeout = begins ? 0 : run_timeout(options->run, patience) * NSEC_PER_MSEC;
 
-		poll(waits.items, waits.len, begins ? 0 : run_timeout(options->run, patience));
+		timeout = cmdlines_patience(&options->instruments->cmdlines, timeout);
+		ppoll(waits.items, waits.len, &(struct timespec){ .tv_nsec = (long)timeout }, NULL);
 
 		struct drained drained = take_round(drain);
 		/* At the start, the reader has the waits that are open to look at. */

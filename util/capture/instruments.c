@@ -1,6 +1,7 @@
 #include "util/capture/instruments.h"
 
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "util/base/log.h"
 #include "util/base/proc.h"
@@ -14,6 +15,13 @@ static struct error *open_rings(struct instruments *instruments,
 	const struct sampling *sampling = options->sampling;
 	AUTO_VEC u32_vec cpus = online_cpus();
 
+	/* First, as the others take what is left of the memory that may be locked. */
+	if (sampling->arguments)
+		TRY(rings_open(
+			&instruments->exec_rings,
+			(struct rings_options){ &cpus, getpagesize(),
+						.for_machine = target_is_machine(options->target),
+						.only_wakes = true }));
 	TRY(rings_open(&instruments->rings,
 		       (struct rings_options){
 			       .cpus = &cpus,
@@ -67,13 +75,13 @@ static struct perf_event_attr side_attr(const struct header *header)
 	return attr;
 }
 
-static struct error *open_side_events(struct instruments *instruments, struct side_events *side,
+static struct error *open_side_events(const ring_vec *rings, struct side_events *side,
 				      struct perf_event_attr attr, struct counters_options how,
 				      struct header *header)
 {
 	vec_push(&side->list.specs, (struct event_spec){ attr, "dummy" });
 	TRY(counters_open(&side->counters, &side->list, &how));
-	return connect_counters(&instruments->rings, &side->counters, header);
+	return connect_counters(rings, &side->counters, header);
 }
 
 /* They are on from the start and on every CPU, whenever and wherever the counters are. */
@@ -87,7 +95,7 @@ static struct error *open_trackers(struct instruments *instruments, struct count
 	everywhere.cpus.len = everywhere.cgroups.len = everywhere.delay = 0;
 	how.target = &everywhere;
 	sampling_track_tasks(&attr);
-	return open_side_events(instruments, &instruments->trackers, attr, how, header);
+	return open_side_events(&instruments->rings, &instruments->trackers, attr, how, header);
 }
 
 static struct error *open_switches(struct instruments *instruments, struct counters_options how,
@@ -96,7 +104,16 @@ static struct error *open_switches(struct instruments *instruments, struct count
 	struct perf_event_attr attr = side_attr(header);
 
 	attr.context_switch = 1;
-	return open_side_events(instruments, &instruments->switches, attr, how, header);
+	return open_side_events(&instruments->rings, &instruments->switches, attr, how, header);
+}
+
+static struct error *open_execs(struct instruments *instruments, struct counters_options how,
+				struct header *header)
+{
+	struct perf_event_attr attr = side_attr(header);
+
+	attr.comm = 1;
+	return open_side_events(&instruments->exec_rings, &instruments->execs, attr, how, header);
 }
 
 /* Whether the first event would report all mappings, were it asked to. */
@@ -113,7 +130,8 @@ static bool can_afford_side_events(const struct instruments *instruments,
 				   const struct instruments_options *options)
 {
 	AUTO_VEC u32_vec tids = { 0 };
-	size_t for_a_thread = (options->events->specs.len + 2) * instruments->rings.len + 1;
+	size_t for_a_thread = (options->events->specs.len + 2) * instruments->rings.len +
+			      instruments->exec_rings.len + 1;
 
 	target_threads(options->target, &tids);
 	return descriptors_leave_room(tids.len * for_a_thread);
@@ -169,6 +187,8 @@ struct error *instruments_open(struct instruments *instruments,
 	how.quiet = true;
 	if (!first_tracks)
 		TRY(open_trackers(instruments, how, header));
+	if (options->sampling->arguments && has_room)
+		TRY(open_execs(instruments, how, header));
 	if (options->sampling->off_cpu || times_short_threads)
 		TRY(open_switches(instruments, how, header));
 	else
@@ -178,6 +198,7 @@ struct error *instruments_open(struct instruments *instruments,
 
 void instruments_begin(struct instruments *instruments, struct buffer *out)
 {
+	counters_enable(&instruments->execs.counters);
 	counters_enable(&instruments->switches.counters);
 	counters_enable(&instruments->counters);
 	cpu_times_restart(&instruments->times, out);
@@ -222,6 +243,9 @@ void instruments_close(struct instruments *instruments)
 	counters_close(&instruments->counters);
 	side_events_close(&instruments->trackers);
 	side_events_close(&instruments->switches);
+	side_events_close(&instruments->execs);
+	rings_close(&instruments->exec_rings);
+	vec_free(&instruments->cmdlines.unread);
 	cpu_times_free(&instruments->times);
 	rings_close(&instruments->rings);
 }

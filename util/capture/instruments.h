@@ -1,6 +1,7 @@
 /* Everything that a capture has open in the kernel: rings, counters and side events. */
 #pragma once
 
+#include "util/capture/cmdlines.h"
 #include "util/capture/cpu_times.h"
 #include "util/capture/ring.h"
 #include "util/capture/sampling.h"
@@ -19,6 +20,10 @@ struct instruments {
 	/* Apart from those, so that the kernel tells a lost sample from a lost mapping. */
 	struct side_events trackers; /* mappings, names, forks and exits */
 	struct side_events switches;
+	/* For --args: these wake the drain at each exec, as the process may last only a moment. */
+	struct side_events execs;
+	ring_vec exec_rings; /* none without --args */
+	struct cmdlines cmdlines;
 	struct cpu_times times; /* of no threads when it is CPUs that are watched */
 	bool guards_originals;  /* each thread that events are opened on gets a swap guard */
 };

@@ -30,13 +30,17 @@ static struct error *ring_open(ring_vec *rings, const struct rings_options *opti
 	owner.attr.use_clockid = owner.attr.watermark = 1;
 	owner.attr.clockid = CLOCK_MONOTONIC;
 	owner.attr.wakeup_watermark = size >= 4 << 20 ? size / 2 : size / 4;
+	if (options->only_wakes)
+		owner.attr.wakeup_watermark = 1;
 
 	AUTO_CLOSE int fd = perf_event_open(&owner.attr, 0, cpu, -1, 0);
 
 	if (fd < 0)
 		return refusal_explain(&owner, options->for_machine ? -1 : 0, errno);
 
-	u8 *pages = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	/* The kernel overwrites a read-only ring, which therefore never fills. */
+	int protection = options->only_wakes ? PROT_READ : PROT_READ | PROT_WRITE;
+	u8 *pages = mmap(NULL, getpagesize() + size, protection, MAP_SHARED, fd, 0);
 
 	if (pages == MAP_FAILED)
 		return error_hint(error_errno("cannot lock %s of memory for each CPU's ring",

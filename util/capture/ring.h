@@ -18,6 +18,7 @@ struct rings_options {
 	size_t size;
 	bool may_shrink;  /* to the largest that locked memory allows */
 	bool for_machine; /* a refusal then names the permission that whole CPUs will need */
+	bool only_wakes;  /* they are never read, and poll() returns for each record */
 };
 
 MUST_USE struct error *rings_open(ring_vec *rings, struct rings_options options);

@@ -146,8 +146,7 @@ static void end_with_text(struct buffer *out, size_t start, const struct header 
 	record_end(out, start, &(struct sample){ .event = header->events.items[0], .time = time });
 }
 
-void mmap_record_write(struct buffer *out, const struct header *header,
-		       const struct mmap_record *mmap)
+size_t mmap_record_begin(struct buffer *out, const struct mmap_record *mmap)
 {
 	size_t start = record_begin(out, PERF_RECORD_MMAP2, mmap->cpumode);
 
@@ -159,6 +158,14 @@ void mmap_record_write(struct buffer *out, const struct header *header,
 	buffer_add(out, &mmap->inode, sizeof(mmap->inode));
 	buffer_add_u32(out, mmap->protection);
 	buffer_add_u32(out, mmap->flags);
+	return start;
+}
+
+void mmap_record_write(struct buffer *out, const struct header *header,
+		       const struct mmap_record *mmap)
+{
+	size_t start = mmap_record_begin(out, mmap);
+
 	end_with_text(out, start, header, mmap->path, mmap->time);
 	if (mmap->id.size)
 		mmap_record_set_id((u8 *)out->items + start, &mmap->id);

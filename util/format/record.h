@@ -80,6 +80,8 @@ void mmap_record_set_id(u8 *bytes, const struct build_id *id);
 /* Builds a record: begin, append the body, end. A `trailer` is for the kernel's types. */
 size_t record_begin(struct buffer *out, u32 type, u16 misc);
 void record_end(struct buffer *out, size_t start, const struct sample *trailer);
+/* Begins an MMAP2 record, as far as its path. */
+size_t mmap_record_begin(struct buffer *out, const struct mmap_record *mmap);
 
 /* Records for what the kernel did not report. */
 void mmap_record_write(struct buffer *out, const struct header *header,

@@ -7,6 +7,7 @@
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
 #include "util/binary/runtime.h"
+#include "util/format/arguments.h"
 #include "util/format/feature.h"
 #include "util/symbols/jit_file.h"
 #include "util/symbols/preload.h"
@@ -279,6 +280,7 @@ static void follow_ksymbol(struct machines *machines, const struct ksymbol_recor
 
 bool machines_update(struct machines *machines, const struct record *record, u64 time)
 {
+	struct arguments_record arguments;
 	struct ksymbol_record symbol;
 	struct mmap_record mmap;
 	struct comm_record comm;
@@ -291,7 +293,8 @@ bool machines_update(struct machines *machines, const struct record *record, u64
 			return false;
 		if (mmap.pid == -1 && !strcmp(mmap.path, LOST_MAPPINGS))
 			forget_mappings(machines, mmap.offset);
-		else if (can_be_believed(machines, &mmap, time))
+		else if (can_be_believed(machines, &mmap, time) &&
+			 !arguments_record_parse(record, &arguments))
 			follow_mmap(machines, &mmap, time);
 		break;
 	case PERF_RECORD_COMM:
