@@ -21,6 +21,16 @@ _mprof_value() {
 	esac
 }
 
+# Of a cluster such as -ns, prints the first option that takes a value, with all that follows it.
+_mprof_uncluster() {
+	local word=$1
+
+	while [[ $word == -[!-]?* && $values != *" ${word:0:2}="* ]]; do
+		word=-${word:2}
+	done
+	printf %s "$word"
+}
+
 _mprof() {
 	local current=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} options values word at
 	local option='' kind=''
@@ -33,7 +43,7 @@ _mprof() {
 	fi
 	_mprof_options "$command"
 	for ((at = 2; at < COMP_CWORD; at++)); do
-		word=${COMP_WORDS[at]}
+		word=$(_mprof_uncluster "${COMP_WORDS[at]}")
 		if [[ $word == [=:] ]]; then # bash splits words at these
 			kind=${kind:-REST}
 		elif [[ $kind ]]; then
@@ -59,6 +69,9 @@ _mprof() {
 
 _mprof_choices() {
 	case $1/$2 in
+	annotate/-s) ;;
+	report/-F | report/--fields) echo "overhead overhead_children sample period $_mprof_sort_keys" ;;
+	record/-k | record/--clockid) echo mono ;;
 	*/-s | */--sort) echo "$_mprof_sort_keys" ;;
 	record/-e | record/--event | stat/-e | stat/--event | top/-e | top/--event) echo "$_mprof_events" ;;
 	export/--format) echo folded svg pprof ;;

@@ -70,16 +70,14 @@ static int key_of(const struct option_table *table, const struct option_row *row
 /* Whether a wrong guess at an option could record more than was meant, or destroy something. */
 static bool is_risky(const struct option_row *row)
 {
-	static const char *const names[] = { "all-cpus",  "append", "args",    "data",   "del",
-					     "force",     "guest",  "off-cpu", "output", "purge",
-					     "purge-all", "remove", "unpack",  "update" };
-	bool is_wide_target =
-		row->heading == HEADING_TARGET && row->letter && strchr("CG", row->letter);
+	static const char *const prefixes[] = { "all-cpus", "args",   "cgroup",  "data",   "del",
+						"force",    "guest",  "off-cpu", "output", "purge",
+						"remove",   "unpack", "update" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (starts_with(row->name, names[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(row->name, prefixes[i]))
 			return true;
-	return is_wide_target;
+	return false;
 }
 
 /* The only option that is one slip away from a name, if it is safe to suggest; or NULL. */

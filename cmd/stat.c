@@ -45,7 +45,7 @@ static void store_separator(const struct option_row *row, const char *value)
 
 static void store_detail(const struct option_row *row, const char *value)
 {
-	request.detail = MIN(request.detail + 1, ARRAY_SIZE(detailed_events));
+	request.detail++;
 }
 
 static void add_options(struct option_table *table)
@@ -75,12 +75,13 @@ static void add_options(struct option_table *table)
 		  NUMBER(&request.most_intervals, 1, INT32_MAX) },
 		{ 'B', "big-num", NULL, "Put commas between thousands (the default)",
 		  CLEAR(&request.style.plain_numbers) },
-		{ 0, "no-big-num", NULL, "Leave them out", SET(&request.style.plain_numbers) },
+		{ 0, "no-big-num", NULL, "Put no commas between thousands",
+		  SET(&request.style.plain_numbers) },
 		{ 'x', "field-separator", "SEP", "Print CSV", CALL(store_separator) },
 		{ 0, "json", NULL, "Print JSON", SET(&request.style.json) },
 		{ 'o', "output", "FILE", "Where to print (default stderr; - for stdout)",
 		  TEXT(&request.output) },
-		{ 0, "append", NULL, "Add to that file", SET(&request.append) },
+		{ 0, "append", NULL, "Add to the file of -o", SET(&request.append) },
 	};
 
 	options_add(table, HEADING_COMMAND, rows);
@@ -98,7 +99,7 @@ static void complete_events(void)
 		usage_check(event_list_parse(events, target_is_machine(&request.target)
 							     ? "cpu-clock," USUAL_EVENTS
 							     : "task-clock," USUAL_EVENTS));
-	for (size_t i = 0; i < request.detail; i++)
+	for (size_t i = 0; i < request.detail && i < ARRAY_SIZE(detailed_events); i++)
 		usage_check(event_list_parse(events, detailed_events[i]));
 	if (request.modifier)
 		usage_check(event_list_restrict(events, request.modifier));

@@ -61,7 +61,7 @@ def test_the_options_in_the_answers_exist(box):
                 continue
             for command in named:
                 help = box.mprof("help", command).stdout
-                for option in re.findall(r"(?<!\S)(--[\w-]+|-[A-Za-z])", example):
+                for option in re.findall(r"(?<!\S)(--[\w-]+|-[A-Za-z])", example.partition("$(")[0]):
                     assert re.search(rf"^ +(-\w, )?{option}(?![\w-])", help, re.M), (command, example)
 
 
@@ -193,3 +193,12 @@ def test_top(box):
     box.compile("chain.c")
     text = box.mprof("top", "-K", "-ns", "comm,dso", "--no-children", "--dsos", "chain", "./chain", "100").stdout
     assert "cpu-clock:u" in text and re.search(r"Self +Samples +Command +Binary\n100.00% +\d+ +chain +chain\n", text)
+
+
+@pytest.mark.parametrize("line, offers", [
+    ("top -ns comm,ds", "comm,dso"), ("record -gF 99 --call", "--call-graph"), ("record -gF99 --call", "--call-graph"),
+    ("record -ocs --call", "--call-graph"), ("annotate -s sy", ""), ("report -F overhead,sy", "overhead,sym"),
+])
+def test_completion(box, line, offers):
+    script = f'source <(mprof completion); COMP_WORDS=(mprof {line}); COMP_CWORD={len(line.split())}; _mprof; echo "${{COMPREPLY[*]}}"'
+    assert box.run("bash", "-c", script).stdout.strip() == offers
