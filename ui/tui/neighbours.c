@@ -93,7 +93,10 @@ static void draw(struct view *view, struct browser *browser)
 	pen = pen_at(BODY_TOP + 1);
 	pen_percent(&pen, graph_percent(graph, row->self));
 	pen_total(&pen, graph_percent(graph, row->total));
-	pen_gauge(&pen, browser, row->total.period, row->total.period, row->total_states);
+	if (graph_has_states(graph))
+		pen_gauge(&pen, browser, row->total.period, row->total.period, row->total_states);
+	else
+		pen_repeat(&pen, STYLE_PLAIN, " ", gauge_width(browser));
 	pen_row(&pen, browser, graph, &self->columns, self->row);
 	draw_pane(self, browser, TOWARDS_CALLERS, top, top + 1 + callers);
 	draw_pane(self, browser, TOWARDS_CALLEES, top + 2 + MAX(callers, 0), body_end());
