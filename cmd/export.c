@@ -121,7 +121,8 @@ static struct error *write_profile(struct output *output)
 
 	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
 	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
-	const struct metric *metric = metrics_default(&metrics);
+	const struct metric *metric = request.format == FORMAT_SVG ? metrics_first_to_show(&metrics)
+								   : metrics_default(&metrics);
 
 	explain_choice(&metrics, metric);
 	TRY(output_open(output, request.output, ORDINARY_MODE));

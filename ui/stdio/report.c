@@ -6,6 +6,7 @@
 #include "ui/stdio/paths.h"
 #include "util/base/text.h"
 #include "util/query/health.h"
+#include "util/query/states.h"
 
 enum {
 	COMMENT_WIDTH = 80,
@@ -19,6 +20,7 @@ struct printer {
 	FILE *out;
 	struct columns columns;
 	size_t samples_width, period_width;
+	size_t state_widths[STATE_COUNT]; /* 0 for a state without a column */
 	struct text_line line;
 	struct buffer guides; /* the lines that lead down to the nodes of a tree */
 };
@@ -102,6 +104,28 @@ static void add_count_cell(struct printer *printer, u64 count, size_t width)
 	add_number_cell(printer, buffer_text(digits), width);
 }
 
+/* A row's cells, or the titles if it is NULL. */
+static void add_state_cells(struct printer *printer, const struct row *row)
+{
+	static const char *const titles[] = { "Running", "Blocked", "Runnable" };
+
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		size_t width = printer->state_widths[state];
+
+		if (!width)
+			continue;
+		if (!row) {
+			add_number_cell(printer, titles[state], width);
+			continue;
+		}
+
+		u64 time = (printer->style->table.only_self ? row->self_states : row->total_states)
+				   .in[state];
+
+		add_number_cell(printer, time ? text_milliseconds(time).text : "-", width);
+	}
+}
+
 static void add_number_titles(struct printer *printer)
 {
 	const struct report_style *style = printer->style;
@@ -147,6 +171,7 @@ static void print_row(struct printer *printer, const struct row *row)
 		add_numbers(printer, row);
 	else
 		add_number_titles(printer);
+	add_state_cells(printer, row);
 	if (printer->style->separator)
 		add_separated_cells(printer, row);
 	else
@@ -255,6 +280,13 @@ static void measure_columns(struct printer *printer, const u32_vec *table)
 	printer->samples_width = MAX(strlen("Samples"), digits);
 	digits = snprintf(NULL, 0, "%llu", graph->weights.total.period);
 	printer->period_width = MAX(strlen("Period"), digits);
+	for (size_t state = 0; printer->style->show_states && state < STATE_COUNT; state++) {
+		u64 all = call_total_states(graph, 0).in[state];
+
+		if (all)
+			printer->state_widths[state] =
+				MAX(strlen(text_milliseconds(all).text), strlen("0.000 ms"));
+	}
 	for (size_t i = 0; i + 1 < graph->keys.len; i++) {
 		enum sort_key key = graph->keys.items[i];
 

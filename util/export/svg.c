@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "util/base/shorten.h"
+#include "util/query/states.h"
 
 enum {
 	SHAPES_BUDGET = 300000, /* bytes */
@@ -29,6 +30,7 @@ static const char style[] =
 	"svg{font:12px 'DejaVu Sans Mono',Menlo,Consolas,monospace}:root{background:#fff}"
 	"#frames{cursor:pointer}#frames svg:hover rect{stroke:#000}"
 	"#frames rect{stroke:#fff}#heading{font-size:14px;font-weight:bold}#status{fill:#555}"
+	"#frames .blocked{fill:#9bd;stroke:none}#frames .runnable{fill:#9d8;stroke:none}"
 	"#overlay{pointer-events:none}"
 	"input{position:absolute;top:6px;right:8px;width:200px;font:inherit;pointer-events:auto}"
 	"#tip{position:absolute;max-width:min(640px,90%);padding:4px 7px;border:1px solid #888;"
@@ -58,6 +60,12 @@ struct drawing {
 	bool partial;
 	struct buffer shapes, rows, names, scratch, name;
 };
+
+/* A frame of wall-clock time has the colour of running, with a part for each other state on top. */
+static bool shows_states(const struct drawing *drawing)
+{
+	return drawing->metric->kind == METRIC_WALL_CLOCK && !drawing->diff;
+}
 
 /* Safe text has no character that XML forbids. */
 static void add_escaped(struct buffer *out, const char *text)
@@ -125,16 +133,35 @@ static u32 colour_of(const struct drawing *drawing, u32 index)
 
 	const struct function *function = profile_function(drawing->graph->profile, call->frame);
 
-	if (!function->binary)
+	if (!function->binary && !shows_states(drawing))
 		return 0xddd;
 
 	u64 hash = hash_text(function->name, 0);
 
+	if (shows_states(drawing))
+		return user[hash % ARRAY_SIZE(user)];
 	if (binary_in_kernel(function->binary))
 		return kernel[hash % ARRAY_SIZE(kernel)];
 	if (binary_is_jit(function->binary))
 		return jit[hash % ARRAY_SIZE(jit)];
 	return user[hash % ARRAY_SIZE(user)];
+}
+
+static void add_state_shapes(struct drawing *drawing, u32 index)
+{
+	struct state_times times = call_total_states(drawing->graph, index);
+	u64 total = drawing->graph->calls.items[index].total.period;
+	u64 start = times.in[STATE_RUNNING];
+
+	for (enum thread_state state = STATE_BLOCKED; state < STATE_COUNT; state++) {
+		if (times.in[state])
+			buffer_printf(
+				&drawing->shapes,
+				"<rect class=\"%s\" x=\"%.1f%%\" y=\"1\" width=\"%.1f%%\" height=\"%d\"/>",
+				state_name(state), percent(start, total),
+				percent(times.in[state], total), ROW_HEIGHT - 2);
+		start += times.in[state];
+	}
 }
 
 static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, u32 colour)
@@ -152,6 +179,8 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 	buffer_printf(out,
 		      "\n%s, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%03x\"/>",
 		      metric_amount(drawing->metric, total->period).text, share, colour);
+	if (shows_states(drawing))
+		add_state_shapes(drawing, index);
 	if (pixels > 4 * LETTER_WIDTH) {
 		buffer_add_text(out, "<text x=\"3\" y=\"13\">");
 		add_name(drawing, out, name_of(drawing, index), (size_t)pixels / LETTER_WIDTH - 1);
@@ -179,7 +208,7 @@ static u32 name_number(struct drawing *drawing, u32 index)
 	return entry->value - 1;
 }
 
-/* A row is "PARENT NAME TOTAL SELF OLD COLOUR", in hexadecimal. */
+/* A row is "PARENT NAME TOTAL SELF OLD COLOUR", and maybe "BLOCKED RUNNABLE", in hexadecimal. */
 static void place_call(struct drawing *drawing, u32 index)
 {
 	const struct call *call = &drawing->graph->calls.items[index];
@@ -198,16 +227,20 @@ static void place_call(struct drawing *drawing, u32 index)
 	map_entry(&drawing->place_of_call, index)->value = drawing->placed.len;
 	add_shape(drawing, index, start, depth, colour);
 
+	struct state_times times = call_total_states(drawing->graph, index);
 	const u64 fields[] = { parent ? parent - 1 : 0,
 			       name_number(drawing, index),
 			       call->total.period / drawing->unit,
 			       call->self.period / drawing->unit,
 			       old / drawing->unit,
-			       colour };
+			       colour,
+			       times.in[STATE_BLOCKED] / drawing->unit,
+			       times.in[STATE_RUNNABLE] / drawing->unit };
+	size_t count = ARRAY_SIZE(fields) - (shows_states(drawing) ? 0 : 2);
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+	for (size_t i = 0; i < count; i++) {
 		buffer_add_number(&drawing->rows, fields[i], 16, 0, 0);
-		vec_push(&drawing->rows, i + 1 < ARRAY_SIZE(fields) ? ' ' : '\n');
+		vec_push(&drawing->rows, i + 1 < count ? ' ' : '\n');
 	}
 }
 
@@ -231,7 +264,7 @@ static void place_calls(struct drawing *drawing)
 	AUTO_VEC VEC(struct ranked_call) order = { 0 };
 	u64 old_unit = drawing->diff ? common_unit(drawing->diff->graphs[BEFORE], 0) : 0;
 
-	drawing->unit = common_unit(graph, old_unit) ?: 1;
+	drawing->unit = common_unit(graph, shows_states(drawing) ? 1 : old_unit) ?: 1;
 	for (size_t i = drawing->root; i < graph->calls.len; i++)
 		if (graph->calls.items[i].total.period)
 			vec_push(
@@ -268,6 +301,15 @@ static void add_heading(const struct drawing *drawing, struct buffer *out)
 			      text_count(total->samples).text);
 }
 
+static const char *legend_of(const struct drawing *drawing)
+{
+	if (drawing->diff)
+		return "Red grew, blue shrank, grey is within noise. Widths are the new ones.";
+	if (shows_states(drawing))
+		return "Callers are above their callees. Orange is running, blue is blocked, green is runnable: waiting for a CPU.";
+	return "Callers are above their callees. Blue is the kernel, green is JIT code.";
+}
+
 static void draw(struct drawing *drawing, FILE *out)
 {
 	AUTO_VEC struct buffer heading = { 0 };
@@ -283,11 +325,7 @@ static void draw(struct drawing *drawing, FILE *out)
 		"<text id=\"status\" x=\"8\" y=\"43\">%s</text>\n"
 		"<g id=\"frames\">\n%s</g>\n",
 		TOP_MARGIN + (drawing->rows_of_shapes + 1) * ROW_HEIGHT, buffer_text(&heading),
-		style, buffer_text(&heading),
-		drawing->diff
-			? "Red grew, blue shrank, grey is within noise. Widths are the new ones."
-			: "Callers are above their callees. Blue is the kernel, green is JIT code.",
-		buffer_text(&drawing->shapes));
+		style, buffer_text(&heading), legend_of(drawing), buffer_text(&drawing->shapes));
 	fprintf(out,
 		"<metadata id=\"names\">%s</metadata>\n"
 		"<metadata id=\"rows\" data-unit=\"%llu\" data-time=\"%d\" data-diff=\"%d\""

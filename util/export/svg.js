@@ -11,13 +11,15 @@
 	const names = lines("names").map(line => line.split("\t"));
 	const calls = [];
 	for (const line of lines("rows")) {
-		const [above, name, total, self, old, colour] =
+		const [above, name, total, self, old, colour, blocked, runnable] =
 			line.split(" ").map(field => parseInt(field, 16));
 		const parent = calls[above], start = parent ? parent.next : 0;
+		const states = blocked === undefined ? {} :
+			{ running: total - blocked - runnable, blocked, runnable };
 
 		if (parent)
 			parent.next += total;
-		calls.push({ parent, name, total, self, old, colour, start, next: start,
+		calls.push({ parent, name, total, self, old, colour, states, start, next: start,
 			     depth: parent ? parent.depth + 1 : 0 });
 	}
 	if (!calls.length)
@@ -54,6 +56,20 @@
 		return forms.find(form => form.length <= room) ?? `${forms.at(-1).slice(0, room - 2)}..`;
 	}
 
+	// The frame's own colour stands for running.
+	function drawStates(frame, call) {
+		let start = 0;
+
+		for (const [state, time] of Object.entries(call.states)) {
+			if (time && state !== "running")
+				add(frame, SVG, "rect", {
+					class: state, y: 1, height: setting("height") - 2,
+					x: `${100 * start / call.total}%`, width: `${100 * time / call.total}%`,
+				});
+			start += time;
+		}
+	}
+
 	function drawFrame(call, left, width, pixels) {
 		const frame = add(byId("frames"), SVG, "svg", {
 			x: `${100 * left}%`, width: `${100 * width}%`,
@@ -65,6 +81,8 @@
 
 		add(frame, SVG, "rect", { width: "100%", height: "100%", fill,
 					  style: width * pixels < 3 ? "stroke:none" : "" });
+		if (!call.marked)
+			drawStates(frame, call);
 		if (room > 2)
 			add(frame, SVG, "text", { x: 3, y: 13 }).textContent = label(names[call.name], room);
 		callOf.set(frame, call);
@@ -117,6 +135,9 @@
 			      `Total ${amount(call.total)}, ${share(call.total)}`,
 			      `Self ${amount(call.self)}, ${share(call.self)}`];
 
+		for (const [state, time] of Object.entries(call.states))
+			if (time)
+				text.splice(-1, 0, `  ${state} ${amount(time)}`);
 		if (setting("diff"))
 			text.push(!call.old ? "New" : `Was ${amount(call.old)}: ` +
 				  `${change < 0 ? "" : "+"}${(100 * change / call.old).toFixed(1)}%`);
