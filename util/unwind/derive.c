@@ -1,7 +1,9 @@
 #include "util/unwind/derive.h"
 
 #include "util/base/text.h"
+#include "util/binary/address.h"
 #include "util/binary/eh_frame.h"
+#include "util/binary/locate.h"
 #include "util/symbols/jit.h"
 #include "util/symbols/symbols.h"
 #include "util/unwind/rules.h"
@@ -126,6 +128,21 @@ const struct stack_heights *derive_stack_heights(const struct rule_site *site)
 
 	code.size = MIN(code.size, function.size);
 	return code.size ? survey_once(site, code) : NULL;
+}
+
+s32 derive_frame_height(struct binary *binary, u64 offset)
+{
+	struct rule_site site = { binary, locate(binary, NEED_CODE), .offset = offset };
+
+	if (!site.image || !site.image->arch || !binary_address(binary, offset, &site.address))
+		return 0;
+	site.arch = site.image->arch;
+
+	const struct stack_heights *heights = derive_stack_heights(&site);
+	const struct frame_layout *layout =
+		heights && !heights->varies ? stack_heights_at(heights, site.address) : NULL;
+
+	return layout && layout->cfa_register == site.arch->fp ? layout->height : 0;
 }
 
 static const struct stack_heights *guess_stack_heights(const struct rule_site *site)

@@ -32,6 +32,8 @@ bool derive_from_tail_call(const struct rule_site *site, struct rule *rule);
 
 /* Those of the function around the site; NULL if it has no symbol. The binary owns them. */
 const struct stack_heights *derive_stack_heights(const struct rule_site *site);
+/* How far the CFA is above the stack pointer, in a frame that has a record; 0 if not known. */
+s32 derive_frame_height(struct binary *binary, u64 offset);
 /* Whether a call may end just before an ELF address, and where to if it is direct; else 0. */
 bool follows_call(const struct image *image, u64 address, u64 *callee);
 

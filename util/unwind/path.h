@@ -39,6 +39,7 @@ struct frame_layout {
 	u64 saved, lost;                  /* a bit for each register; the others are unchanged */
 	s32 saved_at[ARCH_MAX_REGISTERS]; /* from the CFA */
 	s32 cfa_offset;
+	s32 height;         /* of the CFA above the stack pointer; 0 if that is not known */
 	u32 cfa_register;   /* NO_REGISTER if the layout is not known */
 	u32 return_address; /* the register that holds it, once any saved one is restored */
 };

@@ -86,6 +86,8 @@ static struct frame_layout layout_of(const struct path *path)
 				       .cfa_offset = cfa - path->registers[base].offset,
 				       .return_address = return_address };
 
+	if (is_on_stack(path, path->registers[arch->sp]))
+		layout.height = cfa - path->registers[arch->sp].offset;
 	for (u8 number = 0; number < arch->register_count; number++) {
 		bool matters = number == arch->return_address || arch->callee_saved & BIT(number);
 		const struct symbolic_value *slot = matters ? find_saved(path, number) : NULL;
@@ -108,6 +110,7 @@ static bool reach(struct survey *survey, const struct path *path, u8 size)
 
 		survey->contradicted |= earlier->cfa_register != layout.cfa_register ||
 					earlier->cfa_offset != layout.cfa_offset;
+		heights->varies |= earlier->height != layout.height;
 		return false;
 	}
 	if (!heights->layouts.len || memcmp(&vec_last(&heights->layouts), &layout, sizeof(layout)))

@@ -12,6 +12,7 @@ struct stack_heights {
 	range_vec instructions; /* each has an index into the above */
 	bool returns;           /* at the height that it started with, which confirms the others */
 	bool jumps_away;        /* likewise, through a pointer, as in a tail call */
+	bool varies; /* paths meet with frames of different sizes, as they may after alloca() */
 };
 
 /* Nothing is known if paths meet at different heights, or the function returns at a wrong one. */

@@ -203,17 +203,43 @@ static bool frame_pointers_end(const struct stack_walk *walk)
 	       !walk->registers.values[fp];
 }
 
+/* A stack from /proc comes without a frame pointer. The function's code shows where that points. */
+static bool recover_frame_pointer(struct stack_walk *walk, const struct rule *rule)
+{
+	struct registers *registers = &walk->registers;
+	const struct arch *arch = walk->snapshot.arch;
+
+	if (register_is_known(registers, arch->fp) || rule->cfa_register != arch->fp ||
+	    rule->cfa_expression || !register_is_known(registers, arch->sp))
+		return false;
+
+	u64 address = registers->values[arch->pc] - !walk->exact;
+	const struct mapping *mapping = process_find(walk->snapshot.process, address);
+	s32 height =
+		binary_is_user_elf(mapping->binary)
+			? derive_frame_height(mapping->binary, mapping_offset(mapping, address))
+			: 0;
+
+	if (!height)
+		return false;
+	registers->values[arch->fp] = registers->values[arch->sp] + height - rule->cfa_offset;
+	registers->known |= BIT(arch->fp);
+	return true;
+}
+
 /* Returns STEPPED only if the walk can go on. */
 static enum step_result step(struct stack_walk *walk, const struct rule *rule, u64_vec *chain)
 {
 	enum step_result result = STOPPED;
+	bool needs_check;
 
 	if (rule->kind == RULE_JIT)
 		rule = jit_frame_rule(walk);
 	switch (rule->kind) {
 	case RULE_CFA:
+		needs_check = recover_frame_pointer(walk, rule) || rule->needs_check;
 		result = step_by_rule(walk, rule);
-		if (UNLIKELY(rule->needs_check) && result != STOPPED && !step_is_plausible(walk))
+		if (UNLIKELY(needs_check) && result != STOPPED && !step_is_plausible(walk))
 			return STOPPED;
 		break;
 	case RULE_FRAME_RECORD:
