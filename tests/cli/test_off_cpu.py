@@ -12,11 +12,11 @@ OFF = ("-e", "offcpu-time")
 def test_sleep_is_billed_to_its_caller(box):
     need_root()
     napped = int(box.mprof("record", "--off-cpu", box.compile("waits.c")).stdout)
-    assert [event["name"] for event in box.events()] == ["cpu-clock", "offcpu-time"]
+    assert [event["name"] for event in box.events()] == ["cpu-clock", "offcpu-time", "runqueue-time"]
     off, wall = box.stacks(*OFF), box.stacks("-e", "wall-clock")
     assert off.weight("^waits;_start;.*;main;nap;") == pytest.approx(napped, rel=0.05)
     assert off.weight(";work") < 20e6
-    assert wall.weight() == off.weight() + box.stacks().weight()
+    assert wall.weight() == off.weight() + box.stacks("-e", "cpu-clock").weight() + box.stacks("-e", "runqueue-time").weight()
     assert "samples of wall-clock" in box.mprof("report").stdout
     assert "offcpu-time" in box.perf("report", "--stdio").stdout
 
@@ -36,11 +36,6 @@ def test_wait_of_an_attached_process_that_stays_blocked(box):
     target.stdout.readline()
     box.mprof("record", "--off-cpu", "-p", target.pid, "--duration", 0.3)
     assert box.stacks(*OFF).weight(";forever;") > 100e6 < box.stacks(*OFF).weight(";main;")
-
-
-def test_ordinary_user_is_told_what_is_needed(box):
-    box.become_ordinary_user()
-    assert "sudo sysctl kernel.perf_event_paranoid=1" in box.mprof("record", "--off-cpu", "true", status=1).stderr
 
 
 def test_every_blocked_thread_counts_from_the_start(box):

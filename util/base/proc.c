@@ -1,7 +1,9 @@
 #include "util/base/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
@@ -260,17 +262,41 @@ void proc_visit_mappings(u32 pid, void (*visit)(void *context, const struct proc
 }
 
 /* The file ends in these two registers, or else is the one word "running". */
-bool proc_blocked_at(u32 tid, u64 *sp, u64 *pc)
+/* Unlike /proc, the system call stops at the guard page after a thread's stack. */
+static size_t read_stack(u32 tid, u64 sp, void *bytes, size_t size)
 {
-	AUTO_FREE char *text = file_text("/proc/%u/syscall", tid);
-	char *last = text ? strrchr(text, ' ') : NULL;
+	struct iovec to = { bytes, size }, from = { (void *)(uintptr_t)sp, size };
+	ssize_t got = process_vm_readv((pid_t)tid, &to, 1, &from, 1, 0);
+
+	return got >= 0 ? (size_t)got : proc_read_memory(tid, sp, bytes, size);
+}
+
+bool proc_read_blocked(u32 tid, struct blocked_thread *thread)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/syscall", tid);
+	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+	size_t room = EXCHANGE(thread->stack_size, 0);
+	char text[256] = "";
+
+	thread->sp = thread->pc = 0;
+	if (file < 0 || read(file, text, sizeof(text) - 1) < 0) {
+		bool was_refused = errno == EPERM || errno == EACCES;
+		char state = was_refused ? proc_status(tid).state : 0;
+
+		return state && strchr("SDTt", state);
+	}
+
+	/* The line ends in the two registers, unless it is just "running". */
+	char *last = strrchr(text, ' ');
 	char *before = last ? memrchr(text, ' ', last - text) : NULL;
 
 	if (!before)
 		return false;
-	*sp = strtoull(before, NULL, 16);
-	*pc = strtoull(last, NULL, 16);
-	return *pc != 0;
+	thread->sp = strtoull(before, NULL, 16);
+	thread->pc = strtoull(last, NULL, 16);
+	if (thread->pc)
+		thread->stack_size = read_stack(tid, thread->sp, thread->stack, room);
+	return thread->pc;
 }
 
 size_t proc_read_memory(u32 tid, u64 address, void *bytes, size_t size)

@@ -63,9 +63,13 @@ struct proc_mapping {
 void proc_visit_mappings(u32 pid, void (*visit)(void *context, const struct proc_mapping *mapping),
 			 void *context);
 
-/* These two need the right to trace the thread. */
+struct blocked_thread {
+	u64 sp, pc;
+	u8 *stack;         /* the caller's room for it */
+	size_t stack_size; /* of that room, and then of what was read */
+};
 
-/* Gives the user registers of a thread that is blocked. False if it is running. */
-bool proc_blocked_at(u32 tid, u64 *sp, u64 *pc);
-/* Returns the bytes read, which stop at the first page that cannot be. */
+/* False if the thread is not blocked in a program. Without the right to trace it, `pc` is 0. */
+bool proc_read_blocked(u32 tid, struct blocked_thread *thread);
+/* Needs that right. Returns the bytes read, which stop at the first page that cannot be. */
 size_t proc_read_memory(u32 tid, u64 address, void *bytes, size_t size);

@@ -61,7 +61,7 @@ static void write_totals(struct capture *capture)
 					     total_count(capture, *event) };
 
 		/* Switches are recorded as waits, which their count says nothing about. */
-		if (total.count && *event != header->live.switches)
+		if (total.count && !header_is_live_wait(header, *event))
 			read_record_write(&capture->made, *event, &total,
 					  clock_now(CLOCK_MONOTONIC));
 	}
@@ -74,36 +74,12 @@ static void check_modules(struct capture *capture)
 				     capture->source.header, &capture->made);
 }
 
-/* Once, when measuring has begun: the threads that are blocked then have no switch to sample. */
-static void describe_open_waits(struct capture *capture)
-{
-	const struct target *target = capture->options.target;
-	struct header *header = capture->source.header;
-	u64 since = capture->run.started_at + target->delay;
-	AUTO_VEC u32_vec pids = { 0 }, tids = { 0 };
-
-	if (!header->live.switches || header->live.blocked_read_at || target_is_machine(target) ||
-	    clock_now(CLOCK_MONOTONIC) < since)
-		return;
-	target_threads(target, &tids);
-	if (target->delay && !target_has_tasks(target)) {
-		vec_push(&pids, capture->run.workload);
-		proc_add_descendants(&pids);
-	}
-	vec_foreach(pid, &pids)
-		proc_list_threads(*pid, &tids);
-	vec_foreach(tid, &tids)
-		existing_wait(&capture->made, header->live.switches, *tid, since);
-	header->live.blocked_read_at = clock_now(CLOCK_MONOTONIC);
-}
-
 static struct chunk *next_chunk(struct capture *capture)
 {
 	struct buffer *made = &capture->made;
 
 	/* A chunk's samples are released only after the next chunk, so this is early enough. */
 	check_modules(capture);
-	describe_open_waits(capture);
 
 	if (made->len)
 		return chunk_from(made);
@@ -159,6 +135,8 @@ static void set_up_sieve(struct capture *capture)
 	struct sieve *sieve = &capture->sieve;
 
 	sieve->drops_switches = !capture->options.sampling.off_cpu;
+	if (capture->options.sampling.off_cpu && target->cpus.len)
+		sieve->wait_cpus = &target->cpus;
 	sieve->drops_duplicates = capture->instruments.counters.may_overlap;
 	/* Ending a delay turns on every copy of an event. */
 	if (capture->on_mprof && target->delay)

@@ -8,6 +8,7 @@
 
 #include "util/base/threads.h"
 #include "util/capture/remap.h"
+#include "util/capture/wait_watch.h"
 #include "util/format/window.h"
 #include "util/workload/signals.h"
 
@@ -28,8 +29,9 @@ struct drain {
 	pthread_t thread;
 	atomic_bool stopping;
 
-	struct buffer made;      /* records of our own */
-	struct cpu_times *times; /* NULL when it is CPUs that are watched */
+	struct buffer made;       /* records of our own */
+	struct cpu_times *times;  /* NULL when it is CPUs that are watched */
+	struct wait_watch *waits; /* NULL without --off-cpu */
 	struct remap remap;
 	struct activity activity; /* in the last round */
 	u64 reported_at;
@@ -122,11 +124,19 @@ static void follow_threads(struct drain *drain, const struct drained *drained)
 	while (window_take(&window, &record) == WINDOW_RECORD) {
 		if (!sample_parse(options->header, &record, &sample) || !sample.event)
 			continue;
+		if (drain->waits)
+			wait_watch_note(drain->waits, &record, &sample);
+		if (!drain->times)
+			continue;
 		if (record.type == PERF_RECORD_SAMPLE)
 			pacing_note_sample(&options->pacing, &record, &sample);
 		else
 			cpu_times_note(drain->times, &record, &sample);
 	}
+	if (drained->overflowed && drain->waits)
+		wait_watch_note_gap(drain->waits, overflow_time(drain, drained), &drain->made);
+	if (!drain->times)
+		return;
 	if (drained->overflowed)
 		cpu_times_note_gap(drain->times, overflow_time(drain, drained));
 	drain->activity = cpu_times_advance(drain->times, drained->time, &drain->made);
@@ -144,7 +154,7 @@ static struct drained take_round(struct drain *drain)
 	if (options->instruments->exec_rings.len)
 		cmdlines_read(&options->instruments->cmdlines, drained.chunk, options->header,
 			      &drain->made);
-	if (drain->times)
+	if (drain->times || drain->waits)
 		follow_threads(drain, &drained);
 	if (drained.overflowed)
 		remap_after_overflow(&drain->remap, overflow_time(drain, &drained), &drain->made);
@@ -169,7 +179,7 @@ static int next_patience(const struct drain *drain, const struct drained *draine
 {
 	if (drain->remap.unread.len)
 		return 0;
-	if (drained->has_mappings)
+	if (drained->has_mappings || (drain->waits && wait_watch_is_busy(drain->waits)))
 		return BUSY_POLL_MS;
 	if (drain->activity.births || pacing_is_raised(&drain->options.pacing))
 		return MIN(patience * 2 + 1, CHURN_POLL_MS);
@@ -186,6 +196,8 @@ static void end_measuring(struct drain *drain, bool had_begun)
 
 	if (drain->times && had_begun)
 		cpu_times_report(drain->times, &drain->made);
+	if (drain->waits)
+		wait_watch_end(drain->waits, stopped_at, &drain->made);
 	run_reap(options->run);
 	enqueue_made(drain);
 	enqueue(drain, last, false);
@@ -201,7 +213,7 @@ static void drain_rings(void *argument)
 	const struct drain_options *options = &drain->options;
 	AUTO_VEC VEC(struct pollfd) waits = { 0 };
 	bool measuring = !options->run->target->delay;
-	int patience = BUSY_POLL_MS;
+	int patience = drain->waits ? 0 : BUSY_POLL_MS; /* for the waits that are open */
 	u64 woke_reader = 0;
 	bool had_huge_pages = allow_huge_pages(false);
 
@@ -220,8 +232,7 @@ static void drain_rings(void *argument)
 		ppoll(waits.items, waits.len, &(struct timespec){ .tv_nsec = (long)timeout }, NULL);
 
 		struct drained drained = take_round(drain);
-		/* At the start, the reader has the waits that are open to look at. */
-		bool wake = begins || drained.has_mappings || drained.overflowed ||
+		bool wake = drained.has_mappings || drained.overflowed ||
 			    drained.time - woke_reader >= WAKE_INTERVAL;
 
 		if (measuring && drain->times)
@@ -229,6 +240,8 @@ static void drain_rings(void *argument)
 		if (begins)
 			instruments_begin(options->instruments, &drain->made);
 		measuring |= begins;
+		if (measuring && drain->waits)
+			wait_watch_update(drain->waits, &drain->made);
 		if (wake)
 			woke_reader = drained.time;
 		patience = next_patience(drain, &drained, patience);
@@ -249,6 +262,9 @@ struct error *drain_start(const struct drain_options *options, struct drain **ou
 		.remap = { options->header, instruments_trackers(options->instruments), times });
 
 	drain->options.pacing.window_start = options->run->started_at;
+	if (options->header->live.switches)
+		drain->waits = wait_watch_new(options->header, &options->instruments->counters,
+					      options->run);
 	rings_reuse_memory();
 	TRY(thread_start(&drain->thread, THREAD_DRAIN, drain_rings, drain));
 	*out = TAKE(drain);
@@ -297,6 +313,7 @@ void drain_free(struct drain *drain)
 	vec_free(&drain->queue);
 	vec_free(&drain->made);
 	vec_free(&drain->remap.unread);
+	wait_watch_drop(&drain->waits);
 	pacing_free(&drain->options.pacing);
 	free(drain);
 }

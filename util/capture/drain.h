@@ -1,7 +1,7 @@
 /*
  * The thread that empties the rings into a bounded queue, and does whatever else cannot wait for
- * the queue's reader: timing threads, pacing, and recovering lost mappings. It reads /proc, but no
- * disk.
+ * the queue's reader: timing threads, pacing, watching waits, and recovering lost mappings. It
+ * reads /proc, but no disk.
  */
 #pragma once
 

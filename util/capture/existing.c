@@ -16,9 +16,6 @@
 
 #define HUGE_PAGE_SIZE (2 << 20)
 
-/* Room that a sample with a stack dump needs for its other fields. */
-#define REST_OF_SAMPLE 1024
-
 struct process_description {
 	struct buffer *out;
 	const struct header *header;
@@ -94,51 +91,51 @@ void existing_process(struct buffer *out, const struct header *header, u32 pid, 
 	vec_free(&process.previous_path);
 }
 
-/* As the kernel would write them. /proc shows no other register, so those are zero. */
-static void add_registers_and_stack(struct buffer *out, const struct perf_event_attr *attr, u32 tid,
-				    u64 sp, u64 pc)
+/* As the kernel would write them. */
+static void add_registers_and_stack(struct buffer *out, const struct blocked_thread *thread)
 {
 	const struct arch *arch = arch_host();
-	size_t wanted = MIN(attr->sample_stack_user, UINT16_MAX - REST_OF_SAMPLE);
-	AUTO_FREE u8 *stack = xmalloc(wanted);
-	u64 size = proc_read_memory(tid, sp, stack, wanted) / sizeof(u64) * sizeof(u64);
-	u64 values[64] = { 0 };
+	bool sp_is_first =
+		arch->registers[arch->sp].sample_bit < arch->registers[arch->pc].sample_bit;
+	u64 size = thread->stack_size / sizeof(u64) * sizeof(u64);
 
-	values[arch->registers[arch->sp].sample_bit] = sp;
-	values[arch->registers[arch->pc].sample_bit] = pc;
-	buffer_add_u64(out, PERF_SAMPLE_REGS_ABI_64);
-	for (size_t bit = 0; bit < ARRAY_SIZE(values); bit++)
-		if (attr->sample_regs_user & BIT(bit))
-			buffer_add_u64(out, values[bit]);
+	buffer_add_u64(out, thread->pc ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_NONE);
+	if (thread->pc) {
+		buffer_add_u64(out, sp_is_first ? thread->sp : thread->pc);
+		buffer_add_u64(out, sp_is_first ? thread->pc : thread->sp);
+	}
 	buffer_add_u64(out, size);
-	buffer_add(out, stack, size);
+	buffer_add(out, thread->stack, size);
 	if (size)
 		buffer_add_u64(out, size);
 }
 
-void existing_wait(struct buffer *out, struct event *switches, u32 tid, u64 since)
+void existing_wait(struct buffer *out, struct event *event, u32 pid, u32 tid)
 {
-	bool has_dump = event_has_stack_dumps(switches);
+	u64 began = clock_now(CLOCK_MONOTONIC);
+	AUTO_FREE u8 *stack = xmalloc(event->attr.sample_stack_user + 1);
+	struct blocked_thread thread = { .stack = stack,
+					 .stack_size = event->attr.sample_stack_user };
 	size_t start = out->len;
-	u64 sp, pc;
 
-	if (!proc_blocked_at(tid, &sp, &pc))
+	if (!proc_read_blocked(tid, &thread))
 		return;
 
-	/* With no dump to unwind, the last entry is kept, to mark the chain as truncated. */
-	const u64 chain[] = { PERF_CONTEXT_USER, pc, PERF_CONTEXT_USER };
+	u64 now = clock_now(CLOCK_MONOTONIC);
+	const u64 chain[] = { PERF_CONTEXT_USER, thread.pc };
 
-	sample_write(out, &(struct sample){ .event = switches,
-					    .ip = pc,
-					    .time = since,
-					    .id = switches->ids.items[0],
-					    .pid = proc_status(tid).pid,
+	sample_write(out, &(struct sample){ .event = event,
+					    .ip = thread.pc,
+					    .time = now,
+					    .period = now - began,
+					    .id = event->ids.items[0],
+					    .pid = pid,
 					    .tid = tid,
 					    .cpu = -1,
 					    .cpumode = PERF_RECORD_MISC_USER,
-					    .chain = { chain, has_dump ? 2 : 3 } });
-	if (has_dump)
-		add_registers_and_stack(out, &switches->attr, tid, sp, pc);
+					    .chain = { chain, ARRAY_SIZE(chain) } });
+	if (event_has_stack_dumps(event))
+		add_registers_and_stack(out, &thread);
 	record_set_size(out, start);
 }
 

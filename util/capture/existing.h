@@ -6,8 +6,8 @@
 
 /* The names of a process's threads, and its executable mappings, from `time` on; 0 is always. */
 void existing_process(struct buffer *out, const struct header *header, u32 pid, u64 time);
-/* A sample of a context switch at `since`, with the thread's present stack, if it is blocked. */
-void existing_wait(struct buffer *out, struct event *switches, u32 tid, u64 since);
+/* A sample with the thread's present stack, if it is blocked: see util/pipeline/off_cpu.h. */
+void existing_wait(struct buffer *out, struct event *event, u32 pid, u32 tid);
 /* A record for some of a machine's kernel code, still without a path. */
 struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size);
 /* The text of one machine's kernel. */

@@ -6,7 +6,7 @@
 #include "util/base/log.h"
 #include "util/base/proc.h"
 #include "util/base/text.h"
-#include "util/pipeline/off_cpu.h"
+#include "util/capture/wait_events.h"
 #include "util/workload/descriptors.h"
 
 static struct error *open_rings(struct instruments *instruments,
@@ -55,7 +55,10 @@ static struct error *connect_counters(const ring_vec *rings, struct counters *co
 		    ioctl(counter->fd, PERF_EVENT_IOC_ID, &counter->id))
 			return error_errno("cannot connect %s to its ring",
 					   counters->events->specs.items[counter->spec].name);
-		header_add_id(header, header->events.items[counter->spec], counter->id);
+		/* The samples of one past the header's events pass for those of the last. */
+		header_add_id(header,
+			      header->events.items[MIN(counter->spec, header->events.len - 1)],
+			      counter->id);
 	}
 	return NULL;
 }
@@ -102,7 +105,14 @@ static struct error *open_switches(struct instruments *instruments, struct count
 				   struct header *header)
 {
 	struct perf_event_attr attr = side_attr(header);
+	struct target on_all_cpus = *how.target;
 
+	/* A wait that began on one of the chosen CPUs may end on any other. */
+	if (header->live.switches) {
+		on_all_cpus.all_cpus |= target_is_machine(how.target) && !how.target->cgroups.len;
+		on_all_cpus.cpus.len = 0;
+		how.target = &on_all_cpus;
+	}
 	attr.context_switch = 1;
 	return open_side_events(&instruments->rings, &instruments->switches, attr, how, header);
 }
@@ -175,11 +185,12 @@ struct error *instruments_open(struct instruments *instruments,
 	instruments->times.ignores_children = target->no_inherit;
 	TRY(counters_open(&instruments->counters, options->events, &how));
 	vec_foreach(spec, &options->events->specs) {
-		struct event *event = header_add_event(header, &spec->attr, spec->name);
-
 		if (spec->becomes_waits)
-			off_cpu_claim_event(header, event);
+			wait_events_describe(header, spec);
+		else
+			header_add_event(header, &spec->attr, spec->name);
 	}
+	header->live.is_of_cpus = target_is_machine(target);
 	TRY(connect_counters(&instruments->rings, &instruments->counters, header));
 	if (samples_all_cpu_time(options))
 		instruments->times.event = header->events.items[0];

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "util/base/log.h"
+#include "util/capture/wait_events.h"
 #include "util/events/fallback.h"
 #include "util/events/refusal.h"
 #include "util/format/sample.h"
@@ -52,14 +53,8 @@ struct error *sampling_choose_events(const struct sampling *sampling, const stru
 		TRY(add_default_event(sampling, target, events));
 	if (sampling->modifier)
 		TRY(event_list_restrict(events, sampling->modifier));
-	if (!sampling->off_cpu)
-		return NULL;
-	TRY(event_list_parse(events, "context-switches/period=1,name=" OFF_CPU_EVENT "/"));
-
-	struct event_spec *switches = &vec_last(&events->specs);
-
-	switches->becomes_waits = true;
-	switches->chose_privilege = true; /* they happen in the kernel */
+	if (sampling->off_cpu)
+		wait_events_choose(events);
 	return NULL;
 }
 
@@ -110,7 +105,7 @@ static u64 expected_rate(const struct sampling *sampling, const struct event_lis
 
 		if (needs_core && !core)
 			core = spec.pmu;
-		if (needs_core && spec.pmu != core)
+		if (spec.is_made_up || (needs_core && spec.pmu != core))
 			continue;
 		set_rate(sampling, &spec);
 		rate += event_rate(&spec.attr);
@@ -204,8 +199,7 @@ void sampling_configure(const struct sampling *sampling, const struct target *ta
 		set_rate(sampling, spec);
 		attr->sample_type = fields;
 		/* With this field, a software event of fixed period samples every occurrence. */
-		if (attr->freq || spec->becomes_waits ||
-		    (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+		if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
 			attr->sample_type |= PERF_SAMPLE_PERIOD;
 		if (attr->type == PERF_TYPE_TRACEPOINT)
 			attr->sample_type |= PERF_SAMPLE_RAW;
@@ -225,5 +219,7 @@ void sampling_configure(const struct sampling *sampling, const struct target *ta
 			attr->exclude_guest = !sampling->guests;
 		attr->sample_id_all = attr->use_clockid = 1;
 		attr->clockid = CLOCK_MONOTONIC; /* what jitdumps use */
+		if (spec->becomes_waits)
+			wait_events_configure(spec, LARGEST_DUMP);
 	}
 }

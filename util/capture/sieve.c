@@ -32,13 +32,21 @@ static bool keeps_process(const struct sieve *sieve, s32 pid)
 	       (!sieve->only_pids.len || map_get(&sieve->only_pids, pid));
 }
 
+static bool begins_wait(const struct record *record, const struct sample *trailer)
+{
+	return (record->type == PERF_RECORD_SWITCH ||
+		record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+	       record->misc & PERF_RECORD_MISC_SWITCH_OUT && trailer->cpu >= 0;
+}
+
 bool sieve_keeps(struct sieve *sieve, const struct header *header, const struct record *record)
 {
 	struct sample sample;
 
 	if (record->type == PERF_RECORD_SWITCH && sieve->drops_switches)
 		return false;
-	if (!sieve->drops_duplicates && !sieve->dropped_pid && !sieve->only_pids.len)
+	if (!sieve->drops_duplicates && !sieve->dropped_pid && !sieve->only_pids.len &&
+	    !sieve->wait_cpus)
 		return true;
 	if (!sample_parse(header, record, &sample) || !sample.event)
 		return true;
@@ -47,8 +55,11 @@ bool sieve_keeps(struct sieve *sieve, const struct header *header, const struct 
 
 	if (pid > 0 && !keeps_process(sieve, pid))
 		return false;
+	if (sieve->wait_cpus && begins_wait(record, &sample))
+		return vec_contains(sieve->wait_cpus, (u32)sample.cpu);
+	/* A second sample of one switch or wake-up does no harm. */
 	return record->type != PERF_RECORD_SAMPLE || !sieve->drops_duplicates ||
-	       !is_duplicate(sieve, &sample);
+	       header_is_live_wait(header, sample.event) || !is_duplicate(sieve, &sample);
 }
 
 void sieve_free(struct sieve *sieve)

@@ -105,7 +105,7 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 
 		if (!spec->is_member)
 			scope.leader = -1;
-		if (spec->unsupported || !works_on_cpu(opening, i, cpu))
+		if (spec->unsupported || spec->is_made_up || !works_on_cpu(opening, i, cpu))
 			continue;
 
 		bool leads = scope.leader < 0;

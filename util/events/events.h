@@ -31,7 +31,8 @@ struct event_spec {
 	bool chose_name;      /* with name= */
 	bool max_precise;     /* P: as precise as the PMU allows */
 	bool leader_samples;  /* S: only the leader interrupts, and reads the rest */
-	bool becomes_waits;   /* it samples context switches for --off-cpu */
+	bool becomes_waits;   /* it is one of those that --off-cpu adds */
+	bool is_made_up;      /* mprof writes its samples, and the kernel is not asked for any */
 	bool unsupported;     /* found when opening it */
 	bool opens_raw;       /* the kernel refused the generic event in `attr`, */
 	u64 raw_config;       /* and is asked for this one of `pmu` instead */

@@ -87,6 +87,18 @@ struct error *tracefs_id(const char *name, u64 *id)
 						   : error_new("the tracepoint %s has no id", name);
 }
 
+u16 tracefs_field_offset(const char *name, const char *field)
+{
+	AUTO_VEC struct buffer format = { 0 };
+	AUTO_FREE char *lead = xasprintf(" %s;\toffset:", field);
+
+	error_free(read_event_file(name, "format", &format));
+
+	const char *found = strstr(buffer_text(&format), lead);
+
+	return found ? strtoul(found + strlen(lead), NULL, 10) : 0;
+}
+
 static void add_string(struct buffer *out, const char *text)
 {
 	buffer_add(out, text, strlen(text) + 1);

@@ -63,6 +63,12 @@ struct build_id_entry {
 	char *path;
 };
 
+/* How to tell from a sample of sched_waking which thread it wakes. */
+struct waking_format {
+	u16 type, tid_offset;
+	bool has_outer_tids; /* its ids are those of another pid namespace than the samples' */
+};
+
 struct header {
 	VEC(struct event *) events;
 	struct map event_by_id;
@@ -76,10 +82,11 @@ struct header {
 
 	/* What a capture tells the pipeline, and no file holds. Times are on the samples' clock. */
 	struct {
-		struct event *switches; /* whose samples are to become waits; may be NULL */
-		u64 blocked_read_at;    /* when the threads that were blocked at the start had been
-					   read */
-		u64 ended_at;           /* 0 until then */
+		/* The events of --off-cpu, or NULL: see util/pipeline/off_cpu.h. */
+		struct event *switches, *runqueue, *wakings;
+		struct waking_format waking_format;
+		bool is_of_cpus; /* it is those that are watched, and not tasks */
+		u64 ended_at;    /* 0 until then */
 	} live;
 };
 
@@ -98,6 +105,13 @@ void header_add_build_id(struct header *header, const struct build_id_entry *ent
 static inline u64 header_latest_time(const struct header *header)
 {
 	return header->is_stream ? UINT64_MAX : header->written_at;
+}
+
+/* Whether a capture's samples of the event are only material for waits. */
+static inline bool header_is_live_wait(const struct header *header, const struct event *event)
+{
+	return event == header->live.switches || event == header->live.runqueue ||
+	       event == header->live.wakings;
 }
 
 bool header_samples_kernel(const struct header *header);

@@ -7,11 +7,16 @@
 
 #include "util/format/sample.h"
 
+/* A thread that is blocked for this long, 17 ms, always has a sample of its own. */
+#define LONG_WAIT_BITS 24
+#define LONG_WAIT BIT(LONG_WAIT_BITS)
+
 struct wait_facts {
 	u32 count;               /* of the waits that the sample stands for */
 	bool is_estimate;        /* the stack, and any waker, were taken at another moment */
 	bool is_near_cpu_sample; /* that moment was the thread's nearest sample on a CPU */
 	bool has_no_stack;
+	bool was_refused;                /* that is because the thread could not be traced */
 	bool open_at_start, open_at_end; /* of the recording, or of a stretch without losses */
 	bool after_wakeup;               /* it is for a CPU, and the thread was not preempted */
 };
@@ -29,6 +34,7 @@ enum {
 	WAIT_OPEN_AT_START,
 	WAIT_OPEN_AT_END,
 	WAIT_AFTER_WAKEUP,
+	WAIT_WAS_REFUSED,
 	WAKER_IS_INTERRUPT = 32
 };
 
@@ -40,6 +46,7 @@ static inline struct wait_facts wait_facts_of(const struct sample *sample)
 				    .is_estimate = bits & BIT(WAIT_IS_ESTIMATE),
 				    .is_near_cpu_sample = bits & BIT(WAIT_IS_NEAR_CPU_SAMPLE),
 				    .has_no_stack = bits & BIT(WAIT_HAS_NO_STACK),
+				    .was_refused = bits & BIT(WAIT_WAS_REFUSED),
 				    .open_at_start = bits & BIT(WAIT_OPEN_AT_START),
 				    .open_at_end = bits & BIT(WAIT_OPEN_AT_END),
 				    .after_wakeup = bits & BIT(WAIT_AFTER_WAKEUP) };
@@ -50,6 +57,7 @@ static inline u64 wait_facts_pack(struct wait_facts facts)
 	return facts.count | (u64)facts.is_estimate << WAIT_IS_ESTIMATE |
 	       (u64)facts.is_near_cpu_sample << WAIT_IS_NEAR_CPU_SAMPLE |
 	       (u64)facts.has_no_stack << WAIT_HAS_NO_STACK |
+	       (u64)facts.was_refused << WAIT_WAS_REFUSED |
 	       (u64)facts.open_at_start << WAIT_OPEN_AT_START |
 	       (u64)facts.open_at_end << WAIT_OPEN_AT_END |
 	       (u64)facts.after_wakeup << WAIT_AFTER_WAKEUP;

@@ -1,24 +1,38 @@
 /*
- * The stage that turns context switches into waits. A wait is the time from when a thread blocks
- * until it runs again. The kernel samples the thread's stack as it is switched out, and a SWITCH
- * record says when it comes back. The two become one sample, whose period is the wait's length.
- * It is dated at the wait's end, which keeps the output in time order.
+ * The stage that turns context switches into waits (util/format/waits.h).
+ *
+ * SWITCH records give every wait's length, and say whether the thread was preempted. Its stack is
+ * the kernel's sample as it was switched out, or else one that was read from /proc while it was
+ * blocked. A sample of the sched_waking tracepoint gives its waker, and the moment from which it
+ * waited only for a CPU. Short waits that have no stack are estimated (wait_examples.h).
  */
 #pragma once
 
-#include "util/pipeline/item.h"
+#include "util/pipeline/wait_queue.h"
 
-/* Zeroed, it is ready. */
-struct off_cpu {
-	struct map waits;     /* by tid: each thread's latest */
-	struct buffer record; /* of the last wait to end */
-	size_t next_to_end;   /* a position in `waits` */
+struct off_cpu;
+
+enum off_cpu_output {
+	OFF_CPU_END,
+	OFF_CPU_RECORD, /* the item has a record of the source's, and nothing else */
+	OFF_CPU_WAIT,   /* it has the record and the sample of a wait or a waker */
 };
 
-/* Has the stage pair up this live event's samples, and marks it as perf marks off-CPU time. */
-void off_cpu_claim_event(struct header *header, struct event *switches);
-/* False if the item is used up. One that ends a wait is replaced by the wait's sample. */
-bool off_cpu_filter(struct off_cpu *off_cpu, const struct header *header, struct item *item);
-/* After the last record: ends one of the waits that are still open. False if there is none. */
-bool off_cpu_end_next(struct off_cpu *off_cpu, const struct header *header, struct item *item);
+NEVER_NULL struct off_cpu *off_cpu_new(const struct header *header);
 void off_cpu_free(struct off_cpu *off_cpu);
+
+/* Reads on from the source. A thread's waits come out before the record of its exit or exec. */
+enum off_cpu_output off_cpu_next(struct off_cpu *off_cpu, struct source *source, struct item *item);
+/* Shows it each of the source's samples, once unwound. True if that is used up. */
+bool off_cpu_take_sample(struct off_cpu *off_cpu, const struct sample *sample);
+
+/*
+ * What a capture tells the stage, beside the kernel's records. A sample of `live.runqueue` is a
+ * stack from /proc: its time is when reading that ended, and its period how long it took. It has
+ * no ip if the thread was blocked, but reading was refused.
+ *
+ * These two write SWITCH records of no thread or CPU. They say that the kernel's records are no
+ * longer complete, and that they are complete from now on.
+ */
+void off_cpu_write_stop(struct buffer *out, const struct header *header, u64 time);
+void off_cpu_write_start(struct buffer *out, const struct header *header, u64 time);

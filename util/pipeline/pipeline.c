@@ -33,6 +33,7 @@ struct pipeline *pipeline_new(struct source *source, const struct pipeline_optio
 	else
 		source = join_deferred_chains(order_by_time(source));
 	return NEW(struct pipeline, .options = *options, .source = source, .header = header,
+		   .off_cpu = header->live.switches ? off_cpu_new(header) : NULL,
 		   .machines = machines, .has_unusable_names = has_unusable_names,
 		   .unwinder = { .force_libunwind = options->force_libunwind });
 }
@@ -42,7 +43,7 @@ void pipeline_free(struct pipeline *pipeline)
 	source_free(pipeline->source);
 	machines_free(pipeline->machines);
 	unwinder_free(&pipeline->unwinder);
-	off_cpu_free(&pipeline->off_cpu);
+	off_cpu_free(pipeline->off_cpu);
 	losses_free(&pipeline->losses);
 	coverage_free(&pipeline->coverage);
 	runtime_use_free(&pipeline->runtime_use);
@@ -164,13 +165,26 @@ static bool reads_counters(const struct sample *sample)
 	return sample_count_at(sample, 0, &value, &id);
 }
 
+static enum off_cpu_output next_record(struct pipeline *pipeline, struct item *item)
+{
+	struct source *source = pipeline->source;
+
+	if (pipeline->off_cpu)
+		return off_cpu_next(pipeline->off_cpu, source, item);
+	return source->next(source, &item->record) ? OFF_CPU_RECORD : OFF_CPU_END;
+}
+
 static bool next_item(struct pipeline *pipeline, struct item *item)
 {
 	struct source *source = pipeline->source;
 
 	if (pipeline->next_counter && next_counter(pipeline, item))
 		return true;
-	while (source->next(source, &item->record)) {
+	for (enum off_cpu_output output; (output = next_record(pipeline, item)) != OFF_CPU_END;) {
+		if (output == OFF_CPU_WAIT) {
+			find_thread(pipeline, item);
+			return true;
+		}
 		if (!take_in(pipeline, item)) {
 			source->error = record_too_short(source, &item->record);
 			return false;
@@ -182,6 +196,8 @@ static bool next_item(struct pipeline *pipeline, struct item *item)
 			continue;
 		}
 		place_sample(pipeline, item);
+		if (pipeline->off_cpu && off_cpu_take_sample(pipeline->off_cpu, &item->sample))
+			continue;
 		if (!pipeline->options.for_naming || !reads_counters(&item->sample))
 			return true;
 		pipeline->group = *item;
@@ -191,28 +207,9 @@ static bool next_item(struct pipeline *pipeline, struct item *item)
 	return false;
 }
 
-static bool next_item_or_wait(struct pipeline *pipeline, struct item *item)
-{
-	bool found = false;
-
-	while (!found && !pipeline->source_ended) {
-		if (next_item(pipeline, item))
-			found = off_cpu_filter(&pipeline->off_cpu, pipeline->header, item);
-		else
-			pipeline->source_ended = true;
-	}
-	if (!found && !off_cpu_end_next(&pipeline->off_cpu, pipeline->header, item))
-		return false;
-	/* What was known of a wait's thread when that began may since have been freed. */
-	if (item->record.type == PERF_RECORD_SAMPLE)
-		find_thread(pipeline, item);
-	return true;
-}
-
 bool pipeline_next(struct pipeline *pipeline, struct item *item)
 {
-	bool found = pipeline->header->live.switches ? next_item_or_wait(pipeline, item)
-						     : next_item(pipeline, item);
+	bool found = next_item(pipeline, item);
 
 	if (found && item->record.type == PERF_RECORD_SAMPLE)
 		coverage_note_sample(&pipeline->coverage, &item->sample, item->thread);

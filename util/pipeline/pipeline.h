@@ -36,8 +36,7 @@ struct pipeline {
 	struct machines *machines;
 	struct unwinder unwinder;
 	const struct arch *arch;
-	struct off_cpu off_cpu;
-	bool source_ended;
+	struct off_cpu *off_cpu; /* NULL unless waits are being captured */
 	bool has_unusable_names; /* the table is damaged, or of a later version */
 
 	struct losses losses;

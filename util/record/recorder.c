@@ -47,6 +47,8 @@ static void start_writing(struct recorder *recorder)
 	bool has_names = !recorder->options->no_names && !recorder->options->output.pipe_form;
 
 	vec_foreach(event, &header->events) {
+		if (pipeline->off_cpu && event_is_waker(*event))
+			(*event)->attr.sample_type &= ~(u64)PERF_SAMPLE_RAW;
 		if (event_has_stack_dumps(*event) && drops_dumps)
 			attr_mark_unwound(&(*event)->attr);
 		else if (event_has_stack_dumps(*event))
@@ -86,15 +88,17 @@ static void widen_span(struct recorder *recorder, u64 from, u64 until)
 static void count_sample(struct recorder *recorder, const struct sample *sample)
 {
 	struct event_weights *weights = &recorder->weights.items[sample->event->index];
-	bool is_wait = sample->event == recorder->pipeline->header->live.switches;
+	u64 length = event_is_wait(sample->event) ? MIN(sample->period, sample->time) : 0;
 
+	if (event_is_waker(sample->event))
+		return;
 	recorder->totals->samples++;
 	weights->all += sample->period;
 	if (sample_is_truncated(sample)) {
 		recorder->totals->truncated++;
 		weights->truncated += sample->period;
 	}
-	widen_span(recorder, is_wait ? sample->time - sample->period : sample->time, sample->time);
+	widen_span(recorder, sample->time - length, sample->time);
 }
 
 static void write_item(struct recorder *recorder, const struct item *item)
