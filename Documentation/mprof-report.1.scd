@@ -33,10 +33,15 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 	A row has its sort keys, *samples*, *period* and *total_period*.
 
 *-s*, *--sort* _KEYS_
-	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *dso*, *sym*, *srcline* or *srcfile*. The
-	default is *comm,dso,sym*, with *machine* first if there are guests. A source file is shown
-	by its base name. If other sampled files have that name, enough directories are added to
-	tell them apart. The heaviest rows come first, so a first key of *overhead* changes nothing.
+	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *cmdline*, *dso*, *sym*, *srcline* or
+	*srcfile*. The default is *comm,dso,sym*, with *machine* first if there are guests. The
+	heaviest rows come first, so a first key of *overhead* changes nothing.
+
+	A source file is shown by its base name. If other sampled files have that name, enough
+	directories are added to tell them apart.
+
+	*cmdline* needs *mprof record --args*. On a terminal, a command line that does not fit keeps
+	only the arguments that most other runs of its program lack.
 
 *-F*, *--fields* _LIST_
 	The columns: sort keys, which go before those of *-s*, and *overhead* (Self),

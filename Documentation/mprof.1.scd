@@ -108,8 +108,9 @@ filters.
 	Only these CPUs.
 
 *--time* _RANGE_
-	Only samples in this range of time. Give _START_,_STOP_ in the seconds that *mprof script*
-	prints; either may be left out. Or give a share of the recording, as *25%-50%* or *10%/3*
+	Only samples in this range of time. Give *+*_START_*,+*_STOP_ in seconds from the first
+	sample, as the browser shows them, or _START_,_STOP_ in the seconds that *mprof script*
+	prints. Either end may be left out. Or give a share of the recording, as *25%-50%* or *10%/3*
 	(the third tenth). Separate several ranges by spaces.
 
 	Of an off-CPU wait, only the part inside the range counts. A thread's unsampled time is

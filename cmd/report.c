@@ -55,7 +55,7 @@ static void add_options(struct option_table *table)
 		{ 0, "tui", NULL, "Open the browser on a terminal (the default)", CALL(store_tui) },
 		{ 0, "json", NULL, "Print JSON", SET_ENUM(&request.output, OUTPUT_JSON) },
 		{ 's', "sort", "KEYS",
-		  "Group by comm, pid, tid, cpu, machine, dso, sym, srcline or srcfile (default comm,dso,sym)",
+		  "Group by comm, pid, tid, cpu, machine, cmdline, dso, sym, srcline or srcfile (default comm,dso,sym)",
 		  SORT_KEYS(&request.keys) },
 		{ 'F', "fields", "LIST",
 		  "Columns: overhead, overhead_children, sample, period and keys",

@@ -40,16 +40,36 @@ const char *column_text(const struct column *column, const struct graph *graph,
 	return row ? row_text(graph, row, column->key, scratch) : sort_key_titles[column->key];
 }
 
-void text_line_add_name(struct text_line *line, const char *name)
+const char *column_text_within(const struct column *column, const struct graph *graph,
+			       const struct row *row, size_t width, struct buffer *scratch)
 {
-	if (!line->width) {
-		buffer_add_text(&line->text, name);
-		return;
-	}
+	const struct profile *profile = graph->profile;
+	const char *text = column_text(column, graph, row, scratch);
 
+	if (!row || column->key != BY_CMDLINE || text_width(text) <= width)
+		return text;
+
+	u32 program = profile->origins.items[row->origin].program;
+
+	scratch->len = 0;
+	text_add_clipped(scratch, program_brief(&profile->processes, program) ?: text, width);
+	return buffer_text(scratch);
+}
+
+/* For a name at the end of the line. */
+static size_t room_left(struct text_line *line)
+{
 	size_t used = text_width(buffer_text(&line->text));
 
-	name_add_shortened(&line->text, name, MAX(line->width, used + LEAST_NAME_WIDTH) - used);
+	return MAX(line->width, used + LEAST_NAME_WIDTH) - used;
+}
+
+void text_line_add_name(struct text_line *line, const char *name)
+{
+	if (line->width)
+		name_add_shortened(&line->text, name, room_left(line));
+	else
+		buffer_add_text(&line->text, name);
 }
 
 void text_line_add_row(struct text_line *line, const struct columns *columns,
@@ -57,7 +77,11 @@ void text_line_add_row(struct text_line *line, const struct columns *columns,
 {
 	for (size_t i = 0; i < columns->len; i++) {
 		const struct column *column = &columns->items[i];
-		const char *text = column_text(column, graph, row, &line->scratch);
+		const char *text = line->width ? column_text_within(column, graph, row,
+								    column->fills ? room_left(line)
+										  : column->width,
+								    &line->scratch)
+					       : column_text(column, graph, row, &line->scratch);
 
 		if (column->fills) {
 			text_line_add_name(line, text);

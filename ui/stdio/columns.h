@@ -31,6 +31,9 @@ void columns_fit(struct columns *columns, const struct graph *graph, const struc
 /* A row's text in a column, or the title if `row` is NULL. It may be put in `scratch`. */
 NEVER_NULL const char *column_text(const struct column *column, const struct graph *graph,
 				   const struct row *row, struct buffer *scratch);
+/* The same, but a command line that is too wide keeps only what tells it from the others. */
+const char *column_text_within(const struct column *column, const struct graph *graph,
+			       const struct row *row, size_t width, struct buffer *scratch);
 
 /* A line of a text table that is being put together. */
 struct text_line {

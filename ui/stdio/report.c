@@ -291,7 +291,7 @@ static void measure_columns(struct printer *printer, const u32_vec *table)
 		enum sort_key key = graph->keys.items[i];
 
 		columns_add(&printer->columns, key,
-			    key == BY_SYM ? 2 * WIDEST_COLUMN : WIDEST_COLUMN);
+			    key == BY_SYM || key == BY_CMDLINE ? 2 * WIDEST_COLUMN : WIDEST_COLUMN);
 	}
 	columns_add_filling(&printer->columns, vec_last(&graph->keys));
 	vec_foreach(row, table)

@@ -119,6 +119,9 @@ static void act(struct browser *browser, struct input input)
 	case ACTION_FUNCTIONS ... ACTION_CHART:
 		browser_choose_tab(browser, input.action - ACTION_FUNCTIONS);
 		break;
+	case ACTION_PROCESSES:
+		waterfall_toggle(browser);
+		break;
 	case ACTION_BACK:
 		go_back(browser);
 		break;

@@ -1,5 +1,6 @@
 /* The lines around a view: the tabs and the status above it, and hints or a message below. */
 #include "ui/tui/states.h"
+#include "ui/tui/strips.h"
 
 enum {
 	LAST_HINTS_WIDTH = 16 /* kept at the right, for help and quit */
@@ -61,10 +62,11 @@ static void add_filters(struct pen *pen, const struct browser *browser)
 		pen_put(pen, STYLE_NOTICE, "  [options]");
 	if (zoom_has_thread(zoom))
 		pen_printf(pen, STYLE_NOTICE, "  [%s %d]", zoom->thread.comm, zoom->thread.tid);
-	if (zoom_has_time(zoom))
-		pen_printf(pen, STYLE_NOTICE, "  [%.3f-%.3f s]",
-			   browser_seconds(browser, zoom->from),
-			   browser_seconds(browser, zoom->until));
+	if (zoom_has_time(zoom)) {
+		pen_put(pen, STYLE_NOTICE, "  [");
+		pen_slice(pen, STYLE_NOTICE, browser, (struct slice){ zoom->from, zoom->until });
+		pen_put(pen, STYLE_NOTICE, "]");
+	}
 	if (zoom->dso)
 		pen_printf(pen, STYLE_NOTICE, "  [in %s]", zoom->dso);
 	if (!browser->inlines)

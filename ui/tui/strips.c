@@ -12,6 +12,15 @@ static int decimals_for(u64 length)
 	return (int)MIN(MAX(10 - floor(log10((double)MAX(length, 1))), 0), 6);
 }
 
+/* A time in seconds from the first sample, as `--time +SECONDS` takes it. */
+static double seconds_at(const struct browser *browser, u64 time, int decimals)
+{
+	double seconds = (double)(s64)(time - browser->profile->recorded.first) / NSEC_PER_SEC;
+
+	/* So that it does not print as -0.00. */
+	return fabs(seconds) < 0.5 * exp10(-decimals) ? 0 : seconds;
+}
+
 void pen_axis(struct pen *pen, const struct browser *browser, struct slice span)
 {
 	int left = pen->x, width = MAX(pen_room(pen), 1);
@@ -20,7 +29,7 @@ void pen_axis(struct pen *pen, const struct browser *browser, struct slice span)
 	for (int column = 0; column + TICK_SPACING * 2 / 3 < width; column += TICK_SPACING) {
 		pen->x = left + column;
 		pen_printf(pen, STYLE_DIM, "%s%.*f s", glyph("▏", "|"), decimals,
-			   browser_seconds(browser, slice_time_at(span, column, width)));
+			   seconds_at(browser, slice_time_at(span, column, width), decimals));
 	}
 }
 
@@ -28,8 +37,8 @@ void pen_slice(struct pen *pen, enum style style, const struct browser *browser,
 {
 	int decimals = MAX(decimals_for(10 * (slice.until - slice.from)), 3);
 
-	pen_printf(pen, style, "%.*f-%.*f s", decimals, browser_seconds(browser, slice.from),
-		   decimals, browser_seconds(browser, slice.until));
+	pen_printf(pen, style, "%.*f-%.*f s", decimals, seconds_at(browser, slice.from, decimals),
+		   decimals, seconds_at(browser, slice.until, decimals));
 }
 
 static u64 amount_of(const struct state_times *cell)

@@ -268,8 +268,9 @@ static void release(struct view *view)
 
 const struct view_class timeline_view = {
 	.title = "Timeline",
-	.hints = HINTS({ "Space", "start/end a range" }, { "Enter", "only this thread" },
-		       { "Esc", "undo" }, { "Tab", "leap" }, { "/", "search" }),
+	.hints = HINTS({ "Space", "start/end a range" }, { "Enter", "this thread" },
+		       { "T", "processes" }, { "Esc", "undo" }, { "Tab", "leap" },
+		       { "/", "search" }),
 	.size = sizeof(struct timeline),
 	.update = update,
 	.draw = draw,

@@ -147,12 +147,6 @@ static inline const struct metric *browser_metric(const struct browser *browser)
 	return &browser->metrics.items[browser->metric];
 }
 
-/* A time as the screen shows it, in seconds since the first sample. */
-static inline double browser_seconds(const struct browser *browser, u64 time)
-{
-	return (double)(s64)(time - browser->profile->span.first) / NSEC_PER_SEC;
-}
-
 static inline bool browser_matches(const struct browser *browser, const char *text)
 {
 	return browser->search.len && strcasestr(text, browser->search.items);
@@ -166,6 +160,9 @@ void browser_choose_tab(struct browser *browser, size_t tab);
 /* chart.c */
 /* Goes to the flame chart of a thread, zoomed to a stretch of time. */
 void chart_show(struct browser *browser, struct slice slice);
+
+/* waterfall.c */
+void waterfall_toggle(struct browser *browser);
 
 /* search.c */
 void search_begin(struct browser *browser);

@@ -281,7 +281,8 @@ void pen_row(struct pen *pen, struct browser *browser, const struct graph *graph
 
 	for (size_t i = 0; i < fitted.len; i++) {
 		const struct column *column = &fitted.items[i];
-		const char *text = column_text(column, graph, shown, &browser->scratch);
+		const char *text =
+			column_text_within(column, graph, shown, column->width, &browser->scratch);
 		/* A row of a diff's old graph has no frame in the browser's profile. */
 		bool has_frame = column->key == BY_SYM && graph == browser->graph;
 		enum style style = STYLE_DIM;

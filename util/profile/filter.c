@@ -5,6 +5,9 @@
 #include "util/format/feature.h"
 #include "util/profile/metric.h"
 
+/* Further from the first sample than any recording reaches. */
+#define FARTHEST (1ULL << 62)
+
 /* A decimal number in billionths, read exactly. */
 static bool read_decimal(const char **text, u64 *billionths)
 {
@@ -39,29 +42,60 @@ static bool read_share(const char **text, u64 percentage, struct time_range *ran
 	if (skip(text, '-')) {
 		if (!read_decimal(text, &number) || !skip(text, '%'))
 			return false;
-		*range = (struct time_range){ share, number / 100, .fractional = true };
+		*range = (struct time_range){ share, number / 100, TIME_FRACTION };
 	} else {
 		u64 nth = 1;
 
 		if (skip(text, '/') && read_decimal(text, &number))
 			nth = number / NSEC_PER_SEC;
-		*range = (struct time_range){ share * (nth - 1), share * nth, .fractional = true };
+		*range = (struct time_range){ share * (nth - 1), share * nth, TIME_FRACTION };
 	}
 	skip(text, ',');
 	return range->to <= NSEC_PER_SEC;
 }
 
+/* Seconds with a sign. A wait can begin before the first sample. */
+static bool read_offset(const char **text, u64 *offset)
+{
+	bool is_negative = skip(text, '-');
+
+	if (!(is_negative || skip(text, '+')) || !read_decimal(text, offset) || *offset > FARTHEST)
+		return false;
+	*offset = is_negative ? -*offset : *offset;
+	return true;
+}
+
+static bool is_range_end(char next)
+{
+	return !next || next == ' ';
+}
+
+static bool read_relative_range(const char **text, struct time_range *range)
+{
+	*range = (struct time_range){ -FARTHEST, FARTHEST, TIME_RELATIVE };
+	if (**text != ',' && !read_offset(text, &range->from))
+		return false;
+	if (skip(text, ',') && !is_range_end(**text) && !read_offset(text, &range->to))
+		return false;
+	return is_range_end(**text) && (s64)range->from <= (s64)range->to;
+}
+
 static bool read_time_range(const char **text, struct time_range *range)
 {
+	char sign = (*text)[**text == ','];
+
+	if (sign == '+' || sign == '-')
+		return read_relative_range(text, range);
 	*range = (struct time_range){ .to = ~0ULL };
 	bool has_start = read_decimal(text, &range->from);
 
 	if (has_start && skip(text, '%'))
-		return read_share(text, range->from, range);
+		return read_share(text, range->from, range) && range->from <= range->to;
 
 	bool has_stop = skip(text, ',') && read_decimal(text, &range->to);
 
-	return has_start || has_stop;
+	return (has_start || has_stop) && range->from <= range->to && **text != '+' &&
+	       **text != '-';
 }
 
 struct error *filter_add_times(struct filter *filter, const char *text)
@@ -72,10 +106,10 @@ struct error *filter_add_times(struct filter *filter, const char *text)
 		struct time_range range;
 
 		at += strspn(at, " ");
-		if (!read_time_range(&at, &range) || range.from > range.to)
+		if (!read_time_range(&at, &range))
 			return error_hint(
 				error_usage("cannot read the time range '%s'", text),
-				"Give START,STOP in the seconds that 'mprof script' prints, or a share such as 25%%-50%%.");
+				"Give +START,+STOP in the seconds that the browser shows, START,STOP in those that 'mprof script' prints, or a share such as 25%%-50%%.");
 		vec_push(&filter->times, range);
 	} while (at[strspn(at, " ")]);
 	return NULL;
@@ -149,26 +183,30 @@ static bool allows_number(const u32_vec *numbers, u32 number)
 }
 
 /* The range in nanoseconds. A share ends just before the next begins, so no sample is in both. */
-static struct time_range resolve_range(struct time_range range, const struct header *header)
+static struct time_range resolve_range(struct time_range range, const struct header *header,
+				       u64 epoch)
 {
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
 	u64 first = cursor_u64(&span);
 	unsigned __int128 length = cursor_u64(&span) - first + 1;
 
-	if (!range.fractional)
+	if (range.unit == TIME_RELATIVE)
+		return (struct time_range){ MAX((s64)(epoch + range.from), 0),
+					    MAX((s64)(epoch + range.to), 0) };
+	if (range.unit == TIME_ABSOLUTE)
 		return range;
 	return (struct time_range){ first + length * range.from / NSEC_PER_SEC,
 				    first + length * range.to / NSEC_PER_SEC - 1 };
 }
 
 /* Of the ranges that reach `time`, the one that starts first; false if there is none. */
-static bool next_range(const struct filter *filter, const struct header *header, u64 time,
-		       struct time_range *next)
+static bool next_range(const struct filter *filter, const struct header *header, u64 epoch,
+		       u64 time, struct time_range *next)
 {
 	bool found = false;
 
 	vec_foreach(each, &filter->times) {
-		struct time_range range = resolve_range(*each, header);
+		struct time_range range = resolve_range(*each, header, epoch);
 
 		if (range.to >= time && (!found || range.from < next->from)) {
 			*next = range;
@@ -178,7 +216,7 @@ static bool next_range(const struct filter *filter, const struct header *header,
 	return found;
 }
 
-bool filter_clip_time(const struct filter *filter, const struct header *header,
+bool filter_clip_time(const struct filter *filter, const struct header *header, u64 epoch,
 		      struct sample *sample)
 {
 	if (!filter->times.len)
@@ -189,10 +227,10 @@ bool filter_clip_time(const struct filter *filter, const struct header *header,
 	struct time_range range;
 
 	if (began == ended)
-		return next_range(filter, header, ended, &range) && range.from <= ended;
+		return next_range(filter, header, epoch, ended, &range) && range.from <= ended;
 	/* Ranges may overlap, so each counts only from where the last one stopped. */
 	for (u64 at = began; at < ended;) {
-		if (!next_range(filter, header, at + 1, &range) || range.from >= ended)
+		if (!next_range(filter, header, epoch, at + 1, &range) || range.from >= ended)
 			break;
 
 		u64 stop = MIN(ended, range.to), start = MIN(MAX(at, range.from), stop);
@@ -223,7 +261,7 @@ struct error *filter_check(const struct filter *filter, const struct header *hea
 		return error_hint(error_new("the recording does not say when a sample was taken"),
 				  "Record with mprof, or with 'perf record -T'.");
 	vec_foreach(range, &filter->times)
-		if (range->fractional && !header->features[FEATURE_SAMPLE_TIME].len)
+		if (range->unit == TIME_FRACTION && !header->features[FEATURE_SAMPLE_TIME].len)
 			return error_hint(
 				error_new(
 					"the recording does not say how long it is, so --time cannot take a share of it"),

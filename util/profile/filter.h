@@ -8,9 +8,15 @@
 
 #include "util/pipeline/pipeline.h"
 
+enum time_unit {
+	TIME_ABSOLUTE, /* nanoseconds, as recorded */
+	TIME_RELATIVE, /* nanoseconds from the first sample, modulo 2^64 */
+	TIME_FRACTION, /* billionths of the recording's length */
+};
+
 struct time_range {
-	u64 from, to;    /* both included */
-	bool fractional; /* they are billionths of the recording's length, not nanoseconds */
+	u64 from, to; /* both included */
+	enum time_unit unit;
 };
 
 struct filter {
@@ -23,7 +29,7 @@ struct filter {
 	struct arena strings;
 };
 
-/* perf's forms: "START,STOP" in seconds, "10%-20%" and "10%/2". */
+/* "+START,+STOP" from the first sample, and perf's "START,STOP", "10%-20%" and "10%/2". */
 MUST_USE struct error *filter_add_times(struct filter *filter, const char *text);
 MUST_USE struct error *filter_set_regex(regex_t *regex, bool *is_set, const char *pattern);
 void filter_free(struct filter *filter);
@@ -32,8 +38,11 @@ void filter_free(struct filter *filter);
 bool filter_narrows(const struct filter *filter);
 /* Whether a sample passes, leaving aside its time and its frames. */
 bool filter_passes(const struct filter *filter, const struct item *item);
-/* Whether its time passes. A wait is cut down to its part inside the ranges. */
-bool filter_clip_time(const struct filter *filter, const struct header *header,
+/*
+ * Whether its time passes. A wait is cut down to its part inside the ranges. `epoch` is the time of
+ * the recording's first sample.
+ */
+bool filter_clip_time(const struct filter *filter, const struct header *header, u64 epoch,
 		      struct sample *sample);
 /* Whether samples pass that were taken in this function. `dso` and `path` name its binary. */
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,

@@ -117,6 +117,9 @@ static u32 root_of(struct profile *profile, const struct item *item, struct rece
 		.pid = options->by_pid ? item->sample.pid : 0,
 		.tid = options->by_tid ? item->sample.tid : 0,
 		.cpu = options->by_cpu ? item->sample.cpu : 0,
+		.program = options->by_cmdline
+				   ? processes_program(&profile->processes, item->sample.pid)
+				   : 0,
 	};
 
 	if (same_origin(&origin, &recent->origin))

@@ -59,6 +59,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->frames);
 	vec_free(&profile->functions);
 	vec_free(&profile->tasks);
+	processes_free(&profile->processes);
 	vec_free(&profile->timed_samples);
 	wait_log_free(profile->wait_log);
 	vec_free(&profile->unsampled.exits);
@@ -85,21 +86,43 @@ void profile_weigh(struct profile *profile, u32 stack, struct weight weight)
 	weight_add(&profile->leaves.items[*leaf].weight, weight);
 }
 
-u32 profile_add(struct profile *profile, struct item *item)
+/* A live profile would have to keep them for ever. */
+static bool keeps_processes(const struct profile_options *options)
+{
+	return !options->live && (options->by_cmdline || options->keep_timed_samples);
+}
+
+static bool passes_filter(struct profile *profile, struct item *item)
 {
 	const struct filter *filter = profile->options.filter;
+	struct time_span *recorded = &profile->recorded;
+
+	if (!recorded->first)
+		recorded->first = item->sample.time;
+	recorded->last = MAX(recorded->last, item->sample.time);
+	if (!filter)
+		return true;
+	if (!filter_clip_time(filter, profile->header, recorded->first, &item->sample))
+		return false;
+	profile->time_selects_any = true;
+	return filter_passes(filter, item);
+}
+
+u32 profile_add(struct profile *profile, struct item *item)
+{
 	struct sample *sample = &item->sample;
 
 	if (profile->wait_log)
 		wait_log_watch(profile, item);
 	if (item->record.type != PERF_RECORD_SAMPLE) {
+		if (keeps_processes(&profile->options))
+			processes_note(&profile->processes, item);
 		unsampled_add(profile, item);
 		return 0;
 	}
 	if (event_is_waker(sample->event))
 		return 0;
-	if (filter &&
-	    !(filter_passes(filter, item) && filter_clip_time(filter, profile->header, sample))) {
+	if (!passes_filter(profile, item)) {
 		map_entry(&profile->filtered_out, sample->event->index)->value++;
 		return 0;
 	}
@@ -109,6 +132,8 @@ u32 profile_add(struct profile *profile, struct item *item)
 	profile_weigh(profile, stack, (struct weight){ sample->period, 1 });
 	if (sample->time)
 		time_span_include(&profile->span, sample->time);
+	if (sample->period < sample->time && stack_origin(profile, stack)->waits)
+		time_span_include(&profile->span, sample->time - sample->period);
 	if (profile->options.keep_timed_samples)
 		vec_push(&profile->timed_samples,
 			 (struct timed_sample){ sample->time, sample->period, stack,
@@ -205,13 +230,31 @@ static void warn_of_missing_names(const struct profile *profile)
 	}
 }
 
+static void warn_of_empty_range(const struct profile *profile)
+{
+	double first = (double)profile->recorded.first / NSEC_PER_SEC;
+	double last = (double)profile->recorded.last / NSEC_PER_SEC;
+
+	if (profile->recorded.first && !profile->time_selects_any)
+		log_warning(error_hint(
+			error_new("--time selects no samples: the recording spans %.6f to %.6f s",
+				  first, last),
+			"For seconds from its start, as the browser shows them, use plus signs: all of it is --time +0,+%.3f.",
+			last - first + 0.0005));
+}
+
 struct error *profile_finish(struct profile *profile)
 {
 	TRY(pipeline_end(profile->pipeline));
 	if (profile->options.filter) {
 		TRY(metrics_check_names(profile->header, &profile->options.filter->events));
 		TRY(filter_check(profile->options.filter, profile->header));
+		warn_of_empty_range(profile);
 	}
+	if (profile->options.by_cmdline && !profile->processes.has_cmdlines)
+		log_warning(error_hint(error_new("the recording has no command lines"),
+				       "Record with 'mprof record --args'."));
+	processes_finish(&profile->processes);
 	interner_free(TAKE(profile->interner));
 	for (size_t i = 1; i < profile->origins.len; i++)
 		profile->origins.items[i].comm = tasks_first_name(

@@ -12,6 +12,7 @@
 
 #include "util/pipeline/pipeline.h"
 #include "util/profile/filter.h"
+#include "util/profile/processes.h"
 #include "util/profile/source_files.h"
 
 /* The sum of some samples' periods, and their number. */
@@ -37,11 +38,13 @@ static inline bool weight_exists(struct weight weight)
 	return weight.period || weight.samples;
 }
 
-/* Whose stacks a tree holds. `pid`, `tid` and `cpu` are 0 unless the options split by them. */
+/* Whose stacks a tree holds. `pid`, `tid`, `cpu` and `program` are 0 unless the options split by
+ * them. */
 struct origin {
 	const char *comm;
 	u32 event;
 	s32 machine, pid, tid, cpu;
+	u32 program;      /* in the profile's processes */
 	u32 root;         /* the stack with no frames */
 	bool waits;       /* its samples are of time off the CPU, */
 	bool is_runnable; /* spent waiting for one */
@@ -139,7 +142,7 @@ static inline void time_span_include(struct time_span *span, u64 time)
 struct profile_options {
 	struct search_options search;
 	const struct filter *filter; /* may be NULL; must outlive the profile */
-	bool by_pid, by_tid, by_cpu;
+	bool by_pid, by_tid, by_cpu, by_cmdline;
 	bool no_inline, lines;
 	bool leaf_only;          /* callers will not be asked for */
 	bool keep_timed_samples; /* for views over time */
@@ -162,10 +165,14 @@ struct profile {
 	VEC(struct function) functions;
 	struct source_files files;
 	VEC(struct task) tasks;
+	struct processes processes; /* only for `by_cmdline`, or for a file's timed samples */
 	/* These start at index 0. They are in time order, but for stragglers. */
 	VEC(struct timed_sample) timed_samples;
 	struct wait_log *wait_log; /* NULL unless timed samples are kept */
-	struct time_span span;
+	struct time_span span;     /* of what passed the filter, from the start of any wait */
+	/* Of all samples. Relative times count from the first that was read. */
+	struct time_span recorded;
+	bool time_selects_any;
 	struct map filtered_out; /* samples, by event index */
 	struct {
 		bool shown;

@@ -58,9 +58,10 @@ static void add_piece(struct profile *profile, struct timed_sample piece)
 {
 	const struct filter *filter = profile->options.filter;
 	struct sample when = { profile->header->events.items[0], .time = piece.time };
+	u64 epoch = profile->recorded.first ? profile->recorded.first : piece.time;
 
 	if (!piece.stack || !piece.period ||
-	    (filter && !filter_clip_time(filter, profile->header, &when)))
+	    (filter && !filter_clip_time(filter, profile->header, epoch, &when)))
 		return;
 	profile_weigh(profile, piece.stack, (struct weight){ .period = piece.period });
 	time_span_include(&profile->unsampled.span, piece.time);

@@ -37,7 +37,9 @@ static u32 group_origin(struct builder *builder, const struct origin *origin)
 			       [BY_PID] = origin->pid,
 			       [BY_TID] = origin->tid,
 			       [BY_CPU] = origin->cpu,
-			       [BY_MACHINE] = origin->machine };
+			       [BY_MACHINE] = origin->machine,
+			       [BY_CMDLINE] = (uintptr_t)program_cmdline(
+				       &builder->graph->profile->processes, origin->program) };
 	u32 group = number_pair(builder, 0, 0);
 
 	for (size_t key = 0; key < ARRAY_SIZE(values); key++)

@@ -2,10 +2,10 @@
 
 #include "util/base/text.h"
 
-const char *const sort_key_names[] = { "comm", "pid", "tid",     "cpu",    "machine",
-				       "dso",  "sym", "srcline", "srcfile" };
-const char *const sort_key_titles[] = { "Command", "PID",      "TID",  "CPU", "Machine",
-					"Binary",  "Function", "Line", "File" };
+const char *const sort_key_names[] = { "comm",    "pid", "tid", "cpu",     "machine",
+				       "cmdline", "dso", "sym", "srcline", "srcfile" };
+const char *const sort_key_titles[] = { "Command",      "PID",    "TID",      "CPU",  "Machine",
+					"Command line", "Binary", "Function", "Line", "File" };
 
 struct error *sort_keys_parse(const char *list, struct sort_keys *keys)
 {
@@ -23,7 +23,7 @@ struct error *sort_keys_parse(const char *list, struct sort_keys *keys)
 		if (key == SORT_KEY_COUNT)
 			return error_hint(
 				error_unknown("sort key", name, sort_key_names, SORT_KEY_COUNT),
-				"The keys are comm, pid, tid, cpu, machine, dso, sym, srcline and srcfile.");
+				"The keys are comm, pid, tid, cpu, machine, cmdline, dso, sym, srcline and srcfile.");
 		if (!(sort_keys_mask(keys) & BIT(key)))
 			keys->items[keys->len++] = key;
 	}
@@ -54,6 +54,7 @@ void sort_keys_request(const struct sort_keys *keys, struct profile_options *opt
 	options->by_pid |= mask & BIT(BY_PID);
 	options->by_tid |= mask & BIT(BY_TID);
 	options->by_cpu |= mask & BIT(BY_CPU);
+	options->by_cmdline |= mask & BIT(BY_CMDLINE);
 	options->lines |= mask & (BIT(BY_SRCLINE) | BIT(BY_SRCFILE));
 }
 
@@ -67,6 +68,8 @@ const char *sort_key_text(const struct profile *profile, enum sort_key key, u32 
 	switch (key) {
 	case BY_COMM:
 		return origin->comm;
+	case BY_CMDLINE:
+		return program_cmdline(&profile->processes, origin->program) ?: UNKNOWN_CMDLINE;
 	case BY_DSO:
 		return profile_function(profile, frame_id)->dso;
 	case BY_SYM:

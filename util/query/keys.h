@@ -12,6 +12,7 @@ enum sort_key {
 	BY_TID,
 	BY_CPU,
 	BY_MACHINE,
+	BY_CMDLINE,
 	BY_DSO,
 	BY_SYM,
 	BY_SRCLINE,

@@ -1,0 +1,191 @@
+#include "util/profile/processes.h"
+
+#include "util/base/text.h"
+#include "util/format/arguments.h"
+
+static u32 add_program(struct processes *processes, u64 exec_time)
+{
+	vec_extend_to(&processes->programs, 1);
+	vec_push(&processes->programs, (struct program){ exec_time });
+	return processes->programs.len - 1;
+}
+
+static struct lifetime *add_process(struct processes *processes, struct lifetime process)
+{
+	vec_extend_to(&processes->all, 1);
+	process.earlier = EXCHANGE(map_entry(&processes->by_pid, (u32)process.pid)->value,
+				   processes->all.len);
+	vec_push(&processes->all, process);
+	return &vec_last(&processes->all);
+}
+
+/* NULL if no record has told of it. */
+static struct lifetime *latest_with(const struct processes *processes, s32 pid)
+{
+	u32 index = map_get(&processes->by_pid, (u32)pid);
+
+	return index ? &processes->all.items[index] : NULL;
+}
+
+static void note_fork(struct processes *processes, const struct task_record *fork, u64 time)
+{
+	const struct lifetime *parent = latest_with(processes, fork->parent_pid);
+
+	if (fork->pid == fork->tid && fork->pid != fork->parent_pid)
+		add_process(processes,
+			    (struct lifetime){ fork->pid,
+					       parent ? parent - processes->all.items : 0,
+					       .comm = parent ? parent->comm : "", .born = time });
+}
+
+static void note_comm(struct processes *processes, const struct comm_record *comm, u64 time)
+{
+	struct lifetime *process = latest_with(processes, comm->pid);
+
+	if (!process)
+		process = add_process(processes,
+				      (struct lifetime){ comm->pid, .comm = "", .born = time,
+							 .program = add_program(processes, 0) });
+	if (comm->pid == comm->tid)
+		process->comm = text_intern_safe(&processes->strings, comm->name);
+	if (comm->exec) {
+		process->program = time < processes->lost_until ? 0 : add_program(processes, time);
+		/* A thread that calls exec() takes the place of the first, which has just exited.
+		 */
+		process->exited = 0;
+	}
+}
+
+/* Other threads may outlive the first. */
+static void note_exit(struct processes *processes, const struct task_record *exit, u64 time)
+{
+	struct lifetime *process = latest_with(processes, exit->pid);
+
+	if (process && (exit->pid == exit->tid || process->exited))
+		process->exited = time;
+}
+
+static void note_arguments(struct processes *processes, const struct arguments_record *arguments)
+{
+	const struct lifetime *process = latest_with(processes, arguments->pid);
+	AUTO_VEC struct buffer text = { 0 };
+
+	processes->has_cmdlines = true;
+	if (!process || process->exited || !process->program ||
+	    processes->programs.items[process->program].exec_time != arguments->exec_time)
+		return;
+	for (size_t i = 0; i < arguments->size; i++)
+		vec_push(&text, arguments->bytes[i] ? arguments->bytes[i] : ' ');
+	while (text.len && vec_last(&text) == ' ')
+		text.len--;
+	if (text.len)
+		processes->programs.items[process->program].cmdline =
+			text_intern_safe(&processes->strings, buffer_text(&text));
+}
+
+/* Any living process may have called exec() unseen. */
+static void note_loss(struct processes *processes, u64 until)
+{
+	processes->lost_until = MAX(processes->lost_until, until);
+	vec_foreach(process, &processes->all)
+		if (!process->exited)
+			process->program = 0;
+}
+
+void processes_note(struct processes *processes, const struct item *item)
+{
+	const struct record *record = &item->record;
+	struct arguments_record arguments;
+	struct mmap_record mmap;
+	struct comm_record comm;
+	struct task_record task;
+
+	if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task))
+		note_fork(processes, &task, item->sample.time);
+	else if (record->type == PERF_RECORD_EXIT && task_record_parse(record, &task))
+		note_exit(processes, &task, item->sample.time);
+	else if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm))
+		note_comm(processes, &comm, item->sample.time);
+	else if (arguments_record_parse(record, &arguments))
+		note_arguments(processes, &arguments);
+	else if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mmap) &&
+		 mmap.pid == -1 && !strcmp(mmap.path, LOST_MAPPINGS))
+		note_loss(processes, mmap.offset);
+}
+
+static const char *next_word(const char *word)
+{
+	word = strchrnul(word, ' ');
+	return word + strspn(word, " ");
+}
+
+/* Equal for the same word in two command lines of the same program. */
+static u64 word_key(const char *cmdline, const char *word)
+{
+	return hash_bytes(word, strcspn(word, " "), hash_bytes(cmdline, strcspn(cmdline, " "), 0));
+}
+
+/* `uses` has the number of distinct command lines with each word. */
+static const char *brief_of(struct processes *processes, const char *cmdline,
+			    const struct map *uses)
+{
+	AUTO_FREE char *path = xstrndup(cmdline, strcspn(cmdline, " "));
+	u64 runs = map_get(uses, word_key(cmdline, cmdline));
+	AUTO_VEC struct buffer brief = { 0 };
+	bool was_kept = true;
+
+	buffer_add_text(&brief, path_base(path));
+	for (const char *word = next_word(cmdline); *word; word = next_word(word)) {
+		bool is_kept = runs == 1 || map_get(uses, word_key(cmdline, word)) <= runs / 2;
+
+		if (is_kept)
+			buffer_printf(&brief, " %.*s", (int)strcspn(word, " "), word);
+		else if (was_kept)
+			buffer_add_text(&brief, " ..");
+		was_kept = is_kept;
+	}
+	return arena_intern(&processes->strings, buffer_text(&brief));
+}
+
+void processes_finish(struct processes *processes)
+{
+	AUTO(map_free) struct map seen = { 0 }, uses = { 0 };
+
+	vec_foreach(program, &processes->programs) {
+		AUTO(map_free) struct map words = { 0 };
+
+		if (!program->cmdline || !set_add(&seen, (uintptr_t)program->cmdline))
+			continue;
+		for (const char *word = program->cmdline; *word; word = next_word(word))
+			if (set_add(&words, word_key(program->cmdline, word)))
+				map_entry(&uses, word_key(program->cmdline, word))->value++;
+	}
+	vec_foreach(program, &processes->programs)
+		if (program->cmdline)
+			program->brief = brief_of(processes, program->cmdline, &uses);
+}
+
+void processes_free(struct processes *processes)
+{
+	vec_free(&processes->all);
+	vec_free(&processes->programs);
+	map_free(&processes->by_pid);
+	arena_free(&processes->strings);
+}
+
+u32 processes_program(const struct processes *processes, s32 pid)
+{
+	const struct lifetime *process = latest_with(processes, pid);
+
+	return process ? process->program : 0;
+}
+
+u32 processes_find(const struct processes *processes, s32 pid, u64 time)
+{
+	const struct lifetime *all = processes->all.items;
+	u32 index = map_get(&processes->by_pid, (u32)pid);
+
+	while (index && all[index].earlier && all[index].born > time)
+		index = all[index].earlier;
+	return index;
+}

@@ -1,0 +1,60 @@
+/*
+ * Every process that a recording knows, with its parent, its lifetime and its command line. Unlike
+ * util/machine/tasks.h, this keeps the dead. A program is what a process runs from one exec to the
+ * next. Its command line is recorded a little after its first samples may be.
+ */
+#pragma once
+
+#include "util/pipeline/item.h"
+
+#define UNKNOWN_CMDLINE "[unknown]"
+
+/* Strings are safe to print, and interned. */
+struct program {
+	u64 exec_time;       /* 0 if that was before the recording */
+	const char *cmdline; /* NULL if unknown */
+	/* The program's base name, and only the arguments that most of its other runs lack. */
+	const char *brief;
+};
+
+struct lifetime {
+	s32 pid;
+	u32 parent;  /* 0 if unknown; it comes before its children */
+	u32 earlier; /* the last process that had the same pid, or 0 */
+	u32 program; /* its latest; 0 after a fork, as it then has none of its own */
+	const char *comm;
+	u64 born;   /* 0 if that was before the recording */
+	u64 exited; /* 0 while it lives */
+};
+
+/* Index 0 of each table stands for none. A zeroed one is empty. */
+struct processes {
+	VEC(struct lifetime) all;
+	VEC(struct program) programs;
+	struct map by_pid; /* the latest with each */
+	u64 lost_until;    /* an exec may have gone unreported before this */
+	bool has_cmdlines;
+	struct arena strings;
+};
+
+/* Takes in any record other than a sample. */
+void processes_note(struct processes *processes, const struct item *item);
+/* After the last record: fills in each `brief`. */
+void processes_finish(struct processes *processes);
+void processes_free(struct processes *processes);
+
+/* The program that a pid is running, as of the last record. */
+u32 processes_program(const struct processes *processes, s32 pid);
+/* The process that had a pid at some time, or 0. */
+u32 processes_find(const struct processes *processes, s32 pid, u64 time);
+
+/* These two give NULL if it is unknown. */
+static inline const char *program_cmdline(const struct processes *processes, u32 program)
+{
+	return program ? processes->programs.items[program].cmdline : NULL;
+}
+
+static inline const char *program_brief(const struct processes *processes, u32 program)
+{
+	return program ? processes->programs.items[program].brief : NULL;
+}
