@@ -104,7 +104,8 @@ TEST(every_kind_of_binary_gives_a_frame_and_a_remedy_without_its_files)
 			set, &(struct binary_key){ kind, guest, "/nonexistent/code" });
 		struct function_extent function =
 			symbols_resolve(binary, 16, (struct frame_detail){ true, true }, &frames);
-		bool needs_no_file = kind == BINARY_KERNEL_SYMBOL || kind == BINARY_OPAQUE;
+		bool needs_no_file = kind == BINARY_KERNEL_SYMBOL || kind == BINARY_PYTHON ||
+				     kind == BINARY_OPAQUE;
 
 		assert_int_equal(frames.len, 1);
 		assert_string_equal(frames.items[0].function, function.name);

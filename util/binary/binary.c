@@ -101,6 +101,7 @@ void binary_close(struct binary *binary)
 void binary_free(struct binary *binary)
 {
 	binary_close(binary);
+	map_free(&binary->python_functions);
 	arena_free(&binary->arena);
 	free(binary);
 }

@@ -57,6 +57,7 @@ struct binary {
 	const struct binary_names *recorded; /* what the recording says its code is; or NULL */
 	const struct runtime *runtime;       /* that it is, or whose JIT code it is; or NULL */
 	bool is_in_doubt; /* what was opened for it may be other code, and so must name nothing */
+	struct map python_functions; /* of a source file: their shown names, by number */
 	struct arena arena;
 
 	/* Each belongs to the module of that name, which makes it on first use. */
@@ -195,6 +196,11 @@ static inline bool binary_is_perf_map(const struct binary *binary)
 static inline bool binary_is_jitdump(const struct binary *binary)
 {
 	return binary->key.kind == BINARY_JIT_DUMP;
+}
+
+static inline bool binary_is_python(const struct binary *binary)
+{
+	return binary->key.kind == BINARY_PYTHON;
 }
 
 static inline bool binary_in_guest(const struct binary *binary)

@@ -68,6 +68,9 @@ const struct kind_traits kind_traits[] = {
 		.short_name = short_name_of_jit,
 		.remedy = remedy_for_jitdump,
 	},
+	[BINARY_PYTHON] = {
+		.remedy = remedy_for_file,
+	},
 	[BINARY_OPAQUE] = {
 		.remedy = remedy_for_file,
 	},

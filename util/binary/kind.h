@@ -15,6 +15,7 @@ enum binary_kind {
 	BINARY_KERNEL_SYMBOL, /* one function made at run time, such as a BPF program */
 	BINARY_JIT_MAP,       /* a process's anonymous code, named by /tmp/perf-PID.map */
 	BINARY_JIT_DUMP,      /* the code that a jitdump file describes */
+	BINARY_PYTHON,        /* a source file, whose offsets are those of python_frame.h */
 	BINARY_OPAQUE,        /* nothing can name it: [vsyscall], [uprobes] */
 };
 

@@ -17,6 +17,13 @@ const struct runtime go_runtime = {
 /* A setting must do no harm to a version that lacks it. Where none can be so, there is advice. */
 static const struct runtime runtimes[] = {
 	{
+		.name = "Python",
+		.files = { "python", "python[23]*", "libpython[23]*.so*" },
+		.settings = { { "PYTHONPERFSUPPORT", "1" } },
+		.is_interpreter = true,
+		.for_names = "Python 3.12 and later show them under 'mprof record --jit'.",
+	},
+	{
 		.name = "Node.js",
 		.files = { "node", "nodejs", "libnode.so*" },
 		.settings = { { "NODE_OPTIONS",
@@ -80,13 +87,6 @@ static const struct runtime runtimes[] = {
 		.for_stacks = STACK_TOO_DEEP,
 	},
 	{
-		.name = "Python",
-		.files = { "python", "python[23]*", "libpython[23]*.so*" },
-		.settings = { { "PYTHONPERFSUPPORT", "1" } },
-		.is_interpreter = true,
-		.for_names = "Python 3.12 and later show them under 'mprof record --jit'.",
-	},
-	{
 		.name = "Ruby",
 		.files = { "ruby", "ruby[0-9]*", "libruby*.so*" },
 		.is_interpreter = true,
@@ -111,6 +111,8 @@ static const struct runtime runtimes[] = {
 		.is_interpreter = true,
 	},
 };
+
+const struct runtime *const python_runtime = &runtimes[0];
 
 const struct runtime *runtime_of_file(const char *name)
 {

@@ -28,6 +28,7 @@ struct runtime {
 
 /* Go has no file of its own to be recognised by. */
 extern const struct runtime go_runtime;
+extern const struct runtime *const python_runtime;
 
 /* The runtime that a file of this base name is, or NULL. */
 const struct runtime *runtime_of_file(const char *name);

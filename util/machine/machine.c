@@ -9,6 +9,7 @@
 #include "util/binary/runtime.h"
 #include "util/format/arguments.h"
 #include "util/format/feature.h"
+#include "util/format/python_frame.h"
 #include "util/symbols/jit_file.h"
 #include "util/symbols/preload.h"
 
@@ -41,6 +42,7 @@ void machines_free(struct machines *machines)
 {
 	vec_foreach(machine, &machines->all) {
 		space_release((*machine)->kernel);
+		space_release((*machine)->python);
 		vec_free(&(*machine)->binaries);
 		free(*machine);
 	}
@@ -266,6 +268,29 @@ static bool can_be_believed(const struct machines *machines, const struct mmap_r
 	return mmap->cpumode != PERF_RECORD_MISC_USER || time >= machines->mappings_lost_until;
 }
 
+/* False if the mapping is not that of a Python function. */
+static bool follow_python_function(struct machines *machines, const struct mmap_record *mmap,
+				   u64 time)
+{
+	AUTO_VEC struct buffer scratch = { 0 };
+	struct python_function function;
+
+	if (!python_function_parse(mmap, &scratch, &function))
+		return false;
+
+	struct binary_key key = { BINARY_PYTHON, HOST_PID, function.file,
+				  .mapped_at = wall_time_bound(machines, time) };
+	/* It is in no machine's list, as it has no id to be found and nothing to be cached. */
+	struct binary *file = binaries_intern(machines->binaries, &key);
+	u64 start = python_address(function.number, 0);
+
+	map_entry(&file->python_functions, function.number)->pointer =
+		(void *)text_intern_safe(&file->arena, function.name);
+	space_map(&machine_with(machines, HOST_PID)->python,
+		  (struct mapping){ start, start + BIT(PYTHON_LINE_BITS), start, file });
+	return true;
+}
+
 static void follow_ksymbol(struct machines *machines, const struct ksymbol_record *symbol)
 {
 	struct mapping mapping = { symbol->start, symbol->start + symbol->size };
@@ -291,6 +316,8 @@ bool machines_update(struct machines *machines, const struct record *record, u64
 	case PERF_RECORD_MMAP2:
 		if (!mmap_record_parse(record, &mmap))
 			return false;
+		if (follow_python_function(machines, &mmap, time))
+			break;
 		if (mmap.pid == -1 && !strcmp(mmap.path, LOST_MAPPINGS))
 			forget_mappings(machines, mmap.offset);
 		else if (can_be_believed(machines, &mmap, time) &&

@@ -10,7 +10,8 @@
 struct machine {
 	s32 pid; /* HOST_PID, DEFAULT_GUEST_PID, or that of the guest's VMM */
 	struct space *kernel;
-	u64 version; /* as a process's, for the kernel's mappings */
+	struct space *python; /* the functions of all its Python processes: see python_frame.h */
+	u64 version;          /* as a process's, for the kernel's mappings */
 	VEC(struct binary *) binaries;
 };
 

@@ -1,6 +1,7 @@
 /* What comes out of the pipeline: a record, and what the stages have found out about it. */
 #pragma once
 
+#include "util/format/python_frame.h"
 #include "util/machine/machine.h"
 
 /* CPU time of the recording's first event that no sample stands for, and when it was spent. */
@@ -24,5 +25,7 @@ static inline const struct mapping *item_find(const struct item *item, u64 addre
 {
 	if (in_kernel)
 		return space_find(item->machine->kernel, address);
+	if (address_is_python(address))
+		return space_find(item->machine->python, address);
 	return item->machine->pid == HOST_PID ? process_find(item->thread->process, address) : NULL;
 }

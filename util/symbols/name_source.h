@@ -23,8 +23,8 @@ struct name_source {
 };
 
 extern const struct name_source go_name_source, elf_name_source, kernel_name_source,
-	kernel_symbol_name_source, jit_name_source, recorded_symbols_source, recorded_dwarf_source,
-	recorded_name_source;
+	kernel_symbol_name_source, jit_name_source, python_name_source, recorded_symbols_source,
+	recorded_dwarf_source, recorded_name_source;
 
 /* Text from a file, safe to print and interned in the binary. */
 NEVER_NULL const char *shown_text(struct binary *binary, const char *stored);

@@ -27,6 +27,7 @@ static const struct name_source *const sources[] = {
 	&kernel_name_source,
 	&kernel_symbol_name_source,
 	&jit_name_source,
+	&python_name_source,
 	&dwarf_name_source,
 	/* Whatever the recording took from lesser sources. */
 	&recorded_name_source,
