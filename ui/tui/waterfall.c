@@ -113,8 +113,9 @@ static void draw_details(const struct waterfall *self, struct browser *browser, 
 	const struct lifetime *process = process_at(self, browser, self->list.cursor);
 	struct slice life = life_of(browser, process);
 	const struct processes *processes = &browser->profile->processes;
-	const char *excuse = processes->has_cmdlines ? "Its command line is unknown."
-						     : "Record with --args to see command lines.";
+	const char *excuse = browser->profile->pipeline->reruns.has_arguments
+				     ? "Its command line is unknown."
+				     : "Record with --args to see command lines.";
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_VEC name_vec lines = { 0 };
 	struct pen pen = pen_at(y);

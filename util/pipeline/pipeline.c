@@ -47,6 +47,7 @@ void pipeline_free(struct pipeline *pipeline)
 	losses_free(&pipeline->losses);
 	coverage_free(&pipeline->coverage);
 	runtime_use_free(&pipeline->runtime_use);
+	reruns_free(&pipeline->reruns);
 	vec_free(&pipeline->moved_text);
 	map_free(&pipeline->counter_values);
 	free(pipeline);
@@ -110,6 +111,7 @@ static void place_sample(struct pipeline *pipeline, struct item *item)
 	if (process_jit_source(process) && pipeline->options.for_naming)
 		tasks_place_jit_code(&pipeline->machines->tasks, process, item->sample.time);
 	runtime_use_note(&pipeline->runtime_use, item);
+	reruns_note_sample(&pipeline->reruns, item);
 	find_chain(pipeline, item);
 }
 
@@ -154,6 +156,7 @@ static bool take_in(struct pipeline *pipeline, struct item *item)
 	losses_note(&pipeline->losses, record, &item->sample);
 	if (!machines_update(pipeline->machines, record, item->sample.time))
 		return false;
+	reruns_note_record(&pipeline->reruns, &pipeline->machines->tasks, record);
 	coverage_note_record(&pipeline->coverage, &pipeline->machines->tasks, item);
 	return true;
 }

@@ -16,6 +16,7 @@
 #include "util/pipeline/coverage.h"
 #include "util/pipeline/losses.h"
 #include "util/pipeline/off_cpu.h"
+#include "util/pipeline/reruns.h"
 #include "util/pipeline/runtime_use.h"
 #include "util/unwind/unwind.h"
 
@@ -42,6 +43,7 @@ struct pipeline {
 	struct losses losses;
 	struct coverage coverage;
 	struct runtime_use runtime_use;
+	struct reruns reruns;
 	struct buffer moved_text; /* the record that stands in for one of the kernel's */
 	u64 strays;               /* samples of no known event */
 

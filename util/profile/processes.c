@@ -70,7 +70,6 @@ static void note_arguments(struct processes *processes, const struct arguments_r
 	const struct lifetime *process = latest_with(processes, arguments->pid);
 	AUTO_VEC struct buffer text = { 0 };
 
-	processes->has_cmdlines = true;
 	if (!process || process->exited || !process->program ||
 	    processes->programs.items[process->program].exec_time != arguments->exec_time)
 		return;
@@ -111,58 +110,6 @@ void processes_note(struct processes *processes, const struct item *item)
 	else if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mmap) &&
 		 mmap.pid == -1 && !strcmp(mmap.path, LOST_MAPPINGS))
 		note_loss(processes, mmap.offset);
-}
-
-static const char *next_word(const char *word)
-{
-	word = strchrnul(word, ' ');
-	return word + strspn(word, " ");
-}
-
-/* Equal for the same word in two command lines of the same program. */
-static u64 word_key(const char *cmdline, const char *word)
-{
-	return hash_bytes(word, strcspn(word, " "), hash_bytes(cmdline, strcspn(cmdline, " "), 0));
-}
-
-/* `uses` has the number of distinct command lines with each word. */
-static const char *brief_of(struct processes *processes, const char *cmdline,
-			    const struct map *uses)
-{
-	AUTO_FREE char *path = xstrndup(cmdline, strcspn(cmdline, " "));
-	u64 runs = map_get(uses, word_key(cmdline, cmdline));
-	AUTO_VEC struct buffer brief = { 0 };
-	bool was_kept = true;
-
-	buffer_add_text(&brief, path_base(path));
-	for (const char *word = next_word(cmdline); *word; word = next_word(word)) {
-		bool is_kept = runs == 1 || map_get(uses, word_key(cmdline, word)) <= runs / 2;
-
-		if (is_kept)
-			buffer_printf(&brief, " %.*s", (int)strcspn(word, " "), word);
-		else if (was_kept)
-			buffer_add_text(&brief, " ..");
-		was_kept = is_kept;
-	}
-	return arena_intern(&processes->strings, buffer_text(&brief));
-}
-
-void processes_finish(struct processes *processes)
-{
-	AUTO(map_free) struct map seen = { 0 }, uses = { 0 };
-
-	vec_foreach(program, &processes->programs) {
-		AUTO(map_free) struct map words = { 0 };
-
-		if (!program->cmdline || !set_add(&seen, (uintptr_t)program->cmdline))
-			continue;
-		for (const char *word = program->cmdline; *word; word = next_word(word))
-			if (set_add(&words, word_key(program->cmdline, word)))
-				map_entry(&uses, word_key(program->cmdline, word))->value++;
-	}
-	vec_foreach(program, &processes->programs)
-		if (program->cmdline)
-			program->brief = brief_of(processes, program->cmdline, &uses);
 }
 
 void processes_free(struct processes *processes)

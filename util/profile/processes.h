@@ -13,8 +13,7 @@
 struct program {
 	u64 exec_time;       /* 0 if that was before the recording */
 	const char *cmdline; /* NULL if unknown */
-	/* The program's base name, and only the arguments that most of its other runs lack. */
-	const char *brief;
+	const char *brief;   /* see brief_cmdlines.h */
 };
 
 struct lifetime {
@@ -33,14 +32,11 @@ struct processes {
 	VEC(struct program) programs;
 	struct map by_pid; /* the latest with each */
 	u64 lost_until;    /* an exec may have gone unreported before this */
-	bool has_cmdlines;
 	struct arena strings;
 };
 
 /* Takes in any record other than a sample. */
 void processes_note(struct processes *processes, const struct item *item);
-/* After the last record: fills in each `brief`. */
-void processes_finish(struct processes *processes);
 void processes_free(struct processes *processes);
 
 /* The program that a pid is running, as of the last record. */

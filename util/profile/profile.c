@@ -7,6 +7,7 @@
 #include "util/binary/locate.h"
 #include "util/dwarf/debuginfo.h"
 #include "util/format/reader.h"
+#include "util/profile/brief_cmdlines.h"
 #include "util/profile/intern.h"
 #include "util/profile/metric.h"
 #include "util/profile/naming.h"
@@ -251,10 +252,10 @@ struct error *profile_finish(struct profile *profile)
 		TRY(filter_check(profile->options.filter, profile->header));
 		warn_of_empty_range(profile);
 	}
-	if (profile->options.by_cmdline && !profile->processes.has_cmdlines)
+	if (profile->options.by_cmdline && !profile->pipeline->reruns.has_arguments)
 		log_warning(error_hint(error_new("the recording has no command lines"),
 				       "Record with 'mprof record --args'."));
-	processes_finish(&profile->processes);
+	brief_cmdlines(&profile->processes);
 	interner_free(TAKE(profile->interner));
 	for (size_t i = 1; i < profile->origins.len; i++)
 		profile->origins.items[i].comm = tasks_first_name(
