@@ -32,6 +32,12 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 	Print JSON: for each event its *name*, *samples*, *period*, *lost*, *truncated* and *rows*.
 	A row has its sort keys, *samples*, *period* and *total_period*.
 
+*--waits*
+	Show where threads were blocked, and who woke them: see *WAITS*.
+
+*--idle*
+	Do not set aside the threads that never woke.
+
 *-s*, *--sort* _KEYS_
 	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *cmdline*, *dso*, *sym*, *srcline* or
 	*srcfile*. The default is *comm,dso,sym*, with *machine* first if there are guests. The
@@ -96,6 +102,36 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 
 The options for reading a recording, choosing samples and finding binaries are in *mprof*(1).
 
+# WAITS
+
+In a recording made with *--off-cpu*, a thread is always *running*, *blocked*, or *runnable*: waiting
+for a CPU. The sum is *wall-clock*, on which the browser opens. Its bars, boxes and strips have a
+colour for each state, and the line above the hints gives their totals. The printed table has a
+column for each state, which splits the row's Total.
+
+*--waits* has a row for each stack that was blocked, whichever threads had it: the total, the count,
+the mean and the longest wait. A *~* marks a count that is an estimate. A row shows only the frames
+that tell it from the others, so *a > b* means that _a_ led to _b_. *-g* prints whole stacks.
+
+Under a row is its main waker: a thread, *[timer]* or *[interrupt]*. *in* is where the waker was when
+it ended the wait, and *after* is where it was during the wait. That names a lock's holder even if
+unlocking was a tail call. When several threads wait for one lock and each passes it on within
+200 µs, its holder counts as the waker of all. Filters choose the waits, and never hide a waker.
+
+A thread is idle if it blocked once and never woke, or woke only because its process exited, and ran
+for at most a twentieth as long. The browser and *--waits* set its wait aside, and say so, unless every
+wait is of that kind, as in a program that hangs.
+
+*--waits --json* prints the rows, largest total first. A *stack* runs from the root to the last frame
+in user code. *wakers* holds those that are known. Notes go to stderr.
+
+```
+{"waits": [{"stack": ["main", "read_config", "pthread_mutex_lock"],
+  "count": 3, "total_ns": 150000000, "max_ns": 51000000,
+  "wakers": [{"comm": "reloader", "stack": ["reload", "pthread_mutex_unlock"],
+    "total_ns": 150000000}]}]}
+```
+
 # BROWSER
 
 The line under the tabs shows the event, the number of samples and the filters in force; *[options]*
@@ -124,6 +160,11 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 	cursor. Enter keeps only the selected thread. To keep only a range of time, press Space at
 	one end and Space or Enter at the other, or drag with the mouse. Tab moves a tick at a time.
 
+*6* Waits
+	The rows of *--waits*, which opens this view on a terminal. Enter shows a row's whole stack
+	beside those of its wakers. *L* goes to its longest wait on the timeline. *s* orders by
+	total, by longest wait or by count.
+
 [[ *Key*
 :[ *Action*
 |  arrows, *hjkl*
@@ -150,6 +191,8 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 :  Show the next event; with off-CPU time, also wall-clock
 |  *i*
 :  Hide or show inlined functions
+|  *I*
+:  Show or set aside the threads that never woke
 |  *?*
 :  Show any warnings, and the keys
 |  Ctrl-L

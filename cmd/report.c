@@ -4,6 +4,7 @@
 #include "cmd/shared_options.h"
 #include "ui/stdio/report.h"
 #include "ui/stdio/stdio.h"
+#include "ui/stdio/waits.h"
 #include "ui/tui/browser.h"
 #include "util/base/text.h"
 #include "util/export/json.h"
@@ -26,7 +27,7 @@ static struct {
 	struct report_style style;
 	struct annotate_options annotated;
 	const char *fields;
-	bool stdio, tui, header, inverted;
+	bool stdio, tui, header, inverted, waits;
 } request = { .style.least_node_percent = DEFAULT_BRANCH_PERCENT };
 
 static void store_inverted(const struct option_row *row, const char *value)
@@ -54,6 +55,10 @@ static void add_options(struct option_table *table)
 		{ 0, "stdio", NULL, "Print a table, even on a terminal", SET(&request.stdio) },
 		{ 0, "tui", NULL, "Open the browser on a terminal (the default)", CALL(store_tui) },
 		{ 0, "json", NULL, "Print JSON", SET_ENUM(&request.output, OUTPUT_JSON) },
+		{ 0, "waits", NULL, "Show where threads were blocked, and who woke them",
+		  SET(&request.waits) },
+		{ 0, "idle", NULL, "Do not set aside the threads that never woke",
+		  SET(&request.style.show_idle) },
 		{ 's', "sort", "KEYS",
 		  "Group by comm, pid, tid, cpu, machine, cmdline, dso, sym, srcline or srcfile (default comm,dso,sym)",
 		  SORT_KEYS(&request.keys) },
@@ -115,6 +120,24 @@ static bool wants_browser(void)
 	return !wants_text() && strcmp(request.reading.input, "-") && browser_is_usable();
 }
 
+/* The metric that --waits reads. */
+static struct error *find_blocked_time(struct profile *profile, struct metric *blocked)
+{
+	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
+
+	vec_foreach(metric, &metrics) {
+		if (metric_has_blocked_time(metric)) {
+			*blocked = *metric;
+			return NULL;
+		}
+	}
+	if (request.reading.filter.events.len)
+		return error_hint(error_usage("--waits needs the event %s", OFF_CPU_EVENT),
+				  "Leave out -e.");
+	return error_hint(error_new("the recording has no waits"),
+			  "Record with 'mprof record --off-cpu'.");
+}
+
 static struct error *show_browser(void)
 {
 	AUTO(profile_drop) struct profile *profile = NULL;
@@ -122,12 +145,16 @@ static struct error *show_browser(void)
 	request.reading.profile.keep_timed_samples = true;
 	sort_keys_request(&request.keys, &request.reading.profile);
 	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
+	if (request.waits)
+		TRY(find_blocked_time(profile, &(struct metric){ 0 }));
 	browse_profile(profile,
 		       &(struct browser_options){
 			       .title = path_base(request.reading.input),
 			       .keys = request.keys.len ? request.keys : sort_keys_default(profile),
 			       .table = request.style.table,
 			       .show_samples = request.style.show_samples,
+			       .show_idle = request.style.show_idle,
+			       .starts_on_waits = request.waits,
 			       .annotated = request.annotated,
 		       });
 	return NULL;
@@ -161,12 +188,62 @@ static struct error *show_table(void)
 	return NULL;
 }
 
+static struct error *show_waits(void)
+{
+	struct report_style *style = &request.style;
+	AUTO(profile_drop) struct profile *profile = NULL;
+	struct metric blocked;
+
+	request.reading.profile.keep_timed_samples = true;
+	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
+	TRY(find_blocked_time(profile, &blocked));
+	profile_close_binaries(profile);
+
+	AUTO(graph_drop) struct graph *graph = graph_new(profile, &SORT_KEYS_USUAL, true);
+
+	graph_weigh(graph, &(struct selection){ &blocked, .without_idle = !style->show_idle });
+
+	AUTO(wait_table_free)
+	struct wait_table table = wait_table_of(graph, (struct slice){ .until = ~0ULL });
+
+	wait_table_limit(&table, style->table.least_percent);
+	if (request.output == OUTPUT_JSON) {
+		AUTO_VEC struct buffer notes = { 0 };
+
+		waits_add_notes(&table, style->show_idle, &notes);
+		stdio_comment(buffer_text(&notes), stderr);
+		json_write_waits(&table, stdout);
+		return NULL;
+	}
+	if (request.header)
+		stdio_header(profile->header, stdout);
+	style->width = stdio_width(stdout);
+	stdio_waits(&table, &blocked, style, stdout);
+	return NULL;
+}
+
+/* Whether an option asks for something that the printed waits cannot be. */
+static bool has_other_form(void)
+{
+	const struct report_style *style = &request.style;
+
+	return request.output > OUTPUT_JSON || request.keys.len || request.fields ||
+	       style->separator || style->show_period || style->show_samples || style->folded ||
+	       style->relative || style->order == CALLERS_FIRST || style->table.only_self ||
+	       style->table.order != ORDER_BY_SELF;
+}
+
 static void complete_request(void)
 {
 	struct report_style *style = &request.style;
 
 	if (request.fields)
 		fields_parse(request.fields, style, &request.keys);
+	style->show_states = !request.fields && !style->separator;
+	if (request.waits && !wants_browser() && has_other_form())
+		usage_check(error_hint(
+			error_usage("--waits has its own rows and columns"),
+			"It takes --json, -g, --idle, --percent-limit and the filters."));
 	if (request.tui && wants_text())
 		usage_check(error_hint(
 			error_usage("--tui cannot be combined with an option for printed output"),
@@ -183,7 +260,9 @@ static int run(void)
 	complete_request();
 	if (request.output != OUTPUT_TABLE && request.output != OUTPUT_JSON)
 		return log_error(show_records());
-	return log_error(wants_browser() ? show_browser() : show_table());
+	if (wants_browser())
+		return log_error(show_browser());
+	return log_error(request.waits ? show_waits() : show_table());
 }
 
 const struct command report_command = {

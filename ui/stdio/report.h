@@ -20,6 +20,7 @@ enum figure {
 struct report_style {
 	struct table_options table;
 	bool show_samples, show_period;
+	bool show_idle;   /* among the waits: those of threads that never woke */
 	bool show_states; /* for a metric with waits: a column of milliseconds for each state */
 	const char *separator; /* for programs to read; NULL for aligned columns */
 	size_t width;          /* to shorten names to; 0 leaves them whole */

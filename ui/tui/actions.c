@@ -122,6 +122,9 @@ static void act(struct browser *browser, struct input input)
 	case ACTION_PROCESSES:
 		waterfall_toggle(browser);
 		break;
+	case ACTION_WAITS:
+		waits_show(browser);
+		break;
 	case ACTION_BACK:
 		go_back(browser);
 		break;

@@ -231,8 +231,9 @@ static void choose_first_metric(struct browser *browser)
 static void browse(struct browser *browser)
 {
 	const struct view_class *table = browser->diff ? &changes_view : &functions_view;
-	const struct view_class *const tabs[TAB_COUNT] = { table, &tree_view, &flame_view,
-							   &timeline_view, &chart_view };
+	const struct view_class *const tabs[TAB_COUNT] = {
+		table, &tree_view, &flame_view, &timeline_view, &chart_view, &waits_view
+	};
 
 	assert_thread(THREAD_MAIN);
 	for (size_t i = 0; i < TAB_COUNT; i++)
@@ -241,6 +242,8 @@ static void browse(struct browser *browser)
 	choose_first_metric(browser);
 	if (!browser->diff)
 		browser_reweigh(browser);
+	if (browser->options.starts_on_waits)
+		waits_show(browser);
 	if (browser->options.annotate)
 		browser_open(browser, annotate_view_new(browser->options.annotate));
 	else

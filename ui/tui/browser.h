@@ -12,6 +12,7 @@ struct browser_options {
 	struct table_options table;
 	bool show_samples;
 	bool show_idle; /* the threads that never woke */
+	bool starts_on_waits;
 	struct annotate_options annotated;
 	const struct function *annotate; /* to start in; may be NULL */
 };

@@ -174,6 +174,23 @@ static void draw(struct view *view, struct browser *browser)
 	self->chosen = browser->profile->tasks.items[self->threads.items[self->list.cursor].index];
 }
 
+void timeline_show(struct browser *browser, struct timed_sample wait)
+{
+	size_t tab = ACTION_TIMELINE - ACTION_FUNCTIONS;
+	struct timeline *self = (struct timeline *)browser->tabs[tab];
+	struct zoom zoom = browser->zoom;
+	u64 length = MAX(wait.period, 1);
+
+	/* The wait fills the middle half. */
+	zoom.from = wait.time - MIN(length + length / 2, wait.time);
+	zoom.until = wait.time + length / 2 + 1;
+	self->chosen = browser->profile->tasks.items[wait.task];
+	self->column = strip_width() / 2;
+	self->marking = false;
+	browser_choose_tab(browser, tab);
+	browser_zoom(browser, zoom);
+}
+
 /* Sets the marked range as a filter, or else the thread under the cursor. */
 static void choose(struct timeline *self, struct browser *browser)
 {

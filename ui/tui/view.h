@@ -12,10 +12,10 @@
 #include "ui/tui/screen.h"
 #include "util/base/text.h"
 #include "util/query/graph_queries.h"
-#include "util/query/timeline.h"
+#include "util/query/waits.h"
 
 enum {
-	TAB_COUNT = 5,
+	TAB_COUNT = 6,
 	BODY_TOP = 2 /* below the tabs and the status line */
 };
 
@@ -70,7 +70,7 @@ struct view {
 };
 
 extern const struct view_class functions_view, changes_view, tree_view, flame_view, timeline_view,
-	chart_view, help_view;
+	chart_view, waits_view, help_view;
 
 /* The filters that keys have set. Each is zero while it is not in force. */
 struct zoom {
@@ -164,6 +164,16 @@ void chart_show(struct browser *browser, struct slice slice);
 /* waterfall.c */
 void waterfall_toggle(struct browser *browser);
 
+/* timeline.c */
+/* Goes to the timeline, zoomed to the time around a wait, with the cursor on it. */
+void timeline_show(struct browser *browser, struct timed_sample wait);
+
+/* waits.c */
+/* The waits that pass the filters. */
+struct wait_table browser_waits(const struct browser *browser);
+/* Goes to the tab of the waits, and to an event that has them. */
+void waits_show(struct browser *browser);
+
 /* search.c */
 void search_begin(struct browser *browser);
 /* False if the key ends the typing, and has its usual meaning too. */
@@ -193,4 +203,5 @@ void messages_take_news(struct buffer *out);
 
 /* The overlays. */
 NEVER_NULL struct view *neighbours_view_new(const struct browser *browser, u32 row);
+NEVER_NULL struct view *wakers_view_new(u32 stack);
 NEVER_NULL struct view *annotate_view_new(const struct function *function);

@@ -66,6 +66,49 @@ void json_write_report(struct graph *graph, const metric_vec *metrics,
 	json_print(json_pack("{so}", "events", events), out);
 }
 
+/* The names, from the root to the last frame in user code. */
+static json_t *stack_array(const struct graph *graph, u32 stack)
+{
+	AUTO_VEC u32_vec frames = wait_frames(graph, stack, false);
+	json_t *names = json_array();
+
+	for (size_t i = frames.len; i-- > 0;) {
+		const struct function *function = profile_function(graph->profile, frames.items[i]);
+
+		if (!function->binary || !binary_in_kernel(function->binary))
+			json_array_append_new(names, json_string(function->name));
+	}
+	return names;
+}
+
+static json_t *wait_object(const struct graph *graph, const struct wait_row *row)
+{
+	json_t *wait = json_pack("{so}", "stack", stack_array(graph, row->longest.stack));
+	json_t *wakers = json_array();
+
+	set_count(wait, "count", row->count);
+	set_count(wait, "total_ns", row->total);
+	set_count(wait, "max_ns", row->longest.period);
+	vec_foreach(waker, &row->wakers) {
+		json_t *object = json_pack("{ssso}", "comm", waker->name, "stack",
+					   stack_array(graph, waker->example.stack));
+
+		set_count(object, "total_ns", waker->total);
+		json_array_append_new(wakers, object);
+	}
+	json_object_set_new(wait, "wakers", wakers);
+	return wait;
+}
+
+void json_write_waits(const struct wait_table *table, FILE *out)
+{
+	json_t *waits = json_array();
+
+	vec_foreach(row, &table->rows)
+		json_array_append_new(waits, wait_object(table->graph, row));
+	json_print(json_pack("{so}", "waits", waits), out);
+}
+
 static json_t *with_change(json_t *object, const struct change *change)
 {
 	set_count(object, "old_period", change->self[BEFORE].period);

@@ -50,6 +50,11 @@ static inline bool metric_has_waits(const struct metric *metric)
 	return metric_is_time(metric) && metric->kind != METRIC_CPU_TIME;
 }
 
+static inline bool metric_has_blocked_time(const struct metric *metric)
+{
+	return metric->kind == METRIC_OFF_CPU_TIME || metric->kind == METRIC_WALL_CLOCK;
+}
+
 static inline struct event *metric_first_event(const struct profile *profile,
 					       const struct metric *metric)
 {

@@ -106,7 +106,7 @@ static void watch_wait(struct wait_log *log, struct history *thread, const struc
 		thread->released_at = wait->time;
 }
 
-static bool has_wakers(const struct header *header)
+bool header_has_wakers(const struct header *header)
 {
 	vec_foreach(event, &header->events)
 		if (event_is_waker(*event))
@@ -130,7 +130,7 @@ void wait_log_watch(struct profile *profile, const struct item *item)
 	}
 
 	struct history *thread = history_of(log, sample->pid, sample->tid);
-	u32 stack = has_wakers(profile->header) ? intern_stack(profile, item) : 0;
+	u32 stack = header_has_wakers(profile->header) ? intern_stack(profile, item) : 0;
 
 	log->last_time = MAX(log->last_time, sample->time);
 	if (event_is_off_cpu(sample->event)) {

@@ -39,6 +39,8 @@ struct wait_log {
 	} wakeup;
 };
 
+bool header_has_wakers(const struct header *header);
+
 /* Takes note of any item, before the filter sees it. */
 void wait_log_watch(struct profile *profile, const struct item *item);
 /* Logs the sample that was just watched, if it is of blocked time. */
