@@ -131,16 +131,8 @@ running. In both cases *record* and the report name the program.
 	process was gone by then, or has not called *exec* since its *fork*(2).
 
 *--off-cpu*
-	Also record where threads block. Each wait is one sample of the event *offcpu-time*, and its
-	period is the length of the wait in nanoseconds. This needs root, or
-	*kernel.perf_event_paranoid* at 1 or less.
-
-	A wait that has not finished when recording ends counts up to that end. With *-p*, *-t* or
-	*-D*, a wait that began before the recording counts from the recording's start. Time in
-	which a thread could run but has no CPU is not counted.
-
-	With this option the default event is always *cpu-clock*, so that reports can add time on
-	and off the CPU together as *wall-clock*.
+	Also record where threads are blocked or wait for a CPU, and who wakes them. See *WAITS*.
+	Without it, the closing line says so if the program mostly waited.
 
 *-d*, *--data*
 	Also record each sample's data address, for events that have one, such as *page-faults*.
@@ -160,6 +152,48 @@ running. In both cases *record* and the report name the program.
 
 The options for what to watch and for finding binaries, and how signals reach the command, are in
 *mprof*(1).
+
+# WAITS
+
+*--off-cpu* adds two events, whose periods are nanoseconds: *offcpu-time*, in which a thread is
+blocked, and *runqueue-time*, in which it could run but has no CPU. The default event is then always
+*cpu-clock*, and the three add up to each thread's *wall-clock* time. A wait that is open when the
+recording starts or ends counts from that start, or up to that end. With *-a*, *-C* or *-G*, a
+thread counts from its first switch.
+
+Every length is measured. What else is known depends on the user's rights:
+
+[[ *Rights*
+:[ *Blocked stack*
+:[ *Preempted stack*
+:[ *Waker*
+|  root
+:  sampled
+:  sampled
+:  yes
+|  *perf_event_paranoid* 1
+:  sampled
+:  sampled
+:  no
+|  *perf_event_paranoid* 2
+:  read from _/proc_
+:  the last CPU sample
+:  no
+
+A waker is the thread and stack that ended a wait, or else a timer or an interrupt. From that moment
+the wait is *runqueue-time*; without a waker, all of it counts as blocked. Recent kernels report
+only the wake-ups that happen on a recorded thread, and so not those by another program, by a timer
+on an idle CPU, or by the last part of an exit.
+
+Reading a stack from _/proc_ takes the right to trace the thread. Yama may refuse that with *-p* and
+*-t*, and the waits are then *[unknown]*. Such a stack has no kernel frames. It may be truncated in a
+function that calls *alloca*(3), in JIT code, and on arm64.
+
+To bound the cost, mprof samples about 4,000 switches and wake-ups a second, and reads about 1,000
+short waits. A thread that is blocked for 17 ms or more still gets its own stack, though in a very
+busy program it may lack its waker. A shorter wait that was missed is charged to a sampled one of
+the same thread and length. Totals stay true, and the report's header says how much is estimated.
+An ordinary user cannot catch waits of a few microseconds, which are *[unknown]*.
 
 # JIT RUNTIMES
 
@@ -260,7 +294,7 @@ mprof record -F 4000 -z -o fast.data ./prog
 mprof record -o - ./prog | mprof report -i -
 mprof record --jit java -jar $JAR
 mprof record -p $PID --duration 10
-sudo mprof record --off-cpu ./prog
+mprof record --off-cpu ./prog
 ```
 
 # SEE ALSO

@@ -60,6 +60,10 @@ could not be run.
 *-g*, *--call-graph* _MODE_, *--unwinder* _NAME_
 	How to get stacks, as in *mprof-record*(1).
 
+*--off-cpu*
+	Also show where threads wait, as in *mprof-record*(1). A wait shows while it lasts, so a long
+	one counts as several.
+
 *--source-dir* _DIR_, *-M*, *--disassembler-style* _SYNTAX_
 	For the browser's *a* key: see *mprof-annotate*(1).
 

@@ -190,6 +190,8 @@ static void check_sampling(void *context)
 			usage_fail("%s cannot be sampled; it is for 'mprof stat'", spec->name);
 	if (sampling->off_cpu && sampling->modifier)
 		usage_fail("--off-cpu cannot be limited to user or kernel code");
+	if (sampling->off_cpu && sampling->call_graph == CALL_GRAPH_RAW)
+		usage_fail("--off-cpu cannot be combined with --call-graph raw");
 	if (sampling->frequency && sampling->period)
 		usage_fail("-F and -c cannot be combined: one sets a rate, the other a period");
 }
@@ -209,6 +211,8 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 		{ 'g', NULL, NULL, "Record stacks (the default)" },
 		{ 0, "call-graph", "MODE", "dwarf[,SIZE] (the default), fp, raw[,SIZE] or none",
 		  CALL_ON(store_call_graph, sampling) },
+		{ 0, "off-cpu", NULL, "Also record where threads wait, and for how long",
+		  SET(&sampling->off_cpu) },
 		ROW_UNWINDER(&request->force_libunwind),
 	};
 

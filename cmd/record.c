@@ -36,8 +36,6 @@ static void add_options(struct option_table *table)
 		ROW_NO_NAMES(&request.no_names),
 		{ 0, "jit", NULL, "Have node, Java, .NET and other runtimes name their code",
 		  SET(&request.jit) },
-		{ 0, "off-cpu", NULL, "Also record where threads block, and for how long",
-		  SET(&request.how.sampling.off_cpu) },
 		{ 0, "args", NULL,
 		  "Also record each process's command line, which may hold secrets",
 		  SET(&request.how.sampling.arguments) },
@@ -60,8 +58,6 @@ static void complete_request(void)
 	struct sampling *sampling = &request.how.sampling;
 	const struct search_options *search = &request.search;
 
-	if (sampling->off_cpu && sampling->call_graph == CALL_GRAPH_RAW)
-		usage_fail("--off-cpu cannot be combined with --call-graph raw");
 	if (search->guestmount || search->guestkallsyms || search->guestmodules ||
 	    search->guestvmlinux)
 		sampling->guests = true;

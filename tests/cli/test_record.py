@@ -36,7 +36,7 @@ def test_time_goes_where_it_was_spent(recorded):
 
 def test_closing_line(recorded):
     samples = recorded.events()[0]["samples"]
-    assert re.search(rf"{samples} samples, [\d.]+ kB in perf.data; [\d.]+% of stacks complete\n$", recorded.said)
+    assert re.search(rf"{samples} samples, [\d.]+ kB in perf.data; [\d.]+% of stacks complete(; it mostly waited.*)?\n$", recorded.said)
 
 
 def test_file_is_private_and_holds_no_stack_memory(recorded):

@@ -10,9 +10,24 @@
 #define POOR_LOSS 0.1
 #define POOR_UNSAMPLED 50.0
 
+#define TELLING_TIME (200 * NSEC_PER_MSEC)
+
 enum {
 	TELLING_SAMPLES = 40
 };
+
+/* Whether all the threads together were on a CPU for less than half of the time. */
+static bool mostly_waited(const struct finished_recording *recorded)
+{
+	const struct header *header = recorded->pipeline->header;
+	const struct coverage *coverage = &recorded->pipeline->coverage;
+	u64 sampled = coverage->events.len ? coverage->events.items[0].sampled : 0;
+
+	return coverage->times_threads && !coverage->dropped.len &&
+	       header->live.ended_at >= header->live.began_at + TELLING_TIME &&
+	       sampled + coverage->unsampled.time <
+		       (header->live.ended_at - header->live.began_at) / 2;
+}
 
 static void print_closing_line(const struct finished_recording *recorded)
 {
@@ -33,6 +48,8 @@ static void print_closing_line(const struct finished_recording *recorded)
 			      percent(totals->lost, totals->lost + totals->samples));
 	if (totals->throttles)
 		buffer_printf(&line, "; throttled %s times", text_count(totals->throttles).text);
+	if (!recorded->sampling->off_cpu && mostly_waited(recorded))
+		buffer_add_text(&line, "; it mostly waited, and --off-cpu shows where");
 	log_note("%s", buffer_text(&line));
 }
 

@@ -287,6 +287,7 @@ struct error *capture_start(struct capture *capture)
 	if (command_may_end_target)
 		describe_existing(capture);
 	TRY(run_start(&capture->run));
+	capture->source.header->live.began_at = capture->run.started_at + target->delay;
 	if (instruments->counters.starts_at_exec)
 		cpu_times_restart(&instruments->times, &capture->made);
 	TRY(drain_start(&(struct drain_options){ capture->source.header, instruments, &capture->run,

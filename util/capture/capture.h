@@ -20,7 +20,8 @@ struct capture_options {
 	const struct search_options *search; /* for guests */
 	struct run_streams streams;
 	char *const *command_line; /* mprof's own, for the header; may be NULL */
-	/* How often to report the CPU time of living threads; 0 for only at the end. */
+	/* How often to report the CPU time and open waits of living threads; 0 for only at the end.
+	 */
 	u64 cpu_time_interval;
 };
 

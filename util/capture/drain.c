@@ -10,6 +10,7 @@
 #include "util/capture/remap.h"
 #include "util/capture/wait_watch.h"
 #include "util/format/window.h"
+#include "util/pipeline/off_cpu.h"
 #include "util/workload/signals.h"
 
 /* When the queue is full the rings fill, and the kernel counts what is lost. */
@@ -34,7 +35,7 @@ struct drain {
 	struct wait_watch *waits; /* NULL without --off-cpu */
 	struct remap remap;
 	struct activity activity; /* in the last round */
-	u64 reported_at;
+	u64 reported_at, waits_reported_at;
 
 	pthread_mutex_t lock; /* guards all that follows */
 	pthread_cond_t changed;
@@ -174,6 +175,18 @@ static void steer(struct drain *drain, u64 now)
 	}
 }
 
+static void watch_waits(struct drain *drain, u64 now)
+{
+	u64 interval = drain->options.cpu_time_interval;
+
+	wait_watch_update(drain->waits, &drain->made);
+	/* Several times for each update of the view, since the two do not keep in step. */
+	if (interval && now - drain->waits_reported_at >= interval / 4) {
+		off_cpu_write_mark(&drain->made, drain->options.header, OFF_CPU_UPDATE, now);
+		drain->waits_reported_at = now;
+	}
+}
+
 /* How long the next look can wait, in milliseconds. */
 static int next_patience(const struct drain *drain, const struct drained *drained, int patience)
 {
@@ -241,7 +254,7 @@ static void drain_rings(void *argument)
 			instruments_begin(options->instruments, &drain->made);
 		measuring |= begins;
 		if (measuring && drain->waits)
-			wait_watch_update(drain->waits, &drain->made);
+			watch_waits(drain, drained.time);
 		if (wake)
 			woke_reader = drained.time;
 		patience = next_patience(drain, &drained, patience);

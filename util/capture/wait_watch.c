@@ -83,7 +83,7 @@ static void follow(struct wait_watch *watch, u32 tid, struct watched *thread)
  */
 static void start(struct wait_watch *watch, u64 time, struct buffer *out)
 {
-	off_cpu_write_start(out, watch->header, time);
+	off_cpu_write_mark(out, watch->header, OFF_CPU_START, time);
 	map_foreach(entry, &watch->threads) {
 		struct watched *thread = entry->pointer;
 
@@ -118,14 +118,14 @@ void wait_watch_note_gap(struct wait_watch *watch, u64 time, struct buffer *out)
 {
 	if (!watch->has_begun)
 		return;
-	off_cpu_write_stop(out, watch->header, time);
+	off_cpu_write_mark(out, watch->header, OFF_CPU_STOP, time);
 	start(watch, clock_now(CLOCK_MONOTONIC), out);
 }
 
 void wait_watch_end(struct wait_watch *watch, u64 time, struct buffer *out)
 {
 	if (watch->has_begun)
-		off_cpu_write_stop(out, watch->header, time);
+		off_cpu_write_mark(out, watch->header, OFF_CPU_STOP, time);
 }
 
 static void note_switch(struct wait_watch *watch, u16 misc, const struct sample *trailer)

@@ -104,7 +104,7 @@ static bool shows_callers(const struct script_options *options)
 
 void script_options_request(const struct script_options *script, struct profile_options *options)
 {
-	options->keep_addresses = true;
+	options->keep_addresses = options->events_apart = true;
 	options->lines = script->fields.added & BIT(SRCLINE);
 	options->leaf_only = !shows_callers(script);
 }

@@ -86,6 +86,7 @@ struct header {
 		struct event *switches, *runqueue, *wakings;
 		struct waking_format waking_format;
 		bool is_of_cpus; /* it is those that are watched, and not tasks */
+		u64 began_at;    /* after any delay */
 		u64 ended_at;    /* 0 until then */
 	} live;
 };

@@ -1,6 +1,7 @@
 #include "util/pipeline/coverage.h"
 
 #include "util/base/text.h"
+#include "util/format/waits.h"
 
 enum {
 	MOST_DROPPED = 64,
@@ -123,6 +124,21 @@ void coverage_note_record(struct coverage *coverage, struct tasks *tasks, struct
 		note_exit(coverage, tasks, item);
 	else if (type == PERF_RECORD_FORK && item->sample.time)
 		coverage->has_later_threads = true;
+}
+
+void coverage_note_wait(struct coverage *coverage, const struct sample *sample)
+{
+	struct event_coverage *event = &coverage->events.items[sample->event->index];
+	struct wait_facts facts = wait_facts_of(sample);
+
+	if (facts.was_refused)
+		coverage->has_refused_stacks = true;
+	else if (facts.has_no_stack)
+		event->without_stack += sample->period;
+	else if (facts.is_near_cpu_sample)
+		event->near_cpu_samples += sample->period;
+	else if (facts.is_estimate)
+		event->estimated += sample->period;
 }
 
 double coverage_unsampled_percent(const struct coverage *coverage)

@@ -12,6 +12,9 @@
 struct event_coverage {
 	u64 sampled; /* the sum of its periods */
 	u64 counted; /* by its counters; 0 if the recording does not say */
+	/* Of waits, the parts of `sampled` that have no stack of their own: see
+	 * util/format/waits.h. */
+	u64 estimated, near_cpu_samples, without_stack;
 };
 
 /* A set-id or unreadable program, which the kernel stops recording at its exec(). */
@@ -31,7 +34,10 @@ struct coverage {
 
 	VEC(struct dropped_program) dropped; /* the first few */
 	bool has_mappings, has_later_threads, sampled_later_threads;
+	bool has_refused_stacks; /* of waits */
 };
+
+void coverage_note_wait(struct coverage *coverage, const struct sample *sample);
 
 static inline void coverage_note_sample(struct coverage *coverage, const struct sample *sample,
 					struct thread *thread)
@@ -42,6 +48,8 @@ static inline void coverage_note_sample(struct coverage *coverage, const struct 
 	coverage->events.items[event].sampled += sample->period;
 	if (event == 0)
 		thread->sampled += sample->period;
+	if (UNLIKELY(sample->address) && event_is_wait(sample->event))
+		coverage_note_wait(coverage, sample);
 	coverage->sampled_later_threads |= thread->forked;
 }
 

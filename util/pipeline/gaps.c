@@ -127,6 +127,12 @@ void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_
 			"Threads and processes that started later were not sampled, because of :S",
 		.advice = "Leave that out, use -a, or record with mprof on Linux 6.12 or later.",
 	};
+	static const struct gap refused_stacks = {
+		.summary =
+			"Waits have their lengths but no stacks, as their threads could not be traced",
+		.advice =
+			"Start the program under mprof, use sudo, or run 'sudo sysctl kernel.yama.ptrace_scope=0'.",
+	};
 	const struct coverage *coverage = &pipeline->coverage;
 	const struct perf_event_attr *first = &pipeline->header->events.items[0]->attr;
 	bool group_is_not_inherited = first->sample_type & PERF_SAMPLE_READ && !first->inherit;
@@ -134,6 +140,8 @@ void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_
 	add_interpreter(&pipeline->runtime_use, arena, gaps);
 	if (pipeline->machines->mappings_lost_until)
 		vec_push(gaps, lost_mappings);
+	if (coverage->has_refused_stacks)
+		vec_push(gaps, refused_stacks);
 	if (group_is_not_inherited && coverage->has_later_threads &&
 	    !coverage->sampled_later_threads)
 		vec_push(gaps, later_threads);

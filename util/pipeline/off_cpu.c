@@ -133,15 +133,24 @@ static void stop_or_start(struct off_cpu *off_cpu, bool stops, u64 now)
 	off_cpu->started_at = now;
 }
 
+static void split_long_waits(struct off_cpu *off_cpu, u64 now)
+{
+	map_foreach(entry, &off_cpu->waiters) {
+		struct waiter *waiter = entry->pointer;
+		struct wait *wait = &waiter->wait;
+
+		if (!is_blocked(waiter) || now < wait->began + LONG_WAIT)
+			continue;
+		wait->facts.open_at_end = true;
+		end_wait(off_cpu, waiter, now);
+		wait->began = now;
+		wait->facts = (struct wait_facts){ .count = 1, .open_at_start = true };
+	}
+}
+
 static void note_switch(struct off_cpu *off_cpu, const struct record *record,
 			const struct sample *trailer)
 {
-	bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-
-	if (trailer->cpu < 0) {
-		stop_or_start(off_cpu, is_out, trailer->time);
-		return;
-	}
 	if (off_cpu->is_stopped || trailer->tid <= 0)
 		return; /* the idle task, or a thread that is gone or in another pid namespace */
 
@@ -149,7 +158,7 @@ static void note_switch(struct off_cpu *off_cpu, const struct record *record,
 
 	if (waiter->state == EXITED)
 		return;
-	if (is_out) {
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
 		begin_wait(waiter, trailer, record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	} else {
 		end_wait(off_cpu, waiter, trailer->time);
@@ -260,7 +269,12 @@ static bool note_record(struct off_cpu *off_cpu, const struct record *record)
 		return note_sample(off_cpu, &sample);
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		note_switch(off_cpu, record, &sample);
+		if (sample.cpu >= 0)
+			note_switch(off_cpu, record, &sample);
+		else if (record->misc == OFF_CPU_UPDATE)
+			split_long_waits(off_cpu, sample.time);
+		else
+			stop_or_start(off_cpu, record->misc == OFF_CPU_STOP, sample.time);
 		return false;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -382,21 +396,12 @@ void off_cpu_free(struct off_cpu *off_cpu)
 	free(off_cpu);
 }
 
-static void write_mark(struct buffer *out, const struct header *header, u16 misc, u64 time)
+void off_cpu_write_mark(struct buffer *out, const struct header *header, enum off_cpu_mark mark,
+			u64 time)
 {
 	struct event *event = header->live.switches;
 
-	record_end(out, record_begin(out, PERF_RECORD_SWITCH, misc),
+	record_end(out, record_begin(out, PERF_RECORD_SWITCH, mark),
 		   &(struct sample){ event, .time = time, .id = event->ids.items[0], .pid = -1,
 				     .tid = -1, .cpu = -1 });
-}
-
-void off_cpu_write_stop(struct buffer *out, const struct header *header, u64 time)
-{
-	write_mark(out, header, PERF_RECORD_MISC_SWITCH_OUT, time);
-}
-
-void off_cpu_write_start(struct buffer *out, const struct header *header, u64 time)
-{
-	write_mark(out, header, 0, time);
 }

@@ -30,9 +30,13 @@ bool off_cpu_take_sample(struct off_cpu *off_cpu, const struct sample *sample);
  * What a capture tells the stage, beside the kernel's records. A sample of `live.runqueue` is a
  * stack from /proc: its time is when reading that ended, and its period how long it took. It has
  * no ip if the thread was blocked, but reading was refused.
- *
- * These two write SWITCH records of no thread or CPU. They say that the kernel's records are no
- * longer complete, and that they are complete from now on.
+ * A mark is a SWITCH record of no thread or CPU, with one of these for its flags.
  */
-void off_cpu_write_stop(struct buffer *out, const struct header *header, u64 time);
-void off_cpu_write_start(struct buffer *out, const struct header *header, u64 time);
+enum off_cpu_mark {
+	OFF_CPU_START,  /* the kernel's records are complete from now on */
+	OFF_CPU_STOP,   /* they are no longer */
+	OFF_CPU_UPDATE, /* a live view needs the part that has passed of each long wait */
+};
+
+void off_cpu_write_mark(struct buffer *out, const struct header *header, enum off_cpu_mark mark,
+			u64 time);

@@ -143,6 +143,43 @@ static void check_unsampled_count(struct health *health, const struct coverage *
 	}
 }
 
+static void add_share_of_waits(struct health *health, double share, const char *of_what,
+			       const char *advice)
+{
+	if (share >= 1)
+		add_share(health, share, of_what)->advice = advice;
+}
+
+static void check_waits(struct health *health, const struct coverage *coverage,
+			const struct metric *metric)
+{
+	struct event_coverage sum = { 0 };
+
+	for (size_t i = 0; i < metric->event_count; i++) {
+		if (metric->events[i] >= coverage->events.len)
+			continue;
+
+		const struct event_coverage *event = &coverage->events.items[metric->events[i]];
+
+		sum.sampled += event->sampled + (metric->events[i] ? 0 : coverage->unsampled.time);
+		sum.estimated += event->estimated;
+		sum.near_cpu_samples += event->near_cpu_samples;
+		sum.without_stack += event->without_stack;
+	}
+	add_share_of_waits(
+		health, percent(sum.near_cpu_samples, sum.sampled),
+		"the time has an estimated stack: waits for a CPU, put at the nearest CPU sample",
+		"With sudo, a thread is sampled where it is preempted.");
+	add_share_of_waits(
+		health, percent(sum.estimated, sum.sampled),
+		"the time is in short waits that were sampled, so their stacks and counts are estimates",
+		NULL);
+	add_share_of_waits(
+		health, percent(sum.without_stack, sum.sampled),
+		"the time is in waits that ended before their stacks could be read, shown as [unknown]",
+		"With sudo, the kernel samples even the shortest.");
+}
+
 /* In a histogram of binaries, each portion's index is a frame in that binary. */
 static void add_to_binary(struct histogram *binaries, const struct profile *profile, u32 frame,
 			  struct weight weight)
@@ -183,6 +220,15 @@ static struct binary *add_gap_in_binaries(struct health *health, const struct pr
 	return profile_function(profile, binaries->items[0].index)->binary;
 }
 
+static bool is_wait_without_stack(const struct profile *profile, u32 index)
+{
+	const struct stack *stack = &profile->stacks.items[index];
+	const struct origin *origin = stack_origin(profile, index);
+
+	return origin->waits && stack->parent == origin->root &&
+	       stack->location == LOCATION_UNKNOWN;
+}
+
 static void check_stacks(struct health *health, const struct profile *profile,
 			 const struct metric *metric, const struct weights *weights)
 {
@@ -201,9 +247,11 @@ static void check_stacks(struct health *health, const struct profile *profile,
 		if (!weight.samples)
 			continue;
 
-		u32 leaf = stack_location(profile, i)->first_frame;
+		u32 leaf_stack = stack->location == LOCATION_RUNNABLE ? stack->parent : i;
+		u32 leaf = stack_location(profile, leaf_stack)->first_frame;
 
-		if (!profile_function(profile, leaf)->named)
+		if (!profile_function(profile, leaf)->named &&
+		    !is_wait_without_stack(profile, leaf_stack))
 			add_to_binary(&unnamed, profile, leaf, weight);
 		if (outermost[i])
 			add_to_binary(&truncated, profile, outermost[i], weight);
@@ -244,6 +292,7 @@ struct health health_of(const struct profile *profile, const struct metric *metr
 	gaps_of_pipeline(profile->pipeline, &health.strings, &health.gaps);
 	check_unsampled_time(&health, profile, metric, weights);
 	check_unsampled_count(&health, &profile->pipeline->coverage, metric);
+	check_waits(&health, &profile->pipeline->coverage, metric);
 	check_stacks(&health, profile, metric, weights);
 	check_debug_data(&health, profile->pipeline->machines->binaries);
 	return health;
