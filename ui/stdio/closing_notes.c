@@ -142,6 +142,7 @@ void closing_notes_print(const struct finished_recording *recorded)
 	advise_on_jit_code(&recorded->pipeline->runtime_use);
 	explain_few_samples(recorded, first);
 	gaps_of_pipeline(recorded->pipeline, &strings, &gaps);
+	gaps_of_reruns(&recorded->pipeline->reruns, &strings, &gaps);
 	vec_foreach(gap, &gaps)
 		log_note("%s", gap_text(gap, &strings));
 }

@@ -1,5 +1,7 @@
 #include "util/pipeline/gaps.h"
 
+#include "util/base/text.h"
+
 enum {
 	NAMES_LISTED = 3
 };
@@ -151,6 +153,21 @@ void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_
 	add_dropped(coverage, arena, gaps);
 	if (first->inherit)
 		add_survivors(&pipeline->machines->tasks, arena, gaps);
+}
+
+void gaps_of_reruns(const struct reruns *reruns, struct arena *arena, gap_vec *gaps)
+{
+	u64 runs;
+	const char *program = reruns_busiest(reruns, &runs);
+	const char *advice =
+		reruns->has_arguments
+			? "'mprof report -s cmdline' shows the slowest runs."
+			: "To see the slowest runs, record with --args, and report with -s cmdline.";
+
+	if (program)
+		vec_push(gaps, (struct gap){ arena_printf(arena, "%s ran %s times", program,
+							  text_count(runs).text),
+					     .advice = advice });
 }
 
 const char *gap_text(const struct gap *gap, struct arena *arena)

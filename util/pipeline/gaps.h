@@ -18,5 +18,7 @@ typedef VEC(struct gap) gap_vec;
 
 /* Appends a gap for each kind of thread, process or mapping that the recording missed. */
 void gaps_of_pipeline(const struct pipeline *pipeline, struct arena *arena, gap_vec *gaps);
+/* Appends one if a program ran so many times that its runs need telling apart. */
+void gaps_of_reruns(const struct reruns *reruns, struct arena *arena, gap_vec *gaps);
 /* All its parts, without a newline. */
 NEVER_NULL const char *gap_text(const struct gap *gap, struct arena *arena);

@@ -290,6 +290,8 @@ struct health health_of(const struct profile *profile, const struct metric *metr
 
 	check_losses(&health, metric);
 	gaps_of_pipeline(profile->pipeline, &health.strings, &health.gaps);
+	if (!profile->options.by_cmdline && !profile->options.live)
+		gaps_of_reruns(&profile->pipeline->reruns, &health.strings, &health.gaps);
 	check_unsampled_time(&health, profile, metric, weights);
 	check_unsampled_count(&health, &profile->pipeline->coverage, metric);
 	check_waits(&health, &profile->pipeline->coverage, metric);
