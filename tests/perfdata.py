@@ -74,7 +74,7 @@ class Recording:
         self.records.append(record(ROUND))
 
     def _attr(self, name):
-        kind, config = {"cpu-clock": (1, 0), "offcpu-time": (1, 10), "test:traced": (2, 7)}.get(name, (0, 0))
+        kind, config = {"cpu-clock": (1, 0), "offcpu-time": (1, 10), "runqueue-time": (1, 10), "test:traced": (2, 7)}.get(name, (0, 0))
         attr = struct.pack("<IIQQQQQ", kind, self.attr_size, config, self.period, self.fields, self.read_format, 1 << 18 | self.flags)
         return attr.ljust(self.attr_size, b"\0")
 

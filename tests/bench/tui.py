@@ -17,7 +17,7 @@ import time
 ROWS, COLUMNS = 50, 200
 PATIENCE = 600
 QUIET = 0.15
-DOWN, RIGHT, PAGE_DOWN, END, ESCAPE = "\x1bOB", "\x1bOC", "\x1b[6~", "\x1bOF", "\x1b"
+UP, DOWN, RIGHT, PAGE_DOWN, END, ESCAPE = "\x1bOA", "\x1bOB", "\x1bOC", "\x1b[6~", "\x1bOF", "\x1b"
 # Every view, and every kind of filter. Each key changes the screen.
 KEYS = [
     *(DOWN, PAGE_DOWN, END, "s", "s", "\r", "\r", ESCAPE, ESCAPE),
@@ -25,7 +25,9 @@ KEYS = [
     *("/", "e", "r", "\r", "n", ESCAPE, "g", "a", "\t", ESCAPE),
     *("2", DOWN, "\r", "s", DOWN, "f", ESCAPE),
     *("3", DOWN, DOWN, "\r", "/", "a", "l", "\r", ESCAPE, "f", ESCAPE, ESCAPE),
-    *("4", DOWN, RIGHT, " ", "\t", "\r", "\r", "1", ESCAPE, ESCAPE, "?"),
+    *("4", DOWN, RIGHT, " ", "\t", "\r", "\r", "1", ESCAPE, ESCAPE),
+    *("5", "+", ">", "-", "\t", "\t", UP, RIGHT, "\r", ESCAPE, "]", "[", "i", "i", "f", ESCAPE),
+    *("/", "a", "l", "\r", "n", ESCAPE, " ", ESCAPE, ESCAPE, "T", "s", "?"),
 ]
 
 
