@@ -133,13 +133,17 @@ static u32 colour_of(const struct drawing *drawing, u32 index)
 
 	const struct function *function = profile_function(drawing->graph->profile, call->frame);
 
-	if (!function->binary && !shows_states(drawing))
+	if (shows_states(drawing)) {
+		/* Its edges show around the other states' parts. */
+		if (!call_total_states(drawing->graph, index).in[STATE_RUNNING])
+			return 0xeee;
+		return user[call->frame ? hash_text(function->name, 0) % ARRAY_SIZE(user) : 0];
+	}
+	if (!function->binary)
 		return 0xddd;
 
 	u64 hash = hash_text(function->name, 0);
 
-	if (shows_states(drawing))
-		return user[hash % ARRAY_SIZE(user)];
 	if (binary_in_kernel(function->binary))
 		return kernel[hash % ARRAY_SIZE(kernel)];
 	if (binary_is_jit(function->binary))
