@@ -19,11 +19,8 @@ ZEROS = "0000" + "ab" * 18
 
 
 def record_on_one_cpu(box, *argv):
-    """For files that mprof must open before they go. A host that stalls mprof's CPU then stalls the program too.
-
-    The kernel is not sampled, as mprof opens nothing while it copies the kernel's symbols to a new cache.
-    """
-    return box.record("-e", "cpu-clock:u", *argv, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    """For files that mprof must open before they go. A host that stalls mprof's CPU then stalls the program too."""
+    return box.record(*argv, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
 
 
 def overwrite_in_place(box):

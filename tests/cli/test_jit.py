@@ -116,7 +116,7 @@ def test_map_in_a_container(jit):
     script = "exec 3<jit; mount -t tmpfs none /tmp; cat <&3 >/tmp/jit; chmod +x /tmp/jit; exec /tmp/jit map"
     # mprof must reach the container before it ends. On one CPU, a host that stalls mprof stalls both.
     one_cpu = [min(os.sched_getaffinity(0))]
-    assert jit.record("-e", "cpu-clock:u", "unshare", "-mpf", "sh", "-c", script, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout == "1\n"
+    assert jit.record("unshare", "-mpf", "sh", "-c", script, preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout == "1\n"
     assert_both_named(jit)
 
 

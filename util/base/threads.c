@@ -24,12 +24,13 @@ struct error *thread_start(pthread_t *thread, enum thread_role role, void (*run)
 			   void *context)
 {
 	struct thread_launch *launch = NEW(struct thread_launch, role, run, context);
-	sigset_t for_the_screen, mask;
+	sigset_t all_but_faults, mask;
 
-	sigemptyset(&for_the_screen);
-	sigaddset(&for_the_screen, SIGTSTP);
-	sigaddset(&for_the_screen, SIGWINCH);
-	pthread_sigmask(SIG_BLOCK, &for_the_screen, &mask);
+	sigfillset(&all_but_faults);
+	sigdelset(&all_but_faults, SIGBUS);
+	sigdelset(&all_but_faults, SIGFPE);
+	sigdelset(&all_but_faults, SIGSEGV);
+	pthread_sigmask(SIG_BLOCK, &all_but_faults, &mask);
 	errno = pthread_create(thread, NULL, run_in_role, launch);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	if (!errno)

@@ -4,7 +4,7 @@
  *
  * While mprof measures, the signal thread takes every signal that is sent to it. Otherwise those
  * have their default effect, except that the browser first restores the terminal (ui/tui/screen.c).
- * SIGTSTP and SIGWINCH go only to the main thread, which draws.
+ * Only the main thread, which draws, leaves signals unblocked.
  * A fault is handled by the thread that made it: SIGBUS from a mapped file that shrank (file.h),
  * and SIGSEGV or SIGFPE inside guard_call().
  */
@@ -26,8 +26,8 @@ enum thread_role {
 	 */
 	THREAD_DRAIN,
 	/*
-	 * Copies binaries into the cache for the recorder. It reads their images' bytes, but owns
-	 * no binary, and so leaves their libelf handles alone. See util/record/cacher.h.
+	 * Copies binaries and kallsyms into the cache for the recorder. It reads images' bytes, but
+	 * owns no binary, and so leaves their libelf handles alone. See util/record/cacher.h.
 	 */
 	THREAD_COPIER,
 	/* Opens symbols while samples are being read. It owns each binary that is lent to it. */

@@ -128,11 +128,12 @@ static struct error *add_names(struct archive_writer *writer, struct binary *bin
 {
 	const char *kind = binary_traits(binary)->cached_names;
 	AUTO_VEC struct buffer text = { 0 };
+	struct kallsyms_copy symbols;
 
 	if (!kind)
 		return NULL;
-	if (binary_in_kernel(binary))
-		error_free(kallsyms_keep(binary));
+	if (binary_in_kernel(binary) && kallsyms_plan_copy(binary, &symbols))
+		error_free(kallsyms_make_copy(binary->set->options.cache, &symbols));
 
 	AUTO_FREE char *cached = cache_path(binary->set->options.cache, binary_id(binary), kind);
 

@@ -13,6 +13,12 @@
 #include "util/symbols/elf_symbols.h"
 #include "util/symbols/kallsyms.h"
 
+/* A copy of an image or, if it has none, of the kernel's symbols. */
+struct job {
+	struct cache_copy copy;
+	struct kallsyms_copy symbols;
+};
+
 struct cacher {
 	struct binaries *set;
 	struct cache_claims claims;
@@ -21,9 +27,9 @@ struct cacher {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
-	VEC(struct cache_copy) copies;
-	size_t copies_begun;
-	bool no_more_copies;
+	VEC(struct job) jobs;
+	size_t jobs_begun;
+	bool no_more_jobs;
 };
 
 struct cacher *cacher_new(struct binaries *set, bool may_get_names)
@@ -36,16 +42,16 @@ struct cacher *cacher_new(struct binaries *set, bool may_get_names)
 	return cacher;
 }
 
-static bool take_copy(struct cacher *cacher, struct cache_copy *copy)
+static bool take_job(struct cacher *cacher, struct job *job)
 {
 	pthread_mutex_lock(&cacher->lock);
-	while (cacher->copies_begun == cacher->copies.len && !cacher->no_more_copies)
+	while (cacher->jobs_begun == cacher->jobs.len && !cacher->no_more_jobs)
 		pthread_cond_wait(&cacher->changed, &cacher->lock);
 
-	bool found = cacher->copies_begun < cacher->copies.len;
+	bool found = cacher->jobs_begun < cacher->jobs.len;
 
 	if (found)
-		*copy = cacher->copies.items[cacher->copies_begun++];
+		*job = cacher->jobs.items[cacher->jobs_begun++];
 	pthread_mutex_unlock(&cacher->lock);
 	return found;
 }
@@ -64,20 +70,40 @@ static void map_copy_instead(const struct cache_copy *copy, int fd)
 		log_verbose("%s: cannot map its copy", copy->entry.path);
 }
 
+static struct error *do_job(const char *cache, struct job *job)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (!job->copy.image)
+		return kallsyms_make_copy(cache, &job->symbols);
+
+	struct error *err = cache_store_image(cache, &job->copy, &fd);
+
+	if (fd >= 0)
+		map_copy_instead(&job->copy, fd);
+	return err;
+}
+
 static void run_copier(void *context)
 {
 	struct cacher *cacher = context;
-	struct cache_copy copy;
 
 	assert_thread(THREAD_COPIER);
-	while (take_copy(cacher, &copy)) {
-		AUTO_CLOSE int fd = -1;
+	for (struct job job; take_job(cacher, &job);)
+		live_cache_result(cacher->set, do_job(cacher->set->options.cache, &job));
+}
 
-		live_cache_result(cacher->set,
-				  cache_store_image(cacher->set->options.cache, &copy, &fd));
-		if (fd >= 0)
-			map_copy_instead(&copy, fd);
-	}
+/* The main thread must stay free to open binaries, which may be deleted at any moment. */
+static struct error *add_job(struct cacher *cacher, struct job job)
+{
+	if (!cacher->copier_runs)
+		TRY(thread_start(&cacher->copier, THREAD_COPIER, run_copier, cacher));
+	cacher->copier_runs = true;
+	pthread_mutex_lock(&cacher->lock);
+	vec_push(&cacher->jobs, job);
+	pthread_cond_signal(&cacher->changed);
+	pthread_mutex_unlock(&cacher->lock);
+	return NULL;
 }
 
 static struct error *copy_image(struct cacher *cacher, const struct binary *binary,
@@ -89,14 +115,7 @@ static struct error *copy_image(struct cacher *cacher, const struct binary *bina
 
 	if (image->is_rebuilt || cache_has_copy(cacher->set->options.cache, &copy.entry.id, image))
 		return NULL;
-	if (!cacher->copier_runs)
-		TRY(thread_start(&cacher->copier, THREAD_COPIER, run_copier, cacher));
-	cacher->copier_runs = true;
-	pthread_mutex_lock(&cacher->lock);
-	vec_push(&cacher->copies, copy);
-	pthread_cond_signal(&cacher->changed);
-	pthread_mutex_unlock(&cacher->lock);
-	return NULL;
+	return add_job(cacher, (struct job){ copy });
 }
 
 /* What reports will need of a binary. */
@@ -104,11 +123,13 @@ static struct error *copy_files(struct cacher *cacher, struct binary *binary)
 {
 	const struct image *code =
 		binary_is_kernel(binary) ? NULL : locate_nearby(binary, NEED_CODE);
+	struct kallsyms_copy symbols;
 
 	if (code)
 		TRY(copy_image(cacher, binary, code));
-	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)))
-		TRY(kallsyms_keep(binary));
+	if (binary_in_kernel(binary) && !(code && elf_layout_is_known(code)) &&
+	    kallsyms_plan_copy(binary, &symbols))
+		TRY(add_job(cacher, (struct job){ .symbols = symbols }));
 	if (!code || code->has_dwarf)
 		return NULL;
 
@@ -140,7 +161,7 @@ void cacher_finish_copies(struct cacher *cacher)
 	if (!cacher->copier_runs)
 		return;
 	pthread_mutex_lock(&cacher->lock);
-	cacher->no_more_copies = true;
+	cacher->no_more_jobs = true;
 	pthread_cond_signal(&cacher->changed);
 	pthread_mutex_unlock(&cacher->lock);
 	pthread_join(cacher->copier, NULL);
@@ -170,6 +191,6 @@ void cacher_free(struct cacher *cacher)
 	cacher_finish_copies(cacher);
 	cacher->set->claims = NULL;
 	vec_free(&cacher->claims.ids);
-	vec_free(&cacher->copies);
+	vec_free(&cacher->jobs);
 	free(cacher);
 }

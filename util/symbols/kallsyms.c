@@ -368,27 +368,34 @@ static bool has_usable_copy(const char *cache, const struct build_id *id)
 	return address;
 }
 
-struct error *kallsyms_keep(struct binary *binary)
+bool kallsyms_plan_copy(struct binary *binary, struct kallsyms_copy *copy)
 {
 	const struct binary_key *key = &binary->key;
 	const struct build_id *id = binary_id(binary);
 	const char *cache = binary->set->options.cache;
 	struct kernel_files files =
 		kernel_files_of(&binary->set->options, key->machine, &binary->arena);
-	AUTO_VEC struct buffer text = { 0 };
 
+	*copy = (struct kallsyms_copy){ { *id, key->path } };
 	if (!files.root || !key->base)
-		return NULL;
+		return false;
 	if (binary_is_module(binary) && !cache_has(cache, id, CACHE_KALLSYMS))
-		extract_module(binary, &text);
+		extract_module(binary, &copy->text);
 	if (binary_is_kernel(binary) && !has_usable_copy(cache, id)) {
 		struct build_id running = kernel_build_id(files.root, NULL);
 
 		if (check_running(binary, &files, &running) == NOT_REJECTED)
-			TRY(file_read(files.kallsyms, &text));
+			copy->source = files.kallsyms;
 	}
-	if (!text.len)
-		return NULL;
-	return cache_store(cache, &(struct cache_entry){ *id, key->path }, CACHE_KALLSYMS,
-			   text.items, text.len);
+	return copy->source || copy->text.len;
+}
+
+struct error *kallsyms_make_copy(const char *cache, struct kallsyms_copy *copy)
+{
+	AUTO_VEC struct buffer text = EXCHANGE(copy->text, (struct buffer){ 0 });
+
+	if (copy->source)
+		TRY(file_read(copy->source, &text));
+	return text.len ? cache_store(cache, &copy->entry, CACHE_KALLSYMS, text.items, text.len)
+			: NULL;
 }

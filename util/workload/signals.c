@@ -182,8 +182,6 @@ void signals_give_back(void)
 
 struct error *signals_start(pid_t workload, char **command)
 {
-	sigset_t all, mask;
-
 	assert(signals.blocked);
 	signals.workload = workload;
 	if (signals.started)
@@ -193,14 +191,9 @@ struct error *signals_start(pid_t workload, char **command)
 	if (signals.wakeup < 0)
 		return error_errno("cannot watch for signals");
 	sem_init(&signals.has_witness, false, 0);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
-
-	struct error *err = thread_start(&signals.thread, THREAD_SIGNALS, take_signals, command);
-
-	signals.started = !err;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	return err;
+	TRY(thread_start(&signals.thread, THREAD_SIGNALS, take_signals, command));
+	signals.started = true;
+	return NULL;
 }
 
 void signals_wait_until_ready(void)
