@@ -6,6 +6,31 @@ enum {
 	WHEEL_ROWS = 3
 };
 
+void boxes_from_columns(struct boxes *boxes, const struct graph *graph,
+			const struct chart_column *columns, int width)
+{
+	AUTO_VEC u32_vec latest = { 0 }; /* by depth: the index of its last box, plus one */
+
+	boxes->all.len = 0;
+	for (int x = 0; x < width; x++) {
+		u32 call = columns[x].call;
+		int depth = chart_depth(graph, call);
+
+		vec_extend_to(&latest, depth);
+		for (; depth--; call = graph->calls.items[call].parent) {
+			u32 count = latest.items[depth];
+			struct box *left = count ? &boxes->all.items[count - 1] : NULL;
+
+			if (left && left->call == call && left->x + left->width == x) {
+				left->width++;
+			} else {
+				vec_push(&boxes->all, (struct box){ call, depth, x, 1 });
+				latest.items[depth] = boxes->all.len;
+			}
+		}
+	}
+}
+
 static int deepest_of(const struct boxes *boxes)
 {
 	int deepest = 0;

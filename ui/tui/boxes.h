@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ui/tui/widgets.h"
+#include "util/query/chart.h"
 
 struct box {
 	u32 call;
@@ -27,6 +28,9 @@ static inline bool boxes_show_depth(const struct boxes *boxes, int depth)
 	return depth >= boxes->top && depth < boxes->top + boxes_rows(boxes);
 }
 
+/* Replaces the boxes. A call that is in neighbouring columns has one box across them. */
+void boxes_from_columns(struct boxes *boxes, const struct graph *graph,
+			const struct chart_column *columns, int width);
 /* Scrolls so that a depth is on the screen, with some of those below it. */
 void boxes_scroll_to(struct boxes *boxes, int depth);
 /* How many rows down an action moves the cursor; 0 if it is no such move. The wheel scrolls too. */

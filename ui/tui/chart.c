@@ -2,7 +2,6 @@
  * The flame chart: one thread's stacks in time order, with the root at the top. A call has a box in
  * each column where it takes most of the time. The cursor is a moment and a depth.
  */
-#include "util/query/chart.h"
 #include "ui/tui/boxes.h"
 #include "ui/tui/strips.h"
 
@@ -48,21 +47,11 @@ static void set_thread(struct flame_chart *self, u32 task)
 	self->laid_out_width = 0;
 }
 
-/* How many functions are on the stack in a call. */
-static int frames_in(const struct graph *graph, u32 call)
-{
-	int frames = 0;
-
-	for (; graph->calls.items[call].frame; call = graph->calls.items[call].parent)
-		frames++;
-	return frames;
-}
-
 static void point_at(struct flame_chart *self, struct call_run run)
 {
 	set_thread(self, run.slice.task);
 	self->time = run.slice.from + length_of(run.slice) / 2;
-	self->depth = frames_in(self->chart.graph, run.call) - 1;
+	self->depth = chart_depth(self->chart.graph, run.call) - 1;
 }
 
 /* The run takes three quarters of the width, so that what came before and after it shows. */
@@ -110,32 +99,13 @@ static void update(struct view *view, struct browser *browser)
 
 static void lay_out(struct flame_chart *self)
 {
-	const struct graph *graph = self->chart.graph;
-	AUTO_VEC u32_vec latest = { 0 }; /* by depth: how many boxes there were with its last */
 	int width = screen_width();
 
 	if (EXCHANGE(self->laid_out_width, width) == width)
 		return;
 	free(self->columns);
 	self->columns = chart_columns(&self->chart, self->window, width);
-	self->boxes.all.len = 0;
-	for (int x = 0; x < width; x++) {
-		u32 call = self->columns[x].call;
-		int depth = frames_in(graph, call);
-
-		vec_extend_to(&latest, depth);
-		for (; depth--; call = graph->calls.items[call].parent) {
-			u32 count = latest.items[depth];
-			struct box *left = count ? &self->boxes.all.items[count - 1] : NULL;
-
-			if (left && left->call == call && left->x + left->width == x) {
-				left->width++;
-			} else {
-				vec_push(&self->boxes.all, (struct box){ call, depth, x, 1 });
-				latest.items[depth] = self->boxes.all.len;
-			}
-		}
-	}
+	boxes_from_columns(&self->boxes, self->chart.graph, self->columns, width);
 }
 
 static int cursor_column(const struct flame_chart *self)
@@ -200,7 +170,7 @@ static enum style style_of(struct browser *browser, const struct box *box,
 static void mark_brief_calls(const struct flame_chart *self)
 {
 	for (int x = 0; x < screen_width(); x++) {
-		int depth = frames_in(self->chart.graph, self->columns[x].call);
+		int depth = chart_depth(self->chart.graph, self->columns[x].call);
 		struct pen pen = { self->boxes.y + depth - self->boxes.top, x, x + 1 };
 
 		if (self->columns[x].has_brief && boxes_show_depth(&self->boxes, depth))
@@ -406,14 +376,15 @@ static bool find(struct view *view, struct browser *browser, int step)
 
 void chart_show(struct browser *browser, struct slice slice)
 {
-	struct flame_chart *self;
-
 	browser_choose_tab(browser, ACTION_CHART - ACTION_FUNCTIONS);
-	self = (struct flame_chart *)browser->tabs[browser->tab];
-	self->thread = browser->profile->tasks.items[slice.task];
-	browser_view(browser);
-	if (!self->chart.tracks.items[slice.task].len)
+
+	struct flame_chart *self = (struct flame_chart *)browser_view(browser);
+
+	if (!self->chart.tracks.items[slice.task].len) {
+		browser_say(browser, "Thread %d has no samples that pass the filters.",
+			    browser->profile->tasks.items[slice.task].tid);
 		return;
+	}
 	zoom_to(self, (struct call_run){ slice });
 	self->depth = INT32_MAX;
 }

@@ -89,13 +89,15 @@ static void draw_strip(const struct timeline *self, struct browser *browser, siz
 	const struct task *task = &browser->profile->tasks.items[thread->index];
 	const char *label = label_of(browser, thread->index);
 	struct pen pen = scroller_pen(&self->list, item);
+	int foot = pen.y + self->list.extra_rows;
 
 	strip.dim = zoom_has_thread(&browser->zoom) &&
 		    (task->tid != browser->zoom.thread.tid || !thread->index);
 	for (int row = 0; row < strip.height; row++)
-		pen_strip(&(struct pen){ pen.y + row, label_width(), screen_width() - 1 }, browser,
-			  &strip, row);
-	pen.y += strip.height - 1;
+		pen_strip(&(struct pen){ foot + 1 - strip.height + row, label_width(),
+					 screen_width() - 1 },
+			  browser, &strip, row);
+	pen.y = foot;
 	pen_put(&pen, STYLE_PLAIN, " ");
 	pen_cell(&pen, strip.dim ? STYLE_DIM : name_style(browser, 0, label), label,
 		 label_width() - 8);
@@ -119,6 +121,9 @@ static void draw_strips(const struct timeline *self, struct browser *browser)
 			       .lit_from = MIN(self->column, other),
 			       .lit_until = MAX(self->column, other) + 1 };
 
+	/* Wall-clock time fills every strip to the top, so only an empty row can part them. */
+	if (browser_metric(browser)->kind == METRIC_WALL_CLOCK && strip.height > 2)
+		strip.height--;
 	scroller_foreach(i, list) {
 		strip.cells = cells + (i - list->top) * width;
 		strip.full = i ? full : strip_peak(cells, width);

@@ -10,7 +10,8 @@
 
 enum {
 	MOST_STALLS = 20,
-	MOST_STEPS = 30000 /* that the search for stalls takes through the tracks */
+	FRAMES_SEARCHED = 1000000, /* for stalls, roughly */
+	DEPTHS_MEASURED = 200
 };
 
 static bool contains(const struct graph *graph, u32 call, u32 callee)
@@ -24,6 +25,15 @@ static u32 common_caller(const struct graph *graph, u32 first, u32 second)
 	while (!contains(graph, first, second))
 		first = graph->calls.items[first].parent;
 	return first;
+}
+
+int chart_depth(const struct graph *graph, u32 call)
+{
+	int frames = 0;
+
+	for (; graph->calls.items[call].frame; call = graph->calls.items[call].parent)
+		frames++;
+	return frames;
 }
 
 static bool follows_closely(const struct interval *interval)
@@ -312,17 +322,27 @@ static void search_track(struct stall_search *search, const track *intervals, u6
 	keep_best(search);
 }
 
-/* Long enough that a large recording is searched at once, and short enough to see any stall. */
+/* Long enough that many samples, or deep stacks, are searched at once; too short to hide a stall.
+ */
 static u64 stride_for(const struct chart *chart)
 {
-	u64 sampled = 0, count = 0;
+	size_t spacing = chart->graph->profile->timed_samples.len / DEPTHS_MEASURED + 1;
+	u64 sampled = 0, count = 0, frames = 0;
 
 	vec_foreach(intervals, &chart->tracks) {
-		count += intervals->len;
-		vec_foreach(interval, intervals)
+		vec_foreach(interval, intervals) {
 			sampled += MIN(interval->until - interval->from, LONGEST_GAP);
+			if (count++ % spacing == 0)
+				frames += spacing * chart_depth(chart->graph, interval->call);
+		}
 	}
-	return count > MOST_STEPS ? MIN(sampled / MOST_STEPS, LONGEST_GAP / 2) : 0;
+	if (frames <= FRAMES_SEARCHED)
+		return 0;
+
+	u64 per_step = frames / FRAMES_SEARCHED + 1;
+
+	/* A step holds only whole intervals, so it needs half of one to spare. */
+	return MIN(sampled / count * per_step + sampled / count / 2, LONGEST_GAP / 2);
 }
 
 call_run_vec chart_stalls(const struct chart *chart)

@@ -40,6 +40,8 @@ void chart_build(struct chart *chart, const struct graph *graph, const struct me
 		 struct slice slice);
 void chart_free(struct chart *chart);
 
+/* How many functions are on the stack in a call. */
+int chart_depth(const struct graph *graph, u32 call);
 /* The tasks that have a track, the longest first. */
 portion_vec chart_threads(const struct chart *chart);
 /* Cuts a slice of one thread into `width` columns. */
