@@ -41,7 +41,7 @@ The options for reading a recording, choosing samples and finding binaries are i
 	A flame graph for a web browser, with callers above their callees, heaviest first. Point at
 	a frame for its times, click it to zoom, press */* to search by text or regular expression,
 	and *Esc* to reset. It loads nothing from the network, and is a plain picture where scripts
-	do not run.
+	do not run. Its title has the program's base name and the date, but no arguments or host name.
 
 	The file stays under 2 MB. If a profile has more than about 65,000 frames, the lightest are
 	not drawn, but their time still counts in their callers. A search then gives the share of

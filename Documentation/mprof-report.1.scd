@@ -134,6 +134,9 @@ in user code. *wakers* holds those that are known. Notes go to stderr.
 
 # BROWSER
 
+A name that does not fit loses its arguments, and then its outer scopes: *Hasher::write* stands for
+*<sip::Hasher<S> as hash::Hasher>::write*. A search looks at whole names, and shows what matched.
+
 The line under the tabs shows the event, the number of samples and the filters in force; *[options]*
 stands for the filters given on the command line. Names are coloured by their kind: kernel, JIT or
 inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
@@ -176,7 +179,7 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 |  Esc, Backspace
 :  Clear the search, go back, or undo the last filter
 |  */*, *n*, *N*
-:  Search as you type, ignoring case; next and previous match
+:  Search as you type, ignoring case, for the heaviest match; next and previous match
 |  *c*
 :  Show the function's callers and callees
 |  *a*
@@ -188,7 +191,7 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 |  *f*
 :  Keep only stacks through this function
 |  *e*
-:  Show the next event; with off-CPU time, also wall-clock
+:  Show the next event that has samples, and list the events with their counts
 |  *i*
 :  Hide or show inlined functions
 |  *I*

@@ -1,6 +1,7 @@
 """The flame graph, as a picture and in a real browser."""
 
 import random
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -95,7 +96,7 @@ def test_hostile_names_stay_text(library, browser):
         assert tooltip(browser, name).startswith(f"{name}  in libwork.so\nTotal 10,000,000, ")
     browser.press("/", *"tor[")
     assert text(browser, "status").endswith("100.00%")
-    assert text(browser, "heading").startswith("</title><a>: ")
+    assert ", </title><a>: " in text(browser, "heading")
     assert browser.evaluate("'ran' in window || document.querySelectorAll('img, a').length") == 0
 
 
@@ -109,7 +110,7 @@ def test_differences_are_coloured_by_call_path(library, browser):
         "all threads": 0, "main": 0, "parse": 1, "sort": -1, "emit": 0, "rare": 1}
     assert tooltip(browser, "parse").endswith("Was 200.0 ms: +300.0%")
     assert tooltip(browser, "rare").endswith("New")
-    assert text(browser, "heading") == "cpu-clock: 1.80 s before, 1.81 s now"
+    assert text(browser, "heading").endswith(", cpu-clock: 1.80 s before, 1.81 s now")
 
 
 def test_a_huge_profile_stays_under_2_MB(box):
@@ -126,3 +127,19 @@ def test_a_huge_profile_stays_under_2_MB(box):
 def test_no_samples_make_an_empty_graph(library, browser):
     browser.open(export(library, "empty.svg", {}))
     assert not frames(browser) and "0 samples" in text(browser, "heading")
+
+
+def test_the_title_has_the_program_and_the_date_and_no_more(box):
+    program = box.compile("chain.c", output="a-rather-long-program-name")
+    box.record("--args", "env", "TOKEN=hunter2", "sh", "-c", f"/bin/true; exec {program} 5")
+    box.mprof("export", "-o", "flame.svg")
+    day = re.search(r"captured on : (\S+)", box.mprof("report", "--header-only").stdout)[1]
+    title = ElementTree.parse(box / "flame.svg").findtext(f"{SVG}title")
+    assert re.fullmatch(rf"a-rather-long-program-name, {day} \d\d:\d\d, [\w:-]+: [\d.,\w ]+ samples", title)
+    assert "hunter2" not in (box / "flame.svg").read_text()
+
+
+def test_the_script_shortens_as_the_terminal_does(box, browser):
+    name = "<core::hash::sip::Hasher<S> as core::hash::Hasher>::write"
+    browser.open(export(Library(box, ["main", name]), "narrow.svg", {"main": 88, ("main", name): 12}))
+    assert tooltip(browser, "Hasher::write").startswith(f"{name}  in libwork.so")

@@ -15,16 +15,10 @@ static void add_line(struct buffer *out, const char *key, const char *value)
 
 static void add_time(const struct header *header, struct buffer *out)
 {
-	u64 recorded_at = feature_wall_time(header, 0);
-	time_t when = (recorded_at ?: header->written_at) / NSEC_PER_SEC;
 	struct cursor span = feature_body(header, FEATURE_SAMPLE_TIME);
 	u64 first = cursor_u64(&span), last = cursor_u64(&span);
-	struct tm local;
-	char date[64];
 
-	if ((recorded_at || !header->is_stream) && localtime_r(&when, &local) &&
-	    strftime(date, sizeof(date), "%F %T %z", &local))
-		add_line(out, "captured on", date);
+	add_line(out, "captured on", feature_date(header).text);
 	if (!last)
 		return;
 	buffer_printf(out, "# time of first sample : %llu.%06llu\n", first / NSEC_PER_SEC,

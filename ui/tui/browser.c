@@ -1,7 +1,6 @@
 /* The browser's main loop, and the state that its views share: the graph, and how it is weighed. */
 #include "ui/tui/widgets.h"
 
-#include <signal.h>
 #include <stdarg.h>
 
 #include "util/base/log.h"
@@ -141,20 +140,14 @@ static void build_other_graph(void *context)
 
 static void start_building(struct browser *browser)
 {
-	sigset_t all, mask;
-
 	if (browser->live || browser->diff || !profile_has_inlines(browser->profile))
 		return;
-	/* Only the thread that draws may take signals. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &mask);
 	/* Without the thread, the graph is built when it is first wanted. */
 	AUTO(error_drop)
 	struct error *err =
 		thread_start(&browser->builder, THREAD_GRAPH_BUILDER, build_other_graph, browser);
 
 	browser->building = !err;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 static void finish_building(struct browser *browser)

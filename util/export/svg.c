@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "util/base/shorten.h"
+#include "util/format/feature.h"
 #include "util/query/states.h"
 
 enum {
@@ -287,10 +288,25 @@ static void place_calls(struct drawing *drawing)
 	}
 }
 
+/* Pictures are passed around, so this says nothing of the arguments or the host. */
+static void add_subject(const struct profile *profile, struct buffer *out)
+{
+	const char *program = tasks_program(&profile->pipeline->machines->tasks);
+	struct short_text date = feature_date(profile->header);
+
+	if (program) {
+		add_escaped(out, program);
+		buffer_add_text(out, ", ");
+	}
+	if (*date.text)
+		buffer_printf(out, "%.*s, ", (int)strlen("YYYY-MM-DD HH:MM"), date.text);
+}
+
 static void add_heading(const struct drawing *drawing, struct buffer *out)
 {
 	const struct weight *total = &drawing->graph->weights.total;
 
+	add_subject(drawing->graph->profile, out);
 	add_escaped(out, drawing->metric->name);
 	buffer_add_text(out, ": ");
 	if (drawing->diff)

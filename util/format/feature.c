@@ -60,6 +60,19 @@ u64 feature_wall_time(const struct header *header, u64 time)
 	return in.overrun ? 0 : wall + (time ? time - reference : 0);
 }
 
+struct short_text feature_date(const struct header *header)
+{
+	u64 recorded_at = feature_wall_time(header, 0);
+	time_t when = (recorded_at ?: header->written_at) / NSEC_PER_SEC;
+	struct short_text date;
+	struct tm local;
+
+	if ((recorded_at || !header->is_stream) && localtime_r(&when, &local) &&
+	    strftime(date.text, sizeof(date.text), "%F %T %z", &local))
+		return date;
+	return (struct short_text){ "" };
+}
+
 struct error *build_id_entry_load(struct header *header, struct cursor *in)
 {
 	struct perf_event_header head;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/base/cursor.h"
+#include "util/base/text.h"
 #include "util/format/header.h"
 
 /* The largest that perf 6.1 accepts. */
@@ -20,6 +21,8 @@ struct cursor feature_body(const struct header *header, enum feature feature);
 const char *feature_text(const struct header *header, enum feature feature);
 /* The wall-clock time of an event's time stamp; 0 if the recording does not relate the two. */
 u64 feature_wall_time(const struct header *header, u64 time);
+/* When it was recorded, as "2027-01-08 13:05:59 +0100"; empty if that is not known. */
+struct short_text feature_date(const struct header *header);
 
 /* Takes in a body from a recording. */
 MUST_USE struct error *feature_load(struct header *header, u64 feature, struct cursor body);

@@ -9,7 +9,7 @@ static void clear_mappings(struct tasks *tasks, struct process *process)
 	space_release(TAKE(process->jit_space));
 	process->runtime = NULL;
 	process->jit_map = process->jit_dump = NULL;
-	process->inherited_jit_map = process->awaits_program = false;
+	process->inherited_jit_map = process->awaits_program = process->has_program = false;
 	process->jit_loads_placed = 0;
 	process->version = ++tasks->last_version;
 }
@@ -161,13 +161,28 @@ static void note_runtime(struct process *process, const struct binary *binary)
 		process->jit_map->runtime = process->runtime;
 }
 
+/* The first file that a process maps is its program. One that a wrapper runs takes its place. */
+static void note_program(struct tasks *tasks, struct process *process, const struct binary *binary)
+{
+	if (process->forked || !binary_is_file(binary) || EXCHANGE(process->has_program, true))
+		return;
+	if (!tasks->program.name || tasks->program.pid == process->pid) {
+		tasks->program.name = binary->name;
+		tasks->program.pid = process->pid;
+	} else if (strcmp(tasks->program.name, binary->name)) {
+		tasks->program.has_others = true;
+	}
+}
+
 void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapping)
 {
 	process->awaits_program = false;
 	if (mapping.binary && binary_is_perf_map(mapping.binary) && !process->jit_map)
 		process->jit_map = mapping.binary;
-	if (mapping.binary)
+	if (mapping.binary) {
+		note_program(tasks, process, mapping.binary);
 		note_runtime(process, mapping.binary);
+	}
 	/* A runtime maps its jitdump only to announce it: no code runs there. */
 	if (mapping.binary && binary_is_jitdump(mapping.binary)) {
 		if (process->jit_dump != mapping.binary)

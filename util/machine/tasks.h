@@ -17,6 +17,7 @@ struct process {
 	bool forked;         /* during the recording */
 	bool in_exec;        /* its registers may still be the previous program's */
 	bool awaits_program; /* it has called exec(), and is known to have mapped nothing since */
+	bool has_program;
 
 	const struct runtime *runtime; /* the last that it mapped, or NULL */
 	struct binary *jit_map;        /* after a fork, the parent's until the child is sampled */
@@ -43,6 +44,12 @@ struct tasks {
 	size_t exit_count;
 	u64 last_version;
 	bool lost_mappings; /* so a process may have mapped things unseen */
+	/* What the processes run that were not forked during the recording. */
+	struct {
+		const char *name;
+		s32 pid;
+		bool has_others;
+	} program;
 	struct arena names;
 	struct map first_names; /* by the names made up for threads that were sampled before that */
 };
@@ -62,6 +69,12 @@ void tasks_forget_mappings(struct tasks *tasks);
 /* Places the code that the process's JIT source says was there by `time`. */
 void tasks_place_jit_code(struct tasks *tasks, struct process *process, u64 time);
 void tasks_free(struct tasks *tasks);
+
+/* The base name of the program that was recorded; NULL if there were several, or none. */
+static inline const char *tasks_program(const struct tasks *tasks)
+{
+	return tasks->program.has_others ? NULL : tasks->program.name;
+}
 
 /* The file whose loads place its JIT code, or NULL. A jitdump's times are the more exact. */
 static inline struct binary *process_jit_source(const struct process *process)
