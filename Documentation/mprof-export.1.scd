@@ -26,6 +26,11 @@ holds code addresses, the kernel's among them.
 	By default the extension of _FILE_ decides. If there is no extension, the format is
 	*folded*, or *svg* with *--base*.
 
+*-s*, *--sort* _KEYS_
+	Tell stacks apart by these keys of *mprof-report*(1). Keys such as *comm* and *tid* make the
+	first frame, and *srcline* or *srcfile* is added to each function's name. The default is
+	*pool,dso,sym* for *svg*, *comm,sym* for *folded*, and *sym* with *--base*. Not for *pprof*.
+
 *--base* _OLD_
 	Colour a flame graph by how each call path's total has changed since the recording _OLD_. A
 	red frame grew and a blue one shrank. A grey frame changed by no more than sampling noise;

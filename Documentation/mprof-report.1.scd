@@ -39,9 +39,13 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 	Do not set aside the threads that never woke.
 
 *-s*, *--sort* _KEYS_
-	Group by *comm*, *pid*, *tid*, *cpu*, *machine*, *cmdline*, *dso*, *sym*, *srcline* or
-	*srcfile*. The default is *comm,dso,sym*, with *machine* first if there are guests. The
-	heaviest rows come first, so a first key of *overhead* changes nothing.
+	Group by *comm*, *pool*, *pid*, *tid*, *cpu*, *machine*, *cmdline*, *dso*, *sym*, *srcline*
+	or *srcfile*. The default is *pool,dso,sym*, with *machine* first if there are guests. With
+	*--json*, *-t* or *-g folded* it has *comm* in place of *pool*. The heaviest rows come first,
+	so a first key of *overhead* changes nothing.
+
+	*comm* is a thread's name. *pool* is the same, but names that differ only by numbers are
+	merged, with a star for each number that differs: _worker-1_ and _worker-2_ are _worker-\*_.
 
 	A source file is shown by its base name. If other sampled files have that name, enough
 	directories are added to tell them apart.
@@ -101,6 +105,29 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 	For the browser's *a* key: see *mprof-annotate*(1).
 
 The options for reading a recording, choosing samples and finding binaries are in *mprof*(1).
+
+# FOLDING
+
+Folding hides frames, and never drops a sample. A folded frame's Self goes to the nearest caller that
+stays, and its callees appear under that caller. The Total of every other function is unchanged. A
+stack's outermost frame has no caller, and so stays. *-d* and *-S* keep a sample if they name the
+function that it was taken in, or one that it is folded into.
+
+*Inlined functions* (*--no-inline*, or the key *i*)
+	Their Self goes to the function that holds the code.
+
+*A binary* (*--fold*, or the key *b*)
+	Its Self goes to the functions that call into it. With *--fold libc.so.6*, the time in
+	*malloc* is the Self of whoever allocates. A callback, or the kernel, keeps its own.
+
+*The Python interpreter* (unless *--interpreter-frames*; the key *y*)
+	In a stack that has a Python frame, CPython's own C functions fold, so their Self goes to the
+	Python function or the extension that called them. Those that lead to the first Python frame
+	go too. Extension modules and libraries stay, but modules that are built into the
+	interpreter's binary fold with it. Stacks with no Python frame keep all their C functions,
+	whose Self and Total then count only those stacks.
+
+Merging a pool adds up the Self and the Total of its threads' rows.
 
 # WAITS
 
@@ -194,6 +221,12 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 :  Show the next event that has samples, and list the events with their counts
 |  *i*
 :  Hide or show inlined functions
+|  *b*
+:  Fold this binary's frames into their callers; Esc undoes it
+|  *y*
+:  Show or fold the Python interpreter's C functions
+|  *P*
+:  Split pools into their threads, or merge them
 |  *I*
 :  Show or set aside the threads that never woke
 |  *?*

@@ -77,6 +77,13 @@ as *\\xNN*.
 *--no-inline*, *--inline*
 	Fold inlined functions into their callers, or show them as frames (the default).
 
+*--fold* _LIST_
+	Fold the frames of these binaries into their callers, as in *--fold libc.so.6*. This and the
+	next option are for *report*, *top*, *diff* and *export*: see *FOLDING* in *mprof-report*(1).
+
+*--interpreter-frames*
+	Show CPython's own C functions among Python's frames. By default they are folded.
+
 *--no-demangle*, *--demangle*
 	Show functions by their mangled symbols, or by their names in the source (the default). A
 	recording holds only demangled names, so *--no-demangle* needs the binaries, or the cache.

@@ -45,6 +45,8 @@ static void add_options(struct option_table *table)
 
 	options_add(table, HEADING_COMMAND, rows);
 	options_add_filters(table, &request.reading);
+	options_add_folding(table, &request.reading.profile.folding,
+			    &request.reading.filter.strings);
 	options_add_annotation(table, &request.annotated);
 	table->take_operand = take_path;
 }

@@ -22,6 +22,7 @@ static struct {
 	struct reading reading;
 	const char *output; /* NULL for stdout */
 	const char *base;
+	struct sort_keys keys;
 	enum export_format format;
 } request = { .format = FORMAT_UNSET };
 
@@ -31,12 +32,16 @@ static void add_options(struct option_table *table)
 		{ 0, "format", "NAME", "folded, svg or pprof (default: by the extension of -o)",
 		  CHOICE(&request.format, "format", format_names) },
 		{ 'o', "output", "FILE", "Where to write (default stdout)", TEXT(&request.output) },
+		{ 's', "sort", "KEYS", "Tell stacks apart by these keys of mprof report",
+		  SORT_KEYS(&request.keys) },
 		{ 0, "base", "OLD", "Colour the flame graph by the change since this recording",
 		  TEXT(&request.base) },
 	};
 
 	options_add(table, HEADING_COMMAND, rows);
 	options_add_reading(table, &request.reading);
+	options_add_folding(table, &request.reading.profile.folding,
+			    &request.reading.filter.strings);
 	table->operand_hint = "Name the recording with -i FILE, and the result with -o FILE.";
 }
 
@@ -63,6 +68,16 @@ static enum export_format implied_format(void)
 	return FORMAT_UNSET;
 }
 
+static struct sort_keys default_keys(void)
+{
+	/* The two builds may be programs with different names. */
+	if (request.base)
+		return (struct sort_keys){ { BY_SYM }, 1 };
+	if (request.format == FORMAT_FOLDED)
+		return (struct sort_keys){ { BY_COMM, BY_SYM }, 2 };
+	return SORT_KEYS_USUAL;
+}
+
 static struct error *complete_request(void)
 {
 	if (request.output && !strcmp(request.output, "-"))
@@ -81,8 +96,14 @@ static struct error *complete_request(void)
 	if (request.format != FORMAT_FOLDED && !request.output && isatty(STDOUT_FILENO))
 		return error_hint(error_usage("this format is not for a terminal"),
 				  "Name a file with -o, or redirect the output.");
+	if (request.format == FORMAT_PPROF && request.keys.len)
+		return error_hint(error_usage("-s does not work with --format pprof"),
+				  "That format has every key, and pprof groups by them.");
 	if (request.format == FORMAT_PPROF)
 		pprof_request(&request.reading.profile);
+	if (!request.keys.len)
+		request.keys = default_keys();
+	sort_keys_request(&request.keys, &request.reading.profile);
 	return NULL;
 }
 
@@ -90,9 +111,8 @@ static struct error *write_changes(struct output *output)
 {
 	AUTO(diff_drop) struct diff *diff = NULL;
 
-	/* By function alone, since the two builds may be programs with different names. */
 	TRY(diff_load((const char *[]){ request.base, request.reading.input },
-		      &request.reading.profile, &(struct sort_keys){ { BY_SYM }, 1 }, &diff));
+		      &request.reading.profile, &request.keys, &diff));
 	TRY(output_open(output, request.output, ORDINARY_MODE));
 	svg_write_diff(diff, output->stream);
 	return NULL;
@@ -114,9 +134,6 @@ static void explain_choice(const metric_vec *metrics, const struct metric *chose
 
 static struct error *write_profile(struct output *output)
 {
-	static const struct sort_keys keys[] = { [FORMAT_FOLDED] = { { BY_COMM, BY_SYM }, 2 },
-						 [FORMAT_SVG] = { { BY_COMM, BY_DSO, BY_SYM },
-								  3 } };
 	AUTO(profile_drop) struct profile *profile = NULL;
 
 	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
@@ -131,7 +148,8 @@ static struct error *write_profile(struct output *output)
 		return NULL;
 	}
 
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys[request.format], true);
+	AUTO(graph_drop)
+	struct graph *graph = graph_new(profile, &request.keys, &profile->options.folding);
 
 	graph_weigh(graph, &(struct selection){ .metric = metric });
 	if (request.format == FORMAT_SVG)

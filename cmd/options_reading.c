@@ -176,6 +176,20 @@ void options_add_reading(struct option_table *table, struct reading *reading)
 	options_add_filters(table, reading);
 }
 
+void options_add_folding(struct option_table *table, struct folding *folding, struct arena *strings)
+{
+	const struct option_row rows[] = {
+		{ 0, "fold", "LIST", "Fold the frames of these binaries into their callers",
+		  NAME_LIST(&folding->binaries, strings) },
+		{ 0, "interpreter-frames", NULL,
+		  "Show CPython's own C functions among Python's frames",
+		  CLEAR(&folding->interpreter) },
+	};
+
+	folding->interpreter = true;
+	options_add(table, HEADING_FILTERS, rows);
+}
+
 void store_sort_keys(const struct option_row *row, const char *value)
 {
 	/* To perf this means the heaviest rows first, as they always are. */

@@ -60,7 +60,7 @@ static void add_options(struct option_table *table)
 		{ 0, "idle", NULL, "Do not set aside the threads that never woke",
 		  SET(&request.style.show_idle) },
 		{ 's', "sort", "KEYS",
-		  "Group by comm, pid, tid, cpu, machine, cmdline, dso, sym, srcline or srcfile (default comm,dso,sym)",
+		  "Group by comm, pool, pid, tid, cpu, machine, cmdline, dso, sym, srcline or srcfile (default pool,dso,sym)",
 		  SORT_KEYS(&request.keys) },
 		{ 'F', "fields", "LIST",
 		  "Columns: overhead, overhead_children, sample, period and keys",
@@ -87,6 +87,8 @@ static void add_options(struct option_table *table)
 	options_add(table, HEADING_COMMAND, rows);
 	options_add_table(table, &request.style);
 	options_add_reading(table, &request.reading);
+	options_add_folding(table, &request.reading.profile.folding,
+			    &request.reading.filter.strings);
 	options_add_annotation(table, &request.annotated);
 	table->operand_hint = "Name a recording with -i FILE.";
 }
@@ -173,11 +175,15 @@ static struct error *show_table(void)
 	sort_keys_request(&request.keys, wanted);
 	TRY(profile_load(request.reading.input, wanted, &profile));
 	profile_close_binaries(profile);
-	if (!request.keys.len)
-		request.keys = json ? SORT_KEYS_USUAL : sort_keys_default(profile);
+	if (!request.keys.len) {
+		request.keys = json ? SORT_KEYS_STABLE : sort_keys_default(profile);
+		if (style->separator || style->folded)
+			sort_keys_replace(&request.keys, BY_POOL, BY_COMM);
+	}
 
 	AUTO_VEC metric_vec metrics = metrics_of(profile, !json);
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &request.keys, true);
+	AUTO(graph_drop)
+	struct graph *graph = graph_new(profile, &request.keys, &profile->options.folding);
 
 	if (request.header && !json)
 		stdio_header(profile->header, stdout);
@@ -199,7 +205,8 @@ static struct error *show_waits(void)
 	TRY(find_blocked_time(profile, &blocked));
 	profile_close_binaries(profile);
 
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &SORT_KEYS_USUAL, true);
+	AUTO(graph_drop)
+	struct graph *graph = graph_new(profile, &SORT_KEYS_STABLE, &profile->options.folding);
 
 	graph_weigh(graph, &(struct selection){ &blocked, .without_idle = !style->show_idle });
 

@@ -29,6 +29,9 @@ struct reading {
 void options_add_filters(struct option_table *table, struct reading *reading);
 /* The same, and -i. */
 void options_add_reading(struct option_table *table, struct reading *reading);
+/* For a command that shows stacks. It makes the interpreter's frames fold by default. */
+void options_add_folding(struct option_table *table, struct folding *folding,
+			 struct arena *strings);
 void options_add_annotation(struct option_table *table, struct annotate_options *annotate);
 
 /* The order and the columns of a table. */

@@ -35,7 +35,7 @@ static void add_options(struct option_table *table)
 		{ 0, "stdio", NULL, "Print a table at each update, even on a terminal",
 		  SET(&request.stdio) },
 		ROW_TUI(&request.stdio),
-		{ 's', "sort", "KEYS", "Group rows as report does (default comm,dso,sym)",
+		{ 's', "sort", "KEYS", "Group rows as report does (default pool,dso,sym)",
 		  SORT_KEYS(&request.browser.keys) },
 		{ 'd', "interval", "SECS", "Time between updates (default 1)",
 		  SECONDS(&live->interval, 0.1, 30) },
@@ -64,6 +64,7 @@ static void add_options(struct option_table *table)
 	options_add(table, HEADING_COMMAND, rows);
 	options_add_table(table, &request.style);
 	options_add(table, HEADING_FILTERS, filters);
+	options_add_folding(table, &live->profile.folding, &filter->strings);
 	options_add_target(table, &request.target);
 	options_add_sampling(table, &request.how);
 	options_add_search(table, &live->profile.search);
@@ -132,7 +133,8 @@ static void print_tables(struct live_profile *live)
 
 		AUTO_VEC metric_vec metrics = metrics_of(profile, true);
 		AUTO(graph_drop)
-		struct graph *graph = graph_new(profile, &request.browser.keys, true);
+		struct graph *graph =
+			graph_new(profile, &request.browser.keys, &profile->options.folding);
 
 		style.decayed = selection.half_life;
 		vec_foreach(metric, &metrics) {

@@ -48,7 +48,7 @@ static struct error *report(const char *path)
 	sort_keys_request(&keys, &options);
 	TRY(profile_load(path, &options, &profile));
 
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys, true);
+	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys, &profile->options.folding);
 
 	graph_weigh(graph, &(struct selection){ 0 });
 	folded_write(graph, fuzz_sink);

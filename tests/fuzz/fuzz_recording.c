@@ -20,7 +20,7 @@ static struct error *report(const char *path)
 	sort_keys_request(&keys, &options);
 	TRY(profile_load(path, &options, &profile));
 	AUTO_VEC metric_vec metrics = metrics_of(profile, true);
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys, true);
+	AUTO(graph_drop) struct graph *graph = graph_new(profile, &keys, &profile->options.folding);
 
 	stdio_header(profile->header, fuzz_sink);
 	stdio_report(graph, &metrics, &style, fuzz_sink);

@@ -135,7 +135,8 @@ static void check_folding(const struct graph *graph, struct tree_node *node)
 
 static void check_graph(const struct profile *profile)
 {
-	AUTO(graph_drop) struct graph *graph = graph_new(profile, &by_function, true);
+	AUTO(graph_drop)
+	struct graph *graph = graph_new(profile, &by_function, &profile->options.folding);
 
 	graph_weigh(graph, &(struct selection){ 0 });
 	assert_int_equal(graph->weights.total.samples, profile->timed_samples.len);

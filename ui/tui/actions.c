@@ -14,7 +14,11 @@ static void go_back(struct browser *browser)
 {
 	if (browser->earlier_zooms.len && browser->zoom.depth >= browser->overlays.len) {
 		browser->zoom = browser->earlier_zooms.items[--browser->earlier_zooms.len];
-		browser_reweigh(browser);
+		if (EXCHANGE(browser->folding.binaries.len, browser->zoom.folded) >
+		    browser->zoom.folded)
+			browser_regroup(browser);
+		else
+			browser_reweigh(browser);
 	} else if (browser->overlays.len) {
 		close_overlays(browser, browser->overlays.len - 1);
 	}
@@ -84,6 +88,8 @@ static void act_on_target(struct browser *browser, enum action action)
 	} else if (action == ACTION_BINARY) {
 		zoom.dso = function->dso;
 		browser_zoom(browser, zoom);
+	} else if (action == ACTION_FOLD) {
+		grouping_fold_binary(browser, function);
 	} else if (action == ACTION_FOCUS) {
 		zoom.focus = *function;
 		browser_zoom(browser, zoom);
@@ -91,23 +97,6 @@ static void act_on_target(struct browser *browser, enum action action)
 		browser_open(browser, annotate_view_new(function));
 	} else {
 		browser_say(browser, "%s has no code to show.", function->name);
-	}
-}
-
-static void change_measure(struct browser *browser, enum action action)
-{
-	if (browser->diff) {
-		browser_say(browser, "For a diff, choose that with %s.",
-			    action == ACTION_EVENT ? "-e EVENT" : "--no-inline");
-	} else if (action == ACTION_EVENT) {
-		events_choose_next(browser);
-	} else if (!profile_has_inlines(browser->profile) && browser->inlines) {
-		browser_say(browser,
-			    browser->profile->options.no_inline
-				    ? "Inlined functions were left out with --no-inline."
-				    : "No sample is in an inlined function that debug data names.");
-	} else {
-		browser_toggle_inlines(browser);
 	}
 }
 
@@ -145,8 +134,19 @@ static void act(struct browser *browser, struct input input)
 		act_on_target(browser, input.action);
 		break;
 	case ACTION_EVENT:
+		if (browser->diff)
+			browser_say(browser, "For a diff, choose that with -e EVENT.");
+		else
+			events_choose_next(browser);
+		break;
 	case ACTION_INLINES:
-		change_measure(browser, input.action);
+		grouping_toggle_inlines(browser);
+		break;
+	case ACTION_INTERPRETER:
+		grouping_toggle_interpreter(browser);
+		break;
+	case ACTION_POOLS:
+		grouping_toggle_pools(browser);
 		break;
 	case ACTION_IDLE:
 		states_toggle_idle(browser);

@@ -50,7 +50,7 @@ static void update(struct view *view, struct browser *browser)
 	struct annotate *self = (struct annotate *)view;
 	AUTO(annotation_free)
 	struct annotation annotation = annotation_of(browser->profile, &browser->graph->weights,
-						     &self->function, browser->inlines);
+						     &self->function, !browser->folding.inlines);
 
 	annotated_text_free(&self->annotated);
 	self->annotated = annotated_text_of(&annotation, &browser->options.annotated);

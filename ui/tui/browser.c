@@ -61,15 +61,20 @@ void browser_say(struct browser *browser, const char *format, ...)
 	buffer_add_text(&browser->message, text);
 }
 
+void browser_push_zoom(struct browser *browser, struct zoom zoom)
+{
+	vec_push(&browser->earlier_zooms, browser->zoom);
+	browser->zoom = zoom;
+	browser->zoom.depth = browser->overlays.len;
+}
+
 void browser_zoom(struct browser *browser, struct zoom zoom)
 {
 	if (browser->diff && (zoom_has_thread(&zoom) || zoom_has_time(&zoom))) {
 		browser_say(browser, "Two recordings have no threads or times in common.");
 		return;
 	}
-	vec_push(&browser->earlier_zooms, browser->zoom);
-	browser->zoom = zoom;
-	browser->zoom.depth = browser->overlays.len;
+	browser_push_zoom(browser, zoom);
 	browser_reweigh(browser);
 }
 
@@ -118,7 +123,7 @@ void browser_reweigh(struct browser *browser)
 	}
 	if (browser->live || !browser->graph)
 		browser->graph =
-			graph_new(browser->profile, &browser->options.keys, browser->inlines);
+			graph_new(browser->profile, &browser->options.keys, &browser->folding);
 	selection.metric = browser_metric(browser);
 	if (browser->diff)
 		diff_weigh(browser->diff, &selection);
@@ -130,42 +135,13 @@ void browser_reweigh(struct browser *browser)
 		(*overlay)->up_to_date = false;
 }
 
-static void build_other_graph(void *context)
+void browser_regroup(struct browser *browser)
 {
-	struct browser *browser = context;
-
-	assert_thread(THREAD_GRAPH_BUILDER);
-	browser->other_graph = graph_new(browser->profile, &browser->options.keys, false);
-}
-
-static void start_building(struct browser *browser)
-{
-	if (browser->live || browser->diff || !profile_has_inlines(browser->profile))
-		return;
-	/* Without the thread, the graph is built when it is first wanted. */
-	AUTO(error_drop)
-	struct error *err =
-		thread_start(&browser->builder, THREAD_GRAPH_BUILDER, build_other_graph, browser);
-
-	browser->building = !err;
-}
-
-static void finish_building(struct browser *browser)
-{
-	if (browser->building)
-		pthread_join(browser->builder, NULL);
-	browser->building = false;
-}
-
-void browser_toggle_inlines(struct browser *browser)
-{
-	finish_building(browser);
-	browser->inlines = !browser->inlines;
-	if (!browser->live) {
-		struct graph *shown = browser->graph;
-
-		browser->graph = browser->other_graph;
-		browser->other_graph = shown;
+	if (browser->diff) {
+		diff_group(browser->diff, &browser->options.keys, &browser->folding);
+		browser->graph = browser->diff->graphs[AFTER];
+	} else {
+		graph_free(TAKE(browser->graph));
 	}
 	browser_reweigh(browser);
 }
@@ -231,7 +207,7 @@ static void browse(struct browser *browser)
 	assert_thread(THREAD_MAIN);
 	for (size_t i = 0; i < TAB_COUNT; i++)
 		browser->tabs[i] = view_new(tabs[i]);
-	browser->inlines = true;
+	grouping_start(browser);
 	choose_first_metric(browser);
 	if (!browser->diff)
 		browser_reweigh(browser);
@@ -241,7 +217,6 @@ static void browse(struct browser *browser)
 		browser_open(browser, annotate_view_new(browser->options.annotate));
 	else
 		mention_health(browser);
-	start_building(browser);
 	screen_open();
 	messages_capture();
 	while (!browser->done) {
@@ -259,10 +234,9 @@ static void browse(struct browser *browser)
 		view_free(browser->tabs[i]);
 	vec_foreach(overlay, &browser->overlays)
 		view_free(*overlay);
-	finish_building(browser);
-	graph_drop(&browser->other_graph);
 	if (!browser->diff)
 		graph_free(browser->graph);
+	vec_free(&browser->folding.binaries);
 	vec_free(&browser->overlays);
 	vec_free(&browser->metrics);
 	vec_free(&browser->earlier_zooms);
@@ -288,6 +262,7 @@ void browse_diff(struct diff *diff, const struct browser_options *options)
 	struct browser browser = { *options, diff->profiles[AFTER], .diff = diff,
 				   .graph = diff->graphs[AFTER] };
 
+	browser.options.keys = browser.graph->keys;
 	vec_push(&browser.metrics, diff->metrics[AFTER]);
 	browse(&browser);
 }

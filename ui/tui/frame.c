@@ -69,8 +69,10 @@ static void add_filters(struct pen *pen, const struct browser *browser)
 	}
 	if (zoom->dso)
 		pen_printf(pen, STYLE_NOTICE, "  [in %s]", zoom->dso);
-	if (!browser->inlines)
+	if (browser->folding.inlines)
 		pen_put(pen, STYLE_NOTICE, "  [no inlines]");
+	vec_foreach(binary, &browser->folding.binaries)
+		pen_printf(pen, STYLE_NOTICE, "  [fold %s]", *binary);
 	if (zoom_has_focus(zoom)) {
 		pen_put(pen, STYLE_NOTICE, "  [focus ");
 		pen_name(pen, STYLE_NOTICE, zoom->focus.name, pen_room(pen) - 1);

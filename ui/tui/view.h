@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <pthread.h>
-
 #include "ui/tui/browser.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/screen.h"
@@ -78,7 +76,8 @@ struct zoom {
 	struct function focus;
 	struct task thread;
 	u64 from, until;
-	size_t depth; /* how many overlays were open when it was set */
+	size_t folded; /* how many of the folding's binaries are in force */
+	size_t depth;  /* how many overlays were open when it was set */
 };
 
 static inline bool zoom_has_focus(const struct zoom *zoom)
@@ -102,14 +101,10 @@ struct browser {
 	struct live_profile *live; /* or NULL */
 	struct diff *diff;         /* or NULL; `profile` and `graph` are its new side's */
 	struct graph *graph;
-	/* With inlined functions shown the other way. A thread builds it, so that `i` is quick. */
-	struct graph *other_graph;
-	pthread_t builder;
-	bool building;
+	struct folding folding;
 	metric_vec metrics;
 	size_t metric;
 	bool has_waits; /* one of the metrics does */
-	bool inlines;
 	struct zoom zoom;
 	VEC(struct zoom) earlier_zooms;
 
@@ -132,9 +127,12 @@ void browser_open(struct browser *browser, struct view *overlay);
 void browser_say(struct browser *browser, const char *format, ...) PRINTF(2, 3);
 /* Sets filters, in a way that Esc undoes. */
 void browser_zoom(struct browser *browser, struct zoom zoom);
+/* The same, but leaves the numbers as they are. */
+void browser_push_zoom(struct browser *browser, struct zoom zoom);
 /* Brings the numbers up to date with the filters, and with the live samples. */
 void browser_reweigh(struct browser *browser);
-void browser_toggle_inlines(struct browser *browser);
+/* Builds the graph anew, after a change to the sort keys or the folding. */
+void browser_regroup(struct browser *browser);
 /* What the filters select, in the current metric. */
 struct selection browser_selection(const struct browser *browser);
 /* Whether there are idle threads, and they are set aside. */
@@ -156,6 +154,13 @@ static inline bool browser_matches(const struct browser *browser, const char *te
 void browser_handle(struct browser *browser, struct input input);
 /* Also closes the overlays. */
 void browser_choose_tab(struct browser *browser, size_t tab);
+
+/* grouping.c */
+void grouping_start(struct browser *browser);
+void grouping_toggle_inlines(struct browser *browser);
+void grouping_toggle_interpreter(struct browser *browser);
+void grouping_toggle_pools(struct browser *browser);
+void grouping_fold_binary(struct browser *browser, const struct function *function);
 
 /* chart.c */
 /* Goes to the flame chart of a thread, zoomed to a stretch of time. */

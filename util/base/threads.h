@@ -36,8 +36,6 @@ enum thread_role {
 	THREAD_WORKER,
 	/* In `top`, pulls the pipeline. It owns the profile while it holds its lock. */
 	THREAD_LIVE_PROFILE,
-	/* Builds a graph while the browser draws. Both threads only read the profile. */
-	THREAD_GRAPH_BUILDER,
 	/* Notes when perf maps grow, under a lock of its own. See util/symbols/map_watch.h. */
 	THREAD_MAP_WATCHER,
 };

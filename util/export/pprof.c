@@ -24,6 +24,7 @@ struct region {
 
 struct encoder {
 	const struct profile *profile;
+	struct folder folder;
 	struct buffer packed;
 
 	struct arena arena;
@@ -72,9 +73,12 @@ static void emit_sample(struct encoder *encoder, const struct stack *leaf, struc
 	const struct origin *origin = &encoder->profile->origins.items[leaf->origin];
 
 	path->len = 0;
-	for (const struct stack *stack = leaf; stack->parent; stack = &stacks[stack->parent]) {
+	for (const struct stack *stack = leaf; stack->parent;
+	     stack = &stacks[folder_parent(&encoder->folder, stack)]) {
 		u32 *id = &encoder->location_ids[stack->location];
 
+		if (folder_folds(&encoder->folder, stack))
+			continue;
 		if (!*id) {
 			vec_push(&encoder->locations, stack->location);
 			*id = encoder->locations.len;
@@ -254,7 +258,8 @@ void pprof_write(const struct profile *profile, const struct metric *metric, FIL
 	AUTO(weights_free) struct weights weights = { 0 };
 	AUTO_FREE u32 *location_ids = xcalloc(profile->locations.len, sizeof(*location_ids));
 	AUTO_VEC u64_vec path = { 0 };
-	struct encoder encoder = { profile, .location_ids = location_ids };
+	struct encoder encoder = { profile, folder_of(profile, &profile->options.folding),
+				   .location_ids = location_ids };
 
 	vec_push(&encoder.texts, "");
 	selection_weigh(profile, &(struct selection){ .metric = metric }, &weights);
@@ -270,6 +275,7 @@ void pprof_write(const struct profile *profile, const struct metric *metric, FIL
 	emit_summary(&encoder, metric, &weights);
 	write_gzipped(&encoder.packed, out);
 
+	folder_free(&encoder.folder);
 	vec_free(&encoder.packed);
 	arena_free(&encoder.arena);
 	map_free(&encoder.text_numbers);

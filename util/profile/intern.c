@@ -219,12 +219,15 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	u64 user_version =
 		item->machine->pid == HOST_PID ? item->thread->process->version : ~kernel_version;
 
-	if (!profile->options.leaf_only && sample_is_truncated(sample))
+	/* Where a wait's kernel frames fold, its Self goes to their caller. */
+	bool leaf_only = profile->options.leaf_only &&
+			 !(recent->origin.waits && profile->options.folding.wait_kernel);
+
+	if (!leaf_only && sample_is_truncated(sample))
 		stack = child_of(profile, stack, LOCATION_TRUNCATED, origin);
 
 	size_t kernel_frames = sample_list_addresses(
-		sample, profile->options.leaf_only ? (struct chain){ 0 } : sample->chain,
-		&interner->addresses);
+		sample, leaf_only ? (struct chain){ 0 } : sample->chain, &interner->addresses);
 
 	if (UNLIKELY(profile->options.max_stack)) {
 		interner->addresses.len = MIN(interner->addresses.len, profile->options.max_stack);

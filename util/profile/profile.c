@@ -8,11 +8,14 @@
 #include "util/dwarf/debuginfo.h"
 #include "util/format/reader.h"
 #include "util/profile/brief_cmdlines.h"
+#include "util/profile/folding.h"
 #include "util/profile/intern.h"
 #include "util/profile/metric.h"
 #include "util/profile/naming.h"
+#include "util/profile/pools.h"
 #include "util/profile/unsampled.h"
 #include "util/profile/wait_log.h"
+#include "util/symbols/preload.h"
 #include "util/symbols/symbols.h"
 
 enum {
@@ -25,8 +28,8 @@ struct profile *profile_new(struct source *source, const struct profile_options 
 				      .interner = interner_new());
 	const struct filter *filter = options->filter;
 
-	/* These filters look at callers. */
-	if (filter && (filter->has_focus || filter->has_ignore))
+	/* These look at callers. */
+	if ((filter && (filter->has_focus || filter->has_ignore)) || options->folding.binaries.len)
 		profile->options.leaf_only = false;
 	profile->pipeline =
 		pipeline_new(source, &(struct pipeline_options){
@@ -109,6 +112,18 @@ static bool passes_filter(struct profile *profile, struct item *item)
 	return filter_passes(filter, item);
 }
 
+/* The interpreter's Self goes to its callers, so they are needed from when it is mapped. */
+static void watch_for_interpreter(struct profile *profile)
+{
+	struct binaries *set = profile->pipeline->machines->binaries;
+
+	if (!set->all.len || !binary_is_interpreter(vec_last(&set->all)))
+		return;
+	preload_stop(set);
+	profile->options.leaf_only = false;
+	profile->pipeline->options.unwind = true;
+}
+
 u32 profile_add(struct profile *profile, struct item *item)
 {
 	struct sample *sample = &item->sample;
@@ -118,6 +133,8 @@ u32 profile_add(struct profile *profile, struct item *item)
 	if (item->record.type != PERF_RECORD_SAMPLE) {
 		if (keeps_processes(&profile->options))
 			processes_note(&profile->processes, item);
+		if (profile->options.leaf_only && profile->options.folding.interpreter)
+			watch_for_interpreter(profile);
 		unsampled_add(profile, item);
 		return 0;
 	}
@@ -191,13 +208,23 @@ void profile_settle(struct profile *profile)
 
 		location->marks =
 			i == LOCATION_TRUNCATED ? MARK_TRUNCATED : marks_of(profile, location);
+		if (location_is_python(profile, location))
+			location->marks |= MARK_PYTHON;
 	}
+
+	AUTO(folder_free) struct folder folder = folder_of(profile, &profile->options.folding);
+
 	for (size_t i = profile->stacks_marked; i < profile->stacks.len; i++) {
 		struct stack *stack = &profile->stacks.items[i];
-		u8 inherited = profile->stacks.items[stack->parent].marks & ~MARK_WRONG_LEAF;
+		u8 above = profile->stacks.items[stack->parent].marks;
 
-		stack->marks = inherited | profile->locations.items[stack->location].marks;
+		stack->marks = (above & ~MARK_WRONG_LEAF) |
+			       profile->locations.items[stack->location].marks;
+		/* A sample also counts as taken in the caller that it is folded into. */
+		if (stack->marks & ~above & MARK_WRONG_LEAF && folder_folds(&folder, stack))
+			stack->marks &= ~MARK_WRONG_LEAF;
 	}
+	pools_name(profile);
 	profile->locations_named = profile->locations.len;
 	profile->stacks_marked = profile->stacks.len;
 }

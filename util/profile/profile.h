@@ -48,6 +48,7 @@ struct origin {
 	u32 root;         /* the stack with no frames */
 	bool waits;       /* its samples are of time off the CPU, */
 	bool is_runnable; /* spent waiting for one */
+	const char *pool; /* see pools.h */
 	/* See wait_log.h for these two. */
 	bool is_idle;      /* its samples are the waits of threads that never woke */
 	bool is_interrupt; /* its stacks are of interrupts that woke a thread */
@@ -100,6 +101,7 @@ enum stack_mark {
 	MARK_FOCUSED = 2,    /* it matches the filter's `focus` */
 	MARK_IGNORED = 4,    /* it matches the filter's `ignore` */
 	MARK_WRONG_LEAF = 8, /* the filter rejects samples taken here; callees do not inherit it */
+	MARK_PYTHON = 16,
 };
 
 /* A parent comes before its children. */
@@ -139,9 +141,18 @@ static inline void time_span_include(struct time_span *span, u64 time)
 	span->last = MAX(span->last, time);
 }
 
+/* Which frames are folded into their callers: see folding.h. A zeroed one folds none. */
+struct folding {
+	bool inlines;
+	bool interpreter;  /* CPython's own, in stacks that have a Python frame */
+	bool wait_kernel;  /* the kernel's, in waits */
+	name_vec binaries; /* by name or by path */
+};
+
 struct profile_options {
 	struct search_options search;
 	const struct filter *filter; /* may be NULL; must outlive the profile */
+	struct folding folding;      /* what the command line asks for */
 	bool by_pid, by_tid, by_cpu, by_cmdline;
 	bool no_inline, lines;
 	bool leaf_only;          /* callers will not be asked for */

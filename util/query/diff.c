@@ -45,7 +45,8 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 	diff_match_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	diff_match_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
 	diff_match_files(diff->profiles[BEFORE], diff->profiles[AFTER]);
-	diff_group(diff, keys);
+	diff_group(diff, keys, &options->folding);
+	diff_weigh(diff, &(struct selection){ 0 });
 	if (!weight_exists(diff->graphs[BEFORE]->weights.total) &&
 	    !weight_exists(diff->graphs[AFTER]->weights.total))
 		return error_new("the filters leave no samples to compare");
@@ -114,18 +115,15 @@ static void match_calls(struct diff *diff)
 	}
 }
 
-void diff_group(struct diff *diff, const struct sort_keys *keys)
+void diff_group(struct diff *diff, const struct sort_keys *keys, const struct folding *folding)
 {
-	struct sort_keys kept = *keys; /* they may be a graph's own */
-
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		graph_drop(&diff->graphs[side]);
-		diff->graphs[side] = graph_new(diff->profiles[side], &kept, true);
+		diff->graphs[side] = graph_new(diff->profiles[side], keys, folding);
 	}
 	diff->old_rows.len = diff->old_calls.len = 0;
 	match_rows(diff);
 	match_calls(diff);
-	diff_weigh(diff, &(struct selection){ 0 });
 }
 
 const struct call *diff_old_call(const struct diff *diff, u32 new_call)

@@ -41,8 +41,8 @@ MUST_USE struct error *diff_load(const char *const paths[SIDES],
 void diff_free(struct diff *diff);
 DEFINE_DROP(diff)
 
-/* Builds both graphs anew, and weighs them whole. The options must have allowed for the keys. */
-void diff_group(struct diff *diff, const struct sort_keys *keys);
+/* Builds both graphs anew, not yet weighed. The options must have allowed for the keys. */
+void diff_group(struct diff *diff, const struct sort_keys *keys, const struct folding *folding);
 /* Weighs both graphs and redoes the changes. Of `selection`, only `dso` and `focus` count. */
 void diff_weigh(struct diff *diff, const struct selection *selection);
 

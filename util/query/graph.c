@@ -34,6 +34,7 @@ static u32 number_tuple(struct builder *builder, u32 group, u64 value)
 static u32 group_origin(struct builder *builder, const struct origin *origin)
 {
 	const u64 values[] = { [BY_COMM] = (uintptr_t)origin->comm,
+			       [BY_POOL] = (uintptr_t)origin->pool,
 			       [BY_PID] = origin->pid,
 			       [BY_TID] = origin->tid,
 			       [BY_CPU] = origin->cpu,
@@ -104,8 +105,9 @@ static u32 call_under(struct builder *builder, u32 parent, u32 label, u32 origin
 	return made;
 }
 
-static void find_calls(struct builder *builder, bool inlines)
+static void find_calls(struct builder *builder, const struct folding *folding)
 {
+	const struct folder *folder = &builder->graph->folder;
 	const struct profile *profile = builder->graph->profile;
 	u32 *call_of_stack = builder->graph->call_of_stack.items;
 
@@ -113,9 +115,11 @@ static void find_calls(struct builder *builder, bool inlines)
 	for (size_t i = 1; i < profile->stacks.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 		const struct location *location = &profile->locations.items[stack->location];
-		u32 call = call_of_stack[stack->parent];
-		u32 frames = inlines ? location->frame_count : MIN(location->frame_count, 1);
+		u32 call = call_of_stack[folder_parent(folder, stack)];
+		u32 frames = folder_folds(folder, stack) ? 0 : location->frame_count;
 
+		if (folding->inlines)
+			frames = MIN(frames, 1);
 		if (!stack->parent)
 			call = call_under(builder, 0, builder->origin_groups.items[stack->origin],
 					  stack->origin, 0);
@@ -211,9 +215,11 @@ static void prepare_weighing(struct graph *graph)
 	}
 }
 
-struct graph *graph_new(const struct profile *profile, const struct sort_keys *keys, bool inlines)
+struct graph *graph_new(const struct profile *profile, const struct sort_keys *keys,
+			const struct folding *folding)
 {
-	struct builder builder = { NEW(struct graph, .profile = profile, .keys = *keys),
+	struct builder builder = { NEW(struct graph, .profile = profile, .keys = *keys,
+				       .folder = folder_of(profile, folding)),
 				   sort_keys_mask(keys) };
 
 	vec_foreach(origin, &profile->origins)
@@ -221,7 +227,7 @@ struct graph *graph_new(const struct profile *profile, const struct sort_keys *k
 	group_frames(&builder);
 	map_free(&builder.pairs);
 	vec_extend_to(&builder.graph->call_of_stack, profile->stacks.len);
-	find_calls(&builder, inlines);
+	find_calls(&builder, folding);
 	map_free(&builder.children);
 	lay_out_calls(&builder);
 	vec_free(&builder.found);
@@ -235,6 +241,7 @@ struct graph *graph_new(const struct profile *profile, const struct sort_keys *k
 
 void graph_free(struct graph *graph)
 {
+	folder_free(&graph->folder);
 	vec_free(&graph->rows);
 	vec_free(&graph->calls);
 	vec_free(&graph->call_of_stack);
@@ -248,8 +255,10 @@ void graph_free(struct graph *graph)
 void graph_weigh(struct graph *graph, const struct selection *selection)
 {
 	struct call *calls = graph->calls.items;
+	struct selection folded = *selection;
 
-	selection_weigh(graph->profile, selection, &graph->weights);
+	folded.folder = &graph->folder;
+	selection_weigh(graph->profile, &folded, &graph->weights);
 	vec_foreach(row, &graph->rows)
 		row->self = row->total = (struct weight){ 0 };
 	for (size_t i = graph->calls.len; i-- > 0;) {

@@ -1,7 +1,7 @@
 /*
  * A graph is a profile as some sort keys see it. A row is one line of the report's table: all that
  * has the same value for each key. A call is a node in the tree of call paths, in which inlined
- * frames are calls too, and paths that read the same are merged.
+ * frames are calls too, folded frames are not, and paths that read the same are merged.
  *
  * The rows and calls are built once. A selection then weighs them, as often as it changes.
  */
@@ -38,6 +38,7 @@ struct call {
 struct graph {
 	const struct profile *profile;
 	struct sort_keys keys;
+	struct folder folder;
 	VEC(struct row) rows;
 	VEC(struct call) calls;
 	u32_vec call_of_stack;
@@ -47,7 +48,7 @@ struct graph {
 };
 
 NEVER_NULL struct graph *graph_new(const struct profile *profile, const struct sort_keys *keys,
-				   bool inlines);
+				   const struct folding *folding);
 void graph_free(struct graph *graph);
 DEFINE_DROP(graph)
 

@@ -2,10 +2,11 @@
 
 #include "util/base/text.h"
 
-const char *const sort_key_names[] = { "comm",    "pid", "tid", "cpu",     "machine",
-				       "cmdline", "dso", "sym", "srcline", "srcfile" };
-const char *const sort_key_titles[] = { "Command",      "PID",    "TID",      "CPU",  "Machine",
-					"Command line", "Binary", "Function", "Line", "File" };
+const char *const sort_key_names[] = { "comm",    "pool", "pid", "tid",     "cpu",    "machine",
+				       "cmdline", "dso",  "sym", "srcline", "srcfile" };
+const char *const sort_key_titles[] = { "Command",  "Command", "PID",          "TID",
+					"CPU",      "Machine", "Command line", "Binary",
+					"Function", "Line",    "File" };
 
 struct error *sort_keys_parse(const char *list, struct sort_keys *keys)
 {
@@ -23,7 +24,7 @@ struct error *sort_keys_parse(const char *list, struct sort_keys *keys)
 		if (key == SORT_KEY_COUNT)
 			return error_hint(
 				error_unknown("sort key", name, sort_key_names, SORT_KEY_COUNT),
-				"The keys are comm, pid, tid, cpu, machine, cmdline, dso, sym, srcline and srcfile.");
+				"The keys are comm, pool, pid, tid, cpu, machine, cmdline, dso, sym, srcline and srcfile.");
 		if (!(sort_keys_mask(keys) & BIT(key)))
 			keys->items[keys->len++] = key;
 	}
@@ -34,8 +35,15 @@ struct sort_keys sort_keys_default(const struct profile *profile)
 {
 	for (size_t i = 1; i < profile->origins.len; i++)
 		if (profile->origins.items[i].machine != HOST_PID)
-			return (struct sort_keys){ { BY_MACHINE, BY_COMM, BY_DSO, BY_SYM }, 4 };
+			return (struct sort_keys){ { BY_MACHINE, BY_POOL, BY_DSO, BY_SYM }, 4 };
 	return SORT_KEYS_USUAL;
+}
+
+void sort_keys_replace(struct sort_keys *keys, enum sort_key old, enum sort_key new)
+{
+	for (size_t i = 0; i < keys->len; i++)
+		if (keys->items[i] == old)
+			keys->items[i] = new;
 }
 
 u32 sort_keys_mask(const struct sort_keys *keys)
@@ -68,6 +76,8 @@ const char *sort_key_text(const struct profile *profile, enum sort_key key, u32 
 	switch (key) {
 	case BY_COMM:
 		return origin->comm;
+	case BY_POOL:
+		return origin->pool;
 	case BY_CMDLINE:
 		return program_cmdline(&profile->processes, origin->program) ?: UNKNOWN_CMDLINE;
 	case BY_DSO:

@@ -8,6 +8,7 @@
 
 enum sort_key {
 	BY_COMM,
+	BY_POOL,
 	BY_PID,
 	BY_TID,
 	BY_CPU,
@@ -25,7 +26,9 @@ struct sort_keys {
 	size_t len;
 };
 
-#define SORT_KEYS_USUAL ((struct sort_keys){ { BY_COMM, BY_DSO, BY_SYM }, 3 })
+/* For people, and for programs. */
+#define SORT_KEYS_USUAL ((struct sort_keys){ { BY_POOL, BY_DSO, BY_SYM }, 3 })
+#define SORT_KEYS_STABLE ((struct sort_keys){ { BY_COMM, BY_DSO, BY_SYM }, 3 })
 
 extern const char *const sort_key_names[SORT_KEY_COUNT];  /* "dso" */
 extern const char *const sort_key_titles[SORT_KEY_COUNT]; /* "Binary" */
@@ -33,6 +36,8 @@ extern const char *const sort_key_titles[SORT_KEY_COUNT]; /* "Binary" */
 MUST_USE struct error *sort_keys_parse(const char *list, struct sort_keys *keys);
 /* The usual ones; and first machine, if the profile has guests. */
 struct sort_keys sort_keys_default(const struct profile *profile);
+/* Puts one key in the place of another, if that is among them. */
+void sort_keys_replace(struct sort_keys *keys, enum sort_key old, enum sort_key new);
 /* BIT(key) for each of the keys. */
 u32 sort_keys_mask(const struct sort_keys *keys);
 /* Turns on what a profile must keep for these keys. */

@@ -50,10 +50,13 @@ static void select_stacks(const struct profile *profile, const struct selection 
 		focused[i] = locations[stacks[i].location] & IS_FOCUS || focused[stacks[i].parent];
 	vec_foreach(leaf, &profile->leaves) {
 		const struct stack *stack = &stacks[leaf->stack];
+		u32 self = selection->dso && selection->folder
+				   ? folder_leaf(selection->folder, leaf->stack)
+				   : leaf->stack;
 
 		selected[leaf->stack] =
 			in_metric[stack->origin] && (!focused || focused[leaf->stack]) &&
-			locations[stack->location] & IN_DSO && profile_keeps(profile, stack);
+			locations[stacks[self].location] & IN_DSO && profile_keeps(profile, stack);
 	}
 }
 

@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include "util/profile/folding.h"
 #include "util/profile/metric.h"
 
 /* Anything left zero selects everything. Strings are the profile's own. */
 struct selection {
 	const struct metric *metric;
-	const char *dso;              /* samples taken in this binary */
+	const char *dso;              /* samples taken in this binary, */
+	const struct folder *folder;  /* after this folding */
 	const struct function *focus; /* stacks through a function with its name and binary */
 	/* These need the profile's timed samples. */
 	bool without_idle;       /* leave out the threads that never woke */

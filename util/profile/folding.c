@@ -1,0 +1,49 @@
+#include "util/profile/folding.h"
+
+#include "util/base/text.h"
+#include "util/binary/runtime.h"
+
+bool binary_is_interpreter(const struct binary *binary)
+{
+	return binary->runtime == python_runtime && binary_is_file(binary);
+}
+
+static u8 rules_of(const struct folding *folding, const struct binary *binary)
+{
+	u8 rules = 0;
+
+	if (!binary)
+		return 0;
+	if (folding->interpreter && binary_is_interpreter(binary))
+		rules |= FOLD_UNDER_PYTHON;
+	if (folding->wait_kernel && binary_in_kernel(binary))
+		rules |= FOLD_IN_WAITS;
+	vec_foreach(name, &folding->binaries)
+		if (!strcmp(*name, binary->name) || !strcmp(*name, binary->key.path))
+			rules |= FOLD_ALWAYS;
+	return rules;
+}
+
+struct folder folder_of(const struct profile *profile, const struct folding *folding)
+{
+	struct folder folder = { profile, xmalloc(profile->locations.len) };
+
+	for (size_t i = 0; i < profile->locations.len; i++)
+		folder.rules[i] = rules_of(folding, profile->locations.items[i].binary);
+	return folder;
+}
+
+void folder_free(struct folder *folder)
+{
+	free(TAKE(folder->rules));
+}
+
+bool location_is_python(const struct profile *profile, const struct location *location)
+{
+	const struct binary *binary = location->binary;
+
+	if (binary && binary_is_jit(binary) &&
+	    starts_with(profile_function(profile, location->first_frame)->name, "py::"))
+		return true;
+	return binary && binary_is_python(binary);
+}
