@@ -90,7 +90,7 @@ def test_a_search_goes_to_the_heaviest_match_and_shows_it(library):
     library.record("perf.data", {("main", "load", "save_one"): 5, ("main", "load", HASHER): 50,
                                  ("main", "save", "save_all"): 25, ("main", VECTOR): 20})
     browser = Terminal(library.box, (60, 24)).run("report")
-    browser.sees("Hasher<S> as Hasher>::write", "Table<pair<..> >::insert", without="payload")
+    browser.sees(" Hasher::write", "Table<pair<..> >::insert", without="payload")
     browser.press("End", "Up", "Up").type("/save_\r").is_on("save_all")
     browser.type("/PAYLOAD\r").is_on(r"insert \.\.payload")
     browser.press("Escape", "2").sees("save_one", without="save_all")

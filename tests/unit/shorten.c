@@ -8,9 +8,11 @@ static const struct {
 	size_t width;
 	const char *shown;
 } cases[] = {
-	{ "<core::hash::sip::Hasher<S> as core::hash::Hasher>::write", 30,
-	  "<Hasher<S> as Hasher>::write" },
-	{ "<core::hash::sip::Hasher<S> as core::hash::Hasher>::write", 20, "Hasher::write" },
+	{ "<core::hash::sip::Hasher<S> as core::hash::Hasher>::write", 40, "Hasher::write" },
+	{ "<alloc::vec::Vec<app::Order> as core::clone::Clone>::clone", 40,
+	  "<Vec<Order> as Clone>::clone" },
+	{ "<alloc::vec::Vec<app::Order> as core::clone::Clone>::clone", 20, "Vec::clone" },
+	{ "<hashbrown::control::tag::Tag>::is_full", 30, "Tag::is_full" },
 	{ "<<a::Outer as a::Get>::Inner as b::Show>::fmt", 18, "Outer::Inner::fmt" },
 	{ "core::slice::<impl core::ops::Index<I> for [T]>::index", 14, "..[T]::index" },
 	{ "core::ptr::drop_in_place::<fn(u8) -> alloc::string::String>", 15, "..drop_in_place" },

@@ -103,6 +103,17 @@ static void keep_type(struct buffer *out, const struct bracket *bracket)
 	out->len = bracket->start - 1 + length;
 }
 
+/* Whether the output ends in "<Type as Trait", with a trait that says more than the type does. */
+static bool has_telling_trait(const struct buffer *out, const struct bracket *bracket)
+{
+	size_t length = bracket->trait_at - bracket->start,
+	       trait = bracket->trait_at + strlen(" as ");
+
+	return bracket->trait_at &&
+	       (out->len - trait != length ||
+		memcmp(out->items + bracket->start, out->items + trait, length));
+}
+
 static void close_bracket(struct abridger *abridger, const char *at)
 {
 	struct bracket bracket = abridger->open.items[--abridger->open.len];
@@ -110,10 +121,21 @@ static void close_bracket(struct abridger *abridger, const char *at)
 	abridger->depth -= bracket.holds_arguments;
 	if (!is_writing(abridger) || (abridger->how.bare && bracket.holds_arguments))
 		return;
-	if (abridger->how.bare && starts_with(at, ">::"))
+	if (!bracket.holds_arguments && starts_with(at, ">::") &&
+	    (abridger->how.bare || !has_telling_trait(abridger->out, &bracket)))
 		keep_type(abridger->out, &bracket);
 	else
 		vec_push(abridger->out, *at);
+}
+
+/* The length of a list such as "<K,V>", which rustc writes in place of the real types; or 0. */
+static size_t placeholders_length(const char *text)
+{
+	const char *at = text;
+
+	while (*at == (at == text ? '<' : ',') && isupper((u8)at[1]))
+		at += 2;
+	return at > text && *at == '>' ? at + 1 - text : 0;
 }
 
 static void abridge(struct buffer *out, const char *name, struct abridgement how)
@@ -136,6 +158,8 @@ static void abridge(struct buffer *out, const char *name, struct abridgement how
 			else
 				write_text(&abridger, at, length);
 			follows_name = true;
+		} else if (*name == '<' && follows_name && placeholders_length(at)) {
+			length = placeholders_length(at);
 		} else if (how.bare && prefix_among(at, trimmings)) {
 			length = prefix_among(at, trimmings);
 		} else if (starts_with(at, "::<") && !starts_with(at, "::<impl ") &&

@@ -2,10 +2,12 @@
  * Makes a function's name fit a narrow place, and keeps what identifies it. A name has a series of
  * ever shorter forms, and the first that fits is shown:
  *
- *	<core::hash::sip::Hasher<S> as core::hash::Hasher>::write
- *	<Hasher<S> as Hasher>::write
- *	Hasher::write
- *	write
+ *	<alloc::vec::Vec<app::Order> as core::clone::Clone>::clone
+ *	<Vec<Order> as Clone>::clone
+ *	<Vec<..> as Clone>::clone
+ *	Vec::clone
+ *	..clone
+ *	clone
  *
  * It reads the notations of C++, Rust, Go, Java and .NET. Names must be safe text (text.h).
  */
