@@ -16,20 +16,27 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
+CLANG ?= clang
 
 comma := ,
 BUILD ?= build/$(or $(subst $(comma),-,$(SANITIZE)),release)
 
 PACKAGES := libdw libelf libunwind-generic libzstd liblzma libtraceevent ncursesw jansson \
 	libdeflate libprotobuf-c
-LOADED_ON_DEMAND := -larchive -lcapstone -ldebuginfod
+LOADED_ON_DEMAND = -larchive -lcapstone -ldebuginfod $(if $(filter 1,$(BPF)),-lbpf)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes -Wimplicit-fallthrough -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -O1)
 
 # Expanded late, so that `make setup demo` asks pkg-config after the packages have come.
-ALL_CPPFLAGS = -std=gnu11 -I. -I$(BUILD) -D_GNU_SOURCE -DMPROF_VERSION=\"$(VERSION)\" $(CPPFLAGS)
+# The BPF helper is built if it can be. The first use of BPF works that out for all the others.
+BPF = $(eval BPF := $(shell $(CLANG) --print-targets 2>/dev/null | grep -qw bpf && \
+	$(PKG_CONFIG) --atleast-version=1 libbpf && echo 1 || echo 0))$(BPF)
+BPF_FLAGS = -target bpf -std=gnu11 -I. -idirafter /usr/include/$(shell uname -m)-linux-gnu \
+	-DTARGET_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ALL_CPPFLAGS = -std=gnu11 -I. -I$(BUILD) -D_GNU_SOURCE -DMPROF_VERSION=\"$(VERSION)\" -DMPROF_BPF=$(BPF) \
+	$(CPPFLAGS)
 ALL_CFLAGS = $(ALL_CPPFLAGS) $(WARNINGS) -pthread $(CFLAGS) $(SANITIZER)
 LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lm $(LDLIBS)
 COMPILE = @echo "  CC $<"; $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
@@ -37,13 +44,14 @@ LINK = @echo "  LD $@"; $(CC) -pthread $(CFLAGS) $(SANITIZER) $(LDFLAGS) -o $@ $
 
 PYTEST = MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B -m pytest
 
-objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(filter-out %.bpf.c,$(wildcard $(1)))))
 LIBRARY_OBJECTS := $(call objects,util/*/*.c arch/*.c ui/*/*.c) $(BUILD)/util/export/pprof.pb-c.o
 COMMAND_OBJECTS := $(call objects,cmd/*.c)
 UNIT_OBJECTS := $(call objects,tests/unit/*.c)
 C_FILES := $(shell find arch cmd tests ui util -name '*.[ch]' -o -name '*.cpp' | sort)
 SCRIPTS = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba|busybox )?sh' .ci cmd tests) cmd/completion.bash
-GENERATED := $(addprefix $(BUILD)/,util/export/pprof.pb-c.h util/export/svg.js.inc cmd/completion.bash.inc)
+GENERATED := $(addprefix $(BUILD)/,util/export/pprof.pb-c.h util/export/svg.js.inc cmd/completion.bash.inc \
+	$(patsubst %.c,%.inc,$(wildcard util/*/*.bpf.c)))
 MANUALS := $(patsubst Documentation/%.scd,build/man/%,$(wildcard Documentation/*.scd))
 GUIDES := $(wildcard README.md Documentation/*.md)
 
@@ -79,6 +87,15 @@ $(BUILD)/%.pb-c.o: $(BUILD)/%.pb-c.c $(BUILD)/flags
 $(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
 	@protoc --c_out=$(BUILD) $<
+
+# A BPF program's object file as a list of bytes, which is empty without BPF. -g gives it BTF.
+$(BUILD)/%.bpf.inc: %.bpf.c $(wildcard util/bpf/*.h) $(BUILD)/flags
+	@mkdir -p $(@D)
+	@echo "  $(if $(filter 1,$(BPF)),CC $<,SKIP $<: it needs clang and libbpf 1.0 or later)"
+	@: >$(@:.inc=.o)
+	@[ $(BPF) = 0 ] || $(CLANG) $(BPF_FLAGS) -Wall $(if $(WERROR),-Werror) -O2 -g \
+		-fdebug-prefix-map=$(CURDIR)=. -c -o $(@:.inc=.o) $<
+	@od -An -v -tu1 $(@:.inc=.o) | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # A file's text as a C string.
 $(BUILD)/%.inc: %
@@ -198,7 +215,8 @@ lint: $(patsubst %,build/lint/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 build/lint/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  TIDY $<"
-	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(if $(filter %.cpp,$<),-xc++ -std=c++17) >$@ 2>&1 || { cat $@; false; }
+	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS)) \
+		$(if $(filter %.cpp,$<),-xc++ -std=c++17) >$@ 2>&1 || { cat $@; false; }
 
 format:
 	@clang-format -i $(C_FILES)

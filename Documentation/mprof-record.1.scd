@@ -101,7 +101,11 @@ running. In both cases *record* and the report name the program.
 	including the environment. *none* records no stacks.
 
 	_SIZE_ is how many bytes of the stack to copy, at most 65528. The default is 62 KiB, or less
-	if the rings are too small to hold 16 ms of such samples.
+	if the rings are too small to hold 16 ms of such samples. With *dwarf*, the BPF helper copies
+	what lies beyond it.
+
+*--no-bpf*
+	Do without the BPF helper: see *DEEP STACKS*.
 
 *--unwinder* _NAME_
 	*mprof* (the default) or *libunwind*. Use the second to check mprof's own unwinder.
@@ -152,6 +156,25 @@ running. In both cases *record* and the report name the program.
 
 The options for what to watch and for finding binaries, and how signals reach the command, are in
 *mprof*(1).
+
+# DEEP STACKS
+
+The kernel copies at most 64 KB of a stack, and stops at the first page that was never touched. mprof
+therefore attaches a small BPF program, the helper, which copies the rest at the instant of the
+sample. Stacks of up to 2 MiB and 8,100 frames are then whole. A stack that the kernel copies whole
+is not copied again. The helper's bytes never reach the file, and it leaves the kernel with mprof,
+even after *kill -9*.
+
+The helper is used whenever it can be loaded. That takes root (or CAP_BPF and CAP_PERFMON), Linux
+5.17 or later with BTF, libbpf, and an mprof that was built with clang. *-v* says why loading failed.
+
+These stacks have only the kernel's copy, and are marked *[truncated]* if that is too little:
+
+- Those of tracepoints and probes, and of any *--call-graph* but *dwarf*.
+- Those that the C library did not make, such as a fiber's, a goroutine's or an alternate signal
+  stack. Nor is the end known of a 32-bit program's threads, or of a child forked by a thread.
+- Those that come too fast. The helper takes at most half of a CPU's time, and three quarters of its
+  ring. A lower *-F* or a larger *-m* makes room.
 
 # WAITS
 

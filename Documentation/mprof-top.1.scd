@@ -57,7 +57,7 @@ could not be run.
 *-e*, *--event* _LIST_; *-F*, *--freq* _HZ_; *-c*, *--count* _N_; *-m*, *--mmap-pages* _SIZE_
 	What to sample and how often, as in *mprof-record*(1).
 
-*-g*, *--call-graph* _MODE_, *--unwinder* _NAME_
+*-g*, *--call-graph* _MODE_, *--no-bpf*, *--unwinder* _NAME_
 	How to get stacks, as in *mprof-record*(1).
 
 *--off-cpu*

@@ -213,6 +213,8 @@ void options_add_sampling(struct option_table *table, struct sampling_request *r
 		  CALL_ON(store_call_graph, sampling) },
 		{ 0, "off-cpu", NULL, "Also record where threads wait, and for how long",
 		  SET(&sampling->off_cpu) },
+		{ 0, "no-bpf", NULL, "Do without the BPF helper, which copies deep stacks",
+		  SET(&sampling->no_bpf) },
 		ROW_UNWINDER(&request->force_libunwind),
 	};
 

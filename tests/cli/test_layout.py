@@ -5,7 +5,7 @@ import re
 from harness import ROOT
 
 # A folder includes only from itself and those before it.
-LAYERS = ["util/base", "arch", "util/format", "util/binary", "util/dwarf", "util/symbols", "util/machine", "util/unwind",
+LAYERS = ["util/base", "arch", "util/format", "util/bpf", "util/binary", "util/dwarf", "util/symbols", "util/machine", "util/unwind",
           "util/pipeline", "util/workload", "util/events", "util/capture", "util/record", "util/probe", "util/profile",
           "util/query", "util/export", "ui", "cmd"]
 

@@ -4,6 +4,7 @@
 
 #include "util/base/log.h"
 #include "util/base/proc.h"
+#include "util/bpf/payload.h"
 #include "util/capture/drain.h"
 #include "util/capture/existing.h"
 #include "util/capture/modules.h"
@@ -107,7 +108,8 @@ static bool capture_next(struct source *source, struct record *record)
 				return false;
 			window->unread = cursor_over(window->chunk->bytes, window->chunk->size);
 		}
-	} while (!sieve_keeps(&capture->sieve, source->header, record));
+	} while (record->type == RECORD_PAYLOAD ||
+		 !sieve_keeps(&capture->sieve, source->header, record));
 	if (record->type == PERF_RECORD_SAMPLE && capture->samples_kernel)
 		capture->modules.stream_time = record_time(source->header, record);
 	return true;
@@ -336,6 +338,7 @@ void capture_free(struct capture *capture)
 	vec_free(&capture->made);
 	sieve_free(&capture->sieve);
 	module_tracker_free(&capture->modules);
+	helper_free(capture->source.header->live.helper);
 	header_free(capture->source.header);
 	free(capture);
 }

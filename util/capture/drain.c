@@ -152,6 +152,8 @@ static struct drained take_round(struct drain *drain)
 	struct drained drained =
 		rings_drain(&options->instruments->rings, options->instruments->dump_size);
 
+	if (options->header->live.helper)
+		helper_note_round(options->header->live.helper);
 	if (options->instruments->exec_rings.len)
 		cmdlines_read(&options->instruments->cmdlines, drained.chunk, options->header,
 			      &drain->made);

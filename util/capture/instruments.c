@@ -126,6 +126,30 @@ static struct error *open_execs(struct instruments *instruments, struct counters
 	return open_side_events(&instruments->exec_rings, &instruments->execs, attr, how, header);
 }
 
+/* They are on every CPU, and for every thread, since the helper itself decides when to write. */
+static struct error *open_payloads(struct instruments *instruments, struct header *header)
+{
+	enum {
+		PAYLOADS_FOR_A_WAKEUP = 128
+	};
+	struct counters_options how = { &(struct target){ .all_cpus = true }, .sampling = true };
+	struct counters *counters = &instruments->payloads.counters;
+	struct perf_event_attr attr = side_attr(header);
+
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	attr.wakeup_events = PAYLOADS_FOR_A_WAKEUP;
+	TRY(open_side_events(&instruments->rings, &instruments->payloads, attr, how, header));
+	vec_foreach(counter, &counters->all)
+		TRY(helper_set_output(header->live.helper, counter->cpu, counter->fd));
+	vec_foreach(ring, &instruments->rings)
+		ring->payload_offset =
+			sizeof(struct perf_event_header) +
+			__builtin_popcountll(side_attr(header).sample_type) * sizeof(u64);
+	counters_enable(counters);
+	return NULL;
+}
+
 /* Whether the first event would report all mappings, were it asked to. */
 static bool first_event_can_track(const struct instruments_options *options)
 {
@@ -183,6 +207,10 @@ struct error *instruments_open(struct instruments *instruments,
 	if (first_tracks)
 		sampling_track_tasks(&first->attr);
 	instruments->times.ignores_children = target->no_inherit;
+	if (options->sampling->call_graph == CALL_GRAPH_DWARF && !options->sampling->no_bpf)
+		how.helper = header->live.helper =
+			helper_open(instruments->dump_size, instruments->rings.items[0].size,
+				    &header->live.no_helper);
 	TRY(counters_open(&instruments->counters, options->events, &how));
 	vec_foreach(spec, &options->events->specs) {
 		if (spec->becomes_waits)
@@ -195,6 +223,8 @@ struct error *instruments_open(struct instruments *instruments,
 	if (samples_all_cpu_time(options))
 		instruments->times.event = header->events.items[0];
 
+	if (TAKE(how.helper))
+		TRY(open_payloads(instruments, header));
 	how.quiet = true;
 	if (!first_tracks)
 		TRY(open_trackers(instruments, how, header));
@@ -254,6 +284,7 @@ void instruments_close(struct instruments *instruments)
 	counters_close(&instruments->counters);
 	side_events_close(&instruments->trackers);
 	side_events_close(&instruments->switches);
+	side_events_close(&instruments->payloads);
 	side_events_close(&instruments->execs);
 	rings_close(&instruments->exec_rings);
 	vec_free(&instruments->cmdlines.unread);

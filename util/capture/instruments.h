@@ -20,6 +20,7 @@ struct instruments {
 	/* Apart from those, so that the kernel tells a lost sample from a lost mapping. */
 	struct side_events trackers; /* mappings, names, forks and exits */
 	struct side_events switches;
+	struct side_events payloads; /* the helper writes through these */
 	/* For --args: these wake the drain at each exec, as the process may last only a moment. */
 	struct side_events execs;
 	ring_vec exec_rings; /* none without --args */
@@ -36,7 +37,10 @@ struct instruments_options {
 	struct event_list *events;
 };
 
-/* Opens them disabled, and adds the events to `header`. Close them even after a failure. */
+/*
+ * Opens them disabled, and adds the events to `header`. Close them even after a failure. The header
+ * also gets the BPF helper, if there is one, for the caller to free.
+ */
 MUST_USE struct error *instruments_open(struct instruments *instruments,
 					const struct instruments_options *options,
 					struct header *header);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
+#include "util/bpf/payload.h"
 #include "util/events/refusal.h"
 
 /* From here up the kernel may have shortened the dump to fit the record. */
@@ -95,6 +96,37 @@ static void copy_out(const struct ring *ring, u64 position, size_t size, u8 *to)
 	memcpy(to + first, ring->data, size - first);
 }
 
+/* The BPF helper's records are samples too, whose raw data starts with a kind of payload. */
+static bool is_payload(const struct ring *ring, u64 position)
+{
+	struct record record = record_at(word_at(ring, position), NULL);
+
+	if (!ring->payload_offset || record.type != PERF_RECORD_SAMPLE)
+		return false;
+
+	u64 word = *word_at(ring, position + ring->payload_offset);
+	u32 raw_size = word, kind = word >> 32;
+
+	return kind >= PAYLOAD_STACK_PAGE && kind < PAYLOAD_KINDS_END &&
+	       ring->payload_offset + sizeof(raw_size) + raw_size == record.size;
+}
+
+static void copy_payloads(const struct ring *ring, u64 from, u64 until, struct chunk *chunk)
+{
+	for (u64 at = from, size; at < until; at += size) {
+		size = record_at(word_at(ring, at), NULL).size;
+
+		struct perf_event_header header = { RECORD_PAYLOAD, 0,
+						    sizeof(header) + size - ring->payload_offset };
+		u8 *to = chunk->bytes + chunk->size;
+
+		memcpy(to, &header, sizeof(header));
+		copy_out(ring, at + ring->payload_offset, size - ring->payload_offset,
+			 to + sizeof(header));
+		chunk->size += header.size;
+	}
+}
+
 /* How a record is to be copied. */
 struct copy_plan {
 	u16 size, kept;
@@ -107,7 +139,7 @@ static struct copy_plan plan_copy(const struct ring *ring, u64 position, u32 dum
 	struct record record = record_at(word_at(ring, position), NULL);
 	struct copy_plan plan = { record.size, record.size };
 
-	if (record.type != PERF_RECORD_SAMPLE || !dump_size ||
+	if (record.type != PERF_RECORD_SAMPLE || !dump_size || is_payload(ring, position) ||
 	    record.size >= LARGEST_REGULAR_RECORD)
 		return plan;
 
@@ -138,7 +170,13 @@ static void copy_record(const struct ring *ring, u64 position, struct copy_plan 
 	memcpy(to + plan.dump_at, &reserved, sizeof(u64));
 }
 
-/* Moves the records before `head` to the chunk, and gives their room back to the kernel. */
+/*
+ * Moves the records before `head` to the chunk, and gives their room back to the kernel.
+ *
+ * The helper writes its payloads just before the kernel writes their sample. Had that been lost, a
+ * LOST record would come next. So payloads belong to the record after them if it is a sample, and
+ * else to none. Those with nothing after them yet stay in the ring.
+ */
 static void ring_drain(struct ring *ring, u64 head, u32 dump_size, struct drained *drained)
 {
 	struct chunk *chunk = drained->chunk;
@@ -150,13 +188,18 @@ static void ring_drain(struct ring *ring, u64 head, u32 dump_size, struct draine
 		u8 *copy = chunk->bytes + chunk->size;
 
 		plan = plan_copy(ring, at, dump_size);
+		if (is_payload(ring, at))
+			continue;
 		copy_record(ring, at, plan, copy);
 		drained->has_mappings |= record_at(copy, NULL).type == PERF_RECORD_MMAP2;
-		if (at <= too_full && at + plan.size > too_full)
+		if (tail <= too_full && at + plan.size > too_full)
 			ring->filled_by = copy;
 		chunk->size += plan.kept;
+		if (record_at(copy, NULL).type == PERF_RECORD_SAMPLE)
+			copy_payloads(ring, tail, at, chunk);
+		tail = at + plan.size;
 	}
-	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_SEQ_CST);
 	/* The head is read again, as the ring may have filled while it was being copied. */
 	drained->overflowed |=
 		__atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) > too_full;

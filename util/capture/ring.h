@@ -9,6 +9,7 @@ struct ring {
 	const u8 *data;
 	size_t size;         /* a power of two */
 	const u8 *filled_by; /* in the last chunk, the record that left it too full; or NULL */
+	u16 payload_offset;  /* of the raw data in the BPF helper's records; 0 without a helper */
 };
 
 typedef VEC(struct ring) ring_vec;
@@ -33,7 +34,8 @@ struct drained {
 
 /*
  * Moves the records of all rings, and a FINISHED_ROUND, into a new chunk. Samples that end in a
- * stack dump of `dump_size` bytes lose the part of it that the kernel did not fill.
+ * stack dump of `dump_size` bytes lose the part of it that the kernel did not fill, and each is
+ * followed by its payloads (util/bpf/payload.h).
  */
 struct drained rings_drain(const ring_vec *rings, u32 dump_size);
 /*

@@ -22,7 +22,7 @@ struct sampling {
 	u32 dump_size;
 	const char *modifier; /* "u" or "k" for every event; may be NULL */
 	bool data_addresses, thread_counts;
-	bool off_cpu, guests, arguments;
+	bool off_cpu, guests, arguments, no_bpf;
 };
 
 /* Adds the default event if there is none, and what --off-cpu needs. */

@@ -120,6 +120,8 @@ static struct error *open_on_cpu(struct opening *opening, int pid, int cpu, unsi
 			TRY(handle_refusal(opening, i, scope, errno, &passes_over));
 			continue;
 		}
+		if (opening->options->helper)
+			helper_attach(opening->options->helper, fd);
 		opening->proven.items[i] = true;
 		if (leads)
 			scope.leader = fd;

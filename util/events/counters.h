@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/base/map.h"
+#include "util/bpf/helper.h"
 #include "util/events/events.h"
 #include "util/workload/target.h"
 
@@ -22,6 +23,7 @@ struct counters_options {
 	/* Is called with each thread before they are opened on it; may be NULL. */
 	void (*before_thread)(void *context, u32 tid);
 	void *context;
+	const struct helper *helper; /* to attach to each; may be NULL */
 };
 
 struct counters {

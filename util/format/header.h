@@ -69,6 +69,14 @@ struct waking_format {
 	bool has_outer_tids; /* its ids are those of another pid namespace than the samples' */
 };
 
+/* Why a capture has no BPF helper. */
+enum helper_absence {
+	HELPER_NOT_WANTED,
+	HELPER_NOT_BUILT,
+	HELPER_NOT_PERMITTED,
+	HELPER_NOT_SUPPORTED
+};
+
 struct header {
 	VEC(struct event *) events;
 	struct map event_by_id;
@@ -85,6 +93,8 @@ struct header {
 		/* The events of --off-cpu, or NULL: see util/pipeline/off_cpu.h. */
 		struct event *switches, *runqueue, *wakings;
 		struct waking_format waking_format;
+		struct helper *helper; /* see util/bpf/helper.h; may be NULL */
+		enum helper_absence no_helper;
 		bool is_of_cpus; /* it is those that are watched, and not tasks */
 		u64 began_at;    /* after any delay */
 		u64 ended_at;    /* 0 until then */

@@ -256,7 +256,8 @@ bool sample_is_truncated(const struct sample *sample)
 
 	if (chain->len && chain->entries[chain->len - 1] == (u64)PERF_CONTEXT_USER)
 		return true;
-	if (chain->len < limit || event_has_stack_dumps(sample->event))
+	if (chain->len < limit || limit == UNWOUND_MAX_STACK ||
+	    event_has_stack_dumps(sample->event))
 		return false;
 	for (size_t i = 0; i < chain->len; i++)
 		frames += !chain_is_marker(chain->entries[i]);

@@ -3,6 +3,10 @@
 
 #include "util/format/source.h"
 
+/* No field says that mprof's unwinder made an event's chains, so this limit on their length does.
+ */
+#define UNWOUND_MAX_STACK 8000
+
 #define FORMAT_LOST BIT(4) /* PERF_FORMAT_LOST, which older headers lack */
 
 struct chain {

@@ -90,6 +90,8 @@ static void find_chain(struct pipeline *pipeline, struct item *item)
 	} else if (unwinds) {
 		if (!pipeline->arch)
 			pipeline->arch = machines_arch(pipeline->machines);
+		if (pipeline->header->live.helper)
+			stack_pages_gather(&pipeline->unwinder.pages, &item->record);
 		sample->chain = unwind(&pipeline->unwinder, pipeline->arch, process, sample);
 	} else if (has_raw_chain) {
 		sample->chain = cut_at_non_code(&pipeline->unwinder, process, sample->chain);

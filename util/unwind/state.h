@@ -7,6 +7,7 @@
 #include "arch/arch.h"
 #include "util/machine/tasks.h"
 #include "util/unwind/rules.h"
+#include "util/unwind/stack_pages.h"
 
 struct snapshot {
 	const struct arch *arch;
@@ -15,6 +16,7 @@ struct snapshot {
 	u64 stack_start, stack_size;
 	u64 code_mask; /* clears arm64's pointer signature from a return address */
 	u64 time;
+	struct stack_pages pages;
 };
 
 struct registers {
@@ -38,14 +40,18 @@ static inline bool register_is_known(const struct registers *registers, u8 numbe
 static inline bool snapshot_read(const struct snapshot *snapshot, u64 address, u64 *value)
 {
 	u64 at = address - snapshot->stack_start;
+	size_t size = snapshot->arch->word_size;
+	bool is_in_dump = at < snapshot->stack_size && snapshot->stack_size - at >= size;
+	const u8 *bytes = is_in_dump ? snapshot->stack + at
+				     : stack_pages_find(&snapshot->pages, address, size);
 	u32 narrow;
 
-	if (at >= snapshot->stack_size || snapshot->stack_size - at < snapshot->arch->word_size)
+	if (!bytes)
 		return false;
-	if (snapshot->arch->word_size == sizeof(u64)) {
-		memcpy(value, snapshot->stack + at, sizeof(*value));
+	if (size == sizeof(u64)) {
+		memcpy(value, bytes, sizeof(*value));
 	} else {
-		memcpy(&narrow, snapshot->stack + at, sizeof(narrow));
+		memcpy(&narrow, bytes, sizeof(narrow));
 		*value = narrow;
 	}
 	return true;

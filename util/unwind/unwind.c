@@ -4,7 +4,7 @@
 #include "util/unwind/walk.h"
 
 static bool start_walk(struct stack_walk *walk, const struct arch *arch, struct process *process,
-		       const struct sample *sample)
+		       const struct sample *sample, const struct stack_pages *pages)
 {
 	u64 sampled = sample->event->attr.sample_regs_user;
 	u64 word_mask = arch->word_size == 4 ? UINT32_MAX : ~0ULL;
@@ -25,7 +25,8 @@ static bool start_walk(struct stack_walk *walk, const struct arch *arch, struct 
 					    walk->registers.values[arch->sp],
 					    sample->stack_size,
 					    word_mask,
-					    sample->time };
+					    sample->time,
+					    *pages };
 	walk->sampled_fp = walk->registers.values[arch->fp];
 	/* A signature takes the bits above the address space, whose top is where the vdso is. */
 	if (arch->has_link_register && process->space && process->space->top > 1)
@@ -94,7 +95,7 @@ struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
 	chain->len = 0;
 	walk.kernels = split_kernel_chain(sample->chain, chain);
 	walk.live_code = &unwinder->live_code;
-	if (sample->registers && arch && start_walk(&walk, arch, process, sample))
+	if (sample->registers && arch && start_walk(&walk, arch, process, sample, &unwinder->pages))
 		is_whole = !has_user_stack(&walk, sample) ||
 			   unwind_user_stack(unwinder, &walk) == REACHED_ROOT;
 	if (!is_whole)
@@ -130,12 +131,13 @@ void attr_mark_unwound(struct perf_event_attr *attr)
 	attr->sample_regs_user = 0;
 	attr->sample_stack_user = 0;
 	attr->exclude_callchain_user = 0;
-	attr->sample_max_stack = MAX_FRAMES;
+	attr->sample_max_stack = UNWOUND_MAX_STACK;
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
 	reference_free(unwinder->reference);
 	live_code_free(&unwinder->live_code);
+	vec_free(&unwinder->pages.all);
 	vec_free(&unwinder->chain);
 }

@@ -10,27 +10,26 @@
 #include "arch/arch.h"
 #include "util/machine/tasks.h"
 #include "util/unwind/live_code.h"
+#include "util/unwind/stack_pages.h"
 
-/* As many as a record can hold. */
+/* As many as a record can hold beside a sample's other fields. */
 enum {
-	MAX_FRAMES = 8000
+	MAX_FRAMES = 8170
 };
 
-/*
- * Makes an event with stack dumps describe the chains that unwind() makes of them. The format has
- * no field to say that mprof made a chain, so a stack limit of MAX_FRAMES stands for that.
- */
+/* Makes an event with stack dumps describe the chains that unwind() makes of them. */
 void attr_mark_unwound(struct perf_event_attr *attr);
 
 static inline bool event_was_unwound(const struct event *event)
 {
-	return event->attr.sample_max_stack == MAX_FRAMES;
+	return event->attr.sample_max_stack == UNWOUND_MAX_STACK;
 }
 
 struct unwinder {
 	bool force_libunwind;
 	struct reference *reference; /* libunwind's state, made on first use */
 	struct live_code live_code;
+	struct stack_pages pages; /* of the sample to be unwound next, if the caller has any */
 	u64_vec chain;
 };
 
