@@ -28,18 +28,18 @@ def built(shared_box):
     ("roomy", r"^stacks;\[truncated\];roomy;grind"),
 ])
 def test_without_frame_pointers(built, kind, pattern):
-    built.record("./stacks", kind)
+    built.record("--no-bpf", "./stacks", kind)
     assert built.stacks().share(pattern) > 0.85
 
 
 def test_truncation_is_reported_with_a_remedy(built):
-    assert "-fno-omit-frame-pointer" in built.record("./stacks", "roomy").stderr
+    assert "-fno-omit-frame-pointer" in built.record("--no-bpf", "./stacks", "roomy").stderr
     assert re.search(r"of stacks are truncated, in stacks", built.mprof("report").stdout)
     assert built.events()[0]["truncated"] > 0.85 * built.events()[0]["samples"]
 
 
 def test_kernel_chain_continues_past_the_copy(box):
-    box.record(box.compile("stacks.c", "-O1", "-fno-omit-frame-pointer"), "roomy")
+    box.record("--no-bpf", box.compile("stacks.c", "-O1", "-fno-omit-frame-pointer"), "roomy")
     assert box.stacks().share(";main;roomy;grind") > 0.85
 
 
