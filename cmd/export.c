@@ -101,6 +101,10 @@ static struct error *complete_request(void)
 				  "That format has every key, and pprof groups by them.");
 	if (request.format == FORMAT_PPROF)
 		pprof_request(&request.reading.profile);
+	if (request.format == FORMAT_SVG) {
+		request.reading.profile.folding.recursion = true;
+		request.reading.profile.folding.above_focus = true;
+	}
 	if (!request.keys.len)
 		request.keys = default_keys();
 	sort_keys_request(&request.keys, &request.reading.profile);

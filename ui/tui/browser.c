@@ -37,6 +37,8 @@ struct view *browser_view(struct browser *browser)
 	struct view *view =
 		browser->overlays.len ? vec_last(&browser->overlays) : browser->tabs[browser->tab];
 
+	if (browser->folding.above_focus != grouping_starts_at_focus(browser))
+		browser_regroup(browser);
 	if (!view->up_to_date) {
 		view->up_to_date = true;
 		view->class->update(view, browser);
@@ -111,7 +113,21 @@ struct selection browser_selection(const struct browser *browser)
 				   .until = zoom->until };
 }
 
-void browser_reweigh(struct browser *browser)
+static void build_graph(struct browser *browser, const struct function *focus)
+{
+	browser->folding.above_focus = grouping_starts_at_focus(browser);
+	browser->folding.focus = focus;
+	if (browser->diff) {
+		diff_group(browser->diff, &browser->options.keys, &browser->folding);
+		browser->graph = browser->diff->graphs[AFTER];
+	} else {
+		graph_drop(&browser->graph);
+		browser->graph =
+			graph_new(browser->profile, &browser->options.keys, &browser->folding);
+	}
+}
+
+static void refresh(struct browser *browser, bool regroup)
 {
 	struct selection selection = browser_selection(browser);
 
@@ -119,11 +135,9 @@ void browser_reweigh(struct browser *browser)
 		live_profile_advance(browser->live, &selection);
 		vec_free(&browser->metrics);
 		browser->metrics = metrics_of(browser->profile, true);
-		graph_drop(&browser->graph);
 	}
-	if (browser->live || !browser->graph)
-		browser->graph =
-			graph_new(browser->profile, &browser->options.keys, &browser->folding);
+	if (regroup)
+		build_graph(browser, selection.focus);
 	selection.metric = browser_metric(browser);
 	if (browser->diff)
 		diff_weigh(browser->diff, &selection);
@@ -135,15 +149,16 @@ void browser_reweigh(struct browser *browser)
 		(*overlay)->up_to_date = false;
 }
 
+void browser_reweigh(struct browser *browser)
+{
+	/* A graph that starts at the focus has the wrong shape for another focus. */
+	refresh(browser,
+		browser->live || browser->folding.above_focus || grouping_starts_at_focus(browser));
+}
+
 void browser_regroup(struct browser *browser)
 {
-	if (browser->diff) {
-		diff_group(browser->diff, &browser->options.keys, &browser->folding);
-		browser->graph = browser->diff->graphs[AFTER];
-	} else {
-		graph_free(TAKE(browser->graph));
-	}
-	browser_reweigh(browser);
+	refresh(browser, true);
 }
 
 /* The first thing that is wrong with the profile, for the bottom line. */
@@ -209,8 +224,7 @@ static void browse(struct browser *browser)
 		browser->tabs[i] = view_new(tabs[i]);
 	grouping_start(browser);
 	choose_first_metric(browser);
-	if (!browser->diff)
-		browser_reweigh(browser);
+	browser_regroup(browser);
 	if (browser->options.starts_on_waits)
 		waits_show(browser);
 	if (browser->options.annotate)

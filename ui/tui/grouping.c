@@ -6,10 +6,20 @@ void grouping_start(struct browser *browser)
 	const struct folding *asked = &browser->profile->options.folding;
 
 	browser->folding = *asked;
+	browser->folding.recursion = true;
 	browser->folding.binaries = (name_vec){ 0 };
 	vec_foreach(binary, &asked->binaries)
 		vec_push(&browser->folding.binaries, *binary);
 	browser->zoom.folded = asked->binaries.len;
+}
+
+bool grouping_starts_at_focus(const struct browser *browser)
+{
+	const struct filter *filter = browser->profile->options.filter;
+	const struct view_class *tab = browser->tabs[browser->tab]->class;
+
+	return (zoom_has_focus(&browser->zoom) || (filter && filter->has_focus)) &&
+	       (tab == &tree_view || tab == &flame_view) && !browser->overlays.len;
 }
 
 void grouping_toggle_inlines(struct browser *browser)

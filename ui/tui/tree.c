@@ -122,6 +122,14 @@ static const char *node_mark(const struct tree_line *line)
 	return line->open ? glyph("▾ ", "- ") : glyph("▸ ", "+ ");
 }
 
+/* Whether the function calls itself, or is among its own callers. */
+static bool is_recursive(const struct graph *graph, const struct tree_node *node)
+{
+	bool rows_are_functions = sort_keys_mask(&graph->keys) & BIT(BY_SYM);
+
+	return node->recursive || (rows_are_functions && graph->calls.items[node->call].recurs);
+}
+
 static void draw_line(struct tree *self, struct browser *browser, size_t item, int shift, int step)
 {
 	const struct tree_line *line = &self->lines.items[item];
@@ -135,7 +143,7 @@ static void draw_line(struct tree *self, struct browser *browser, size_t item, i
 	pen_put(&pen, STYLE_DIM, indent < 0 ? glyph("« ", "< ") : node_mark(line));
 
 	const char *text = text_of(browser, line->node);
-	const char *note = line->node->recursive ? " (recursive)" : "";
+	const char *note = is_recursive(browser->graph, line->node) ? " (recursive)" : "";
 
 	pen_name(&pen, name_style(browser, frame, text), text, pen_room(&pen) - (int)strlen(note));
 	pen_put(&pen, STYLE_NOTICE, note);

@@ -157,6 +157,8 @@ void browser_choose_tab(struct browser *browser, size_t tab);
 
 /* grouping.c */
 void grouping_start(struct browser *browser);
+/* Whether the view on top is one that leaves out the callers of the focus. */
+bool grouping_starts_at_focus(const struct browser *browser);
 void grouping_toggle_inlines(struct browser *browser);
 void grouping_toggle_interpreter(struct browser *browser);
 void grouping_toggle_pools(struct browser *browser);

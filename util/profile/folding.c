@@ -38,6 +38,24 @@ void folder_free(struct folder *folder)
 	free(TAKE(folder->rules));
 }
 
+bool *folding_find_focus(const struct profile *profile, const struct folding *folding)
+{
+	const struct filter *filter = profile->options.filter;
+
+	if (!folding->above_focus || !(folding->focus || (filter && filter->has_focus)))
+		return NULL;
+
+	bool *is_focus = xcalloc(profile->functions.len, sizeof(*is_focus));
+
+	for (size_t i = 1; i < profile->functions.len; i++) {
+		const struct function *function = &profile->functions.items[i];
+
+		is_focus[i] = folding->focus ? function_equal(function, folding->focus)
+					     : !regexec(&filter->focus, function->name, 0, NULL, 0);
+	}
+	return is_focus;
+}
+
 bool location_is_python(const struct profile *profile, const struct location *location)
 {
 	const struct binary *binary = location->binary;

@@ -25,6 +25,10 @@ struct folder {
 struct folder folder_of(const struct profile *profile, const struct folding *folding);
 void folder_free(struct folder *folder);
 
+/* By function, whether stacks start at it. NULL if they keep their roots; else the caller frees it.
+ */
+bool *folding_find_focus(const struct profile *profile, const struct folding *folding);
+
 /* Whether it is CPython itself: the program, or libpython. */
 bool binary_is_interpreter(const struct binary *binary);
 /* Whether a named location is in a Python function, from mprof's helper or from `-X perf`. */

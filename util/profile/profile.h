@@ -147,6 +147,10 @@ struct folding {
 	bool interpreter;  /* CPython's own, in stacks that have a Python frame */
 	bool wait_kernel;  /* the kernel's, in waits */
 	name_vec binaries; /* by name or by path */
+	/* These two are for graphs that are drawn. */
+	bool recursion;   /* a cycle of calls, once each of its calls has been seen */
+	bool above_focus; /* the callers of `focus`, or without it those of the filter's focus */
+	const struct function *focus;
 };
 
 struct profile_options {

@@ -115,11 +115,30 @@ static void match_calls(struct diff *diff)
 	}
 }
 
+/* The profile's own form of a function. Its binary may have another name in this recording. */
+static struct function counterpart(struct profile *profile, const struct function *wanted)
+{
+	const char *dso = arena_intern(&profile->strings, wanted->dso);
+	struct function found = { arena_intern(&profile->strings, wanted->name) };
+
+	vec_foreach(function, &profile->functions)
+		if (function->name == found.name && found.dso != dso)
+			found.dso = function->dso;
+	return found;
+}
+
 void diff_group(struct diff *diff, const struct sort_keys *keys, const struct folding *folding)
 {
 	for (enum side side = BEFORE; side < SIDES; side++) {
+		struct folding own = *folding;
+		struct function focus = { 0 };
+
+		if (folding->focus) {
+			focus = counterpart(diff->profiles[side], folding->focus);
+			own.focus = &focus;
+		}
 		graph_drop(&diff->graphs[side]);
-		diff->graphs[side] = graph_new(diff->profiles[side], keys, folding);
+		diff->graphs[side] = graph_new(diff->profiles[side], keys, &own);
 	}
 	diff->old_rows.len = diff->old_calls.len = 0;
 	match_rows(diff);
@@ -217,18 +236,6 @@ static int compare_changes(const void *left, const void *right)
 	if (!order)
 		order = COMPARE(a->rows[AFTER], b->rows[AFTER]);
 	return order ?: COMPARE(a->rows[BEFORE], b->rows[BEFORE]);
-}
-
-/* The profile's own form of a function. Its binary may have another name in this recording. */
-static struct function counterpart(struct profile *profile, const struct function *wanted)
-{
-	const char *dso = arena_intern(&profile->strings, wanted->dso);
-	struct function found = { arena_intern(&profile->strings, wanted->name) };
-
-	vec_foreach(function, &profile->functions)
-		if (function->name == found.name && found.dso != dso)
-			found.dso = function->dso;
-	return found;
 }
 
 /* A selection compares strings by address, so each profile needs them as its own. */

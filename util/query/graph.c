@@ -8,12 +8,15 @@
 /* A call as it is found; `calls` gets them in preorder afterwards. */
 struct found_call {
 	u32 parent, label, origin, frame;
-	u32 descendants;
+	u32 descendants : 31;
+	bool repeats : 1; /* further up, the same caller calls the same callee */
 };
 
 struct builder {
 	struct graph *graph;
 	u32 mask;
+	const struct folding *folding;
+	bool *is_focus; /* by function; NULL unless stacks start at the focus */
 	VEC(struct found_call) found;
 	struct map children, pairs;
 	u32_vec origin_groups;              /* by origin */
@@ -85,27 +88,74 @@ static void group_frames(struct builder *builder)
 	}
 }
 
+/* Whether the path down to `caller` already has a call from that function to `label`. */
+static bool repeats_call(const struct found_call *found, u32 caller, u32 label)
+{
+	for (u32 at = caller; found[found[at].parent].frame; at = found[at].parent)
+		if (found[at].label == label &&
+		    found[found[at].parent].label == found[caller].label)
+			return true;
+	return false;
+}
+
+/*
+ * The earlier call of `label` that a repeated call folds into, or 0. Only repeats may lie between
+ * them, so the stack keeps every function and every pair of caller and callee that it had. All
+ * shares then stay true: a;b;a;b;a;c becomes a;b;a;c.
+ */
+static u32 start_of_cycle(const struct found_call *found, u32 caller, u32 label)
+{
+	for (; found[caller].label != label; caller = found[caller].parent)
+		if (!found[caller].repeats)
+			return 0;
+	return caller;
+}
+
+/* Adds a call, unless it folds into an earlier one. */
+static u32 add_call(struct builder *builder, struct found_call call)
+{
+	const struct found_call *found = builder->found.items;
+
+	call.repeats = builder->folding->recursion && repeats_call(found, call.parent, call.label);
+
+	u32 earlier = call.repeats ? start_of_cycle(found, call.parent, call.label) : 0;
+
+	if (earlier)
+		return earlier;
+	vec_push(&builder->found, call);
+	return builder->found.len - 1;
+}
+
 /* As with stacks, a call that was found straight after its parent is not in the map. */
 static u32 call_under(struct builder *builder, u32 parent, u32 label, u32 origin, u32 frame)
 {
 	const struct found_call *next = &builder->found.items[parent + 1];
-	u32 made = builder->found.len;
+	struct found_call call = { parent, label, origin, frame };
 
-	if (parent + 1 < made) {
-		if (next->parent == parent && next->label == label)
-			return parent + 1;
+	if (parent + 1 == builder->found.len)
+		return add_call(builder, call);
+	if (next->parent == parent && next->label == label)
+		return parent + 1;
 
-		struct map_entry *entry = map_entry(&builder->children, pair_key(parent, label));
+	struct map_entry *entry = map_entry(&builder->children, pair_key(parent, label));
 
-		if (entry->value)
-			return entry->value;
-		entry->value = made;
-	}
-	vec_push(&builder->found, (struct found_call){ parent, label, origin, frame });
-	return made;
+	if (!entry->value)
+		entry->value = add_call(builder, call);
+	return entry->value;
 }
 
-static void find_calls(struct builder *builder, const struct folding *folding)
+/* How many of a location's frames there are from the focus inwards; 0 if it has no such frame. */
+static u32 frames_from_focus(const struct builder *builder, const struct location *location)
+{
+	const struct frame *frames = &builder->graph->profile->frames.items[location->first_frame];
+	u32 count = location->frame_count;
+
+	while (count && !builder->is_focus[frames[count - 1].function])
+		count--;
+	return count;
+}
+
+static void find_calls(struct builder *builder)
 {
 	const struct folder *folder = &builder->graph->folder;
 	const struct profile *profile = builder->graph->profile;
@@ -118,13 +168,19 @@ static void find_calls(struct builder *builder, const struct folding *folding)
 		u32 call = call_of_stack[folder_parent(folder, stack)];
 		u32 frames = folder_folds(folder, stack) ? 0 : location->frame_count;
 
-		if (folding->inlines)
-			frames = MIN(frames, 1);
+		if (builder->is_focus && !builder->found.items[call].frame)
+			frames = frames_from_focus(builder, location);
 		if (!stack->parent)
 			call = call_under(builder, 0, builder->origin_groups.items[stack->origin],
 					  stack->origin, 0);
-		for (u32 n = 0; n < frames; n++) {
-			u32 frame = location_outer_frame(location) - n;
+		if (builder->folding->inlines)
+			frames = MIN(frames, 1);
+
+		u32 innermost = builder->folding->inlines ? location_outer_frame(location)
+							  : location->first_frame;
+
+		while (frames--) {
+			u32 frame = innermost + frames;
 
 			call = call_under(builder, call, builder->frame_labels.items[frame],
 					  stack->origin, frame);
@@ -220,14 +276,16 @@ struct graph *graph_new(const struct profile *profile, const struct sort_keys *k
 {
 	struct builder builder = { NEW(struct graph, .profile = profile, .keys = *keys,
 				       .folder = folder_of(profile, folding)),
-				   sort_keys_mask(keys) };
+				   sort_keys_mask(keys), folding,
+				   folding_find_focus(profile, folding) };
 
 	vec_foreach(origin, &profile->origins)
 		vec_push(&builder.origin_groups, group_origin(&builder, origin));
 	group_frames(&builder);
 	map_free(&builder.pairs);
 	vec_extend_to(&builder.graph->call_of_stack, profile->stacks.len);
-	find_calls(&builder, folding);
+	find_calls(&builder);
+	free(builder.is_focus);
 	map_free(&builder.children);
 	lay_out_calls(&builder);
 	vec_free(&builder.found);
