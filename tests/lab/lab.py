@@ -102,6 +102,7 @@ class Lab:
         busybox = shutil.which("busybox", path=f"{self.userland}/bin:{self.userland}/usr/bin")
         for program in (busybox, cross_build() if arch == "arm64" else BUILD / "mprof", *programs):
             self._add_program(Path(shutil.which(program)), "bin")
+        self._add_library("libbpf.so.1")  # mprof loads it on first use
 
     def module(self, name):
         """A module's file as Debian ships it."""
@@ -160,8 +161,11 @@ class Lab:
     def _add_program(self, path, directory):
         shutil.copy(path, self.root / directory)
         dynamic = subprocess.run(["readelf", "-d", path], capture_output=True, text=True).stdout
-        triplet = {"amd64": "x86_64", "arm64": "aarch64"}[self.arch] + "-linux-gnu"
         for name in re.findall(r"NEEDED.*\[(.*)\]", dynamic):
-            if not (self.root / "lib" / name).exists():
-                places = (self.userland / top / triplet / name for top in ("usr/lib", "lib"))
-                self._add_program(next(place for place in places if place.exists()), "lib")
+            self._add_library(name)
+
+    def _add_library(self, name):
+        triplet = {"amd64": "x86_64", "arm64": "aarch64"}[self.arch] + "-linux-gnu"
+        if not (self.root / "lib" / name).exists():
+            places = (self.userland / top / triplet / name for top in ("usr/lib", "lib"))
+            self._add_program(next(place for place in places if place.exists()), "lib")

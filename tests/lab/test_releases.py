@@ -18,14 +18,15 @@ MODULES = ["xfs", "fuse", "overlay", "vfat", "isofs", "nf_nat", "bridge", "tcp_*
 
 # Shell commands that run on each x86-64 kernel, once as each user, in a directory of that user's.
 # A test finds what one printed in `kernel.steps.ok(f"{user}-{name}")`. Those in ON_ALL run on arm64 too.
-ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded"}
+ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded",
+          "deep": "mprof record $([ $(id -u) != 0 ] || echo -a) -e cpu-clock -F 200 deep 50 4000 t 50 && mprof export --format folded"}
 ON_X86 = ON_ALL | {
     "known": "mprof record known_times 400 && echo && mprof export --format folded",
     "group": "mprof record -e '{cpu-clock,page-faults}:S' known_times 50",
     "alone": "mprof record --no-inherit known_times 100 >/dev/null && mprof export --format folded",
 }
 # What they need from tests/programs, with the compiler's flags.
-SOURCES = {"chain.c": [], "known_times.c": ["-pthread"]}
+SOURCES = {"chain.c": [], "deep.c": ["-pthread", "-fomit-frame-pointer"], "known_times.c": ["-pthread"]}
 
 each_user = pytest.mark.parametrize("user", ["root", "nobody"])
 x86_only = pytest.mark.parametrize("kernel", [name for name in KERNELS if KERNELS[name][0] == "amd64"], indirect=True)
@@ -110,6 +111,18 @@ def test_recording(kernel, user):
     lines = kernel.steps.ok(f"{user}-chain").stdout.splitlines()
     stacks = Stacks((line.rpartition(" ")[0], int(line.rpartition(" ")[2])) for line in lines)
     assert stacks.share("^chain;_start;.*;main;outer;middle;hot") > 0.5
+
+
+@each_user
+def test_deep_stacks_are_whole_where_the_helper_loads(kernel, user):
+    step = kernel.steps.ok(f"{user}-deep")
+    roots = set(re.findall(r"^deep;([^;]*);.*descend;bottom", step.stdout, re.M))
+    if user == "root" and kernel.name != "oldest":
+        assert re.search(r"^deep;_start;.*;main;(descend;){50}bottom", step.stdout, re.M)
+        assert re.search(r";in_thread;(descend;){50}bottom", step.stdout) and "[truncated]" not in roots
+    else:
+        assert roots == {"[truncated]"}
+        assert ("Linux 5.17" if user == "root" else "sudo") in re.search("for whole stacks.*", step.stderr)[0]
 
 
 @x86_only

@@ -1,11 +1,8 @@
 /*
- * deep FRAMES BYTES MODE: works at the bottom of FRAMES calls of descend(), each of which keeps
- * BYTES on the stack. MODE has any of these letters:
- *   u  leave those bytes untouched
- *   t  do it in a thread too, under in_thread()
- *   f  do it in a forked child
- *   w  wait at the bottom, instead of working
- *   l  go on until killed
+ * deep FRAMES BYTES MODE [MILLISECONDS]: works at the bottom of FRAMES calls of descend(), each of
+ * which keeps BYTES on the stack. MODE has any of these letters: u  leave those bytes untouched t
+ * do it in a thread too, under in_thread() f  do it in a forked child w  wait at the bottom,
+ * instead of working
  */
 #include <alloca.h>
 #include <pthread.h>
@@ -16,17 +13,15 @@
 
 #include "burn.h"
 
-static int frames, bytes;
+static int frames, bytes, milliseconds;
 static const char *mode;
 
 FRAME static void bottom(void)
 {
-	do {
-		if (strchr(mode, 'w'))
-			usleep(200000);
-		else
-			BURN(200);
-	} while (strchr(mode, 'l'));
+	if (strchr(mode, 'w'))
+		usleep(milliseconds * 1000);
+	else
+		BURN(milliseconds);
 }
 
 FRAME static void descend(int left)
@@ -55,6 +50,7 @@ int main(int argc, char **argv)
 	frames = atoi(argv[1]);
 	bytes = atoi(argv[2]);
 	mode = argv[3];
+	milliseconds = argc > 4 ? atoi(argv[4]) : 200;
 	if (strchr(mode, 'f') && fork())
 		return wait(NULL) < 0;
 	descend(frames);

@@ -3,6 +3,7 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/advice.h"
+#include "util/bpf/helper.h"
 #include "util/pipeline/gaps.h"
 
 /* Past these percentages, a note says what would help. */
@@ -77,8 +78,15 @@ static void advise_on_stacks(const struct finished_recording *recorded, const st
 		return;
 
 	const struct runtime *runtime = main_runtime(recorded->pipeline);
+	const struct header *header = recorded->pipeline->header;
+	const char *for_helper = first->attr.type == PERF_TYPE_TRACEPOINT
+					 ? NULL
+					 : helper_remedy(header->live.no_helper);
 
-	if (first->attr.sample_stack_user < UINT16_MAX * 3 / 4)
+	if (header->live.helper && helper_has_skipped(header->live.helper))
+		log_note(
+			"deep stacks came faster than they could be copied; lower -F, or raise -m");
+	else if (first->attr.sample_stack_user < UINT16_MAX * 3 / 4)
 		log_note(
 			"for longer stacks, allow a larger stack copy with a higher 'ulimit -l' or -m, or a lower -F; 'mprof report' says where they stop");
 	else if (runtime && runtime->for_stacks)
@@ -86,6 +94,8 @@ static void advise_on_stacks(const struct finished_recording *recorded, const st
 	else
 		log_note(
 			"for longer stacks, build with -fno-omit-frame-pointer; 'mprof report' says where they stop");
+	if (for_helper)
+		log_note("for whole stacks of up to 2 MiB, %s", for_helper);
 }
 
 static void advise_on_jit_code(const struct runtime_use *use)

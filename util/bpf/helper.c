@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/base/log.h"
+#include "util/base/parallel.h"
 #include "util/bpf/object.h"
 #include "util/bpf/offsets.h"
 
@@ -40,28 +41,44 @@ static bool has_capabilities(void)
 	       (effective & BIT(CAP_BPF) && effective & BIT(CAP_PERFMON));
 }
 
-static struct error *load(struct helper *helper, u32 dump_size, size_t ring_size)
+/* Loading has two steps of a few milliseconds each, which run side by side. */
+struct loading {
+	struct helper *helper;
+	struct helper_settings settings;
+	struct error *errors[2];
+};
+
+static void load_step(void *context, size_t step)
 {
-	struct stat namespace;
+	struct loading *loading = context;
 
-	TRY(object_load(stack_object, sizeof(stack_object), NULL, &helper->stack));
-
-	struct helper_settings *settings =
-		mmap(NULL, sizeof(*settings), PROT_READ | PROT_WRITE, MAP_SHARED,
-		     object_map(helper->stack, "settings"), 0);
-
-	if (settings == MAP_FAILED)
-		return error_errno("cannot map its settings");
-	helper->settings = settings;
-	if (stat("/proc/self/ns/pid", &namespace))
-		return error_errno("cannot read /proc/self/ns/pid");
-	settings->pid_namespace = namespace.st_ino;
-	settings->dump_size = dump_size - MIN(dump_size, DUMP_SHORTENING);
-	settings->ring_allowance = ring_size / 4 * 3;
-	return offsets_find(settings);
+	loading->errors[step] = step ? offsets_find(&loading->settings)
+				     : object_load(stack_object, sizeof(stack_object), NULL,
+						   &loading->helper->stack);
 }
 
-struct helper *helper_open(u32 dump_size, size_t ring_size, enum helper_absence *absence)
+static struct error *load(struct helper *helper)
+{
+	struct loading loading = { helper };
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace))
+		return error_errno("cannot read /proc/self/ns/pid");
+	loading.settings.pid_namespace = namespace.st_ino;
+	parallel_for(ARRAY_SIZE(loading.errors), load_step, &loading);
+	TRY(error_first(loading.errors[0], loading.errors[1]));
+
+	void *map = mmap(NULL, sizeof(loading.settings), PROT_READ | PROT_WRITE, MAP_SHARED,
+			 object_map(helper->stack, "settings"), 0);
+
+	if (map == MAP_FAILED)
+		return error_errno("cannot map its settings");
+	helper->settings = map;
+	*helper->settings = loading.settings;
+	return NULL;
+}
+
+struct helper *helper_open(enum helper_absence *absence)
 {
 	if (!sizeof(stack_object)) {
 		*absence = HELPER_NOT_BUILT;
@@ -73,7 +90,7 @@ struct helper *helper_open(u32 dump_size, size_t ring_size, enum helper_absence 
 	}
 
 	struct helper *helper = xcalloc(1, sizeof(*helper));
-	AUTO(error_drop) struct error *err = load(helper, dump_size, ring_size);
+	AUTO(error_drop) struct error *err = load(helper);
 
 	if (!err)
 		return helper;
@@ -94,6 +111,25 @@ void helper_free(struct helper *helper)
 	free(helper);
 }
 
+const char *helper_remedy(enum helper_absence absence)
+{
+	static const char *const remedies[] = {
+		[HELPER_NOT_BUILT] = "build mprof with clang and libbpf",
+		[HELPER_NOT_PERMITTED] =
+			"record with sudo (in a container, with CAP_BPF and CAP_PERFMON)",
+		[HELPER_NOT_SUPPORTED] =
+			"record with libbpf, on Linux 5.17 or later with BTF (-v says what failed)",
+	};
+
+	return remedies[absence];
+}
+
+void helper_set_sizes(struct helper *helper, u32 dump_size, size_t ring_size)
+{
+	helper->settings->dump_size = dump_size - MIN(dump_size, DUMP_SHORTENING);
+	helper->settings->ring_allowance = ring_size / 4 * 3;
+}
+
 struct error *helper_set_output(struct helper *helper, u32 cpu, int event)
 {
 	if (object_update(helper->stack, "output", &cpu, &event))
@@ -109,6 +145,11 @@ void helper_attach(const struct helper *helper, int event)
 void helper_note_round(struct helper *helper)
 {
 	__atomic_add_fetch(&helper->settings->round, 1, __ATOMIC_RELAXED);
+}
+
+bool helper_has_skipped(const struct helper *helper)
+{
+	return helper->settings->has_skipped;
 }
 
 struct error *helper_load_walker(struct helper *helper, const void *object, size_t size)

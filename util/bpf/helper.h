@@ -11,15 +11,20 @@
 #include "util/format/header.h"
 
 /* NULL if it cannot be had, and `absence` then says why. */
-struct helper *helper_open(u32 dump_size, size_t ring_size, enum helper_absence *absence);
+struct helper *helper_open(enum helper_absence *absence);
 void helper_free(struct helper *helper);
+/* What the user can do to get one, such as "record with sudo"; NULL if none was wanted. */
+const char *helper_remedy(enum helper_absence absence);
 
+void helper_set_sizes(struct helper *helper, u32 dump_size, size_t ring_size);
 /* Payloads on that CPU go to this PERF_COUNT_SW_BPF_OUTPUT event. */
 MUST_USE struct error *helper_set_output(struct helper *helper, u32 cpu, int event);
 /* Threads born later inherit it. The kernel refuses it for tracepoints, which stay as they are. */
 void helper_attach(const struct helper *helper, int event);
 /* Says that the rings have been emptied. Any thread may call it. */
 void helper_note_round(struct helper *helper);
+/* Whether it has left a stack uncopied, for lack of time or of room in a ring. */
+bool helper_has_skipped(const struct helper *helper);
 
 /* Loads an object with one program, as the walker. The bytes must outlive the helper. */
 MUST_USE struct error *helper_load_walker(struct helper *helper, const void *object, size_t size);

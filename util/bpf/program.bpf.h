@@ -37,7 +37,7 @@ struct {
 	__type(value, struct helper_settings);
 } settings SEC(".maps");
 
-static __always_inline const struct helper_settings *current_settings(void)
+static __always_inline struct helper_settings *current_settings(void)
 {
 	return bpf_map_lookup_elem(&settings, &(u32){ 0 });
 }

@@ -33,4 +33,5 @@ struct helper_settings {
 	__u32 dump_size;            /* what the kernel is sure to copy of a stack */
 	__u32 ring_allowance;       /* the bytes that pages may take of a ring in one round */
 	__u32 round;                /* goes up whenever the rings have been emptied */
+	__u32 has_skipped;          /* the program's own: a stack came too fast to be copied */
 };

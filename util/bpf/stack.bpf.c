@@ -95,8 +95,8 @@ static long send_page(u32 index, struct scan *scan)
 }
 
 /* Pages must neither crowd the samples out of the ring, nor starve the program at a high rate. */
-static __always_inline void send_if_affordable(const struct helper_settings *given,
-					       struct scan *scan, u64 size)
+static __always_inline void send_if_affordable(struct helper_settings *given, struct scan *scan,
+					       u64 size)
 {
 	struct cpu_state *cpu = scan->cpu;
 	u64 began = bpf_ktime_get_ns();
@@ -109,8 +109,10 @@ static __always_inline void send_if_affordable(const struct helper_settings *giv
 	if (cpu->time_spent_until < began)
 		cpu->time_spent_until = began;
 	if (cpu->bytes_in_round + size > given->ring_allowance ||
-	    cpu->time_spent_until > began + BURST_NSEC)
+	    cpu->time_spent_until > began + BURST_NSEC) {
+		given->has_skipped = true;
 		return;
+	}
 	bpf_loop(size / STACK_PAGE_SIZE, send_page, scan, 0);
 	cpu->time_spent_until += (bpf_ktime_get_ns() - began) * TIME_SHARE;
 }
@@ -122,7 +124,7 @@ static __always_inline u64 page_of(u64 address)
 
 static __always_inline void send_stack(void *context)
 {
-	const struct helper_settings *given = current_settings();
+	struct helper_settings *given = current_settings();
 	u64 sp = user_stack_pointer();
 	struct scan scan = { context, bpf_map_lookup_elem(&cpu_states, &(u32){ 0 }), page_of(sp) };
 	u64 end = given ? stack_end(given, sp) : 0;

@@ -8,6 +8,7 @@
 #include "util/base/proc.h"
 #include "util/base/text.h"
 #include "util/binary/kernel.h"
+#include "util/bpf/payload.h"
 #include "util/machine/machine.h"
 #include "util/symbols/elf_symbols.h"
 
@@ -110,12 +111,32 @@ static void add_registers_and_stack(struct buffer *out, const struct blocked_thr
 		buffer_add_u64(out, size);
 }
 
-void existing_wait(struct buffer *out, struct event *event, u32 pid, u32 tid)
+/* Appends the pages that were read, from the one in which the stack dump ends. */
+static void add_stack_pages(struct buffer *out, const struct blocked_thread *thread, size_t read)
+{
+	u64 dump_end = thread->sp + thread->stack_size;
+
+	for (u64 page = ALIGN_UP(thread->sp, STACK_PAGE_SIZE);
+	     page + STACK_PAGE_SIZE <= thread->sp + read; page += STACK_PAGE_SIZE) {
+		if (page + STACK_PAGE_SIZE <= dump_end)
+			continue;
+
+		struct payload_header header = { { RECORD_PAYLOAD }, .kind = PAYLOAD_STACK_PAGE };
+		size_t start = out->len;
+
+		buffer_add(out, &header, sizeof(header));
+		buffer_add_u64(out, page);
+		buffer_add(out, thread->stack + (page - thread->sp), STACK_PAGE_SIZE);
+		record_set_size(out, start);
+	}
+}
+
+void existing_wait(struct buffer *out, struct event *event, u32 pid, u32 tid, bool goes_deep)
 {
 	u64 began = clock_now(CLOCK_MONOTONIC);
-	AUTO_FREE u8 *stack = xmalloc(event->attr.sample_stack_user + 1);
-	struct blocked_thread thread = { .stack = stack,
-					 .stack_size = event->attr.sample_stack_user };
+	size_t room = goes_deep ? DEEPEST_STACK : event->attr.sample_stack_user;
+	AUTO_FREE u8 *stack = xmalloc(room + 1);
+	struct blocked_thread thread = { .stack = stack, .stack_size = room };
 	size_t start = out->len;
 
 	if (!proc_read_blocked(tid, &thread))
@@ -123,7 +144,9 @@ void existing_wait(struct buffer *out, struct event *event, u32 pid, u32 tid)
 
 	u64 now = clock_now(CLOCK_MONOTONIC);
 	const u64 chain[] = { PERF_CONTEXT_USER, thread.pc };
+	size_t read = thread.stack_size;
 
+	thread.stack_size = MIN(read, event->attr.sample_stack_user);
 	sample_write(out, &(struct sample){ .event = event,
 					    .ip = thread.pc,
 					    .time = now,
@@ -137,6 +160,9 @@ void existing_wait(struct buffer *out, struct event *event, u32 pid, u32 tid)
 	if (event_has_stack_dumps(event))
 		add_registers_and_stack(out, &thread);
 	record_set_size(out, start);
+	/* What has no end in sight is a heap, or else too deep anyway. */
+	if (read < room)
+		add_stack_pages(out, &thread, read);
 }
 
 struct mmap_record kernel_mapping(s32 machine, u64 start, u64 size)

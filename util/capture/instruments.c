@@ -10,7 +10,7 @@
 #include "util/workload/descriptors.h"
 
 static struct error *open_rings(struct instruments *instruments,
-				const struct instruments_options *options)
+				const struct instruments_options *options, struct helper *helper)
 {
 	const struct sampling *sampling = options->sampling;
 	AUTO_VEC u32_vec cpus = online_cpus();
@@ -22,13 +22,14 @@ static struct error *open_rings(struct instruments *instruments,
 			(struct rings_options){ &cpus, getpagesize(),
 						.for_machine = target_is_machine(options->target),
 						.only_wakes = true }));
-	TRY(rings_open(&instruments->rings,
-		       (struct rings_options){
-			       .cpus = &cpus,
-			       .size = sampling_ring_size(sampling, options->events, cpus.len),
-			       .may_shrink = !sampling->ring_size,
-			       .for_machine = target_is_machine(options->target),
-		       }));
+	TRY(rings_open(
+		&instruments->rings,
+		(struct rings_options){
+			.cpus = &cpus,
+			.size = sampling_ring_size(sampling, options->events, cpus.len, helper),
+			.may_shrink = !sampling->ring_size,
+			.for_machine = target_is_machine(options->target),
+		}));
 
 	size_t ring_size = instruments->rings.items[0].size;
 	u32 dump_size = sampling_dump_size(sampling, options->events, ring_size);
@@ -40,6 +41,8 @@ static struct error *open_rings(struct instruments *instruments,
 	log_verbose("%zu rings of %s; stack copies of %s", cpus.len, text_size(ring_size).text,
 		    text_size(dump_size).text);
 	instruments->dump_size = dump_size;
+	if (helper)
+		helper_set_sizes(helper, dump_size, ring_size);
 	return NULL;
 }
 
@@ -197,7 +200,9 @@ struct error *instruments_open(struct instruments *instruments,
 
 	/* Only a thread's own events can have their rate changed, or be enabled while it forks. */
 	instruments->guards_originals = options->may_raise_rate || target_has_tasks(target);
-	TRY(open_rings(instruments, options));
+	if (options->sampling->call_graph == CALL_GRAPH_DWARF && !options->sampling->no_bpf)
+		how.helper = header->live.helper = helper_open(&header->live.no_helper);
+	TRY(open_rings(instruments, options, header->live.helper));
 	bool has_room = can_afford_side_events(instruments, options);
 	bool first_tracks = !has_room && first_event_can_track(options);
 	bool times_short_threads =
@@ -207,10 +212,6 @@ struct error *instruments_open(struct instruments *instruments,
 	if (first_tracks)
 		sampling_track_tasks(&first->attr);
 	instruments->times.ignores_children = target->no_inherit;
-	if (options->sampling->call_graph == CALL_GRAPH_DWARF && !options->sampling->no_bpf)
-		how.helper = header->live.helper =
-			helper_open(instruments->dump_size, instruments->rings.items[0].size,
-				    &header->live.no_helper);
 	TRY(counters_open(&instruments->counters, options->events, &how));
 	vec_foreach(spec, &options->events->specs) {
 		if (spec->becomes_waits)

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "util/base/log.h"
+#include "util/bpf/shared.h"
 #include "util/capture/wait_events.h"
 #include "util/events/fallback.h"
 #include "util/events/refusal.h"
@@ -119,10 +120,11 @@ static bool dumps_stacks(const struct sampling *sampling)
 }
 
 size_t sampling_ring_size(const struct sampling *sampling, const struct event_list *events,
-			  size_t cpus)
+			  size_t cpus, bool has_helper)
 {
 	enum {
 		SMALLEST = 512 << 10,
+		ROOM_FOR_DEEP_STACKS = 4 * DEEPEST_STACK,
 		LARGEST = 64 << 20,
 		ALL_RINGS = 512 << 20
 	};
@@ -136,6 +138,8 @@ size_t sampling_ring_size(const struct sampling *sampling, const struct event_li
 
 	u64 wanted = expected_rate(sampling, events) * sample_size * WANTED_STALL_MS / 1000;
 
+	if (has_helper)
+		wanted = MAX(wanted, ROOM_FOR_DEEP_STACKS);
 	while (size < wanted && size < LARGEST && size * cpus < ALL_RINGS)
 		size *= 2;
 	return size;

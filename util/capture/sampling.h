@@ -31,7 +31,7 @@ MUST_USE struct error *sampling_choose_events(const struct sampling *sampling,
 					      struct event_list *events);
 /* The size of ring that would ride out a stall of the recorder. */
 size_t sampling_ring_size(const struct sampling *sampling, const struct event_list *events,
-			  size_t cpus);
+			  size_t cpus, bool has_helper);
 /* The stack copy that rings of the size obtained can afford; 0 if there is to be none. */
 u32 sampling_dump_size(const struct sampling *sampling, const struct event_list *events,
 		       size_t ring_size);

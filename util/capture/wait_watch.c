@@ -220,7 +220,8 @@ static void read_stacks(struct wait_watch *watch, u64 now, struct buffer *out)
 		thread->needs_read = false;
 		if (!thread->pid)
 			thread->pid = proc_status(tid).pid;
-		existing_wait(out, watch->header->live.runqueue, thread->pid, tid);
+		existing_wait(out, watch->header->live.runqueue, thread->pid, tid,
+			      watch->header->live.helper && !is_short);
 		if (is_short) {
 			watch->read_credit--;
 			watch->next_to_read = i % count + 1;

@@ -61,7 +61,7 @@ static const char *remedy_for_stacks(const struct profile *profile, const struct
 		runtime = runtime_use_main(&profile->pipeline->runtime_use);
 	if (runtime && runtime->for_stacks)
 		return runtime->for_stacks;
-	return "The copy of the stack ran out, or the code has no unwind tables; in C and C++, -fno-omit-frame-pointer helps with both.";
+	return "The copy of the stack ran out, or the code has no unwind tables; in C and C++, -fno-omit-frame-pointer helps with both. With sudo, mprof copies up to 2 MiB.";
 }
 
 static void check_losses(struct health *health, const struct metric *metric)
