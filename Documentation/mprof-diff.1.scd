@@ -35,13 +35,20 @@ in the other.
 *-s*, *--sort* _KEYS_
 	Match rows by these keys of *mprof-report*(1). The default is *sym*.
 
+*--children*
+	Compare Total, not Self; in the browser, press *C*. The columns and the JSON fields are the
+	same. A change in a function's Total shows in all of its callers too, so a caller is listed
+	after a callee that has at least two thirds of its change, if both recordings have that call.
+	The first row is then usually the function that was changed, not *malloc* or *main*.
+
 *--fail-over* _PCT_
 	Exit with 1 if a row, or the total, grew significantly and by more than _PCT_ percent of the
 	old total. A function that was renamed, or whose work moved into another, counts as growth
 	in its new row. Implies *--stdio*.
 
 *--percent-limit* _PCT_
-	Leave out changes smaller than _PCT_ percent of the old total. *--fail-over* still sees them.
+	End the table at the last change of at least _PCT_ percent of the old total.
+	*--fail-over* still sees the others.
 
 *--stdio*
 	Print the table, even on a terminal.
@@ -81,6 +88,7 @@ first, and set *--fail-over* above what they show.
 mprof record -o old.data ./prog 100
 mprof record -o new.data ./prog 300
 mprof diff --stdio old.data new.data
+mprof diff --stdio --children old.data new.data
 mprof diff --fail-over 5 old.data new.data || echo slower
 mprof export --base old.data -i new.data -o change.svg
 ```

@@ -48,6 +48,9 @@ The options for reading a recording, choosing samples and finding binaries are i
 	and *Esc* to reset. It loads nothing from the network, and is a plain picture where scripts
 	do not run. Its title has the program's base name and the date, but no arguments or host name.
 
+	Recursion is folded, and with *--focus* each stack starts at the focused function: see
+	*FOLDING* in *mprof-report*(1).
+
 	The file stays under 2 MB. If a profile has more than about 65,000 frames, the lightest are
 	not drawn, but their time still counts in their callers. A search then gives the share of
 	its matches as "at least" so much. To see all of one part, export it with *--focus*.

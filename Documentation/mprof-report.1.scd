@@ -127,6 +127,15 @@ function that it was taken in, or one that it is folded into.
 	interpreter's binary fold with it. Stacks with no Python frame keep all their C functions,
 	whose Self and Total then count only those stacks.
 
+*Recursion* (in the browser and the SVG)
+	A cycle of calls folds once each of its calls has been drawn: _a;b;a;b;a;c_ is drawn as
+	_a;b;a;c_. No function's Self or Total changes, nor its share of any caller or callee. Printed
+	trees, folded output and pprof keep whole stacks.
+
+*The callers of the focus* (*--focus*, or the key *f*)
+	In the tree, the flame graph and the SVG, each stack starts at its outermost focused function,
+	under its thread. No share changes. The other views still list the callers.
+
 Merging a pool adds up the Self and the Total of its threads' rows.
 
 # WAITS
@@ -176,8 +185,8 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 *2* Tree
 	Calls from the top down or, after *s*, from the bottom up. The tree starts with its hottest
 	path open, and Enter opens the hottest path below a branch. Left and Right close and open
-	one level. A function that calls itself is one line, marked *(recursive)*. If a function has
-	only one callee, that callee is not indented.
+	one level. A function that calls itself is one line. It is marked *(recursive)*, as is one that
+	is among its own callers. If a function has only one callee, that callee is not indented.
 
 *3* Flame graph
 	The root is at the top. Enter zooms to a frame, and Esc zooms out. A search highlights its
@@ -216,7 +225,7 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 |  *t*
 :  Keep only this thread, or the one that is busiest in this function
 |  *f*
-:  Keep only stacks through this function
+:  Keep only stacks through this function; the tree and the flame graph start at it
 |  *e*
 :  Show the next event that has samples, and list the events with their counts
 |  *i*
@@ -241,8 +250,9 @@ and the wheel scrolls; most terminals select text while Shift is held.
 
 In a diff the first view lists the changes. That list, the top-down tree and the flame graph colour
 each change that is beyond sampling noise: red is slower and blue is faster. The trees have the new
-recording's shape, so code that is gone shows only in the first view. *e*, *i* and the filters by
-thread and time are not available.
+recording's shape, so code that is gone shows only in the first view. *C* compares Total in place of
+Self. Filters apply to both recordings: a thread stands for all threads of its name, and times count
+from each recording's first sample. *e* goes through the events that both have.
 
 # ENVIRONMENT
 

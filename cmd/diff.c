@@ -11,7 +11,7 @@ static struct {
 	size_t paths_given;
 	struct sort_keys keys;
 	struct annotate_options annotated;
-	bool stdio, json, may_fail;
+	bool children, stdio, json, may_fail;
 	double least_percent, fail_percent;
 } request = { .paths = { "perf.data.old", "perf.data" }, .keys = { { BY_SYM }, 1 } };
 
@@ -36,6 +36,7 @@ static void add_options(struct option_table *table)
 		{ 0, "json", NULL, "Print JSON", SET(&request.json) },
 		{ 's', "sort", "KEYS", "Match rows by these keys of mprof report (default sym)",
 		  SORT_KEYS(&request.keys) },
+		{ 0, "children", NULL, "Compare Total, not Self", SET(&request.children) },
 		{ 0, "fail-over", "PCT",
 		  "Exit with 1 if a significant slowdown exceeds PCT of the old total",
 		  CALL(store_fail_over) },
@@ -85,8 +86,13 @@ static struct error *compare(void)
 		      strcmp(paths[BEFORE], "-") && strcmp(paths[AFTER], "-") &&
 		      browser_is_usable();
 
-	request.reading.profile.leaf_only = !browse;
+	request.reading.profile.leaf_only = !browse && !request.children;
+	request.reading.profile.folding.recursion = browse;
 	TRY(diff_load(paths, &request.reading.profile, &request.keys, &diff));
+	if (request.children) {
+		diff->of_totals = true;
+		diff_weigh(diff, &(struct selection){ 0 });
+	}
 	if (browse) {
 		AUTO_FREE char *title = xasprintf("%s -> %s", paths[BEFORE], paths[AFTER]);
 

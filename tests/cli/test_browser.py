@@ -230,7 +230,7 @@ def test_diff_colours_what_changed(app):
     terminal.press("f", "2").sees(r"\+120.00%\* .*parse")
     terminal.press("3").sees("slower", "faster")
     terminal.sees_styled("48;5;203m[^\x1b]*▏lex", "48;5;69m▏")
-    terminal.press("4", "j", "Enter").sees("no threads or times in common")
+    terminal.press("4", "j", "Enter").sees(r"\[app\]")
     terminal.quit()
 
 

@@ -13,7 +13,7 @@ enum {
 static void add_change_text(struct buffer *out, const struct diff *diff,
 			    const struct change *change, int width)
 {
-	u64 old = change->self[BEFORE].period, new = change->self[AFTER].period;
+	u64 old = change->weight[BEFORE].period, new = change->weight[AFTER].period;
 	struct short_text size = metric_amount(diff->metrics, MAX(old, new) - MIN(old, new));
 	const char *sign = "";
 
@@ -40,27 +40,31 @@ static void print_summary(const struct diff *diff, FILE *out)
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		buffer_printf(&text, "%s: %s of %s, in %s samples\n", side ? "New" : "Old",
-			      metric_amount(diff->metrics, diff->whole.self[side].period).text,
+			      metric_amount(diff->metrics, diff->whole.weight[side].period).text,
 			      diff->metrics[side].name,
-			      text_count(diff->whole.self[side].samples).text);
+			      text_count(diff->whole.weight[side].samples).text);
 		health_describe(diff->profiles[side], &diff->metrics[side],
 				&diff->graphs[side]->weights, &text);
 	}
 	buffer_add_text(&text, "In all: ");
 	add_change_text(&text, diff, &diff->whole, 0);
-	if (diff->whole.self[BEFORE].period)
+	if (diff->whole.weight[BEFORE].period)
 		buffer_printf(&text, " (%+.1f%%)", diff_percent(diff, &diff->whole));
 	vec_foreach(change, &diff->changes)
 		significant += change->significant;
 	buffer_printf(&text, ", %s. Rows beyond sampling noise: %s of %s.\n",
 		      diff->whole.significant ? verdict(diff, &diff->whole) : "within noise",
 		      text_count(significant).text, text_count(diff->changes.len).text);
+	if (diff->of_totals)
+		buffer_add_text(
+			&text,
+			"A row is a function's Total. A caller comes after the callee that has most of its change.\n");
 	stdio_comment(buffer_text(&text), out);
 }
 
 static int amount_width(const struct diff *diff)
 {
-	u64 largest = MAX(diff->whole.self[BEFORE].period, diff->whole.self[AFTER].period);
+	u64 largest = MAX(diff->whole.weight[BEFORE].period, diff->whole.weight[AFTER].period);
 
 	return (int)MAX(strlen(metric_amount(diff->metrics, largest).text), strlen("999.9 ms")) + 1;
 }
@@ -86,9 +90,9 @@ static void add_numbers(struct buffer *out, const struct diff *diff, const struc
 {
 	for (enum side side = BEFORE; side < SIDES; side++)
 		buffer_printf(out, "%*s ", width,
-			      metric_amount(diff->metrics, change->self[side].period).text);
+			      metric_amount(diff->metrics, change->weight[side].period).text);
 	add_change_text(out, diff, change, width + 1);
-	if (diff->whole.self[BEFORE].period)
+	if (diff->whole.weight[BEFORE].period)
 		buffer_printf(out, " %+8.2f%%", diff_percent(diff, change));
 	else
 		buffer_printf(out, " %9s", "-");

@@ -134,16 +134,16 @@ static void act(struct browser *browser, struct input input)
 		act_on_target(browser, input.action);
 		break;
 	case ACTION_EVENT:
-		if (browser->diff)
-			browser_say(browser, "For a diff, choose that with -e EVENT.");
-		else
-			events_choose_next(browser);
+		events_choose_next(browser);
 		break;
 	case ACTION_INLINES:
 		grouping_toggle_inlines(browser);
 		break;
 	case ACTION_INTERPRETER:
 		grouping_toggle_interpreter(browser);
+		break;
+	case ACTION_TOTALS:
+		changes_toggle_totals(browser);
 		break;
 	case ACTION_POOLS:
 		grouping_toggle_pools(browser);

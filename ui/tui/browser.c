@@ -6,6 +6,7 @@
 #include "util/base/log.h"
 #include "util/base/threads.h"
 #include "util/profile/wait_log.h"
+#include "util/query/diff_match.h"
 #include "util/query/health.h"
 
 enum {
@@ -72,10 +73,6 @@ void browser_push_zoom(struct browser *browser, struct zoom zoom)
 
 void browser_zoom(struct browser *browser, struct zoom zoom)
 {
-	if (browser->diff && (zoom_has_thread(&zoom) || zoom_has_time(&zoom))) {
-		browser_say(browser, "Two recordings have no threads or times in common.");
-		return;
-	}
 	browser_push_zoom(browser, zoom);
 	browser_reweigh(browser);
 }
@@ -205,7 +202,8 @@ static void choose_first_metric(struct browser *browser)
 	const struct metric *first = browser->options.annotate ? metrics_default(metrics)
 							       : metrics_first_to_show(metrics);
 
-	browser->metric = first - metrics->items;
+	/* A diff starts on the event that its table would show. */
+	browser->metric = browser->diff ? 0 : first - metrics->items;
 	vec_foreach(metric, metrics)
 		browser->has_waits |= metric_has_waits(metric);
 	if (browser->has_waits)
@@ -224,7 +222,8 @@ static void browse(struct browser *browser)
 		browser->tabs[i] = view_new(tabs[i]);
 	grouping_start(browser);
 	choose_first_metric(browser);
-	browser_regroup(browser);
+	if (!browser->diff)
+		browser_regroup(browser);
 	if (browser->options.starts_on_waits)
 		waits_show(browser);
 	if (browser->options.annotate)
@@ -277,6 +276,6 @@ void browse_diff(struct diff *diff, const struct browser_options *options)
 				   .graph = diff->graphs[AFTER] };
 
 	browser.options.keys = browser.graph->keys;
-	vec_push(&browser.metrics, diff->metrics[AFTER]);
+	browser.metrics = diff_common_metrics(diff);
 	browse(&browser);
 }

@@ -60,7 +60,9 @@ static void add_filters(struct pen *pen, const struct browser *browser)
 
 	if (filter && filter_narrows(filter))
 		pen_put(pen, STYLE_NOTICE, "  [options]");
-	if (zoom_has_thread(zoom))
+	if (zoom_has_thread(zoom) && browser->diff)
+		pen_printf(pen, STYLE_NOTICE, "  [%s]", zoom->thread.comm);
+	else if (zoom_has_thread(zoom))
 		pen_printf(pen, STYLE_NOTICE, "  [%s %d]", zoom->thread.comm, zoom->thread.tid);
 	if (zoom_has_time(zoom)) {
 		pen_put(pen, STYLE_NOTICE, "  [");
@@ -96,10 +98,11 @@ static void draw_status(const struct browser *browser)
 		const struct change *whole = &browser->diff->whole;
 
 		pen_put(&pen, STYLE_PLAIN, "  ");
-		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, whole->self[BEFORE].period).text);
+		pen_put(&pen, STYLE_PLAIN,
+			metric_amount(metric, whole->weight[BEFORE].period).text);
 		pen_put(&pen, STYLE_PLAIN, glyph(" → ", " -> "));
 		pen_put(&pen, STYLE_PLAIN, metric_amount(metric, total.period).text);
-		pen_change(&pen, browser->diff, whole->self[BEFORE].period, total.period,
+		pen_change(&pen, browser->diff, whole->weight[BEFORE].period, total.period,
 			   whole->significant ? change_amount(whole) : 0);
 	} else if (!browser->live &&
 		   (total.samples == metric->samples || graph_has_states(browser->graph))) {

@@ -164,6 +164,9 @@ void grouping_toggle_interpreter(struct browser *browser);
 void grouping_toggle_pools(struct browser *browser);
 void grouping_fold_binary(struct browser *browser, const struct function *function);
 
+/* changes.c */
+void changes_toggle_totals(struct browser *browser);
+
 /* chart.c */
 /* Goes to the flame chart of a thread, zoomed to a stretch of time. */
 void chart_show(struct browser *browser, struct slice slice);

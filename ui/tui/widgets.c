@@ -150,7 +150,7 @@ void pen_total(struct pen *pen, double share)
 
 void pen_change(struct pen *pen, const struct diff *diff, u64 old, u64 new, double heat)
 {
-	struct change change = { .self = { { old }, { new } } };
+	struct change change = { .weight = { { old }, { new } } };
 
 	pen_printf(pen, change_style(heat), "%+*.2f%%%c", PERCENT_WIDTH,
 		   diff_percent(diff, &change), heat ? '*' : ' ');

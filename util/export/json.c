@@ -111,10 +111,10 @@ void json_write_waits(const struct wait_table *table, FILE *out)
 
 static json_t *with_change(json_t *object, const struct change *change)
 {
-	set_count(object, "old_period", change->self[BEFORE].period);
-	set_count(object, "new_period", change->self[AFTER].period);
-	set_count(object, "old_samples", change->self[BEFORE].samples);
-	set_count(object, "new_samples", change->self[AFTER].samples);
+	set_count(object, "old_period", change->weight[BEFORE].period);
+	set_count(object, "new_period", change->weight[AFTER].period);
+	set_count(object, "old_samples", change->weight[BEFORE].samples);
+	set_count(object, "new_samples", change->weight[AFTER].samples);
 	json_object_set_new(object, "significant", json_boolean(change->significant));
 	return object;
 }

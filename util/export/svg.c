@@ -312,7 +312,7 @@ static void add_heading(const struct drawing *drawing, struct buffer *out)
 	if (drawing->diff)
 		buffer_printf(
 			out, "%s before, %s now",
-			metric_amount(drawing->metric, drawing->diff->whole.self[BEFORE].period)
+			metric_amount(drawing->metric, drawing->diff->whole.weight[BEFORE].period)
 				.text,
 			metric_amount(drawing->metric, total->period).text);
 	else

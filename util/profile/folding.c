@@ -1,11 +1,17 @@
 #include "util/profile/folding.h"
 
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/binary/runtime.h"
 
 bool binary_is_interpreter(const struct binary *binary)
 {
 	return binary->runtime == python_runtime && binary_is_file(binary);
+}
+
+static bool is_named(const struct binary *binary, const char *name)
+{
+	return !strcmp(name, binary->name) || !strcmp(name, binary->key.path);
 }
 
 static u8 rules_of(const struct folding *folding, const struct binary *binary)
@@ -19,7 +25,7 @@ static u8 rules_of(const struct folding *folding, const struct binary *binary)
 	if (folding->wait_kernel && binary_in_kernel(binary))
 		rules |= FOLD_IN_WAITS;
 	vec_foreach(name, &folding->binaries)
-		if (!strcmp(*name, binary->name) || !strcmp(*name, binary->key.path))
+		if (is_named(binary, *name))
 			rules |= FOLD_ALWAYS;
 	return rules;
 }
@@ -36,6 +42,23 @@ struct folder folder_of(const struct profile *profile, const struct folding *fol
 void folder_free(struct folder *folder)
 {
 	free(TAKE(folder->rules));
+}
+
+static bool has_binary(const struct profile *profile, const char *name)
+{
+	vec_foreach(function, &profile->functions)
+		if (function->binary && is_named(function->binary, name))
+			return true;
+	return false;
+}
+
+void folding_warn_of_unknown_binaries(const struct profile *profile)
+{
+	vec_foreach(name, &profile->options.folding.binaries)
+		if (!has_binary(profile, *name))
+			log_warning(
+				error_hint(error_new("no stack has a frame of %s to fold", *name),
+					   "'mprof report -s dso' lists the binaries."));
 }
 
 bool *folding_find_focus(const struct profile *profile, const struct folding *folding)

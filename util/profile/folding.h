@@ -25,6 +25,9 @@ struct folder {
 struct folder folder_of(const struct profile *profile, const struct folding *folding);
 void folder_free(struct folder *folder);
 
+/* Warns of each binary that the command line folds, and that the profile lacks. */
+void folding_warn_of_unknown_binaries(const struct profile *profile);
+
 /* By function, whether stacks start at it. NULL if they keep their roots; else the caller frees it.
  */
 bool *folding_find_focus(const struct profile *profile, const struct folding *folding);

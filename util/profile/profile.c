@@ -292,6 +292,7 @@ struct error *profile_finish(struct profile *profile)
 	profile_settle(profile);
 	unsampled_settle(profile);
 	warn_of_missing_names(profile);
+	folding_warn_of_unknown_binaries(profile);
 	return NULL;
 }
 

@@ -5,8 +5,10 @@
 #include "util/base/parallel.h"
 #include "util/profile/unsampled.h"
 #include "util/query/diff_match.h"
+#include "util/query/diff_order.h"
 #include "util/query/graph_queries.h"
 #include "util/query/noise.h"
+#include "util/query/timeline.h"
 
 #define FALSE_ALARM_RATE 0.01 /* for a whole table */
 #define WORTH_COLOURING 0.01  /* for one frame */
@@ -127,18 +129,27 @@ static struct function counterpart(struct profile *profile, const struct functio
 	return found;
 }
 
+static const char *binary_in(struct diff *diff, enum side side, const char *dso)
+{
+	return diff_match_binary(diff->profiles[side], diff->profiles[!side], dso);
+}
+
 void diff_group(struct diff *diff, const struct sort_keys *keys, const struct folding *folding)
 {
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		struct folding own = *folding;
 		struct function focus = { 0 };
 
+		own.binaries = (name_vec){ 0 };
+		vec_foreach(binary, &folding->binaries)
+			vec_push(&own.binaries, binary_in(diff, side, *binary));
 		if (folding->focus) {
 			focus = counterpart(diff->profiles[side], folding->focus);
 			own.focus = &focus;
 		}
 		graph_drop(&diff->graphs[side]);
 		diff->graphs[side] = graph_new(diff->profiles[side], keys, &own);
+		vec_free(&own.binaries);
 	}
 	diff->old_rows.len = diff->old_calls.len = 0;
 	match_rows(diff);
@@ -157,31 +168,45 @@ const struct call *diff_old_call(const struct diff *diff, u32 new_call)
  * The sum of the squared periods of each row's samples, which estimates the variance of their sum.
  * Where periods vary, a few large ones make a sum far less sure than its count says.
  */
-static double *sum_squares(const struct graph *graph, double *whole)
+static double *sum_squares(struct diff *diff, enum side side, struct slice slice)
 {
-	double *squares = xcalloc(graph->rows.len, sizeof(*squares));
+	const struct graph *graph = diff->graphs[side];
+	const struct call *calls = graph->calls.items;
+	double *of_rows = xcalloc(graph->rows.len, sizeof(*of_rows));
+	AUTO_FREE double *of_calls =
+		diff->of_totals ? xcalloc(graph->calls.len, sizeof(*of_calls)) : NULL;
 	u64 usual_period = event_usual_period(graph->profile->header->events.items[0]);
+	struct weight weight;
 
-	vec_foreach(timed_sample, &graph->profile->timed_samples) {
+	vec_foreach(sample, &graph->profile->timed_samples) {
+		if (!timeline_weigh(graph->profile, &graph->weights, slice, sample, &weight))
+			continue;
+
 		/* Unsampled time is as unsure as the samples that it stands for would be. */
-		u64 period = timed_sample_is_sample(graph->profile, timed_sample)
-				     ? timed_sample->period
-				     : usual_period;
-		double square = (double)timed_sample->period * (double)period;
-		u32 call = graph->call_of_stack.items[timed_sample->stack];
+		u64 period = weight.samples ? weight.period : usual_period;
+		double square = (double)weight.period * (double)period;
+		u32 call = graph->call_of_stack.items[sample->stack];
 
-		if (graph->weights.selected.items[timed_sample->stack]) {
-			squares[graph->calls.items[call].row] += square;
-			*whole += square;
-		}
+		diff->whole.squares[side] += square;
+		if (of_calls)
+			of_calls[call] += square;
+		else
+			of_rows[calls[call].row] += square;
 	}
-	return squares;
+	/* Callees come after their callers, so going backwards completes each sum before its use.
+	 */
+	for (size_t i = graph->calls.len - 1; of_calls && i > 0; i--) {
+		of_calls[calls[i].parent] += of_calls[i];
+		if (!calls[i].recurs)
+			of_rows[calls[i].row] += of_calls[i];
+	}
+	return of_rows;
 }
 
 /* A side with no samples of its own would have had the recording's usual period. */
 static struct estimate estimate_of(const struct diff *diff, enum side side, u64 sum, double squares)
 {
-	double whole = (double)diff->whole.self[side].period;
+	double whole = (double)diff->whole.weight[side].period;
 
 	if (sum && squares)
 		return (struct estimate){ (double)sum, squares / (double)sum };
@@ -191,9 +216,9 @@ static struct estimate estimate_of(const struct diff *diff, enum side side, u64 
 static double chance_of(const struct diff *diff, const struct change *change)
 {
 	struct estimate old =
-		estimate_of(diff, BEFORE, change->self[BEFORE].period, change->squares[BEFORE]);
+		estimate_of(diff, BEFORE, change->weight[BEFORE].period, change->squares[BEFORE]);
 	struct estimate new =
-		estimate_of(diff, AFTER, change->self[AFTER].period, change->squares[AFTER]);
+		estimate_of(diff, AFTER, change->weight[AFTER].period, change->squares[AFTER]);
 
 	old.period = old.period ?: new.period;
 	new.period = new.period ?: old.period;
@@ -202,7 +227,7 @@ static double chance_of(const struct diff *diff, const struct change *change)
 
 double diff_heat(const struct diff *diff, struct weight old, struct weight new)
 {
-	struct change change = { .self = { old, new } };
+	struct change change = { .weight = { old, new } };
 
 	return chance_of(diff, &change) < WORTH_COLOURING
 		       ? change_amount(&change) / (double)MAX(old.period, new.period)
@@ -218,41 +243,42 @@ static void add_change(struct diff *diff, u32 old_row, u32 new_row, double *cons
 
 		if (!change.rows[side] || row->is_marker)
 			continue;
-		change.self[side] = row->self;
-		change.total[side] = row->total;
+		change.weight[side] = diff->of_totals ? row->total : row->self;
 		change.squares[side] = squares[side][change.rows[side]];
 	}
-	if (weight_exists(change.self[BEFORE]) || weight_exists(change.self[AFTER]))
+	if (weight_exists(change.weight[BEFORE]) || weight_exists(change.weight[AFTER]))
 		vec_push(&diff->changes, change);
 }
 
-static int compare_changes(const void *left, const void *right)
+/* The time in one recording that is as long after its start as `time` is in the new one. */
+static u64 time_in(const struct diff *diff, enum side side, u64 time)
 {
-	const struct change *a = left, *b = right;
-	int order = COMPARE(fabs(change_amount(b)), fabs(change_amount(a)));
+	u64 moved = time + diff->profiles[side]->recorded.first;
 
-	if (!order)
-		order = compare_weights(a->self[AFTER], b->self[AFTER]);
-	if (!order)
-		order = COMPARE(a->rows[AFTER], b->rows[AFTER]);
-	return order ?: COMPARE(a->rows[BEFORE], b->rows[BEFORE]);
+	return moved - MIN(moved, diff->profiles[AFTER]->recorded.first);
 }
 
 /* A selection compares strings by address, so each profile needs them as its own. */
-static void weigh_side(struct diff *diff, enum side side, const struct selection *selection)
+static struct slice weigh_side(struct diff *diff, enum side side, const struct selection *selection)
 {
-	struct arena *strings = &diff->profiles[side]->strings;
 	struct selection own = { .metric = &diff->metrics[side] };
 	struct function focus = { 0 };
 
 	if (selection->dso)
-		own.dso = arena_intern(strings, selection->dso);
+		own.dso = binary_in(diff, side, selection->dso);
 	if (selection->focus) {
 		focus = counterpart(diff->profiles[side], selection->focus);
 		own.focus = &focus;
 	}
+	if (selection->task)
+		own.comm = selection->task->comm;
+	if (selection->until) {
+		own.from = time_in(diff, side, selection->from);
+		own.until = time_in(diff, side, selection->until);
+	}
 	graph_weigh(diff->graphs[side], &own);
-	diff->whole.self[side] = diff->whole.total[side] = diff->graphs[side]->weights.total;
+	diff->whole.weight[side] = diff->graphs[side]->weights.total;
+	return (struct slice){ own.from, own.until ?: ~0ULL };
 }
 
 void diff_weigh(struct diff *diff, const struct selection *selection)
@@ -261,9 +287,12 @@ void diff_weigh(struct diff *diff, const struct selection *selection)
 	double *squares[SIDES];
 
 	diff->whole = (struct change){ 0 };
+	if (selection->metric)
+		diff_choose_metric(diff, selection->metric);
 	for (enum side side = BEFORE; side < SIDES; side++) {
-		weigh_side(diff, side, selection);
-		squares[side] = sum_squares(diff->graphs[side], &diff->whole.squares[side]);
+		struct slice slice = weigh_side(diff, side, selection);
+
+		squares[side] = sum_squares(diff, side, slice);
 	}
 	diff->changes.len = 0;
 	for (size_t i = 1; i < diff->old_rows.len; i++) {
@@ -275,7 +304,7 @@ void diff_weigh(struct diff *diff, const struct selection *selection)
 			add_change(diff, i, 0, squares);
 	free(squares[BEFORE]);
 	free(squares[AFTER]);
-	vec_sort(&diff->changes, compare_changes);
+	diff_order(diff);
 
 	/* Each row, and the whole, is one more chance of a false alarm (Bonferroni). */
 	double limit = FALSE_ALARM_RATE / (double)(diff->changes.len + 1);
@@ -287,10 +316,9 @@ void diff_weigh(struct diff *diff, const struct selection *selection)
 
 size_t diff_count_changes(const struct diff *diff, double least_percent)
 {
-	size_t count = 0;
+	size_t count = diff->changes.len;
 
-	while (count < diff->changes.len &&
-	       fabs(diff_percent(diff, &diff->changes.items[count])) >= least_percent)
-		count++;
+	while (count && fabs(diff_percent(diff, &diff->changes.items[count - 1])) < least_percent)
+		count--;
 	return count;
 }

@@ -13,11 +13,12 @@ enum side {
 	SIDES
 };
 
-/* A row of either graph, or of both. The verdict is on its own time, not on its total. */
+/* A row of either graph, or of both. */
 struct change {
-	u32 rows[SIDES]; /* 0 where the graph has no such row */
-	struct weight self[SIDES], total[SIDES];
-	double squares[SIDES]; /* of the periods in `self`: their sum's variance */
+	u32 rows[SIDES];             /* 0 where the graph has no such row */
+	struct weight weight[SIDES]; /* its Self, or its Total */
+	double squares[SIDES];       /* of the periods in `weight`: their sum's variance */
+	double rank;                 /* the highest comes first */
 	bool significant;
 };
 
@@ -25,9 +26,10 @@ struct diff {
 	struct profile *profiles[SIDES];
 	struct metric metrics[SIDES]; /* they measure the same thing */
 	struct graph *graphs[SIDES];
+	bool of_totals; /* it compares Total, not Self, from when it is next weighed */
 
 	u32_vec old_rows, old_calls; /* the match of each new one, or 0 */
-	VEC(struct change) changes;  /* largest first */
+	VEC(struct change) changes;  /* see diff_order.h */
 	struct change whole;
 };
 
@@ -43,13 +45,16 @@ DEFINE_DROP(diff)
 
 /* Builds both graphs anew, not yet weighed. The options must have allowed for the keys. */
 void diff_group(struct diff *diff, const struct sort_keys *keys, const struct folding *folding);
-/* Weighs both graphs and redoes the changes. Of `selection`, only `dso` and `focus` count. */
+/*
+ * Weighs both graphs and redoes the changes. The selection is of the new recording. In the old one,
+ * a task stands for the threads of its name, and a time for one as long after the start.
+ */
 void diff_weigh(struct diff *diff, const struct selection *selection);
 
 /* What a call of the new graph was in the old. Never NULL; all zero if it is new. */
 const struct call *diff_old_call(const struct diff *diff, u32 new_call);
 
-/* How many changes, from the first, are at least this percentage of the old total. */
+/* How many changes there are, up to the last that is at least this percentage of the old total. */
 size_t diff_count_changes(const struct diff *diff, double least_percent);
 
 /* For colouring: from -1 (gone) to 1 (new), and 0 for a change that may well be noise. */
@@ -73,11 +78,11 @@ static inline const struct row *change_row(const struct diff *diff, const struct
 
 static inline double change_amount(const struct change *change)
 {
-	return (double)change->self[AFTER].period - (double)change->self[BEFORE].period;
+	return (double)change->weight[AFTER].period - (double)change->weight[BEFORE].period;
 }
 
 /* A change as a percentage of everything in the old recording. */
 static inline double diff_percent(const struct diff *diff, const struct change *change)
 {
-	return 100 * change_amount(change) / (double)MAX(diff->whole.self[BEFORE].period, 1);
+	return 100 * change_amount(change) / (double)MAX(diff->whole.weight[BEFORE].period, 1);
 }

@@ -34,6 +34,37 @@ static bool measure_the_same(const struct diff *diff, const struct metric *old,
 	return length == bare_length(new, is) && !strncmp(old->name, new->name, length);
 }
 
+/* False if the old recording has no samples of the same thing. */
+static bool find_old_metric(const struct diff *diff, const struct metric *new, struct metric *found)
+{
+	AUTO_VEC metric_vec olds = metrics_of(diff->profiles[BEFORE], true);
+
+	vec_foreach(old, &olds) {
+		if (old->samples && measure_the_same(diff, old, new)) {
+			*found = *old;
+			return true;
+		}
+	}
+	return false;
+}
+
+metric_vec diff_common_metrics(const struct diff *diff)
+{
+	AUTO_VEC metric_vec news = metrics_of(diff->profiles[AFTER], true);
+	metric_vec common = { 0 };
+
+	vec_foreach(new, &news)
+		if (new->samples && find_old_metric(diff, new, &(struct metric){ 0 }))
+			vec_push(&common, *new);
+	return common;
+}
+
+void diff_choose_metric(struct diff *diff, const struct metric *new)
+{
+	if (find_old_metric(diff, new, &diff->metrics[BEFORE]))
+		diff->metrics[AFTER] = *new;
+}
+
 static void warn_of_unequal_scope(const struct diff *diff, const char *const paths[SIDES])
 {
 	const struct perf_event_attr
@@ -61,15 +92,13 @@ struct error *diff_match_metrics(struct diff *diff, const char *const paths[SIDE
 					  diff->profiles[side]->options.filter
 						  ? "The filters apply to both recordings."
 						  : "Record for longer, or with a higher -F.");
-	vec_foreach(new, &news) {
-		vec_foreach(old, &olds) {
-			if (old->samples && new->samples && measure_the_same(diff, old, new)) {
-				diff->metrics[BEFORE] = *old;
-				diff->metrics[AFTER] = *new;
-				warn_of_unequal_scope(diff, paths);
-				return NULL;
-			}
-		}
+
+	AUTO_VEC metric_vec common = diff_common_metrics(diff);
+
+	if (common.len) {
+		diff_choose_metric(diff, common.items);
+		warn_of_unequal_scope(diff, paths);
+		return NULL;
 	}
 	return error_hint(error_new("cannot compare %s in %s with %s in %s", usual[BEFORE]->name,
 				    paths[BEFORE], usual[AFTER]->name, paths[AFTER]),
@@ -121,4 +150,28 @@ void diff_match_names(struct profile *profile, const struct profile *other)
 		if (name)
 			function->name = arena_intern(&profile->strings, name);
 	}
+}
+
+const char *diff_match_binary(struct profile *profile, const struct profile *other, const char *dso)
+{
+	AUTO(map_free) struct map other_binaries = { 0 }, its_functions = { 0 };
+	const char *same = arena_intern(&profile->strings, dso), *renamed = NULL;
+
+	for (size_t i = 1; i < other->functions.len; i++) {
+		const struct function *function = &other->functions.items[i];
+
+		set_add(&other_binaries, hash_text(function->dso, 0));
+		if (!strcmp(function->dso, dso))
+			set_add(&its_functions, hash_text(function->name, 0));
+	}
+	for (size_t i = 1; i < profile->functions.len; i++) {
+		const struct function *function = &profile->functions.items[i];
+
+		if (function->dso == same)
+			return same;
+		if (!renamed && !map_get(&other_binaries, hash_text(function->dso, 0)) &&
+		    map_get(&its_functions, hash_text(function->name, 0)))
+			renamed = function->dso;
+	}
+	return renamed ?: same;
 }

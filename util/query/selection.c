@@ -44,6 +44,7 @@ static void select_stacks(const struct profile *profile, const struct selection 
 
 		in_metric[i] =
 			(!selection->metric || metric_has(selection->metric, origin->event)) &&
+			(!selection->comm || !strcmp(selection->comm, origin->comm)) &&
 			!(selection->without_idle && origin->is_idle);
 	}
 	for (size_t i = 1; focused && i < profile->stacks.len; i++)

@@ -11,6 +11,7 @@
 /* Anything left zero selects everything. Strings are the profile's own. */
 struct selection {
 	const struct metric *metric;
+	const char *comm;             /* threads of this name */
 	const char *dso;              /* samples taken in this binary, */
 	const struct folder *folder;  /* after this folding */
 	const struct function *focus; /* stacks through a function with its name and binary */
