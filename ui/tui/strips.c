@@ -67,46 +67,58 @@ u64 strip_thread_peak(const struct browser *browser, const struct state_times *c
 static int eighths_in_row(const struct strip *strip, u64 amount, int row)
 {
 	int most = strip->height * EIGHTHS - 1;
-	double level = round(most * (double)amount / (double)MAX(strip->full, 1));
+	double level = MIN(round(most * (double)amount / (double)MAX(strip->full, 1)), most);
 	int below = (strip->height - 1 - row) * EIGHTHS;
 
-	return amount ? MIN(MAX((int)MIN(MAX(level, 1), most) - below, 0), EIGHTHS) : 0;
+	return MIN(MAX((int)level - below, 0), EIGHTHS);
 }
+
+/* One character of a strip. */
+struct mark {
+	enum thread_state state;
+	int eighths;
+};
 
 /*
  * A column is a bar of running time, with runnable and then blocked time on top of it. A character
- * has only one colour, so blocked time shows only in those that the other two leave empty.
+ * can show only one of them. Running goes before blocked, or an idle thread's work would not show.
  */
-static void pen_cell_of(struct pen *pen, const struct strip *strip, int column, int row,
-			bool shade_waits)
+static struct mark mark_of(const struct strip *strip, const struct state_times *cell, int row)
+{
+	int running = eighths_in_row(strip, cell->in[STATE_RUNNING], row);
+	int awake = eighths_in_row(strip, cell->in[STATE_RUNNING] + cell->in[STATE_RUNNABLE], row);
+	int all = eighths_in_row(strip, amount_of(cell), row);
+	int runnable = awake - running, blocked = all - awake;
+
+	/* However little there is, it is not nothing. */
+	if (!all)
+		return (struct mark){ state_times_main(*cell),
+				      row == strip->height - 1 && amount_of(cell) };
+	if (runnable > running && runnable >= blocked)
+		return (struct mark){ STATE_RUNNABLE, awake };
+	return running ? (struct mark){ STATE_RUNNING, running }
+		       : (struct mark){ STATE_BLOCKED, all };
+}
+
+/* Beside running time, waits are shaded, so that they differ in more than colour. */
+static const char *glyph_of(struct mark mark, const struct metric *metric)
 {
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const dots[] = { " ", "_", "_", ":", ":", "=", "#", "#", "#" };
-	const struct state_times *cell = &strip->cells[column];
-	const u64 *in = cell->in;
-	int running = eighths_in_row(strip, in[STATE_RUNNING], row);
-	int awake = eighths_in_row(strip, in[STATE_RUNNING] + in[STATE_RUNNABLE], row);
-	int level = awake ? running : eighths_in_row(strip, amount_of(cell), row);
-	enum thread_state state = awake ? STATE_RUNNING : STATE_BLOCKED;
 
-	if (awake > 2 * running) {
-		state = STATE_RUNNABLE;
-		level = awake;
-	}
-
-	const char *text = glyph(blocks[level], dots[level]);
-	enum style style = strip->dim ? STYLE_DIM : STYLE_RUNNING + state;
-
-	if (shade_waits && level && state != STATE_RUNNING)
-		text = state == STATE_BLOCKED ? glyph("░", ".") : glyph("▒", "~");
-	pen_put(pen, column >= strip->lit_from && column < strip->lit_until ? STYLE_RANGE : style,
-		text);
+	if (metric->kind != METRIC_WALL_CLOCK || mark.state == STATE_RUNNING || !mark.eighths)
+		return glyph(blocks[mark.eighths], dots[mark.eighths]);
+	return mark.state == STATE_BLOCKED ? glyph("░", ".") : glyph("▒", "~");
 }
 
 void pen_strip(struct pen *pen, const struct browser *browser, const struct strip *strip, int row)
 {
-	bool shade_waits = browser_metric(browser)->kind == METRIC_WALL_CLOCK;
+	for (int column = 0, width = pen_room(pen); column < width; column++) {
+		struct mark mark = mark_of(strip, &strip->cells[column], row);
+		enum style style = strip->dim ? STYLE_DIM : STYLE_RUNNING + mark.state;
 
-	for (int column = 0, width = pen_room(pen); column < width; column++)
-		pen_cell_of(pen, strip, column, row, shade_waits);
+		if (column >= strip->lit_from && column < strip->lit_until)
+			style = STYLE_RANGE;
+		pen_put(pen, style, glyph_of(mark, browser_metric(browser)));
+	}
 }

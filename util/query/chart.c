@@ -10,7 +10,7 @@
 
 enum {
 	MOST_STALLS = 20,
-	FRAMES_SEARCHED = 1000000, /* for stalls, roughly */
+	FRAMES_SEARCHED = 500000, /* for stalls, roughly */
 	DEPTHS_MEASURED = 200
 };
 
@@ -72,6 +72,20 @@ static void remove_overlaps(track *intervals)
 	intervals->len = kept;
 }
 
+/* Each gets its room now: growing them costs more than counting the samples. */
+static void empty_tracks(struct chart *chart, const struct profile *profile)
+{
+	AUTO_FREE size_t *counts = xcalloc(profile->tasks.len, sizeof(*counts));
+
+	vec_foreach(sample, &profile->timed_samples)
+		counts[sample->task]++;
+	vec_foreach(intervals, &chart->tracks)
+		intervals->len = 0;
+	vec_extend_to(&chart->tracks, profile->tasks.len);
+	for (size_t task = 1; task < profile->tasks.len; task++)
+		vec_reserve(&chart->tracks.items[task], counts[task]);
+}
+
 void chart_build(struct chart *chart, const struct graph *graph, const struct metric *metric,
 		 struct slice slice)
 {
@@ -80,9 +94,7 @@ void chart_build(struct chart *chart, const struct graph *graph, const struct me
 	struct weight weight;
 
 	chart->graph = graph;
-	vec_foreach(intervals, &chart->tracks)
-		intervals->len = 0;
-	vec_extend_to(&chart->tracks, profile->tasks.len);
+	empty_tracks(chart, profile);
 	vec_foreach(sample, &profile->timed_samples) {
 		if (!timeline_weigh(profile, &graph->weights, slice, sample, &weight) ||
 		    !weight.samples)
