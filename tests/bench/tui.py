@@ -21,7 +21,7 @@ UP, DOWN, RIGHT, PAGE_DOWN, END, ESCAPE = "\x1bOA", "\x1bOB", "\x1bOC", "\x1b[6~
 # Every view, and every kind of filter. Each key changes the screen.
 KEYS = [
     *(DOWN, PAGE_DOWN, END, "s", "s", "\r", "\r", ESCAPE, ESCAPE),
-    *("f", ESCAPE, "d", ESCAPE, "t", ESCAPE, "i", "i", "e"),
+    *("f", ESCAPE, "d", ESCAPE, "t", ESCAPE, "i", "i", "b", ESCAPE, "P", "P", "e"),
     *("/", "e", "r", "\r", "n", ESCAPE, "g", "a", "\t", ESCAPE),
     *("2", DOWN, "\r", "s", DOWN, "f", ESCAPE),
     *("3", DOWN, DOWN, "\r", "/", "a", "l", "\r", ESCAPE, "f", ESCAPE, ESCAPE),

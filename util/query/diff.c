@@ -134,23 +134,34 @@ static const char *binary_in(struct diff *diff, enum side side, const char *dso)
 	return diff_match_binary(diff->profiles[side], diff->profiles[!side], dso);
 }
 
+struct grouping {
+	struct diff *diff;
+	const struct sort_keys *keys;
+	const struct folding *folding;
+};
+
+static void group_side(void *context, size_t side)
+{
+	const struct grouping *grouping = context;
+	struct diff *diff = grouping->diff;
+	struct folding own = *grouping->folding;
+	struct function focus = { 0 };
+
+	own.binaries = (name_vec){ 0 };
+	vec_foreach(binary, &grouping->folding->binaries)
+		vec_push(&own.binaries, binary_in(diff, side, *binary));
+	if (own.focus) {
+		focus = counterpart(diff->profiles[side], own.focus);
+		own.focus = &focus;
+	}
+	graph_drop(&diff->graphs[side]);
+	diff->graphs[side] = graph_new(diff->profiles[side], grouping->keys, &own);
+	vec_free(&own.binaries);
+}
+
 void diff_group(struct diff *diff, const struct sort_keys *keys, const struct folding *folding)
 {
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		struct folding own = *folding;
-		struct function focus = { 0 };
-
-		own.binaries = (name_vec){ 0 };
-		vec_foreach(binary, &folding->binaries)
-			vec_push(&own.binaries, binary_in(diff, side, *binary));
-		if (folding->focus) {
-			focus = counterpart(diff->profiles[side], folding->focus);
-			own.focus = &focus;
-		}
-		graph_drop(&diff->graphs[side]);
-		diff->graphs[side] = graph_new(diff->profiles[side], keys, &own);
-		vec_free(&own.binaries);
-	}
+	parallel_for(SIDES, group_side, &(struct grouping){ diff, keys, folding });
 	diff->old_rows.len = diff->old_calls.len = 0;
 	match_rows(diff);
 	match_calls(diff);
