@@ -195,9 +195,26 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 	frame's first character tells its kind, as the legend shows.
 
 *4* Timeline
-	A strip shows when each thread was active. Below the strips are the hottest functions at the
+	A strip shows when each thread was active, on a scale where the busiest moment is full. In
+	wall-clock time, waits are shaded. Below the strips are the hottest functions at the
 	cursor. Enter keeps only the selected thread. To keep only a range of time, press Space at
 	one end and Space or Enter at the other, or drag with the mouse. Tab moves a tick at a time.
+	Times are seconds from the first sample: for 1.500-2.000 s, give *--time +1.5,+2*.
+
+	*T* shows processes instead, as a tree in order of birth. Each has a bar from its birth to
+	its exit, which is faint if it mostly waited. *s* puts the busiest first, and Enter shows the
+	functions of a process's busiest thread. With *record --args* they have command lines.
+
+*5* Chart
+	The flame chart: one thread's stacks in time order, under its strip. A call has a box
+	wherever it takes most of a column's time, and a dotted line marks calls too brief for that.
+	A box goes on across a gap of up to 25 ms between samples; the strip shows such gaps. From
+	the timeline, *5* opens the selected thread and any marked range.
+
+	Tab zooms to the next stall, in any thread: a long stay in a call that otherwise has little
+	of its caller's time. The 20 that stand out most are ranked, so the later ones may be
+	ordinary. *+* and *-* zoom, *<* and *>* pan, and *[* and *]* change thread. Enter zooms to a
+	box, and Esc zooms out. Space keeps only the box's thread and time, in every view.
 
 *6* Waits
 	The rows of *--waits*, which opens this view on a terminal. Enter shows a row's whole stack
