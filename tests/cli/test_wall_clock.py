@@ -1,0 +1,134 @@
+"""What --off-cpu records: each thread's wall-clock time, for any user, and who ended its waits."""
+
+import json
+import os
+import re
+import signal
+import time
+
+import pytest
+from harness import need, need_root, wait_until
+
+ONE_CPU = ("taskset", "-c", max(os.sched_getaffinity(0)))
+WALL_CLOCK, BLOCKED = ("-e", "wall-clock"), ("-e", "offcpu-time")
+
+
+@pytest.fixture(params=["root", "ordinary user"])
+def user(box, request):
+    need_root() if request.param == "root" else box.become_ordinary_user()
+    return request.param
+
+
+def measured(printed):
+    return {name: int(value) for name, value in map(str.split, printed.splitlines())}
+
+
+def waits_in(box, function):
+    waits = json.loads(box.mprof("report", "--waits", "--json").stdout)["waits"]
+    return [wait for wait in waits if function in wait["stack"]]
+
+
+def wakers_of(box, function):
+    return [waker for wait in waits_in(box, function) for waker in wait["wakers"]]
+
+
+def test_time_adds_up_behind_three_rivals(box, user):
+    program = box.compile("wall_clock.c")
+    for _ in range(3):
+        box.start(*ONE_CPU, "sh", "-c", "while :; do :; done")
+    truth = measured(box.mprof("record", "--off-cpu", *ONE_CPU, program, "nap", "contend", "compute").stdout)
+    wall = box.stacks(*WALL_CLOCK)
+    assert {phase: wall.weight(f";main;{phase}(;|$)") for phase in truth} == pytest.approx(truth, rel=0.05)
+    assert wall.weight(r";compute;(.*;)?\[runnable\]$") > truth["compute"] / 2
+    assert not box.stacks("-e", "runqueue-time").weight(r"\[runnable\]")
+    header = box.mprof("report", "--stdio", *WALL_CLOCK).stdout
+    assert ("has an estimated stack" in header) == (user != "root") and "are unnamed" not in header
+
+
+def test_sampled_short_waits_keep_their_sums(box, user):
+    truth = measured(box.mprof("record", "--off-cpu", *ONE_CPU, box.compile("wall_clock.c"), "chatter").stdout)
+    # The caller is off its CPU whenever the server is on it, which is nearly all the time.
+    waits = box.stacks("-e", "offcpu-time,runqueue-time")
+    quick, slow = (waits.weight(f";{call};") for call in ("quick_call", "slow_call"))
+    assert quick / (quick + slow) == pytest.approx(truth["quick_call"] / (truth["quick_call"] + truth["slow_call"]), abs=0.06)
+    assert 0.7 < (quick + slow) / truth["chatter"] < 1.02
+    assert "counts are estimates" in " ".join(box.mprof("report", "--stdio", *WALL_CLOCK).stdout.replace("#", "").split())
+
+
+@pytest.mark.parametrize("namespace", [(), ("unshare", "-pf", "--mount-proc")])
+def test_waker_is_the_thread_that_unlocked(box, namespace):
+    need_root()
+    if namespace and box.run(*namespace, "true", status=None).returncode:
+        pytest.skip("needs a pid namespace")
+    box.run(*namespace, box.binary, "record", "--off-cpu", box.compile("wall_clock.c"), "contend")
+    if "waker" not in box.mprof("report", "--header-only").stdout:
+        pytest.skip("needs tracepoints")
+    waker = max(wakers_of(box, "contend"), key=lambda waker: waker["total_ns"])
+    assert waker["total_ns"] > 200e6 and "hold" in waker["stack"] and re.search("mutex_unlock", " ".join(waker["stack"]))
+
+
+def test_timer_is_not_the_thread_that_it_landed_on(box):
+    need_root()
+    box.mprof("record", "--off-cpu", *ONE_CPU, box.compile("wall_clock.c"), "nap_beside_spinner")
+    if "waker" not in box.mprof("report", "--header-only").stdout:
+        pytest.skip("needs tracepoints")
+    assert {waker["comm"] for waker in wakers_of(box, "usleep")} in ({"[timer]"}, {"[interrupt]"})
+
+
+@pytest.mark.parametrize("mode", ["dwarf", "fp"])
+def test_wait_open_at_attach_is_whole_with_frame_pointers(box, user, mode):
+    target = box.start(box.compile("waits.c", "-fno-omit-frame-pointer"), "stay")
+    target.stdout.readline()
+    box.mprof("record", "--off-cpu", "--call-graph", mode, "-p", target.pid, "--duration", 0.1)
+    blocked = box.stacks(*BLOCKED)
+    assert blocked.weight(";start_thread;forever;") > 90e6 < blocked.weight("^waits;_start;.*;main;")
+
+
+def test_untraceable_thread_keeps_its_lengths(box):
+    box.become_ordinary_user()
+    done = box.mprof("record", "--off-cpu", box.compile("wall_clock.c"), "hide", "nap")
+    assert box.stacks(*BLOCKED).weight(r"^wall_clock;\[unknown\]$") == pytest.approx(measured(done.stdout)["nap"], rel=0.05)
+    assert "ptrace_scope" in done.stderr and "ptrace_scope" in box.mprof("report", "--stdio").stdout
+
+
+def test_no_wait_spans_lost_records(box):
+    """The thread leaves one wait and enters the next while the ring is full."""
+    box.become_ordinary_user()
+    program = box.compile("wall_clock.c")
+    target = box.start(*ONE_CPU, program, "await_line", "await_line", "chatter", "await_line", stdin=-1)
+
+    def go_on():
+        print(file=target.stdin, flush=True)
+        wait_until(lambda: target.stdout.readline().startswith("awaiting"), "the next wait")
+
+    target.stdout.readline()
+    recorder = box.start(box.binary, "record", "--off-cpu", "-m", "64K", "-p", target.pid)
+    wait_until(lambda: (box / "perf.data").exists(), "the recording")
+    go_on()
+    recorder.send_signal(signal.SIGSTOP)
+    stopped = time.monotonic()
+    go_on()
+    missed = time.monotonic() - stopped
+    recorder.send_signal(signal.SIGCONT)
+    time.sleep(0.2)
+    recorder.send_signal(signal.SIGINT)
+    recorder.wait()
+    periods = list(map(int, box.mprof("script", *BLOCKED, "-G", "-F", "period").stdout.split()))
+    assert 100e6 < box.stacks(*BLOCKED).weight(";await_line;") and max(periods) < missed * 0.9e9
+
+
+def test_pipe_and_copy_have_the_same_waits(box):
+    need("perf")
+    box.shell(f"mprof record --off-cpu -o - {box.compile('wall_clock.c')} contend | tee pipe.data | mprof inject -i - -o perf.data")
+    assert box.stacks(*WALL_CLOCK) == box.stacks(*WALL_CLOCK, "-i", "pipe.data")
+    assert box.stacks(*BLOCKED).weight(";contend;") > 250e6
+    assert "offcpu-time" in box.perf("script").stdout
+
+
+def test_plain_record_names_the_option(box):
+    assert "it mostly waited, and --off-cpu" in box.mprof("record", "sleep", 0.3).stderr
+
+
+def test_top_shows_a_wait_that_has_not_ended(box):
+    top = box.start(box.binary, "top", "--off-cpu", "--stdio", "-d", 0.2, "sleep", 100)
+    wait_until(lambda: "nanosleep" in top.stdout.readline(), "the wait")
