@@ -8,6 +8,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -133,6 +134,38 @@ def recorder_cost():
         name = command.split()[0]
         if shutil.which(name) or (WORK / name).exists():
             cost_of_recording(name, command)
+
+
+def waits():
+    """How much longer a program that switches often takes. The ways of running it take turns."""
+    ways = {"record": "./mprof record -N -o -", "--off-cpu": "./mprof record --off-cpu -N -o -"}
+    if not os.geteuid():
+        ways["--off-cpu as an ordinary user"] = f"{AS_NOBODY} {ways['--off-cpu']}"
+
+    def compare_ways(name, target, seconds_under):
+        rounds = [[seconds_under(way) for way in ("", *ways.values())] for _ in range(5)]
+        ratios = (statistics.median(times[index] / times[0] for times in rounds) for index in range(1, len(ways) + 1))
+        print(f"  {name} (target {target}x):", ", ".join(f"{way} {ratio:.2f}x" for way, ratio in zip(ways, ratios)))
+
+    def pipe(pinning):
+        return lambda way: float(re.search(
+            r"([\d.]+) usecs/op", shell(f"{way} sh -c '{pinning} perf bench sched pipe -l 50000 >&2' >/dev/null").stderr)[1])
+
+    def redis(way):
+        """Only the server is recorded."""
+        with tempfile.TemporaryDirectory() as directory:
+            os.chmod(directory, 0o777)
+            socket = f"{directory}/socket"
+            said = shell(f"""{way} redis-server --port 0 --unixsocket {socket} --dir {directory} --save '' >/dev/null &
+                until redis-cli -s {socket} ping; do sleep 0.1; done; sleep 0.2
+                redis-benchmark -s {socket} -t get -n 200000 --csv; redis-cli -s {socket} shutdown; wait""", timeout=PATIENCE).stdout
+        return 1 / float(re.search(r'"GET","([\d.]+)', said)[1])
+
+    shutil.copy(BUILD / "mprof", WORK)
+    compare_ways("perf bench sched pipe, on one core", 2, pipe("taskset -c 0"))
+    compare_ways("perf bench sched pipe", 2, pipe(""))
+    if shutil.which("redis-server"):
+        compare_ways("Redis", 1.1, redis)
 
 
 def go_workload():
@@ -294,7 +327,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, top, recorder_cost, runtimes, accuracy, loss, churn, rings, scale):
+    for job in (browser, top, recorder_cost, waits, runtimes, accuracy, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

@@ -194,7 +194,7 @@ static int next_patience(const struct drain *drain, const struct drained *draine
 {
 	if (drain->remap.unread.len)
 		return 0;
-	if (drained->has_mappings || (drain->waits && wait_watch_is_busy(drain->waits)))
+	if (drained->has_mappings)
 		return BUSY_POLL_MS;
 	if (drain->activity.births || pacing_is_raised(&drain->options.pacing))
 		return MIN(patience * 2 + 1, CHURN_POLL_MS);
@@ -260,6 +260,8 @@ static void drain_rings(void *argument)
 		if (wake)
 			woke_reader = drained.time;
 		patience = next_patience(drain, &drained, patience);
+		if (drain->waits)
+			patience = wait_watch_patience(drain->waits, patience);
 		enqueue_made(drain);
 		enqueue(drain, drained.chunk, wake);
 	}

@@ -8,7 +8,7 @@
 #include "util/format/waits.h"
 #include "util/pipeline/off_cpu.h"
 
-/* From this age a wait is read, which leaves a few rounds before it counts as long. */
+/* From this age a wait is read, which leaves two rounds before it counts as long. */
 #define READING_AGE (LONG_WAIT / 2)
 /* The most that one round spends on reading, as the rings are filling. */
 #define TIME_SLICE NSEC_PER_MSEC
@@ -24,7 +24,9 @@ enum {
 	SAMPLES_FOR_STALLS = 2000, /* may be overdrawn, since a stall's waker matters the most */
 	PAUSE_COST_RATIO = 100,    /* of the length of a pause to the time that starting it takes */
 	SHORT_READS_A_SECOND = 1000,
-	MOST_READS_SAVED = 100
+	MOST_READS_SAVED = 100,
+	SHORT_WAITS_POLL_MS = 2,
+	LONG_WAITS_POLL_MS = 4
 };
 
 struct watched {
@@ -276,9 +278,11 @@ void wait_watch_update(struct wait_watch *watch, struct buffer *out)
 	read_stacks(watch, clock_now(CLOCK_MONOTONIC), out);
 }
 
-bool wait_watch_is_busy(const struct wait_watch *watch)
+int wait_watch_patience(const struct wait_watch *watch, int most)
 {
-	return !kernel_samples_waits(watch) || watch->paused_at || watch->followed.len;
+	if (!kernel_samples_waits(watch))
+		return MIN(most, SHORT_WAITS_POLL_MS);
+	return watch->paused_at || watch->followed.len ? MIN(most, LONG_WAITS_POLL_MS) : most;
 }
 
 void wait_watch_free(struct wait_watch *watch)

@@ -25,7 +25,7 @@ void wait_watch_note(struct wait_watch *watch, const struct record *record,
 void wait_watch_note_gap(struct wait_watch *watch, u64 time, struct buffer *out);
 /* After each round of measuring: reads stacks, and turns the kernel's samples off or on. */
 void wait_watch_update(struct wait_watch *watch, struct buffer *out);
-/* Whether the next round has to come within a few milliseconds. */
-bool wait_watch_is_busy(const struct wait_watch *watch);
+/* How many milliseconds the next round can wait, up to `most`. */
+int wait_watch_patience(const struct wait_watch *watch, int most);
 /* Ends the waits that are still open. */
 void wait_watch_end(struct wait_watch *watch, u64 time, struct buffer *out);
