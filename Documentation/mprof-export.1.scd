@@ -11,7 +11,8 @@ mprof-export - write a flame graph, or a profile for other tools
 # DESCRIPTION
 
 Writes the stacks of one event. That is the first event that has samples, unless *-e* chooses
-another. An existing _FILE_ is replaced only when the export has succeeded.
+another. The SVG of an *--off-cpu* recording is of *wall-clock*, and each frame is coloured by its shares
+of running, blocked and runnable time. An existing _FILE_ is replaced only when the export has succeeded.
 
 An export holds the names of threads, functions, binaries and source files, but no memory,
 environment or command line. Unlike a recording, it gets ordinary permissions. A pprof file also

@@ -38,6 +38,9 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 *--idle*
 	Do not set aside the threads that never woke.
 
+*--kernel-side*
+	Show the kernel's frames in waits. With *--waits*, it needs *-g*.
+
 *-s*, *--sort* _KEYS_
 	Group by *comm*, *pool*, *pid*, *tid*, *cpu*, *machine*, *cmdline*, *dso*, *sym*, *srcline*
 	or *srcfile*. The default is *pool,dso,sym*, with *machine* first if there are guests. With
@@ -144,6 +147,10 @@ In a recording made with *--off-cpu*, a thread is always *running*, *blocked*, o
 for a CPU. The sum is *wall-clock*, on which the browser opens. Its bars, boxes and strips have a
 colour for each state, and the line above the hints gives their totals. The printed table has a
 column for each state, which splits the row's Total.
+
+In the browser and the aligned table, a wait's Self belongs to the function that asked to wait, and
+*-S* and *-d* match that function. *K* or *--kernel-side* shows the kernel's frames below it. *--json*,
+*-t* and *-g folded* always have them.
 
 *--waits* has a row for each stack that was blocked, whichever threads had it: the total, the count,
 the mean and the longest wait. A *~* marks a count that is an estimate. A row shows only the frames
@@ -253,6 +260,8 @@ inlined. *mprof top*, *mprof annotate* and *mprof diff* open the same browser.
 :  Show or fold the Python interpreter's C functions
 |  *P*
 :  Split pools into their threads, or merge them
+|  *K*
+:  Show or fold the kernel's side of waits
 |  *I*
 :  Show or set aside the threads that never woke
 |  *?*

@@ -27,7 +27,7 @@ static struct {
 	struct report_style style;
 	struct annotate_options annotated;
 	const char *fields;
-	bool stdio, tui, header, inverted, waits;
+	bool stdio, tui, header, inverted, waits, kernel_side;
 } request = { .style.least_node_percent = DEFAULT_BRANCH_PERCENT };
 
 static void store_inverted(const struct option_row *row, const char *value)
@@ -59,6 +59,8 @@ static void add_options(struct option_table *table)
 		  SET(&request.waits) },
 		{ 0, "idle", NULL, "Do not set aside the threads that never woke",
 		  SET(&request.style.show_idle) },
+		{ 0, "kernel-side", NULL, "Show the kernel's frames in waits",
+		  SET(&request.kernel_side) },
 		{ 's', "sort", "KEYS",
 		  "Group by comm, pool, pid, tid, cpu, machine, cmdline, dso, sym, srcline or srcfile (default pool,dso,sym)",
 		  SORT_KEYS(&request.keys) },
@@ -205,8 +207,10 @@ static struct error *show_waits(void)
 	TRY(find_blocked_time(profile, &blocked));
 	profile_close_binaries(profile);
 
+	struct sort_keys keys =
+		request.output == OUTPUT_JSON ? SORT_KEYS_STABLE : sort_keys_default(profile);
 	AUTO(graph_drop)
-	struct graph *graph = graph_new(profile, &SORT_KEYS_STABLE, &profile->options.folding);
+	struct graph *graph = graph_new(profile, &keys, &profile->options.folding);
 
 	graph_weigh(graph, &(struct selection){ &blocked, .without_idle = !style->show_idle });
 
@@ -234,10 +238,11 @@ static bool has_other_form(void)
 {
 	const struct report_style *style = &request.style;
 
-	return request.output > OUTPUT_JSON || request.keys.len || request.fields ||
-	       style->separator || style->show_period || style->show_samples || style->folded ||
-	       style->relative || style->order == CALLERS_FIRST || style->table.only_self ||
-	       style->table.order != ORDER_BY_SELF;
+	return request.output > OUTPUT_JSON || (request.kernel_side && !style->trees) ||
+	       (request.output == OUTPUT_JSON && style->trees) || request.keys.len ||
+	       request.fields || style->separator || style->show_period || style->show_samples ||
+	       style->folded || style->relative || style->order == CALLERS_FIRST ||
+	       style->table.only_self || style->table.order != ORDER_BY_SELF;
 }
 
 static void complete_request(void)
@@ -246,11 +251,17 @@ static void complete_request(void)
 
 	if (request.fields)
 		fields_parse(request.fields, style, &request.keys);
+	/* What programs read keeps the kernel's frames, but for the waits, which never have them.
+	 */
+	bool for_programs = request.output == OUTPUT_JSON || style->separator || style->folded;
+
+	request.reading.profile.folding.wait_kernel =
+		!request.kernel_side && (request.waits || !for_programs);
 	style->show_states = !request.fields && !style->separator;
 	if (request.waits && !wants_browser() && has_other_form())
 		usage_check(error_hint(
 			error_usage("--waits has its own rows and columns"),
-			"It takes --json, -g, --idle, --percent-limit and the filters."));
+			"It takes --idle, --percent-limit and the filters; and either --json, or -g with any --kernel-side."));
 	if (request.tui && wants_text())
 		usage_check(error_hint(
 			error_usage("--tui cannot be combined with an option for printed output"),

@@ -65,6 +65,7 @@ static void add_options(struct option_table *table)
 	options_add_table(table, &request.style);
 	options_add(table, HEADING_FILTERS, filters);
 	options_add_folding(table, &live->profile.folding, &filter->strings);
+	live->profile.folding.wait_kernel = true;
 	options_add_target(table, &request.target);
 	options_add_sampling(table, &request.how);
 	options_add_search(table, &live->profile.search);

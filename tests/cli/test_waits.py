@@ -169,6 +169,33 @@ def test_waits_refuse_what_they_cannot_do(told, box):
     assert "record --off-cpu" in box.mprof("report", "--waits", status=1).stderr
 
 
+@pytest.mark.parametrize("options", [[], ["--no-children"]])
+def test_self_of_a_wait_is_the_function_that_asked(told, options):
+    text = report(told, "-e", "wall-clock", "--comms", "reloader", *options).stdout
+    assert re.search(r"^100.00% .* 50.0 ms +reloader +libsync.so +sleep$", text, re.M) and "schedule" not in text
+    assert re.search(r"^100.00% .* schedule$", report(told, "-c", "reloader", "--kernel-side", *options).stdout, re.M)
+
+
+def test_table_has_a_column_for_each_state(told):
+    text = report(told, "-e", "wall-clock").stdout
+    assert re.search(r"Running +Blocked +Runnable", text) and re.search(r"20.0 ms +12.0 ms +30.0 ms +app +app +main$", text, re.M)
+
+
+def test_programs_still_get_the_kernels_side_and_idle_threads(told):
+    options = "-e", "offcpu-time", "--comms", "spare", "--kallsyms", "kallsyms"
+    assert told.hottest(*options) == "schedule"
+    assert "\n100.00,100.00,spare,[kernel.kallsyms],schedule\n" in told.mprof("report", "-t", ",", *options).stdout
+    assert told.stacks(*options) == {"spare;spare;park;sys_futex;schedule": 200 * MILLISECOND}
+
+
+def test_a_kernel_thread_keeps_its_stack(box):
+    story = Story(box)
+    story.waits("app", "disk_irq sys_sleep schedule", 0, 100)
+    story.save(box)
+    assert re.search(r"^100.00% +100.00% .* schedule$", report(box, "-e", "offcpu-time").stdout, re.M)
+    assert "sys_sleep > schedule" in report(box, "--waits").stdout and places(box) == [""]
+
+
 def test_svg_is_of_wall_clock_by_state(told):
     page = ElementTree.fromstring(told.mprof("export", "--format", "svg", "--kallsyms", "kallsyms").stdout)
     assert "wall-clock" in "".join(page.find("{*}text[@id='heading']").itertext())
@@ -181,7 +208,9 @@ def test_svg_is_of_wall_clock_by_state(told):
 def test_browser_tells_the_states_apart(told):
     terminal = browse(told, "--children", size=(160, 50))
     terminal.sees(r"=running 30.0 ms \.blocked 163 ms ~runnable 30.0 ms +1 thread never woke", r"62.0 ms =+\.+~+ +main ",
-                  without="spare")
+                  without="spare|schedule")
+    terminal.press("K").sees("schedule")
+    terminal.press("K").sees("folded into the function", without="schedule")
     terminal.press("I").sees(r"blocked 363 ms", r"200 ms \.+ +spare", without="never woke")
     terminal.press("I", "2", "/").type("main\r").sees(r"62.0 ms =+\.+~+ .* main")
     terminal.press("Escape", "c").sees(r"Callees.*\n.* 50.0 ms =+~+ +compute.*\n.* 12.0 ms \.+ +tick")
@@ -195,6 +224,7 @@ def test_browser_leads_from_a_row_to_its_waker_and_its_longest_wait(told):
     terminal.press("s").is_on("reload > sleep")
     terminal.press("Down", "Enter").sees(r"Longest: 49.0 ms, first 4243, 0.10\d-0.1[45]\d s", r"futex +unlock\n",
                                          r"after it was in\n.* sleep\n.* reload\n")
+    terminal.press("K").sees(r"schedule +wake_up\n")
     terminal.press("L").sees(r"first 4243, 0.12\d-0.12\d s", r"\[0.07\d-0.17\d s\]")
     terminal.press("Escape", "6").sees("tick", without=r"\[0")
     terminal.quit()

@@ -116,6 +116,7 @@ void stdio_waits(const struct wait_table *table, const struct metric *metric,
 		 const struct report_style *style, FILE *out)
 {
 	struct printer printer = { table, out, MAX(style->width ?: FILE_WIDTH, NARROWEST_LINE),
+				   !table->graph->profile->options.folding.wait_kernel,
 				   .line.width = style->width };
 	AUTO_VEC struct buffer text = { 0 };
 

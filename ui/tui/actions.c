@@ -148,6 +148,9 @@ static void act(struct browser *browser, struct input input)
 	case ACTION_POOLS:
 		grouping_toggle_pools(browser);
 		break;
+	case ACTION_KERNEL_SIDE:
+		grouping_toggle_kernel_side(browser);
+		break;
 	case ACTION_IDLE:
 		states_toggle_idle(browser);
 		break;

@@ -54,6 +54,19 @@ void grouping_toggle_interpreter(struct browser *browser)
 		    browser->folding.interpreter ? "folded into their callers" : "shown");
 }
 
+void grouping_toggle_kernel_side(struct browser *browser)
+{
+	if (!browser->has_waits) {
+		browser_say(browser, "The recording has no waits.");
+		return;
+	}
+	browser->folding.wait_kernel = !browser->folding.wait_kernel;
+	browser_regroup(browser);
+	browser_say(browser, "The kernel's side of each wait is %s.",
+		    browser->folding.wait_kernel ? "folded into the function that waits"
+						 : "shown in its stack");
+}
+
 void grouping_toggle_pools(struct browser *browser)
 {
 	struct sort_keys *keys = &browser->options.keys;

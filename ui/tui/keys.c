@@ -74,6 +74,7 @@ const struct binding bindings[] = {
 				 "Show or hide the Python interpreter's C functions" },
 	[ACTION_POOLS] = { { 'P' }, "P", "Split pools into their threads, or merge them" },
 	[ACTION_TOTALS] = { { 'C' }, "C", "In a diff: compare Total, or Self" },
+	[ACTION_KERNEL_SIDE] = { { 'K' }, "K", "Show or fold the kernel's side of waits" },
 	[ACTION_IDLE] = { { 'I' }, "I", "Show or set aside the threads that never woke" },
 	[ACTION_LONGEST_WAIT] = { { 'L' }, "L", "Show a row's longest wait on the timeline" },
 	[ACTION_PAUSE] = { { 'p' }, "p", "Pause or resume mprof top" },

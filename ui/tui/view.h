@@ -161,6 +161,7 @@ void grouping_start(struct browser *browser);
 bool grouping_starts_at_focus(const struct browser *browser);
 void grouping_toggle_inlines(struct browser *browser);
 void grouping_toggle_interpreter(struct browser *browser);
+void grouping_toggle_kernel_side(struct browser *browser);
 void grouping_toggle_pools(struct browser *browser);
 void grouping_fold_binary(struct browser *browser, const struct function *function);
 
@@ -179,8 +180,8 @@ void waterfall_toggle(struct browser *browser);
 void timeline_show(struct browser *browser, struct timed_sample wait);
 
 /* waits.c */
-/* The waits that pass the filters. */
-struct wait_table browser_waits(const struct browser *browser);
+/* The waits that pass the filters, until the graph is next weighed. */
+const struct wait_table *browser_waits(struct browser *browser);
 /* Goes to the tab of the waits, and to an event that has them. */
 void waits_show(struct browser *browser);
 

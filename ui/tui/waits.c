@@ -4,6 +4,7 @@
 #include "ui/stdio/waits.h"
 
 enum {
+	WAITS_TAB = ACTION_WAITS - ACTION_FUNCTIONS,
 	WAKER_INDENT = 3
 };
 
@@ -15,7 +16,7 @@ struct waits {
 	u32 chosen; /* a stack of the row under the cursor; 0 keeps it at the top */
 };
 
-struct wait_table browser_waits(const struct browser *browser)
+static struct wait_table filtered_waits(const struct browser *browser)
 {
 	struct slice slice = { browser->zoom.from, browser->zoom.until ?: ~0ULL };
 
@@ -35,7 +36,7 @@ static void update(struct view *view, struct browser *browser)
 	struct waits *self = (struct waits *)view;
 
 	wait_table_free(&self->table);
-	self->table = browser_waits(browser);
+	self->table = filtered_waits(browser);
 	wait_table_sort(&self->table, self->order);
 
 	const struct wait_row *chosen = wait_table_find(&self->table, self->chosen);
@@ -44,6 +45,15 @@ static void update(struct view *view, struct browser *browser)
 	self->list.cursor = chosen ? chosen - self->table.rows.items : 0;
 	self->list.extra_rows = self->table.has_wakers;
 	view->list = &self->list;
+}
+
+const struct wait_table *browser_waits(struct browser *browser)
+{
+	struct view *view = browser->tabs[WAITS_TAB];
+
+	if (!EXCHANGE(view->up_to_date, true))
+		update(view, browser);
+	return &((struct waits *)view)->table;
 }
 
 static const struct wait_row *current_row(const struct waits *self)
@@ -122,7 +132,7 @@ void waits_show(struct browser *browser)
 {
 	const metric_vec *metrics = &browser->metrics;
 
-	browser_choose_tab(browser, ACTION_WAITS - ACTION_FUNCTIONS);
+	browser_choose_tab(browser, WAITS_TAB);
 	/* From the last, which is wall-clock if there is that. */
 	for (size_t i = metrics->len;
 	     i-- > 0 && !metric_has_blocked_time(browser_metric(browser));) {

@@ -23,8 +23,7 @@ struct pane {
 
 struct wakers {
 	struct view view;
-	u32 stack; /* one that belongs in the row */
-	struct wait_table table;
+	u32 stack;                  /* one that belongs in the row */
 	const struct wait_row *row; /* NULL if the filters leave none of its waits */
 	struct pane panes[PANE_COUNT];
 	struct arena headings;
@@ -45,9 +44,11 @@ static struct pane *active_pane(struct wakers *self)
 	return &self->panes[self->view.list == &self->panes[WAKERS].list];
 }
 
-static void add_stack(struct pane *pane, const struct graph *graph, const char *heading, u32 stack)
+static void add_stack(struct pane *pane, const struct browser *browser, const char *heading,
+		      u32 stack)
 {
-	AUTO_VEC u32_vec frames = wait_frames(graph, stack, false);
+	const struct graph *graph = browser->graph;
+	AUTO_VEC u32_vec frames = wait_frames(graph, stack, !browser->folding.wait_kernel);
 
 	vec_push(&pane->lines, (struct pane_line){ heading });
 	vec_foreach(frame, &frames)
@@ -56,27 +57,28 @@ static void add_stack(struct pane *pane, const struct graph *graph, const char *
 					     *frame });
 }
 
-static void fill_panes(struct wakers *self, const struct graph *graph)
+static void fill_panes(struct wakers *self, const struct browser *browser)
 {
 	const struct wait_row *row = self->row;
 	struct pane *wakers = &self->panes[WAKERS];
 
-	add_stack(&self->panes[WAITER], graph,
+	add_stack(&self->panes[WAITER], browser,
 		  arena_printf(&self->headings, "Waits in (%u thread%s)", row->threads,
 			       row->threads == 1 ? "" : "s"),
 		  row->longest.stack);
 	vec_foreach(waker, &row->wakers) {
-		add_stack(wakers, graph,
+		add_stack(wakers, browser,
 			  arena_printf(&self->headings, "%s woken by %s",
 				       text_milliseconds(waker->total).text, waker->name),
 			  waker->example.stack);
 		if (waker->example.before)
-			add_stack(wakers, graph, "after it was in", waker->example.before);
+			add_stack(wakers, browser, "after it was in", waker->example.before);
 	}
 	if (!row->wakers.len)
-		add_stack(wakers, graph,
-			  header_has_wakers(graph->profile->header) ? "No waker was recorded"
-								    : "For wakers, record as root",
+		add_stack(wakers, browser,
+			  header_has_wakers(browser->profile->header)
+				  ? "No waker was recorded"
+				  : "For wakers, record as root",
 			  0);
 }
 
@@ -84,14 +86,12 @@ static void update(struct view *view, struct browser *browser)
 {
 	struct wakers *self = (struct wakers *)view;
 
-	wait_table_free(&self->table);
 	arena_free(&self->headings);
-	self->table = browser_waits(browser);
-	self->row = wait_table_find(&self->table, self->stack);
+	self->row = wait_table_find(browser_waits(browser), self->stack);
 	for (size_t i = 0; i < PANE_COUNT; i++)
 		self->panes[i].lines.len = 0;
 	if (self->row)
-		fill_panes(self, browser->graph);
+		fill_panes(self, browser);
 	for (size_t i = 0; i < PANE_COUNT; i++) {
 		self->panes[i].list.count = self->panes[i].lines.len;
 		scroller_place(&self->panes[i].list, PANES_TOP, body_end());
@@ -191,7 +191,6 @@ static void release(struct view *view)
 
 	for (size_t i = 0; i < PANE_COUNT; i++)
 		vec_free(&self->panes[i].lines);
-	wait_table_free(&self->table);
 	arena_free(&self->headings);
 }
 

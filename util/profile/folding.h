@@ -52,7 +52,8 @@ static inline bool folder_folds(const struct folder *folder, const struct stack 
 	if (!rules || stack_is_outermost(folder->profile, stack))
 		return false;
 	return rules & FOLD_ALWAYS || (rules & FOLD_UNDER_PYTHON && stack->marks & MARK_PYTHON) ||
-	       (rules & FOLD_IN_WAITS && folder->profile->origins.items[stack->origin].waits);
+	       (rules & FOLD_IN_WAITS && stack->marks & MARK_USER_CODE &&
+		folder->profile->origins.items[stack->origin].waits);
 }
 
 /*

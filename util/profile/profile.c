@@ -210,6 +210,8 @@ void profile_settle(struct profile *profile)
 			i == LOCATION_TRUNCATED ? MARK_TRUNCATED : marks_of(profile, location);
 		if (location_is_python(profile, location))
 			location->marks |= MARK_PYTHON;
+		if (location->binary ? !binary_in_kernel(location->binary) : i == LOCATION_UNKNOWN)
+			location->marks |= MARK_USER_CODE;
 	}
 
 	AUTO(folder_free) struct folder folder = folder_of(profile, &profile->options.folding);

@@ -102,6 +102,7 @@ enum stack_mark {
 	MARK_IGNORED = 4,    /* it matches the filter's `ignore` */
 	MARK_WRONG_LEAF = 8, /* the filter rejects samples taken here; callees do not inherit it */
 	MARK_PYTHON = 16,
+	MARK_USER_CODE = 32, /* it is not in the kernel */
 };
 
 /* A parent comes before its children. */
@@ -145,7 +146,7 @@ static inline void time_span_include(struct time_span *span, u64 time)
 struct folding {
 	bool inlines;
 	bool interpreter;  /* CPython's own, in stacks that have a Python frame */
-	bool wait_kernel;  /* the kernel's, in waits */
+	bool wait_kernel;  /* the kernel's, in the waits of user code */
 	name_vec binaries; /* by name or by path */
 	/* These two are for graphs that are drawn. */
 	bool recursion;   /* a cycle of calls, once each of its calls has been seen */

@@ -19,19 +19,6 @@ static u64 combine(u64 hash, u64 more)
 	return hash_u64(hash_u64(hash + 1) ^ more);
 }
 
-static u64 *hash_paths(const struct graph *graph)
-{
-	u64 *paths = xcalloc(graph->calls.len, sizeof(*paths));
-
-	for (size_t i = 1; i < graph->calls.len; i++) {
-		const struct call *call = &graph->calls.items[i];
-
-		if (call->frame)
-			paths[i] = combine(paths[call->parent], call->label);
-	}
-	return paths;
-}
-
 static bool ends_in_kernel(const struct profile *profile, u32 stack)
 {
 	const struct binary *binary = stack_location(profile, stack)->binary;
@@ -47,9 +34,9 @@ static u32 user_call(const struct graph *graph, u32 stack)
 
 	if (stack_origin(graph->profile, stack)->is_interrupt)
 		return 0;
-	while (ends_in_kernel(graph->profile, user))
+	while (stacks[user].marks & MARK_USER_CODE && ends_in_kernel(graph->profile, user))
 		user = stacks[user].parent;
-	return graph->call_of_stack.items[stacks[user].parent ? user : stack];
+	return graph->call_of_stack.items[user];
 }
 
 u32_vec wait_frames(const struct graph *graph, u32 stack, bool with_kernel)
@@ -63,9 +50,21 @@ u32_vec wait_frames(const struct graph *graph, u32 stack, bool with_kernel)
 	return frames;
 }
 
+/* A hash of a stack's frames in user code. It is kept for each call on the way. */
 static u64 path_of(const struct wait_table *table, u32 stack)
 {
-	return table->paths[user_call(table->graph, stack)];
+	const struct call *calls = table->graph->calls.items;
+	u32 call = user_call(table->graph, stack);
+	AUTO_VEC u32_vec unknown = { 0 };
+
+	for (u32 at = call; calls[at].frame && !table->paths[at]; at = calls[at].parent)
+		vec_push(&unknown, at);
+	while (unknown.len) {
+		u32 at = unknown.items[--unknown.len];
+
+		table->paths[at] = combine(table->paths[calls[at].parent], calls[at].label);
+	}
+	return table->paths[call];
 }
 
 static bool is_timer(const struct profile *profile, u32 stack)
@@ -89,7 +88,7 @@ static const char *waker_name(const struct graph *graph, u32 stack)
 
 	if (origin->is_interrupt)
 		return is_timer(graph->profile, stack) ? "[timer]" : "[interrupt]";
-	return origin->comm;
+	return sort_keys_mask(&graph->keys) & BIT(BY_POOL) ? origin->pool : origin->comm;
 }
 
 /* The row's entry for the wakers that read like this stack. */
@@ -165,7 +164,7 @@ static int compare_wakers(const void *left, const void *right)
 struct wait_table wait_table_of(const struct graph *graph, struct slice slice)
 {
 	const struct profile *profile = graph->profile;
-	struct wait_table table = { graph, .paths = hash_paths(graph) };
+	struct wait_table table = { graph, .paths = xcalloc(graph->calls.len, sizeof(u64)) };
 	struct builder builder = { &table };
 	struct weight weight;
 

@@ -25,7 +25,7 @@ struct wait_row {
 struct wait_table {
 	const struct graph *graph;
 	VEC(struct wait_row) rows;
-	u64 *paths;       /* by call: a hash of its frames and its callers' */
+	u64 *paths; /* by call: a hash of its frames and its callers', or 0 until it is needed */
 	u32_vec heaviest; /* the stacks of the rows that a summary must tell a row from */
 	u64 total, count;
 	bool has_wakers, has_estimates;
