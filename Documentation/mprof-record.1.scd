@@ -112,7 +112,8 @@ running. In both cases *record* and the report name the program.
 
 *-m*, *--mmap-pages* _SIZE_
 	The size of each CPU's ring, in pages or with a unit (*K*, *M*), rounded up to a power of
-	two. The default holds 64 ms of samples, if *ulimit -l* allows.
+	two. The default holds 64 ms of samples, if *ulimit -l* allows. With the BPF helper it is
+	at least 8 MiB, on machines of up to 64 CPUs.
 
 *-z*, *--compression-level*[=_LEVEL_]
 	Compress with zstd. The default level is 1.
