@@ -213,7 +213,7 @@ Reading a stack from _/proc_ takes the right to trace the thread. Yama may refus
 *-t*, and the waits are then *[unknown]*. Such a stack has no kernel frames. It may be truncated in a
 function that calls *alloca*(3), in JIT code, and on arm64.
 
-To bound the cost, mprof samples about 4,000 switches and wake-ups a second, and reads about 1,000
+To bound the cost, mprof samples about 2,000 switches and wake-ups a second, and reads about 1,000
 short waits. A thread that is blocked for 17 ms or more still gets its own stack, though in a very
 busy program it may lack its waker. A shorter wait that was missed is charged to a sampled one of
 the same thread and length. Totals stay true, and the report's header says how much is estimated.

@@ -158,7 +158,7 @@ def waits():
             socket = f"{directory}/socket"
             said = shell(f"""{way} redis-server --port 0 --unixsocket {socket} --dir {directory} --save '' >/dev/null &
                 until redis-cli -s {socket} ping; do sleep 0.1; done; sleep 0.2
-                redis-benchmark -s {socket} -t get -n 200000 --csv; redis-cli -s {socket} shutdown; wait""", timeout=PATIENCE).stdout
+                redis-benchmark -s {socket} -t get -n 100000 --csv; redis-cli -s {socket} shutdown; wait""", timeout=PATIENCE).stdout
         return 1 / float(re.search(r'"GET","([\d.]+)', said)[1])
 
     shutil.copy(BUILD / "mprof", WORK)

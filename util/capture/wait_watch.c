@@ -18,7 +18,7 @@
 #define LONG_PAUSE (250 * NSEC_PER_MSEC)
 
 enum {
-	SAMPLES_A_SECOND = 4000,
+	SAMPLES_A_SECOND = 2000,
 	MOST_SAMPLES_SAVED = 4000,
 	SAMPLES_TO_RESUME = 100,
 	SAMPLES_FOR_STALLS = 2000, /* may be overdrawn, since a stall's waker matters the most */
