@@ -36,7 +36,7 @@ def test_python_trampolines(jit):
     if not python:
         pytest.skip("needs Python 3.12")
     script = "import time\ndef inner(): return sum(range(9999))\ndef outer():\n while time.process_time() < .4: inner()\nouter()"
-    jit.record(python, "-X", "perf", "-c", script)
+    jit.record("--no-bpf", python, "-X", "perf", "-c", script)
     assert jit.stacks().share("^[^;]*;_start;.*;py::outer.*;py::inner") > 0.6
 
 

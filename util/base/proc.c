@@ -144,6 +144,9 @@ bool proc_is_own(u32 pid)
 enum {
 	STAT_FLAGS = 9,
 	STAT_START_TIME = 22,
+	STAT_START_CODE = 26,
+	STAT_END_CODE = 27,
+	STAT_START_STACK = 28,
 	PF_FORKNOEXEC = 0x40 /* one of those flags */
 };
 
@@ -166,6 +169,16 @@ u64 proc_started_at(u32 pid)
 	if (!read_stat_field(pid, STAT_START_TIME, &ticks))
 		return 0;
 	return clock_booted_at() + ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+}
+
+struct proc_program proc_program(u32 pid)
+{
+	struct proc_program program;
+
+	read_stat_field(pid, STAT_START_CODE, &program.start_code);
+	read_stat_field(pid, STAT_END_CODE, &program.end_code);
+	read_stat_field(pid, STAT_START_STACK, &program.start_stack);
+	return program;
 }
 
 bool proc_has_called_exec(u32 pid)

@@ -37,6 +37,14 @@ bool proc_is_own(u32 pid);
 u64 proc_started_at(u32 pid);
 /* False from its fork until then. */
 bool proc_has_called_exec(u32 pid);
+
+/* Where the kernel put a process's program and first stack. */
+struct proc_program {
+	u64 start_code, end_code, start_stack;
+};
+
+/* Its code is at 0 until exec() has mapped it all, and once it is gone. */
+struct proc_program proc_program(u32 pid);
 /* The nanoseconds that a thread has run, as of its last tick or switch; 0 if that is unknown. */
 u64 proc_cpu_time(u32 pid, u32 tid);
 /* The same for the calling thread, plus the time that it has waited for a CPU. */

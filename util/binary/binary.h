@@ -69,6 +69,7 @@ struct binary {
 	struct jit *jit;
 	struct jit_writer *jit_writer; /* see jit_file.c */
 	struct binary_rules *rules;
+	struct cpython *cpython;
 	VEC(binary_closer) closers;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "util/binary/cpython.h"
+
 #define STACK_TOO_DEEP "The copy of the stack ran out, or the code has no unwind tables."
 /* An Erlang without a JIT refuses to start with this flag, so only later releases are given it. */
 #define ERLANG_FLAGS(release)                                     \
@@ -21,7 +23,8 @@ static const struct runtime runtimes[] = {
 		.files = { "python", "python[23]*", "libpython[23]*.so*" },
 		.settings = { { "PYTHONPERFSUPPORT", "1" } },
 		.is_interpreter = true,
-		.for_names = "Python 3.12 and later show them under 'mprof record --jit'.",
+		.for_names = "'sudo mprof record' shows them for CPython " CPYTHON_VERSIONS
+			     ", through its BPF helper. Without that, --jit does from 3.12 on.",
 	},
 	{
 		.name = "Node.js",

@@ -189,9 +189,13 @@ struct error *offsets_find(struct helper_settings *settings)
 	} wanted[] = {
 		{ struct_by_name(&file, "pt_regs"), "sp", &offsets->regs_sp },
 		{ task, "mm", &offsets->task_mm },
+		{ task, "mm.start_code", &offsets->mm_start_code },
+		{ task, "mm.end_code", &offsets->mm_end_code },
 		{ task, "mm.start_stack", &offsets->mm_start_stack },
 		{ task, settings->tcb_points_to_itself ? "thread.fsbase" : "thread.uw.tp_value",
 		  &offsets->task_thread_pointer },
+		{ task, "start_time", &offsets->task_start_time },
+		{ task, "self_exec_id", &offsets->task_exec_count },
 		{ task, "group_leader", &offsets->task_group_leader },
 		{ task, "thread_pid", &offsets->task_thread_pid },
 		{ task, "thread_pid.level", &offsets->pid_level },

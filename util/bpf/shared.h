@@ -20,7 +20,8 @@ enum {
 /* Where members lie in this kernel's structs, in bytes. */
 struct kernel_offsets {
 	__u32 regs_sp;
-	__u32 task_mm, mm_start_stack;
+	__u32 task_mm, mm_start_code, mm_end_code, mm_start_stack;
+	__u32 task_start_time, task_exec_count;
 	__u32 task_thread_pointer;
 	__u32 task_group_leader, task_thread_pid;
 	__u32 pid_level, pid_numbers, namespace_inode;

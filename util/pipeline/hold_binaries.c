@@ -7,6 +7,7 @@
 #include "util/base/text.h"
 #include "util/binary/content_hash.h"
 #include "util/binary/live.h"
+#include "util/pipeline/python_watch.h"
 #include "util/pipeline/stages.h"
 #include "util/symbols/jit_file.h"
 
@@ -25,6 +26,7 @@ struct holder {
 	struct map hash_numbers; /* by the status of a file: one past the index of its hash */
 	struct map jit_memfds;   /* a set, by process and inode */
 	struct map rebuilt;      /* by process and address: the latest struct rebuilt_library */
+	struct python_watch python;
 	struct arena arena;
 };
 
@@ -142,6 +144,9 @@ static void hold(struct holder *holder, struct record *record, struct mmap_recor
 		note_rebuilt(holder, mmap, binary);
 	if (wants_image && image)
 		live_hold(binary, TAKE(image));
+	if (holder->source.header->live.helper)
+		python_watch_mapping(&holder->python, holder->source.header->live.helper, binary,
+				     mmap);
 }
 
 static bool holder_next(struct source *source, struct record *record)
@@ -168,6 +173,7 @@ static void holder_close(struct source *source)
 	map_free(&holder->hash_numbers);
 	map_free(&holder->jit_memfds);
 	map_free(&holder->rebuilt);
+	python_watch_free(&holder->python);
 	arena_free(&holder->arena);
 	free(holder);
 }

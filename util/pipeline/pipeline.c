@@ -35,6 +35,7 @@ struct pipeline *pipeline_new(struct source *source, const struct pipeline_optio
 	return NEW(struct pipeline, .options = *options, .source = source, .header = header,
 		   .off_cpu = header->live.switches ? off_cpu_new(header) : NULL,
 		   .machines = machines, .has_unusable_names = has_unusable_names,
+		   .python.codes.machines = machines,
 		   .unwinder = { .force_libunwind = options->force_libunwind });
 }
 
@@ -43,6 +44,7 @@ void pipeline_free(struct pipeline *pipeline)
 	source_free(pipeline->source);
 	machines_free(pipeline->machines);
 	unwinder_free(&pipeline->unwinder);
+	python_stacks_free(&pipeline->python);
 	off_cpu_free(pipeline->off_cpu);
 	losses_free(&pipeline->losses);
 	coverage_free(&pipeline->coverage);
@@ -93,6 +95,9 @@ static void find_chain(struct pipeline *pipeline, struct item *item)
 		if (pipeline->header->live.helper)
 			stack_pages_gather(&pipeline->unwinder.pages, &item->record);
 		sample->chain = unwind(&pipeline->unwinder, pipeline->arch, process, sample);
+		if (pipeline->header->live.helper && process->runtime)
+			sample->chain = python_stacks_merge(&pipeline->python, item,
+							    &pipeline->unwinder.stack_pointers);
 	} else if (has_raw_chain) {
 		sample->chain = cut_at_non_code(&pipeline->unwinder, process, sample->chain);
 	}

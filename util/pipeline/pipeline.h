@@ -7,6 +7,7 @@
  *   machines        follows processes, threads and mappings; losses and coverage look on
  *   moved_text      live only: knows a file's code that was copied to anonymous memory
  *   unwind          turns a sample's registers and stack into a call chain
+ *   python_stack    live only: puts Python's frames among the native ones
  *   off_cpu         live only: turns context switches into waits
  *
  * The first three are sources on top of a source. The others work on items.
@@ -16,6 +17,7 @@
 #include "util/pipeline/coverage.h"
 #include "util/pipeline/losses.h"
 #include "util/pipeline/off_cpu.h"
+#include "util/pipeline/python_stack.h"
 #include "util/pipeline/reruns.h"
 #include "util/pipeline/runtime_use.h"
 #include "util/unwind/unwind.h"
@@ -36,6 +38,7 @@ struct pipeline {
 	struct header *header;
 	struct machines *machines;
 	struct unwinder unwinder;
+	struct python_stacks python;
 	const struct arch *arch;
 	struct off_cpu *off_cpu; /* NULL unless waits are being captured */
 	bool has_unusable_names; /* the table is damaged, or of a later version */

@@ -22,6 +22,7 @@ void runtime_use_note(struct runtime_use *use, const struct item *item)
 	const struct process *process = item->thread->process;
 	u64 samples = ++use->all <= EXACT_SAMPLES ? 1 : LATER_STRIDE;
 
+	use->has_python_frames = use->has_python_frames || item->machine->python;
 	if (samples > 1 && use->all % LATER_STRIDE)
 		return;
 	if (process->runtime)
@@ -77,6 +78,8 @@ const struct runtime *runtime_use_interpreter(const struct runtime_use *use)
 		struct binary *binary = (struct binary *)(uintptr_t)entry->key;
 		const struct runtime *runtime = binary->runtime;
 
+		if (runtime == python_runtime && use->has_python_frames)
+			continue;
 		if (runtime && runtime->is_interpreter &&
 		    !(binary_is_jit(binary) && symbols_are_available(binary)))
 			map_entry(&by_runtime, (uintptr_t)runtime)->value += entry->value;

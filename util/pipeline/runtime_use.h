@@ -7,6 +7,7 @@
 /* Counts of samples. A zeroed one is empty. */
 struct runtime_use {
 	u64 all;
+	bool has_python_frames;
 	struct map in_processes;    /* by the address of their runtime */
 	struct map in_interpreters; /* by the process's perf map, or else by the interpreter */
 	struct map in_jit_code;     /* by the address of the binary that should name it */

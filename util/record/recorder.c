@@ -104,8 +104,11 @@ static void count_sample(struct recorder *recorder, const struct sample *sample)
 static void write_item(struct recorder *recorder, const struct item *item)
 {
 	const struct record *record = &item->record;
+	struct buffer *new_functions = &recorder->pipeline->python.codes.records;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 
+	buffer_add(recorder->records, new_functions->items, new_functions->len);
+	new_functions->len = 0;
 	if (is_sample) {
 		count_sample(recorder, &item->sample);
 		build_ids_note_sample(&recorder->build_ids, item);

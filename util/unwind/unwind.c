@@ -72,6 +72,7 @@ static enum step_result unwind_user_stack(struct unwinder *unwinder, struct stac
 		if (!unwinder->reference)
 			unwinder->reference = reference_new();
 		chain->len = user_start;
+		unwinder->stack_pointers.len = 0;
 		result = reference_walk(unwinder->reference, &walk->snapshot, &sampled, chain);
 	}
 	/* Where the thread was is a fact, even if no mapping is known there. */
@@ -94,6 +95,8 @@ struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
 		arch = arch_compat(arch);
 	chain->len = 0;
 	walk.kernels = split_kernel_chain(sample->chain, chain);
+	unwinder->stack_pointers.len = 0;
+	walk.stack_pointers = &unwinder->stack_pointers;
 	walk.live_code = &unwinder->live_code;
 	if (sample->registers && arch && start_walk(&walk, arch, process, sample, &unwinder->pages))
 		is_whole = !has_user_stack(&walk, sample) ||
@@ -140,4 +143,5 @@ void unwinder_free(struct unwinder *unwinder)
 	live_code_free(&unwinder->live_code);
 	vec_free(&unwinder->pages.all);
 	vec_free(&unwinder->chain);
+	vec_free(&unwinder->stack_pointers);
 }

@@ -31,6 +31,8 @@ struct unwinder {
 	struct live_code live_code;
 	struct stack_pages pages; /* of the sample to be unwound next, if the caller has any */
 	u64_vec chain;
+	/* For the chain's first entries, as far as rules led; 0 for markers and where unknown. */
+	u64_vec stack_pointers;
 };
 
 /*

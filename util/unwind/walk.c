@@ -272,6 +272,11 @@ enum step_result walk_stack(struct stack_walk *walk, u64_vec *chain)
 		const struct rule *rule = snapshot_add_frame(
 			&walk->snapshot, walk->registers.values[arch->pc], walk->exact, chain);
 
+		if (rule && register_is_known(&walk->registers, arch->sp)) {
+			while (walk->stack_pointers->len < chain->len - 1)
+				vec_push(walk->stack_pointers, 0);
+			vec_push(walk->stack_pointers, walk->registers.values[arch->sp]);
+		}
 		result = rule ? step(walk, rule, chain) : STOPPED;
 	}
 	return result == STEPPED ? STOPPED : result;

@@ -13,6 +13,7 @@ struct stack_walk {
 	u64 sampled_fp;
 	struct chain kernels; /* the user's frames as the kernel found them, by frame pointer */
 	struct live_code *live_code;
+	u64_vec *stack_pointers; /* see struct unwinder */
 };
 
 /* Appends frames to `chain` until it cannot go on, and says why. */
