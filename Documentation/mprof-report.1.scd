@@ -137,7 +137,8 @@ function that it was taken in, or one that it is folded into.
 
 *The callers of the focus* (*--focus*, or the key *f*)
 	In the tree, the flame graph and the SVG, each stack starts at its outermost focused function,
-	under its thread. No share changes. The other views still list the callers.
+	under its thread. No share changes, except that the focused function is never folded. The
+	other views still list the callers.
 
 Merging a pool adds up the Self and the Total of its threads' rows.
 

@@ -164,6 +164,7 @@ def test_recursion_folds_and_every_share_stays(program):
 def test_the_svg_starts_at_the_focus(program):
     assert program.drawn("perf.data", "--focus", "^(malloc|compare)$") == {
         "worker-* malloc refill": 200, "worker-* malloc": 100, "sorter1 compare": 30}
+    assert program.drawn("python.data", "--focus", "Py_Main")["python Py_Main serve checksum"] == 40
     assert "sorter1 clone start qsort compare" in program.folded("perf.data", "--focus", "compare")
 
 

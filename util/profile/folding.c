@@ -33,9 +33,17 @@ static u8 rules_of(const struct folding *folding, const struct binary *binary)
 struct folder folder_of(const struct profile *profile, const struct folding *folding)
 {
 	struct folder folder = { profile, xmalloc(profile->locations.len) };
+	AUTO_FREE bool *is_focus = folding_find_focus(profile, folding);
 
-	for (size_t i = 0; i < profile->locations.len; i++)
-		folder.rules[i] = rules_of(folding, profile->locations.items[i].binary);
+	for (size_t i = 0; i < profile->locations.len; i++) {
+		const struct location *location = &profile->locations.items[i];
+
+		folder.rules[i] = rules_of(folding, location->binary);
+		/* Stacks that start at the focus need its frames. */
+		for (u32 n = 0; is_focus && n < location->frame_count; n++)
+			if (is_focus[profile->frames.items[location->first_frame + n].function])
+				folder.rules[i] = 0;
+	}
 	return folder;
 }
 
