@@ -28,8 +28,8 @@ FRAME static void descend(int left)
 {
 	char *kept = alloca(bytes);
 
-	for (int at = 0; at + 8 <= bytes && !strchr(mode, 'u'); at += 8)
-		memcpy(kept + at, "SECRET!!", 8);
+	for (int at = 0; at + 16 <= bytes && !strchr(mode, 'u'); at += 16)
+		memcpy(kept + at, "SECRET!!", sizeof("SECRET!!"));
 	if (left > 1)
 		descend(left - 1);
 	else

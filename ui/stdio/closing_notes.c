@@ -94,7 +94,8 @@ static void advise_on_stacks(const struct finished_recording *recorded, const st
 	else
 		log_note(
 			"for longer stacks, build with -fno-omit-frame-pointer; 'mprof report' says where they stop");
-	if (for_helper)
+	/* The helper does not know where a goroutine's stack ends. */
+	if (for_helper && runtime != &go_runtime)
 		log_note("for whole stacks of up to 2 MiB, %s", for_helper);
 }
 

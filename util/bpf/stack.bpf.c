@@ -32,11 +32,13 @@ struct {
 	__uint(value_size, sizeof(u32));
 } walker SEC(".maps");
 
-/* A position in a stack, for bpf_loop(). */
+/*
+ * For bpf_loop(). The page that a loop has reached is `cpu->address`, in a map: some verifiers
+ * would follow a variable here through every one of its values.
+ */
 struct scan {
 	void *context;
 	struct cpu_state *cpu;
-	u64 page;
 };
 
 enum {
@@ -75,9 +77,9 @@ static long pass_readable_page(u32 index, struct scan *scan)
 {
 	u8 byte;
 
-	if (bpf_probe_read_user(&byte, sizeof(byte), (void *)scan->page))
+	if (bpf_probe_read_user(&byte, sizeof(byte), (void *)scan->cpu->address))
 		return LOOP_END;
-	scan->page += STACK_PAGE_SIZE;
+	scan->cpu->address += STACK_PAGE_SIZE;
 	return LOOP_ON;
 }
 
@@ -87,11 +89,13 @@ static long send_page(u32 index, struct scan *scan)
 	u32 size = sizeof(*cpu) - __builtin_offsetof(struct cpu_state, kind);
 
 	cpu->kind = PAYLOAD_STACK_PAGE;
-	cpu->address = scan->page + (u64)index * STACK_PAGE_SIZE;
-	if (bpf_probe_read_user(cpu->bytes, sizeof(cpu->bytes), (void *)cpu->address))
-		return LOOP_ON;
-	cpu->bytes_in_round += size;
-	return send_payload(scan->context, &cpu->kind, size) ? LOOP_ON : LOOP_END;
+	if (!bpf_probe_read_user(cpu->bytes, sizeof(cpu->bytes), (void *)cpu->address)) {
+		if (!send_payload(scan->context, &cpu->kind, size))
+			return LOOP_END;
+		cpu->bytes_in_round += size;
+	}
+	cpu->address += STACK_PAGE_SIZE;
+	return LOOP_ON;
 }
 
 /* Pages must neither crowd the samples out of the ring, nor starve the program at a high rate. */
@@ -126,7 +130,7 @@ static __always_inline void send_stack(void *context)
 {
 	struct helper_settings *given = current_settings();
 	u64 sp = user_stack_pointer();
-	struct scan scan = { context, bpf_map_lookup_elem(&cpu_states, &(u32){ 0 }), page_of(sp) };
+	struct scan scan = { context, bpf_map_lookup_elem(&cpu_states, &(u32){ 0 }) };
 	u64 end = given ? stack_end(given, sp) : 0;
 
 	if (!end || !scan.cpu)
@@ -135,10 +139,11 @@ static __always_inline void send_stack(void *context)
 
 	u64 dump_end = page_of(sp + given->dump_size);
 
-	bpf_loop(((end < dump_end ? end : dump_end) - scan.page) / STACK_PAGE_SIZE,
+	scan.cpu->address = page_of(sp);
+	bpf_loop(((end < dump_end ? end : dump_end) - page_of(sp)) / STACK_PAGE_SIZE,
 		 pass_readable_page, &scan, 0);
-	if (scan.page < end)
-		send_if_affordable(given, &scan, end - scan.page);
+	if (scan.cpu->address < end)
+		send_if_affordable(given, &scan, end - scan.cpu->address);
 }
 
 SEC("perf_event")
