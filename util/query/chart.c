@@ -259,8 +259,7 @@ struct stall_search {
 /* Ends the runs of the calls below `caller`. */
 static void return_to(struct stall_search *search, u32 caller)
 {
-	for (; search->call != caller;
-	     search->call = search->graph->calls.items[search->call].parent) {
+	while (search->open.len && search->call != caller) {
 		struct call_run run = search->open.items[--search->open.len];
 
 		run.call = search->call;
@@ -268,6 +267,7 @@ static void return_to(struct stall_search *search, u32 caller)
 		run.sampled = search->elapsed.sampled - run.sampled;
 		search->time_in_call[run.call] += run.sampled;
 		vec_push(&search->closed, run);
+		search->call = search->graph->calls.items[run.call].parent;
 	}
 }
 
