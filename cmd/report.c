@@ -184,8 +184,11 @@ static struct error *show_table(void)
 	}
 
 	AUTO_VEC metric_vec metrics = metrics_of(profile, !json);
+	const struct folding *folding = &profile->options.folding;
 	AUTO(graph_drop)
-	struct graph *graph = graph_new(profile, &request.keys, &profile->options.folding);
+	struct graph *graph = style->trees
+				      ? graph_new(profile, &request.keys, folding)
+				      : graph_new_without_calls(profile, &request.keys, folding);
 
 	if (request.header && !json)
 		stdio_header(profile->header, stdout);

@@ -125,8 +125,7 @@ static void check_folding(const struct graph *graph, struct tree_node *node)
 
 	tree_node_expand(graph, node);
 	vec_foreach(child, &node->children) {
-		assert_int_not_equal(graph->calls.items[child->call].label,
-				     graph->calls.items[node->call].label);
+		assert_int_not_equal(call_label(graph, child->call), call_label(graph, node->call));
 		below += child->weight.period;
 		check_folding(graph, child);
 	}

@@ -18,7 +18,7 @@ static void add_path(struct paths *paths, const struct graph *graph, u32 inner, 
 		u32 call = chain.items[callers_first ? chain.len - 1 - i : i];
 
 		buffer_add_text(&text, i ? ";" : "");
-		folded_add_name(&text, call_text(graph, &calls[call], &scratch));
+		folded_add_name(&text, call_text(graph, call, &scratch));
 	}
 
 	const char *interned = arena_intern(&paths->texts, buffer_text(&text));
@@ -50,8 +50,8 @@ struct paths paths_of(const struct graph *graph, const struct tree_node *node, b
 			/* Nothing lies below a call's own time, so show how it was reached. */
 			u32 outer = call == member->call ? 0 : member->call;
 
-			if (weight_exists(calls[call].self))
-				add_path(&paths, graph, call, outer, calls[call].self,
+			if (weight_exists(call_self(graph, call)))
+				add_path(&paths, graph, call, outer, call_self(graph, call),
 					 callers_first);
 		}
 	}

@@ -232,8 +232,7 @@ static size_t print_children(struct printer *printer, struct tree_node *node)
 			buffer_add_text(&line->text, is_last ? "`- " : "|- ");
 			buffer_add_text(guides, is_last ? "   " : "|  ");
 		}
-		text_line_add_name(
-			line, call_text(graph, &graph->calls.items[child->call], &line->scratch));
+		text_line_add_name(line, call_text(graph, child->call, &line->scratch));
 		text_line_print(line, printer->out);
 		print_children(printer, child);
 		guides->len = indent;
@@ -281,7 +280,7 @@ static void measure_columns(struct printer *printer, const u32_vec *table)
 	digits = snprintf(NULL, 0, "%llu", graph->weights.total.period);
 	printer->period_width = MAX(strlen("Period"), digits);
 	for (size_t state = 0; printer->style->show_states && state < STATE_COUNT; state++) {
-		u64 all = call_total_states(graph, 0).in[state];
+		u64 all = graph_total_states(graph).in[state];
 
 		if (all)
 			printer->state_widths[state] =

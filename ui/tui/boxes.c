@@ -107,8 +107,8 @@ const struct box *boxes_find(const struct boxes *boxes, const struct browser *br
 
 double call_heat(const struct browser *browser, u32 call)
 {
-	return diff_heat(browser->diff, diff_old_call(browser->diff, call)->total,
-			 browser->graph->calls.items[call].total);
+	return diff_heat(browser->diff, diff_old_total(browser->diff, call),
+			 call_total(browser->graph, call));
 }
 
 enum style box_style(const struct browser *browser, u32 call)
@@ -148,7 +148,7 @@ void box_draw(const struct boxes *boxes, struct browser *browser, const struct b
 	      enum style style, bool at_cursor)
 {
 	const struct graph *graph = browser->graph;
-	const char *text = call_text(graph, &graph->calls.items[box->call], &browser->scratch);
+	const char *text = call_text(graph, box->call, &browser->scratch);
 	struct pen pen = { boxes->y + box->depth - boxes->top, box->x, box->x + box->width };
 
 	if (at_cursor)
@@ -191,7 +191,7 @@ void pen_call(struct pen *pen, struct browser *browser, u32 index)
 {
 	const struct call *call = &browser->graph->calls.items[index];
 
-	pen_name(pen, STYLE_BOLD, call_text(browser->graph, call, &browser->scratch),
+	pen_name(pen, STYLE_BOLD, call_text(browser->graph, index, &browser->scratch),
 		 pen_room(pen));
 	if (call->frame)
 		pen_printf(pen, STYLE_DIM, "  %s",

@@ -20,8 +20,7 @@ struct flame {
 static void add_boxes(struct flame *self, const struct graph *graph, u32 call, int depth, double x,
 		      double scale)
 {
-	const struct call *calls = graph->calls.items;
-	double width = scale * (double)calls[call].total.period;
+	double width = scale * (double)call_total(graph, call).period;
 	int left = (int)lround(x), right = (int)lround(x + width);
 	AUTO_VEC u32_vec children = { 0 };
 
@@ -31,7 +30,7 @@ static void add_boxes(struct flame *self, const struct graph *graph, u32 call, i
 	call_children(graph, call, (u64)ceil(0.5 / scale), self->by_name, &children);
 	vec_foreach(child, &children) {
 		add_boxes(self, graph, *child, depth + 1, x, scale);
-		x += scale * (double)calls[*child].total.period;
+		x += scale * (double)call_total(graph, *child).period;
 	}
 }
 
@@ -56,7 +55,7 @@ static const struct box *lay_out(struct flame *self, const struct graph *graph)
 		vec_push(&self->boxes.all,
 			 (struct box){ calls[call].parent, (int)--above, 0, screen_width() });
 	add_boxes(self, graph, self->zoom, depth, 0,
-		  screen_width() / (double)MAX(calls[self->zoom].total.period, 1));
+		  screen_width() / (double)MAX(call_total(graph, self->zoom).period, 1));
 	while (self->cursor && !box_of(self, self->cursor))
 		self->cursor = calls[self->cursor].parent;
 	return box_of(self, self->cursor);
@@ -116,15 +115,15 @@ static void draw_box(const struct flame *self, struct browser *browser, const st
 static void draw_detail(const struct flame *self, struct browser *browser)
 {
 	const struct graph *graph = browser->graph;
-	const struct call *call = &graph->calls.items[self->cursor];
+	struct weight total = call_total(graph, self->cursor);
 	struct pen pen = pen_at(body_end() - 2);
 
-	pen_printf(&pen, STYLE_BOLD, " %.2f%%", graph_percent(graph, call->total));
-	pen_printf(&pen, STYLE_PLAIN, " (%.2f%% self)", graph_percent(graph, call->self));
+	pen_printf(&pen, STYLE_BOLD, " %.2f%%", graph_percent(graph, total));
+	pen_printf(&pen, STYLE_PLAIN, " (%.2f%% self)",
+		   graph_percent(graph, call_self(graph, self->cursor)));
 	if (browser->diff)
-		pen_change(&pen, browser->diff,
-			   diff_old_call(browser->diff, self->cursor)->total.period,
-			   call->total.period, call_heat(browser, self->cursor));
+		pen_change(&pen, browser->diff, diff_old_total(browser->diff, self->cursor).period,
+			   total.period, call_heat(browser, self->cursor));
 	pen_put(&pen, STYLE_PLAIN, "  ");
 	pen_call(&pen, browser, self->cursor);
 }

@@ -93,8 +93,7 @@ static void update(struct view *view, struct browser *browser)
 
 static const char *text_of(struct browser *browser, const struct tree_node *node)
 {
-	return call_text(browser->graph, &browser->graph->calls.items[node->call],
-			 &browser->scratch);
+	return call_text(browser->graph, node->call, &browser->scratch);
 }
 
 static void add_numbers(struct pen *pen, const struct tree *self, const struct browser *browser,
@@ -105,7 +104,7 @@ static void add_numbers(struct pen *pen, const struct tree *self, const struct b
 	pen_total(pen, graph_percent(browser->graph, node->weight));
 	if (!self->bottom_up && browser->diff) {
 		vec_foreach(member, &node->members)
-			weight_add(&old, diff_old_call(browser->diff, member->call)->total);
+			weight_add(&old, diff_old_total(browser->diff, member->call));
 		pen_change(pen, browser->diff, old.period, node->weight.period,
 			   diff_heat(browser->diff, old, node->weight));
 	} else if (!self->bottom_up) {
@@ -264,7 +263,7 @@ static bool find(struct view *view, struct browser *browser, int step)
 		}
 		path = path_to(graph, path, node);
 		self->chosen = path;
-		if (graph->calls.items[node->call].label == graph->calls.items[call].label)
+		if (call_label(graph, node->call) == call_label(graph, call))
 			break;
 	}
 	lay_out(self, graph);

@@ -21,20 +21,21 @@ void folded_write(const struct graph *graph, FILE *out)
 
 	for (size_t i = 1; i < graph->calls.len;) {
 		const struct call *call = &graph->calls.items[i];
+		struct weight self = call_self(graph, i);
 
-		if (!weight_exists(call->total)) {
+		if (!weight_exists(call_total(graph, i))) {
 			i = call->end;
 			continue;
 		}
 		path.len = path_lengths[call->parent];
 		buffer_add_text(&path, call->parent ? ";" : "");
-		folded_add_name(&path, call_text(graph, call, &scratch));
+		folded_add_name(&path, call_text(graph, i, &scratch));
 		path_lengths[i++] = path.len;
-		if (!weight_exists(call->self))
+		if (!weight_exists(self))
 			continue;
 		buffer_add(&lines, path.items, path.len);
 		vec_push(&lines, ' ');
-		buffer_add_number(&lines, call->self.period, 10, 0, 0);
+		buffer_add_number(&lines, self.period, 10, 0, 0);
 		vec_push(&lines, '\n');
 		if (lines.len >= FLUSH_SIZE)
 			buffer_flush(&lines, out);

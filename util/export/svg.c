@@ -81,9 +81,7 @@ static void add_escaped(struct buffer *out, const char *text)
 
 static const char *name_of(struct drawing *drawing, u32 index)
 {
-	const struct call *call = &drawing->graph->calls.items[index];
-
-	return index ? call_text(drawing->graph, call, &drawing->scratch) : "all";
+	return call_text(drawing->graph, index, &drawing->scratch);
 }
 
 static void add_name(struct drawing *drawing, struct buffer *out, const char *name, size_t width)
@@ -123,8 +121,8 @@ static u32 colour_of(const struct drawing *drawing, u32 index)
 	const struct call *call = &drawing->graph->calls.items[index];
 
 	if (drawing->diff) {
-		double heat = diff_heat(drawing->diff, diff_old_call(drawing->diff, index)->total,
-					call->total);
+		double heat = diff_heat(drawing->diff, diff_old_total(drawing->diff, index),
+					call_total(drawing->graph, index));
 		u32 pale = 13 - (u32)lround(sqrt(fabs(heat)) * 7);
 
 		if (!heat)
@@ -155,7 +153,7 @@ static u32 colour_of(const struct drawing *drawing, u32 index)
 static void add_state_shapes(struct drawing *drawing, u32 index)
 {
 	struct state_times times = call_total_states(drawing->graph, index);
-	u64 total = drawing->graph->calls.items[index].total.period;
+	u64 total = call_total(drawing->graph, index).period;
 	u64 start = times.in[STATE_RUNNING];
 
 	for (enum thread_state state = STATE_BLOCKED; state < STATE_COUNT; state++) {
@@ -171,8 +169,8 @@ static void add_state_shapes(struct drawing *drawing, u32 index)
 
 static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, u32 colour)
 {
-	const struct weight *total = &drawing->graph->calls.items[index].total;
-	double share = graph_percent(drawing->graph, *total), pixels = share * USUAL_WIDTH / 100;
+	struct weight total = call_total(drawing->graph, index);
+	double share = graph_percent(drawing->graph, total), pixels = share * USUAL_WIDTH / 100;
 	struct buffer *out = &drawing->shapes;
 
 	if (pixels < 1 || out->len > SHAPES_BUDGET)
@@ -183,7 +181,7 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 	add_name(drawing, out, name_of(drawing, index), LONGEST_LABEL);
 	buffer_printf(out,
 		      "\n%s, %.2f%%</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%03x\"/>",
-		      metric_amount(drawing->metric, total->period).text, share, colour);
+		      metric_amount(drawing->metric, total.period).text, share, colour);
 	if (shows_states(drawing))
 		add_state_shapes(drawing, index);
 	if (pixels > 4 * LETTER_WIDTH) {
@@ -199,7 +197,8 @@ static void add_shape(struct drawing *drawing, u32 index, u64 start, u32 depth, 
 static u32 name_number(struct drawing *drawing, u32 index)
 {
 	const struct call *call = &drawing->graph->calls.items[index];
-	struct map_entry *entry = map_entry(&drawing->name_of_label, call_label_key(call));
+	struct map_entry *entry =
+		map_entry(&drawing->name_of_label, call_label(drawing->graph, index));
 
 	if (!entry->value) {
 		const struct function *function =
@@ -219,14 +218,14 @@ static void place_call(struct drawing *drawing, u32 index)
 	const struct call *call = &drawing->graph->calls.items[index];
 	u32 parent = map_get(&drawing->place_of_call, call->parent), depth = 0;
 	u32 colour = colour_of(drawing, index);
-	u64 start = 0, old = drawing->diff ? diff_old_call(drawing->diff, index)->total.period : 0;
+	u64 start = 0, old = drawing->diff ? diff_old_total(drawing->diff, index).period : 0;
 
 	if (parent) {
 		struct placed *above = &drawing->placed.items[parent - 1];
 
 		depth = above->depth + 1;
 		start = above->next;
-		above->next += call->total.period;
+		above->next += call_total(drawing->graph, index).period;
 	}
 	vec_push(&drawing->placed, (struct placed){ depth, start });
 	map_entry(&drawing->place_of_call, index)->value = drawing->placed.len;
@@ -235,8 +234,8 @@ static void place_call(struct drawing *drawing, u32 index)
 	struct state_times times = call_total_states(drawing->graph, index);
 	const u64 fields[] = { parent ? parent - 1 : 0,
 			       name_number(drawing, index),
-			       call->total.period / drawing->unit,
-			       call->self.period / drawing->unit,
+			       call_total(drawing->graph, index).period / drawing->unit,
+			       call_self(drawing->graph, index).period / drawing->unit,
 			       old / drawing->unit,
 			       colour,
 			       times.in[STATE_BLOCKED] / drawing->unit,
@@ -258,7 +257,7 @@ static u64 greatest_common_divisor(u64 a, u64 b)
 static u64 common_unit(const struct graph *graph, u64 unit)
 {
 	for (size_t i = 0; i < graph->calls.len && unit != 1; i++)
-		unit = greatest_common_divisor(unit, graph->calls.items[i].self.period);
+		unit = greatest_common_divisor(unit, call_self(graph, i).period);
 	return unit;
 }
 
@@ -270,12 +269,12 @@ static void place_calls(struct drawing *drawing)
 	u64 old_unit = drawing->diff ? common_unit(drawing->diff->graphs[BEFORE], 0) : 0;
 
 	drawing->unit = common_unit(graph, shows_states(drawing) ? 1 : old_unit) ?: 1;
-	for (size_t i = drawing->root; i < graph->calls.len; i++)
-		if (graph->calls.items[i].total.period)
-			vec_push(
-				&order,
-				(struct ranked_call){
-					~(graph->calls.items[i].total.period / drawing->unit), i });
+	for (size_t i = drawing->root; i < graph->calls.len; i++) {
+		u64 period = call_total(graph, i).period;
+
+		if (period)
+			vec_push(&order, (struct ranked_call){ ~(period / drawing->unit), i });
+	}
 	vec_sort_by_key(&order, rank);
 	vec_foreach(ranked, &order) {
 		drawing->partial = drawing->rows.len + drawing->names.len > ROWS_BUDGET;

@@ -9,14 +9,14 @@ static void add_member(const struct graph *graph, struct tree_node *node, struct
 	vec_push(&node->members, member);
 	weight_add(&node->weight, member.weight);
 	if (node->direction == TOWARDS_CALLEES)
-		weight_add(&node->self, graph->calls.items[member.call].self);
+		weight_add(&node->self, call_self(graph, member.call));
 }
 
 struct tree_node tree_node_of_root(const struct graph *graph)
 {
 	struct tree_node node = { .direction = TOWARDS_CALLEES };
 
-	add_member(graph, &node, (struct member){ 0, 0, graph->calls.items[0].total });
+	add_member(graph, &node, (struct member){ 0, 0, call_total(graph, 0) });
 	return node;
 }
 
@@ -27,15 +27,14 @@ struct tree_node tree_node_of_row(const struct graph *graph, u32 row, enum direc
 				  .direction = direction };
 	u32 counted_until = 0;
 
-	for (u32 i = node.call; i; i = graph->calls.items[i].next_in_row) {
-		const struct call *call = &graph->calls.items[i];
+	for (u32 i = node.call; i; i = graph->next_in_row.items[i]) {
+		struct weight weight = only_self ? call_self(graph, i) : call_total(graph, i);
 
-		if (only_self && weight_exists(call->self)) {
-			add_member(graph, &node, (struct member){ i, i, call->self });
-		} else if (!only_self && i >= counted_until && weight_exists(call->total)) {
-			add_member(graph, &node, (struct member){ i, i, call->total });
-			counted_until = call->end;
-		}
+		if (i < counted_until || !weight_exists(weight))
+			continue;
+		add_member(graph, &node, (struct member){ i, i, weight });
+		if (!only_self)
+			counted_until = graph->calls.items[i].end;
 	}
 	return node;
 }
@@ -43,7 +42,7 @@ struct tree_node tree_node_of_row(const struct graph *graph, u32 row, enum direc
 static void add_to_child(const struct graph *graph, struct tree_node *node, struct map *by_label,
 			 struct member member)
 {
-	u32 number = map_number(by_label, graph->calls.items[member.call].label);
+	u32 number = map_number(by_label, call_label(graph, member.call));
 
 	assert(number > 0);
 	if (number > node->children.len)
@@ -60,9 +59,9 @@ static int compare_nodes(const void *left, const void *right)
 }
 
 /* Whether the call merges into the node, which is then marked as recursive. */
-static bool fold(const struct call *calls, struct tree_node *node, u32 call)
+static bool fold(const struct graph *graph, struct tree_node *node, u32 call)
 {
-	bool folded = node->folds && calls[call].label == calls[node->call].label;
+	bool folded = node->folds && call_label(graph, call) == call_label(graph, node->call);
 
 	node->recursive |= folded;
 	return folded;
@@ -74,7 +73,7 @@ static void add_caller(const struct graph *graph, struct tree_node *node, struct
 	const struct call *calls = graph->calls.items;
 	u32 caller = calls[member->call].parent;
 
-	while (calls[caller].frame && fold(calls, node, caller))
+	while (calls[caller].frame && fold(graph, node, caller))
 		caller = calls[caller].parent;
 	if (calls[caller].frame)
 		add_to_child(graph, node, by_label,
@@ -87,14 +86,14 @@ static void add_callees(const struct graph *graph, struct tree_node *node, struc
 	const struct call *calls = graph->calls.items;
 
 	for (u32 child = call + 1; child < calls[call].end;) {
-		if (!weight_exists(calls[child].total)) {
+		if (!weight_exists(call_total(graph, child))) {
 			child = calls[child].end;
-		} else if (fold(calls, node, child)) {
-			weight_add(&node->self, calls[child].self);
+		} else if (fold(graph, node, child)) {
+			weight_add(&node->self, call_self(graph, child));
 			child++; /* its children are the node's too */
 		} else {
 			add_to_child(graph, node, by_label,
-				     (struct member){ child, child, calls[child].total });
+				     (struct member){ child, child, call_total(graph, child) });
 			child = calls[child].end;
 		}
 	}
@@ -125,9 +124,9 @@ struct tree_node tree_node_of_leaves(const struct graph *graph, bool folds)
 	AUTO(map_free) struct map by_label = { 0 };
 
 	for (size_t i = 1; i < graph->calls.len; i++)
-		if (weight_exists(graph->calls.items[i].self))
+		if (weight_exists(call_self(graph, i)))
 			add_to_child(graph, &node, &by_label,
-				     (struct member){ i, i, graph->calls.items[i].self });
+				     (struct member){ i, i, call_self(graph, i) });
 	vec_sort(&node.children, compare_nodes);
 	return node;
 }

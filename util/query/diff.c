@@ -83,7 +83,7 @@ static void match_rows(struct diff *diff)
 /* Calls with one label have one identity, so `known` saves making the text of most. */
 static u64 cached_identity(const struct graph *graph, u32 call, struct map *known)
 {
-	struct map_entry *entry = map_entry(known, call_label_key(&graph->calls.items[call]));
+	struct map_entry *entry = map_entry(known, call_label(graph, call));
 
 	if (!entry->value)
 		entry->value = call_identity(graph, call);
@@ -167,12 +167,11 @@ void diff_group(struct diff *diff, const struct sort_keys *keys, const struct fo
 	match_calls(diff);
 }
 
-const struct call *diff_old_call(const struct diff *diff, u32 new_call)
+struct weight diff_old_total(const struct diff *diff, u32 new_call)
 {
-	static const struct call none;
 	u32 call = diff->old_calls.items[new_call];
 
-	return call || !new_call ? &diff->graphs[BEFORE]->calls.items[call] : &none;
+	return call || !new_call ? call_total(diff->graphs[BEFORE], call) : (struct weight){ 0 };
 }
 
 /*

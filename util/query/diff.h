@@ -51,8 +51,8 @@ void diff_group(struct diff *diff, const struct sort_keys *keys, const struct fo
  */
 void diff_weigh(struct diff *diff, const struct selection *selection);
 
-/* What a call of the new graph was in the old. Never NULL; all zero if it is new. */
-const struct call *diff_old_call(const struct diff *diff, u32 new_call);
+/* What a call of the new graph weighed in the old; zero if it is new. */
+struct weight diff_old_total(const struct diff *diff, u32 new_call);
 
 /* How many changes there are, up to the last that is at least this percentage of the old total. */
 size_t diff_count_changes(const struct diff *diff, double least_percent);

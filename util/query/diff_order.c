@@ -23,7 +23,7 @@ static void rank_callers_after_callees(struct diff *diff)
 		struct change *caller = of_row[calls[calls[i].parent].row];
 
 		if (!callee || !caller || !change_amount(caller) || calls[i].recurs ||
-		    !weight_exists(calls[i].total) || !weight_exists(diff_old_call(diff, i)->total))
+		    !weight_exists(call_total(graph, i)) || !weight_exists(diff_old_total(diff, i)))
 			continue;
 		if (change_amount(callee) / change_amount(caller) >= MOST_OF_A_CHANGE)
 			caller->rank = MIN(caller->rank, nextafter(callee->rank, 0));

@@ -17,7 +17,7 @@ static void add_edge(const struct graph *graph, struct edges *edges, u32 row, u3
 		return;
 	edges->counted_until[row] = call->end;
 
-	struct portion *edge = histogram_add(&edges->by_row, row, row, call->total);
+	struct portion *edge = histogram_add(&edges->by_row, row, row, call_total(graph, index));
 
 	state_times_add(&edge->states, call_total_states(graph, index));
 }
@@ -30,12 +30,13 @@ void row_neighbours(const struct graph *graph, u32 row, portion_vec out[2])
 
 	for (size_t side = 0; side < 2; side++)
 		edges[side].counted_until = xcalloc(graph->rows.len, sizeof(u32));
-	for (u32 top = graph->rows.items[row].first_call; top; top = calls[top].next_in_row) {
+	for (u32 top = graph->rows.items[row].first_call; top;
+	     top = graph->next_in_row.items[top]) {
 		for (next = MAX(next, top); next < calls[top].end;) {
 			const struct call *call = &calls[next];
 			u32 caller = calls[call->parent].row;
 
-			if (!weight_exists(call->total)) {
+			if (!weight_exists(call_total(graph, next))) {
 				next = call->end;
 				continue;
 			}
@@ -92,7 +93,7 @@ u64 call_identity(const struct graph *graph, u32 call)
 	u32 frame = graph->calls.items[call].frame;
 	bool by_dso = frame && sort_keys_mask(&graph->keys) & BIT(BY_DSO);
 
-	return hash_text(call_text(graph, &graph->calls.items[call], &scratch),
+	return hash_text(call_text(graph, call, &scratch),
 			 by_dso ? hash_text(profile_function(graph->profile, frame)->dso, 0) : 0);
 }
 
@@ -117,8 +118,8 @@ u32 call_at_path(const struct graph *graph, const u64_vec *path)
 	vec_foreach(step, path) {
 		u32 child = call + 1;
 
-		while (child < calls[call].end &&
-		       (!weight_exists(calls[child].total) || call_identity(graph, child) != *step))
+		while (child < calls[call].end && (!weight_exists(call_total(graph, child)) ||
+						   call_identity(graph, child) != *step))
 			child = calls[child].end;
 		if (child < calls[call].end)
 			call = child;
@@ -135,11 +136,11 @@ struct child_order {
 static int compare_children(const void *left, const void *right, void *context)
 {
 	struct child_order *how = context;
-	const struct call *a = &how->graph->calls.items[*(const u32 *)left],
-			  *b = &how->graph->calls.items[*(const u32 *)right];
+	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+	int order = compare_weights(call_total(how->graph, a), call_total(how->graph, b));
 
-	if (!how->by_name && a->total.period != b->total.period)
-		return compare_weights(a->total, b->total);
+	if (!how->by_name && order)
+		return order;
 	return strcmp(call_text(how->graph, a, &how->left), call_text(how->graph, b, &how->right));
 }
 
@@ -151,7 +152,7 @@ void call_children(const struct graph *graph, u32 call, u64 least_period, bool b
 
 	children->len = 0;
 	for (u32 child = call + 1; child < calls[call].end; child = calls[child].end)
-		if (calls[child].total.period >= least_period)
+		if (call_total(graph, child).period >= least_period)
 			vec_push(children, child);
 	vec_sort_with(children, compare_children, &how);
 	vec_free(&how.left);
@@ -168,17 +169,17 @@ struct matches graph_search(const struct graph *graph, const char *text)
 	for (size_t i = 1; i < profile->functions.len; i++)
 		matching[i] = strcasestr(profile->functions.items[i].name, text);
 	for (u32 i = 1; i < graph->calls.len;) {
-		bool found = weight_exists(calls[i].total) &&
+		bool found = weight_exists(call_total(graph, i)) &&
 			     matching[profile->frames.items[calls[i].frame].function];
 
 		if (found) {
-			weight_add(&matches.weight, calls[i].total);
-			if (!matches.heaviest ||
-			    calls[i].total.period > calls[matches.heaviest].total.period)
+			weight_add(&matches.weight, call_total(graph, i));
+			if (!matches.heaviest || call_total(graph, i).period >
+							 call_total(graph, matches.heaviest).period)
 				matches.heaviest = i;
 		}
 		/* Matches under a match would count its samples again. */
-		i = found || !weight_exists(calls[i].total) ? calls[i].end : i + 1;
+		i = found || !weight_exists(call_total(graph, i)) ? calls[i].end : i + 1;
 	}
 	return matches;
 }

@@ -6,16 +6,13 @@
 
 #include "util/query/call_tree.h"
 
-/* graph_weigh() ends with this. */
-void graph_weigh_states(struct graph *graph, const struct metric *metric);
-
 static inline bool graph_has_states(const struct graph *graph)
 {
-	return graph->call_states.len;
+	return graph->has_states;
 }
 
 /* Each of these is all zero if the graph has no states. */
-struct state_times call_self_states(const struct graph *graph, u32 call);
+struct state_times graph_total_states(const struct graph *graph);
 struct state_times call_total_states(const struct graph *graph, u32 call);
 /* Of a node in the whole tree, top down or bottom up. */
 struct state_times tree_node_states(const struct graph *graph, const struct tree_node *node);

@@ -38,7 +38,7 @@ u32 timeline_busiest(const struct graph *graph, u32 row, struct slice slice)
 	AUTO(weights_free) struct weights part = { 0 };
 	u32 next = 0;
 
-	for (u32 top = graph->rows.items[row].first_call; top; top = calls[top].next_in_row)
+	for (u32 top = graph->rows.items[row].first_call; top; top = graph->next_in_row.items[top])
 		for (next = MAX(next, top); next < calls[top].end; next++)
 			under[next] = true;
 	vec_extend_to(&part.selected, graph->call_of_stack.len);

@@ -62,7 +62,8 @@ static u64 path_of(const struct wait_table *table, u32 stack)
 	while (unknown.len) {
 		u32 at = unknown.items[--unknown.len];
 
-		table->paths[at] = combine(table->paths[calls[at].parent], calls[at].label);
+		table->paths[at] =
+			combine(table->paths[calls[at].parent], call_label(table->graph, at));
 	}
 	return table->paths[call];
 }
