@@ -152,13 +152,13 @@ def waits():
             r"([\d.]+) usecs/op", shell(f"{way} sh -c '{pinning} perf bench sched pipe -l 50000 >&2' >/dev/null").stderr)[1])
 
     def redis(way):
-        """Only the server is recorded."""
+        """Only the server is recorded. The SETs take the recorder's start."""
         with tempfile.TemporaryDirectory() as directory:
             os.chmod(directory, 0o777)
             socket = f"{directory}/socket"
             said = shell(f"""{way} redis-server --port 0 --unixsocket {socket} --dir {directory} --save '' >/dev/null &
                 until redis-cli -s {socket} ping; do sleep 0.1; done; sleep 0.2
-                redis-benchmark -s {socket} -t get -n 100000 --csv; redis-cli -s {socket} shutdown; wait""", timeout=PATIENCE).stdout
+                redis-benchmark -s {socket} -t set,get -n 80000 --csv; redis-cli -s {socket} shutdown; wait""", timeout=PATIENCE).stdout
         return 1 / float(re.search(r'"GET","([\d.]+)', said)[1])
 
     shutil.copy(BUILD / "mprof", WORK)

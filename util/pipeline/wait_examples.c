@@ -117,12 +117,14 @@ static struct example *nearest_in(struct example_class *class, const struct wait
 			 (struct example){ { wait->pid, wait->tid, wait->cpu, .ended = wait->ended,
 					     .is_runnable = wait->is_runnable } });
 
-	struct example *nearest = class->examples.items;
+	struct example *examples = class->examples.items;
+	size_t nearest = 0;
 
-	vec_foreach(example, &class->examples)
-		if (distance(&example->wait, wait) < distance(&nearest->wait, wait))
-			nearest = example;
-	return nearest;
+	assert(examples);
+	for (size_t i = 1; i < class->examples.len; i++)
+		if (distance(&examples[i].wait, wait) < distance(&examples[nearest].wait, wait))
+			nearest = i;
+	return &examples[nearest];
 }
 
 void wait_examples_charge(struct wait_examples *all, const struct wait *wait,
