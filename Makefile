@@ -193,8 +193,11 @@ test-lab: $(BUILD)/mprof
 	@tests/lab/setup
 	@$(PYTEST) $(or $(TESTS),tests/lab)
 
-bench: $(BUILD)/mprof $(BUILD)/replay-rings
+bench: $(BUILD)/mprof $(BUILD)/replay-rings $(BUILD)/make-service
 	@MPROF_BUILD=$(abspath $(BUILD)) tests/with-permission $(PYTHON) -B tests/bench/bench.py $(JOBS)
+
+$(BUILD)/make-service: $(BUILD)/tests/bench/make_service.o $(BUILD)/libmprof.a
+	$(LINK)
 
 $(BUILD)/replay-rings: $(BUILD)/tests/bench/replay_rings.o $(BUILD)/libmprof.a
 	$(LINK)
