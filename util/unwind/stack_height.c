@@ -1,6 +1,7 @@
 #include "util/unwind/stack_height.h"
 
 #include "util/base/map.h"
+#include "util/unwind/effects.h"
 
 enum {
 	LONGEST_FUNCTION = 1 << 16
@@ -39,20 +40,23 @@ static bool has_frame_record(const struct path *path)
 	return false;
 }
 
-/* Where the caller's value of a register is kept, and has not been popped; else NULL. */
-static const struct symbolic_value *find_saved(const struct path *path, u8 number)
+/* Notes where the callers' registers are kept and have not been popped, as offsets from entry. */
+static void find_saved(const struct path *path, struct frame_layout *layout)
 {
-	struct symbolic_value sp = path->registers[path->arch->sp];
+	const struct arch *arch = path->arch;
+	struct symbolic_value sp = path->registers[arch->sp];
+	u64 wanted = arch->callee_saved | BIT(arch->return_address);
 
 	for (size_t i = 0; i < path->store_count; i++) {
 		const struct stored_word *store = &path->stores[i];
+		struct symbolic_value value = store->value;
 		bool was_popped = is_on_stack(path, sp) && store->address.offset < sp.offset;
 
-		if (values_are_equal(store->value, value_sum(number, 0)) &&
+		if (value.kind == VALUE_SUM && !value.offset &&
+		    wanted & ~layout->saved & BIT(value.base) &&
 		    is_on_stack(path, store->address) && !was_popped)
-			return &store->address;
+			frame_layout_save(layout, value.base, store->address.offset);
 	}
-	return NULL;
 }
 
 /* The register that holds the return address; NO_REGISTER if none does. */
@@ -70,31 +74,26 @@ static u8 find_return_register(const struct path *path)
 static struct frame_layout layout_of(const struct path *path)
 {
 	const struct arch *arch = path->arch;
-	const struct symbolic_value *return_slot = find_saved(path, arch->return_address);
 	u8 base = has_frame_record(path) ? arch->fp : arch->sp;
-	u8 return_address = return_slot ? arch->return_address : find_return_register(path);
+	struct frame_layout layout = { .cfa_register = base };
 	s32 cfa = 0;
 
-	if (!is_on_stack(path, path->registers[base]) || return_address == NO_REGISTER)
+	find_saved(path, &layout);
+
+	bool has_return_slot = layout.saved & BIT(arch->return_address);
+
+	layout.return_address = has_return_slot ? arch->return_address : find_return_register(path);
+	if (!is_on_stack(path, path->registers[base]) || layout.return_address == NO_REGISTER)
 		return (struct frame_layout){ .cfa_register = NO_REGISTER };
 	/* V8 moves the return address to add arguments, so on x86 the CFA goes with it. */
 	if (!arch->has_link_register)
-		cfa = return_slot ? return_slot->offset + arch->word_size
-				  : path->registers[base].offset;
-
-	struct frame_layout layout = { .cfa_register = base,
-				       .cfa_offset = cfa - path->registers[base].offset,
-				       .return_address = return_address };
-
+		cfa = has_return_slot ? layout.saved_at[arch->return_address] + arch->word_size
+				      : path->registers[base].offset;
+	layout.cfa_offset = cfa - path->registers[base].offset;
 	if (is_on_stack(path, path->registers[arch->sp]))
 		layout.height = cfa - path->registers[arch->sp].offset;
-	for (u8 number = 0; number < arch->register_count; number++) {
-		bool matters = number == arch->return_address || arch->callee_saved & BIT(number);
-		const struct symbolic_value *slot = matters ? find_saved(path, number) : NULL;
-
-		if (slot)
-			frame_layout_save(&layout, number, slot->offset - cfa);
-	}
+	for (u64 left = layout.saved; left; left &= left - 1)
+		layout.saved_at[__builtin_ctzll(left)] -= cfa;
 	return layout;
 }
 
@@ -148,7 +147,7 @@ static void note_dispatch(struct survey *survey, const struct path *path)
 
 static bool decode(const struct survey *survey, u64 address, struct stack_effect *effect)
 {
-	return survey->arch->stack_effect(code_from(survey->function, address), effect);
+	return effect_of(survey->arch, code_from(survey->function, address), effect);
 }
 
 static void follow(struct survey *survey, struct path path)
@@ -245,7 +244,7 @@ struct code guess_function(const struct arch *arch, struct code around, u64 addr
 	u64 start = 0, end = around.address + around.size;
 
 	for (u64 at = around.address; at < end; at += effect.size) {
-		if (!arch->stack_effect(code_from(around, at), &effect))
+		if (!effect_of(arch, code_from(around, at), &effect))
 			effect = (struct stack_effect){ .size = 1, .is_padding = true };
 		if (effect.is_padding)
 			continue;

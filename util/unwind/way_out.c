@@ -2,6 +2,7 @@
 
 #include "util/base/map.h"
 #include "util/base/vec.h"
+#include "util/unwind/effects.h"
 
 enum {
 	MAX_INSTRUCTIONS = 4000
@@ -173,8 +174,8 @@ static void follow(struct route_search *search, struct route route)
 		if (seen->value)
 			return;
 		seen->value = true;
-		if (!reader->arch->stack_effect(reader->code_at(reader->context, path->address),
-						&effect))
+		if (!effect_of(reader->arch, reader->code_at(reader->context, path->address),
+			       &effect))
 			return;
 		path_apply(path, &effect);
 		if (has_switched_stacks(path))
