@@ -56,6 +56,22 @@ static bool has_user_stack(const struct stack_walk *walk, const struct sample *s
 			    walk->registers.values[walk->snapshot.arch->pc]);
 }
 
+/*
+ * A walk waits for memory at each frame. Most frames are where the last sample had them, and those
+ * can all be fetched at once.
+ */
+static void prefetch_frames(const struct snapshot *snapshot, const u64_vec *last_stack_pointers)
+{
+	enum {
+		SAVED_REGISTERS = 56 /* the bytes below a caller's stack pointer that are read */
+	};
+
+	vec_foreach(sp, last_stack_pointers) {
+		snapshot_prefetch(snapshot, *sp - SAVED_REGISTERS, 1);
+		snapshot_prefetch(snapshot, *sp - 1, 1);
+	}
+}
+
 /* Appends the user's frames to the chain. */
 static enum step_result unwind_user_stack(struct unwinder *unwinder, struct stack_walk *walk)
 {
@@ -95,10 +111,16 @@ struct chain unwind(struct unwinder *unwinder, const struct arch *kernel_arch,
 		arch = arch_compat(arch);
 	chain->len = 0;
 	walk.kernels = split_kernel_chain(sample->chain, chain);
-	unwinder->stack_pointers.len = 0;
 	walk.stack_pointers = &unwinder->stack_pointers;
 	walk.live_code = &unwinder->live_code;
-	if (sample->registers && arch && start_walk(&walk, arch, process, sample, &unwinder->pages))
+
+	bool can_walk = sample->registers && arch &&
+			start_walk(&walk, arch, process, sample, &unwinder->pages);
+
+	if (can_walk)
+		prefetch_frames(&walk.snapshot, &unwinder->stack_pointers);
+	unwinder->stack_pointers.len = 0;
+	if (can_walk)
 		is_whole = !has_user_stack(&walk, sample) ||
 			   unwind_user_stack(unwinder, &walk) == REACHED_ROOT;
 	if (!is_whole)
