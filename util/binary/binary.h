@@ -60,6 +60,9 @@ struct binary {
 	struct map python_functions; /* of a source file: their shown names, by number */
 	struct arena arena;
 
+	bool is_held;    /* for a running process, since it was last let go: see upkeep.h */
+	u64 reported_at; /* the time of its latest mapping, then */
+
 	/* Each belongs to the module of that name, which makes it on first use. */
 	struct search *search;
 	struct debuginfo *debuginfo;

@@ -190,17 +190,19 @@ bool live_wants_image(const struct binary *binary)
 }
 
 /* A short run can end, and its file be overwritten, before its first sample comes through. */
-static struct image *copy_if_at_risk(struct binaries *set, struct image *image, const char *path)
+static struct image *copy_if_at_risk(struct binary *binary, struct image *image)
 {
+	struct binaries *set = binary->set;
 	struct image *copy = NULL;
 
-	if (path_is_packaged(path) || image->unpacked.len || image->size > LARGEST_COPY ||
-	    set->copied_bytes > ALL_COPIES)
+	if (path_is_packaged(binary->key.path) || image->unpacked.len ||
+	    image->size > LARGEST_COPY || set->copied_bytes > ALL_COPIES)
 		return image;
 	error_free(image_from_bytes(image->path, image->bytes, image->size, &copy));
 	if (copy)
 		copy->status = image->status;
 	set->copied_bytes += image->size;
+	binary->search->copied_bytes += image->size;
 	image_free(image);
 	return copy;
 }
@@ -209,10 +211,19 @@ void live_hold(struct binary *binary, struct image *image)
 {
 	struct search *search = search_of(binary);
 
-	if (!search->held)
-		binary->set->held_count++;
+	binary->set->held_count += !search->held;
+	search->held_count += !search->held;
 	image_drop(&search->held);
-	search->held = copy_if_at_risk(binary->set, image, binary->key.path);
+	search->held = copy_if_at_risk(binary, image);
+}
+
+void live_let_go(struct binary *binary)
+{
+	const struct search *search = search_of(binary);
+
+	binary->set->held_count -= search->held_count;
+	binary->set->copied_bytes -= search->copied_bytes;
+	binary_close(binary);
 }
 
 void live_close_overwritten(struct binaries *set)

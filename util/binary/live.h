@@ -15,6 +15,8 @@ struct image *live_rebuild(const char *name, u32 pid, u64 start);
 bool live_wants_image(const struct binary *binary);
 /* Takes over `image`, for the locator to use. */
 void live_hold(struct binary *binary, struct image *image);
+/* Closes the binary, and makes room for others to be held. */
+void live_let_go(struct binary *binary);
 /* Once unwinding is over: lets go of files that were overwritten in use, so none gives names. */
 void live_close_overwritten(struct binaries *set);
 

@@ -70,8 +70,9 @@ static inline bool attempt_is_rejected(const struct attempt *attempt)
 
 struct search {
 	VEC(struct attempt) attempts;
-	u32 stages_done;    /* a bit for each */
-	struct image *held; /* opened while its process ran, and not yet used */
+	u32 stages_done;                 /* a bit for each */
+	struct image *held;              /* opened while its process ran, and not yet used */
+	size_t held_count, copied_bytes; /* its part of the set's */
 
 	bool has_kernel_bias; /* kept, as it takes a pass over all of vmlinux's symbols */
 	u64 kernel_bias;

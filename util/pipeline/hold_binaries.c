@@ -133,6 +133,8 @@ static void hold(struct holder *holder, struct record *record, struct mmap_recor
 	struct binary *binary = machines_binary(holder->machines, &key);
 
 	binary->known.mapped_at = MIN(binary->known.mapped_at, recorded_mapped_at);
+	binary->is_held = true;
+	binary->reported_at = MAX(binary->reported_at, time);
 	if (binary_is_jit(binary))
 		jit_file_hold(binary, mmap->pid);
 

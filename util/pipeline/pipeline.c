@@ -163,6 +163,7 @@ static bool take_in(struct pipeline *pipeline, struct item *item)
 	losses_note(&pipeline->losses, record, &item->sample);
 	if (!machines_update(pipeline->machines, record, item->sample.time))
 		return false;
+	pipeline->followed_until = MAX(pipeline->followed_until, item->sample.time);
 	reruns_note_record(&pipeline->reruns, &pipeline->machines->tasks, record);
 	coverage_note_record(&pipeline->coverage, &pipeline->machines->tasks, item);
 	return true;

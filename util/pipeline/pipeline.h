@@ -50,6 +50,9 @@ struct pipeline {
 	struct buffer moved_text; /* the record that stands in for one of the kernel's */
 	u64 strays;               /* samples of no known event */
 
+	u64 followed_until;         /* the latest time of a record that the machines have had */
+	size_t binaries_at_closing; /* see upkeep.h */
+
 	struct item group; /* a sample whose counters are being handed out */
 	size_t next_counter;
 	struct map counter_values;

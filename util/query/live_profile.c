@@ -2,6 +2,7 @@
 
 #include "util/base/log.h"
 #include "util/base/threads.h"
+#include "util/pipeline/upkeep.h"
 #include "util/profile/forget.h"
 #include "util/profile/unsampled.h"
 #include "util/workload/signals.h"
@@ -128,6 +129,20 @@ void live_profile_await(struct live_profile *live)
 		pthread_cond_clockwait(&live->changed, &live->lock, CLOCK_MONOTONIC, &due);
 }
 
+static bool is_in_set(void *set, struct binary *binary)
+{
+	return map_get(set, (uintptr_t)binary);
+}
+
+static void close_unused_binaries(struct profile *profile)
+{
+	AUTO(map_free) struct map used = { 0 };
+
+	vec_foreach(location, &profile->locations)
+		set_add(&used, (uintptr_t)location->binary);
+	upkeep_close_binaries(profile->pipeline, is_in_set, &used);
+}
+
 void live_profile_advance(struct live_profile *live, struct selection *selection)
 {
 	struct profile *profile = live->profile;
@@ -150,6 +165,9 @@ void live_profile_advance(struct live_profile *live, struct selection *selection
 		profile_compact(profile);
 		live->compact_at = FEW_STACKS + (profile->stacks.len + profile->tasks.len) * 3 / 2;
 	}
+	if (upkeep_is_due(profile->pipeline))
+		close_unused_binaries(profile);
+	upkeep_forget_jit_code(profile->pipeline);
 	selection->half_life = live->options.half_life;
 }
 

@@ -27,7 +27,7 @@ static void note_binary(struct build_ids *build_ids, struct binary *binary)
 	if (build_ids_was_sampled(build_ids, binary))
 		return;
 	*state_of(build_ids, binary) |= SAMPLED;
-	build_ids->has_news = true;
+	vec_push(&build_ids->news, binary);
 	if (build_ids->cacher)
 		cacher_add(build_ids->cacher, binary);
 	if (binary->forked_from)
@@ -115,30 +115,37 @@ static bool belongs_in_table(const struct build_ids *build_ids, const struct bin
 	       build_ids_was_sampled(build_ids, binary);
 }
 
+static void consider(struct build_ids *build_ids, struct binary *binary, bool final,
+		     build_id_entry_vec *entries)
+{
+	if (*state_of(build_ids, binary) & CONSIDERED ||
+	    !belongs_in_table(build_ids, binary, final))
+		return;
+	*state_of(build_ids, binary) |= CONSIDERED;
+	if (!binary_cache_id(binary)->size)
+		learn_id(binary);
+
+	struct build_id_entry entry = build_ids_entry(binary);
+
+	if (entry.id.size && build_ids_is_new(build_ids, &entry))
+		vec_push(entries, entry);
+}
+
 void build_ids_collect(struct build_ids *build_ids, bool final, build_id_entry_vec *entries)
 {
-	build_ids->has_news = false;
-	vec_foreach(machine, &build_ids->machines->all) {
-		vec_foreach(each, &(*machine)->binaries) {
-			struct binary *binary = *each;
-
-			if (*state_of(build_ids, binary) & CONSIDERED ||
-			    !belongs_in_table(build_ids, binary, final))
-				continue;
-			*state_of(build_ids, binary) |= CONSIDERED;
-			if (!binary_cache_id(binary)->size)
-				learn_id(binary);
-
-			struct build_id_entry entry = build_ids_entry(binary);
-
-			if (entry.id.size && build_ids_is_new(build_ids, &entry))
-				vec_push(entries, entry);
-		}
-	}
+	if (!EXCHANGE(build_ids->has_collected, true) || final)
+		vec_foreach(machine, &build_ids->machines->all)
+			vec_foreach(binary, &(*machine)->binaries)
+				consider(build_ids, *binary, final, entries);
+	vec_foreach(binary, &build_ids->news)
+		if (!binary_is_python(*binary))
+			consider(build_ids, *binary, final, entries);
+	build_ids->news.len = 0;
 }
 
 void build_ids_free(struct build_ids *build_ids)
 {
 	vec_free(&build_ids->states);
+	vec_free(&build_ids->news);
 	map_free(&build_ids->listed);
 }

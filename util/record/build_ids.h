@@ -9,7 +9,8 @@ struct build_ids {
 	struct cacher *cacher; /* is given each binary that is sampled; may be NULL */
 	VEC(u8) states;        /* by binary */
 	struct map listed;
-	bool has_news; /* build_ids_collect() may find more */
+	VEC(struct binary *) news; /* sampled since the last build_ids_collect() */
+	bool has_collected;
 };
 
 /* Notes every binary in a sample's stack. */
@@ -19,7 +20,10 @@ bool build_ids_was_sampled(const struct build_ids *build_ids, const struct binar
 bool build_ids_is_new(struct build_ids *build_ids, const struct build_id_entry *entry);
 
 typedef VEC(struct build_id_entry) build_id_entry_vec;
-/* Walks all machines, and appends the entries not given before. `final` adds JIT files. */
+/*
+ * Appends the entries not given before. Only the first and the `final` call look beyond the news,
+ * and only the final one adds JIT files.
+ */
 void build_ids_collect(struct build_ids *build_ids, bool final, build_id_entry_vec *entries);
 void build_ids_free(struct build_ids *build_ids);
 

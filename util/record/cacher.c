@@ -17,6 +17,7 @@
 struct job {
 	struct cache_copy copy;
 	struct kallsyms_copy symbols;
+	const struct binary *owner; /* of the image */
 };
 
 struct cacher {
@@ -27,8 +28,7 @@ struct cacher {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
-	VEC(struct job) jobs;
-	size_t jobs_begun;
+	VEC(struct job) jobs; /* those that are not done; the first may be under way */
 	bool no_more_jobs;
 };
 
@@ -42,18 +42,26 @@ struct cacher *cacher_new(struct binaries *set, bool may_get_names)
 	return cacher;
 }
 
-static bool take_job(struct cacher *cacher, struct job *job)
+static bool await_job(struct cacher *cacher, struct job *job)
 {
 	pthread_mutex_lock(&cacher->lock);
-	while (cacher->jobs_begun == cacher->jobs.len && !cacher->no_more_jobs)
+	while (!cacher->jobs.len && !cacher->no_more_jobs)
 		pthread_cond_wait(&cacher->changed, &cacher->lock);
 
-	bool found = cacher->jobs_begun < cacher->jobs.len;
+	bool found = cacher->jobs.len;
 
 	if (found)
-		*job = cacher->jobs.items[cacher->jobs_begun++];
+		*job = cacher->jobs.items[0];
 	pthread_mutex_unlock(&cacher->lock);
 	return found;
+}
+
+static void end_job(struct cacher *cacher)
+{
+	pthread_mutex_lock(&cacher->lock);
+	memmove(cacher->jobs.items, cacher->jobs.items + 1,
+		--cacher->jobs.len * sizeof(struct job));
+	pthread_mutex_unlock(&cacher->lock);
 }
 
 /*
@@ -89,7 +97,7 @@ static void run_copier(void *context)
 	struct cacher *cacher = context;
 
 	assert_thread(THREAD_COPIER);
-	for (struct job job; take_job(cacher, &job);)
+	for (struct job job; await_job(cacher, &job); end_job(cacher))
 		live_cache_result(cacher->set, do_job(cacher->set->options.cache, &job));
 }
 
@@ -115,7 +123,7 @@ static struct error *copy_image(struct cacher *cacher, const struct binary *bina
 
 	if (image->is_rebuilt || cache_has_copy(cacher->set->options.cache, &copy.entry.id, image))
 		return NULL;
-	return add_job(cacher, (struct job){ copy });
+	return add_job(cacher, (struct job){ copy, .owner = binary });
 }
 
 /* What reports will need of a binary. */
@@ -154,6 +162,21 @@ void cacher_add(struct cacher *cacher, struct binary *binary)
 	} else if (cache_has(options->cache, id, "")) {
 		error_free(cache_claim(&cacher->claims, id));
 	}
+}
+
+bool cacher_has_copied(struct cacher *cacher, struct binary *binary)
+{
+	const struct search_options *options = &cacher->set->options;
+	const struct image *code = search_found(binary, NEED_CODE);
+	bool is_pending = false;
+
+	if (!options->keep_in_cache || cacher->set->cache_failed || !code || code->is_rebuilt)
+		return false;
+	pthread_mutex_lock(&cacher->lock);
+	vec_foreach(job, &cacher->jobs)
+		is_pending |= job->owner == binary;
+	pthread_mutex_unlock(&cacher->lock);
+	return !is_pending && cache_has_copy(options->cache, binary_cache_id(binary), code);
 }
 
 void cacher_finish_copies(struct cacher *cacher)

@@ -15,7 +15,9 @@ DEFINE_DROP(cacher)
 
 /* For each binary, before its first sample is written. */
 void cacher_add(struct cacher *cacher, struct binary *binary);
-/* Waits for the copies. No binary may be closed before this. */
+/* Whether a binary that was added can be closed now, and found in the cache afterwards. */
+bool cacher_has_copied(struct cacher *cacher, struct binary *binary);
+/* Waits for the copies. No other binary may be closed before this. */
 void cacher_finish_copies(struct cacher *cacher);
 /* Lets the entries expire if the recording got its names, and trims the cache. */
 void cacher_finish(struct cacher *cacher, bool has_names);

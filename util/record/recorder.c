@@ -6,6 +6,7 @@
 #include "util/binary/live.h"
 #include "util/binary/locate.h"
 #include "util/format/reader.h"
+#include "util/pipeline/upkeep.h"
 #include "util/record/build_ids.h"
 
 #define FLUSH_INTERVAL (300 * NSEC_PER_MSEC)
@@ -115,7 +116,7 @@ static void write_item(struct recorder *recorder, const struct item *item)
 		if (recorder->code)
 			sampled_code_note(recorder->code, item);
 		/* A reader of a pipe needs the id before the sample. */
-		if (recorder->build_ids.has_news ||
+		if (recorder->build_ids.news.len ||
 		    recorder->ids_copied < recorder->pipeline->header->build_ids.len)
 			write_build_ids(recorder, false);
 	}
@@ -145,6 +146,15 @@ static struct error *flush(struct recorder *recorder)
 	return NULL;
 }
 
+/* A file that was sampled is named at the end. JIT code is read anew then in any case. */
+static bool must_stay_open(void *context, struct binary *binary)
+{
+	struct build_ids *build_ids = context;
+
+	return build_ids_was_sampled(build_ids, binary) && !binary_is_jit(binary) &&
+	       !cacher_has_copied(build_ids->cacher, binary);
+}
+
 static struct error *copy_items(struct recorder *recorder)
 {
 	struct pipeline *pipeline = recorder->pipeline;
@@ -161,6 +171,8 @@ static struct error *copy_items(struct recorder *recorder)
 				pipeline->source->name);
 		if (item.record.type != RECORD_FINISHED_ROUND)
 			write_item(recorder, &item);
+		else if (upkeep_is_due(pipeline))
+			upkeep_close_binaries(pipeline, must_stay_open, &recorder->build_ids);
 		if (flush_is_due(recorder, &item.record))
 			TRY(flush(recorder));
 	}

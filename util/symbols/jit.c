@@ -22,6 +22,7 @@ enum {
 struct jit {
 	int fd; /* stays open while the file may grow; else -1 */
 	bool was_sought;
+	struct arena names;     /* as the file has them */
 	struct buffer unparsed; /* the start of a line or record that is still being written */
 	struct binary *parent;  /* see parent_of() */
 	bool origin_known, from_python;
@@ -49,6 +50,7 @@ static void close_jit(struct binary *binary)
 	if (jit->parent)
 		binary_free(jit->parent);
 	fd_drop(&jit->fd);
+	arena_free(&jit->names);
 	vec_free(&jit->unparsed);
 	vec_free(&jit->symbols);
 	vec_free(&jit->loads);
@@ -71,7 +73,7 @@ static void add_symbol(struct binary *binary, const struct jit_load *load, const
 {
 	vec_push(&binary->jit->symbols,
 		 (struct symbol){ .start = load->offset,
-				  .name = arena_strndup(&binary->arena, name, strlen(name)),
+				  .name = arena_strndup(&binary->jit->names, name, strlen(name)),
 				  .size = load->size,
 				  .sized = true });
 }
@@ -147,8 +149,10 @@ static size_t parse_dump(struct binary *binary, struct cursor in)
 
 size_t jit_parse(struct binary *binary, struct cursor in)
 {
+	struct jit *jit = jit_of(binary);
+
 	if (binary_is_perf_map(binary))
-		return perf_map_parse(&jit_of(binary)->map, in, &binary->arena);
+		return perf_map_parse(&jit->map, in, &jit->names);
 	return parse_dump(binary, in);
 }
 
@@ -159,14 +163,9 @@ void jit_read(struct binary *binary)
 	bool may_grow = jit_file_may_grow(binary);
 	size_t before = bytes->len;
 
-	if (jit->fd < 0 && (may_grow || !jit->was_sought))
-		jit->fd = jit_file_open(binary);
+	if (may_grow || !jit->was_sought || jit->fd >= 0)
+		jit_file_read(binary, &jit->fd, jit->map.bytes_parsed, bytes);
 	jit->was_sought = true;
-	if (jit->fd < 0)
-		return;
-	jit_file_read(binary, jit->fd, jit->map.bytes_parsed, bytes);
-	if (!may_grow)
-		close(TAKE_FD(jit->fd));
 	if (bytes->len == before)
 		return;
 	if (!may_grow && !jit_file_match(binary, bytes)) {
@@ -243,6 +242,13 @@ const struct jit_load *jit_load_at(struct binary *binary, size_t index, u64 time
 	return load && load->time <= time ? load : NULL;
 }
 
+size_t jit_forget_replaced(struct binary *binary, size_t loads_used)
+{
+	struct jit *jit = binary->jit;
+
+	return jit ? perf_map_forget(&jit->map, &jit->loads, loads_used, &jit->names) : 0;
+}
+
 bool jit_needs_loads(struct binary *binary, u64 address)
 {
 	if (binary_is_jitdump(binary) || binary->recorded)
@@ -269,8 +275,8 @@ static const struct symbol *own_symbol(struct binary *binary, u64 offset)
 	struct jit *jit = binary->jit;
 
 	if (binary_is_perf_map(binary))
-		return perf_map_find(&jit->map, offset, &binary->arena, &jit->found) ? &jit->found
-										     : NULL;
+		return perf_map_find(&jit->map, offset, &jit->names, &jit->found) ? &jit->found
+										  : NULL;
 
 	size_t count = vec_count_upto(&jit->symbols, start, offset);
 	const struct symbol *symbol = count ? &jit->symbols.items[count - 1] : NULL;

@@ -12,6 +12,8 @@
 void jit_read(struct binary *binary);
 /* NULL past the last, and for a load that came after `time`. */
 const struct jit_load *jit_load_at(struct binary *binary, size_t index, u64 time);
+/* See perf_map_forget(). */
+size_t jit_forget_replaced(struct binary *binary, size_t loads_used);
 /* Whether it takes the loads to name an address. */
 bool jit_needs_loads(struct binary *binary, u64 address);
 /* The result lasts until the next call. */

@@ -93,6 +93,12 @@ void jit_file_hold(struct binary *binary, s32 pid)
 		map_watch_begin(binary->jit_writer->watch);
 }
 
+void jit_file_let_go(struct binary *binary)
+{
+	if (binary->jit_writer && binary->jit_writer->watch)
+		map_watch_pause(binary->jit_writer->watch);
+}
+
 const char *jit_file_working_directory(const struct binary *binary)
 {
 	return binary->jit_writer ? binary->jit_writer->working_directory : NULL;
@@ -302,7 +308,8 @@ static int open_text(const char *text)
 	return TAKE_FD(fd);
 }
 
-int jit_file_open(struct binary *binary)
+/* A descriptor, or -1 with the reason in the binary's search. */
+static int open_contents(struct binary *binary)
 {
 	if (binary->jit_writer && binary->jit_writer->all_lines)
 		return open_text(binary->jit_writer->all_lines);
@@ -327,14 +334,29 @@ int jit_file_open(struct binary *binary)
 	return fd;
 }
 
-void jit_file_read(const struct binary *binary, int fd, size_t parsed, struct buffer *contents)
+/* A descriptor for each short-lived runtime would soon be too many. */
+static void read_watched(struct binary *binary, size_t parsed, struct buffer *contents)
 {
-	const struct jit_writer *writer = binary->jit_writer;
+	AUTO_CLOSE int fd = parsed ? -1 : open_original(binary);
 
-	if (writer && writer->watch && jit_file_may_grow(binary))
-		map_watch_read(writer->watch, parsed, contents);
-	else
-		error_free(read_rest(binary, fd, contents));
+	if (parsed || fd >= 0)
+		map_watch_read(binary->jit_writer->watch, parsed, contents);
+}
+
+void jit_file_read(struct binary *binary, int *fd, size_t parsed, struct buffer *contents)
+{
+	bool may_grow = jit_file_may_grow(binary);
+
+	if (may_grow && binary->jit_writer && binary->jit_writer->watch) {
+		read_watched(binary, parsed, contents);
+		return;
+	}
+	if (*fd < 0)
+		*fd = open_contents(binary);
+	if (*fd >= 0)
+		error_free(read_rest(binary, *fd, contents));
+	if (!may_grow)
+		fd_drop(fd);
 }
 
 bool jit_file_match(const struct binary *binary, struct buffer *contents)

@@ -11,6 +11,8 @@
 
 /* While process `pid` runs: notes who it is and where its file is, which may be in a container. */
 void jit_file_hold(struct binary *binary, s32 pid);
+/* Once that process is gone: stops watching its file. */
+void jit_file_let_go(struct binary *binary);
 /* The directory that its process was in then; NULL if that is not known. */
 const char *jit_file_working_directory(const struct binary *binary);
 /* Call before a map is written anew. Its present lines are kept too, so that any change shows. */
@@ -24,12 +26,14 @@ MUST_USE struct error *jit_file_keep(struct binary *binary);
 
 /* Whether more of the file may come: it is being recorded. */
 bool jit_file_may_grow(const struct binary *binary);
-/* A descriptor, or -1 with the reason in the binary's search. */
-int jit_file_open(struct binary *binary);
-/* The same, but only for a jitdump that starts with what was recorded, and goes on. */
+/* A descriptor for a jitdump that starts with what was recorded, and goes on; else -1. */
 int jit_file_open_grown(struct binary *binary);
-/* Appends what has not yet been read. `parsed` is how much of a perf map the caller has had. */
-void jit_file_read(const struct binary *binary, int fd, size_t parsed, struct buffer *contents);
+/*
+ * Appends what has not yet been read; any failure is noted in the binary's search. `fd` starts as
+ * -1, and may be left open for the next call. `parsed` is how much of a perf map the caller has
+ * had.
+ */
+void jit_file_read(struct binary *binary, int *fd, size_t parsed, struct buffer *contents);
 /*
  * Whether the contents start with what was recorded, or there is no id to tell by. A perf map is
  * cut there, since later lines tell of later code.

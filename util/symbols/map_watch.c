@@ -11,6 +11,7 @@
 #include "util/base/file.h"
 #include "util/base/map.h"
 #include "util/base/proc.h"
+#include "util/base/spool.h"
 #include "util/base/threads.h"
 
 /* In the long run there is at most one look in this time, though a burst of them is allowed. */
@@ -25,11 +26,13 @@ struct map_watch {
 	u32 uid;
 	u64 since;
 	bool is_watched;
+	int descriptor; /* inotify's latest for it */
 	u64 inode, looked_at;
 	map_batch_vec batches;
-	struct buffer text; /* the lines that the file has lost, and then the file as it was seen */
-	size_t file_start;  /* in the text */
-	u64 seen_change;    /* the time of the last change that the text has */
+	struct spool text; /* the lines that the file has lost, and then the file as it was seen */
+	size_t file_start; /* in the text */
+	size_t lines_end;  /* of the text's last whole line */
+	u64 seen_change;   /* the time of the last change that the text has */
 };
 
 static struct {
@@ -48,46 +51,41 @@ static bool find_file(const struct map_watch *watch, struct stat *status)
 	       S_ISREG(status->st_mode);
 }
 
-/* How much of the text is whole lines. */
-static size_t whole_lines(const struct buffer *text)
+static void add_text(struct map_watch *watch, const char *bytes, size_t size)
 {
-	size_t size = text->len;
+	const char *newline = size ? memrchr(bytes, '\n', size) : NULL;
 
-	while (size && text->items[size - 1] != '\n')
-		size--;
-	return size;
+	if (newline)
+		watch->lines_end = watch->text.size + (newline + 1 - bytes);
+	spool_add(&watch->text, bytes, size);
 }
 
-/* Whether the file has grown, and still has the end of what was seen in the same place. */
-static bool has_only_grown(const struct map_watch *watch, int fd, const struct stat *status)
+/*
+ * Reads the file from an offset on. If it has the text up to `until` in the same place, takes the
+ * rest as what follows that.
+ */
+static bool copy_rest(struct map_watch *watch, int fd, size_t offset, size_t until)
 {
-	char end[256];
-	size_t seen = watch->text.len - watch->file_start, size = MIN(sizeof(end), seen);
+	AUTO_VEC struct buffer file = { 0 }, seen = { 0 };
 
-	if (status->st_ino != watch->inode || (size_t)status->st_size <= seen || !size)
+	if (lseek(fd, (off_t)offset, SEEK_SET) < 0)
 		return false;
-	return pread(fd, end, size, seen - size) == (ssize_t)size &&
-	       !memcmp(end, watch->text.items + watch->text.len - size, size);
-}
-
-/* Reads the whole file. If it no longer starts with the lines that were seen, it follows them. */
-static void copy_anew(struct map_watch *watch, int fd)
-{
-	struct buffer *text = &watch->text;
-	AUTO_VEC struct buffer file = { 0 };
-	size_t end = whole_lines(text), seen = end - watch->file_start;
-
 	error_free(file_read_fd(fd, watch->name, UINT32_MAX, &file));
-	if (seen && (file.len < seen || memcmp(file.items, text->items + watch->file_start, seen)))
-		watch->file_start = end;
-	text->len = watch->file_start;
-	buffer_add(text, file.items, file.len);
+	spool_read(&watch->text, watch->file_start + offset, until, &seen);
+	if (seen.len && (file.len < seen.len || memcmp(file.items, seen.items, seen.len)))
+		return false;
+	spool_cut(&watch->text, until);
+	add_text(watch, file.items + seen.len, file.len - seen.len);
+	return true;
 }
 
 static void copy_contents(struct map_watch *watch, const struct stat *status)
 {
+	enum {
+		OVERLAP = 256 /* that must agree for the file to count as having only grown */
+	};
 	u64 changed = nanoseconds_of(status->st_mtim);
-	size_t seen = watch->text.len - watch->file_start;
+	size_t seen = watch->text.size - watch->file_start;
 
 	if (status->st_uid != watch->uid || status->st_nlink > 1 || changed < watch->since)
 		return;
@@ -101,10 +99,16 @@ static void copy_contents(struct map_watch *watch, const struct stat *status)
 	if (fd < 0 || fstat(fd, &opened) || opened.st_ino != status->st_ino)
 		return;
 	watch->seen_change = changed;
-	if (!has_only_grown(watch, fd, status))
-		copy_anew(watch, fd);
-	else if (lseek(fd, seen, SEEK_SET) >= 0)
-		error_free(file_read_fd(fd, watch->name, UINT32_MAX, &watch->text));
+
+	bool has_grown = status->st_ino == watch->inode && (size_t)status->st_size > seen;
+
+	if (has_grown && copy_rest(watch, fd, seen - MIN(seen, OVERLAP), watch->text.size))
+		return;
+	if (copy_rest(watch, fd, 0, watch->lines_end))
+		return;
+	/* The file no longer starts with the lines that were seen, so it follows them. */
+	watch->file_start = watch->lines_end;
+	copy_rest(watch, fd, 0, watch->lines_end);
 }
 
 /*
@@ -137,7 +141,7 @@ static void look(struct map_watch *watch, u64 quiet_until)
 		return;
 	copy_contents(watch, &status);
 
-	struct map_batch batch = { watch->text.len, .by = clock_now(CLOCK_MONOTONIC) };
+	struct map_batch batch = { watch->text.size, .by = clock_now(CLOCK_MONOTONIC) };
 
 	if (batches->len)
 		batch.after = MAX(confirm_by_date(quiet_until, &status), watch->looked_at);
@@ -153,7 +157,7 @@ static void look_at_changed_maps(u64 quiet_until)
 	struct inotify_event event;
 
 	pthread_mutex_lock(&watcher.lock);
-	for (size_t left = watcher.by_descriptor.len; left; left--) {
+	for (size_t left = MAX(watcher.by_descriptor.len, 1); left; left--) {
 		if (read(watcher.inotify, &event, sizeof(event)) <= 0)
 			break;
 
@@ -230,6 +234,15 @@ struct map_watch *map_watch_new(int directory, const char *name, u32 uid, u64 si
 	return watch;
 }
 
+static void unwatch(struct map_watch *watch)
+{
+	watch->is_watched = false;
+	if (map_get_pointer(&watcher.by_descriptor, watch->descriptor) != watch)
+		return;
+	map_remove(&watcher.by_descriptor, watch->descriptor);
+	inotify_rm_watch(watcher.inotify, watch->descriptor);
+}
+
 /* Without inotify, each call still takes a look, so the batches are only coarser. */
 static void begin(struct map_watch *watch)
 {
@@ -243,11 +256,13 @@ static void begin(struct map_watch *watch)
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d/%s", watch->directory, watch->name);
 	int descriptor = -1;
 
+	unwatch(watch);
 	/* Removing a file changes its count of links, which is an attribute. */
 	if (watcher.is_running)
 		descriptor = inotify_add_watch(watcher.inotify, path,
 					       IN_MODIFY | IN_ATTRIB | IN_DONT_FOLLOW);
 	look(watch, 0);
+	watch->descriptor = descriptor;
 	watch->is_watched = descriptor >= 0;
 	if (watch->is_watched)
 		map_entry(&watcher.by_descriptor, descriptor)->pointer = watch;
@@ -257,6 +272,15 @@ void map_watch_begin(struct map_watch *watch)
 {
 	pthread_mutex_lock(&watcher.lock);
 	begin(watch);
+	pthread_mutex_unlock(&watcher.lock);
+}
+
+void map_watch_pause(struct map_watch *watch)
+{
+	pthread_mutex_lock(&watcher.lock);
+	unwatch(watch);
+	look(watch, 0);
+	spool_flush(&watch->text);
 	pthread_mutex_unlock(&watcher.lock);
 }
 
@@ -273,11 +297,7 @@ void map_watch_read(struct map_watch *watch, size_t from, struct buffer *lines)
 {
 	pthread_mutex_lock(&watcher.lock);
 	look(watch, 0);
-
-	size_t end = whole_lines(&watch->text);
-
-	if (end > from)
-		buffer_add(lines, watch->text.items + from, end - from);
+	spool_read(&watch->text, from, watch->lines_end, lines);
 	pthread_mutex_unlock(&watcher.lock);
 }
 
@@ -289,7 +309,7 @@ bool map_watch_was_rewritten(struct map_watch *watch, struct buffer *earlier_lin
 	size_t size = watch->file_start;
 
 	if (earlier_lines)
-		buffer_add(earlier_lines, watch->text.items, size);
+		spool_read(&watch->text, 0, size, earlier_lines);
 	pthread_mutex_unlock(&watcher.lock);
 	return size;
 }
@@ -306,7 +326,7 @@ void map_watch_end_all(void)
 	vec_foreach(watch, &watcher.all) {
 		free((*watch)->name);
 		vec_free(&(*watch)->batches);
-		vec_free(&(*watch)->text);
+		spool_free(&(*watch)->text);
 		free(*watch);
 	}
 	vec_free(&watcher.all);

@@ -26,6 +26,8 @@ struct map_watch;
 NEVER_NULL struct map_watch *map_watch_new(int directory, const char *name, u32 uid, u64 since);
 /* Starts watching, if the file has appeared. That costs a system call until it has. */
 void map_watch_begin(struct map_watch *watch);
+/* Stops watching until the next map_watch_begin(), and moves the text out of memory. */
+void map_watch_pause(struct map_watch *watch);
 /* Looks now, and adds to `batches` those that it lacks. */
 void map_watch_update(struct map_watch *watch, map_batch_vec *batches);
 /* Looks now, and adds the text's whole lines from that offset on. */

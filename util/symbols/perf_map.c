@@ -11,8 +11,18 @@
 
 enum {
 	STDIO_BUFFER_SIZE = 4096,
-	NAMES_LISTED = 3
+	NAMES_LISTED = 3,
+	LOADS_OF_A_LINE = 2,
+	FEW_LINES = 4096
 };
+
+/* Items count down, because the index passes over a range that a higher item covers. */
+static void add_line(struct perf_map *map, struct map_line line)
+{
+	ranges_add(&map->ranges, line.address, line.address + line.size,
+		   UINT32_MAX - map->lines.len);
+	vec_push(&map->lines, line);
+}
 
 /* A line is "START SIZE NAME", with the numbers in hex. */
 static void parse_line(struct perf_map *map, const char *text, struct arena *names)
@@ -25,11 +35,8 @@ static void parse_line(struct perf_map *map, const char *text, struct arena *nam
 		length--;
 	if (!blanks || !length || !size || address >= FIRST_TIMED_OFFSET)
 		return;
-	size = MIN(size, UINT32_MAX);
-	/* Items count down, because the index passes over a range that a higher item covers. */
-	ranges_add(&map->ranges, address, address + size, UINT32_MAX - map->lines.len);
-	vec_push(&map->lines, (struct map_line){ arena_strndup(names, name + blanks, length),
-						 address, map->bytes_parsed, .size = size });
+	add_line(map, (struct map_line){ arena_strndup(names, name + blanks, length), address,
+					 map->bytes_parsed, .size = MIN(size, UINT32_MAX) });
 }
 
 size_t perf_map_parse(struct perf_map *map, struct cursor in, struct arena *names)
@@ -190,10 +197,10 @@ static const struct map_line *line_with(const struct perf_map *map, u64 offset)
 		const struct map_line *items;
 		size_t len;
 	} placed = { map->lines.items, map->lines_placed };
+	size_t count = vec_count_upto(&placed, offset, offset);
+	const struct map_line *line = count ? &placed.items[count - 1] : NULL;
 
-	if (offset - FIRST_TIMED_OFFSET >= map->offsets_used)
-		return NULL;
-	return &placed.items[vec_count_upto(&placed, offset, offset) - 1];
+	return line && offset - line->offset < 2ULL * line->size ? line : NULL;
 }
 
 bool perf_map_find(const struct perf_map *map, u64 offset, struct arena *names,
@@ -229,6 +236,64 @@ bool perf_map_is_reused(const struct perf_map *map, u64 address)
 	AUTO_VEC map_line_vec found = lines_at(map, address);
 
 	return names_differ(&found);
+}
+
+/*
+ * Marks those of the first lines that are the latest for some address. Where one is, that begins
+ * at its own start or at the end of another.
+ */
+static void mark_visible(const struct perf_map *map, size_t count, bool *is_visible)
+{
+	AUTO_VEC range_vec ranges = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct map_line *line = &map->lines.items[i];
+
+		ranges_add(&ranges, line->address, line->address + line->size, i);
+	}
+	ranges_index(&ranges);
+	vec_foreach(range, &ranges) {
+		const struct range *after = ranges_find(&ranges, range->end);
+
+		is_visible[ranges_find(&ranges, range->start)->item] = true;
+		if (after)
+			is_visible[after->item] = true;
+	}
+}
+
+size_t perf_map_forget(struct perf_map *map, jit_load_vec *loads, size_t loads_used,
+		       struct arena *names)
+{
+	size_t old = MIN(loads_used / LOADS_OF_A_LINE, map->lines_placed);
+
+	if (old < 2 * map->lines_kept + FEW_LINES)
+		return 0;
+	/* While a batch is being written, the lines that it replaces may still hold. */
+	while (old && old < map->lines_placed &&
+	       map->lines.items[old - 1].batch == map->lines.items[old].batch)
+		old--;
+
+	AUTO_FREE bool *is_visible = xcalloc(old + 1, sizeof(bool));
+	AUTO(arena_free) struct arena old_names = EXCHANGE(*names, (struct arena){ 0 });
+	size_t count = map->lines.len, loads_kept = 0;
+
+	mark_visible(map, old, is_visible);
+	map->lines.len = map->ranges.len = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct map_line line = map->lines.items[i];
+
+		if (i < old && !is_visible[i])
+			continue;
+		line.name = arena_strndup(names, line.name, strlen(line.name));
+		add_line(map, line);
+	}
+	ranges_index(&map->ranges);
+	map->lines_placed -= count - map->lines.len;
+	map->lines_kept = map->lines.len;
+	vec_foreach(load, loads)
+		if (line_with(map, load->offset))
+			loads->items[loads_kept++] = *load;
+	return EXCHANGE(loads->len, loads_kept) - loads_kept;
 }
 
 void perf_map_free(struct perf_map *map)

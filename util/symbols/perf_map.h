@@ -30,6 +30,7 @@ struct perf_map {
 	range_vec ranges;
 	u64 bytes_parsed;
 	size_t lines_placed, batches_placed;
+	size_t lines_kept; /* by the last perf_map_forget() */
 	u64 offsets_used;
 };
 
@@ -41,6 +42,13 @@ size_t perf_map_parse(struct perf_map *map, struct cursor in, struct arena *name
  */
 void perf_map_place(struct perf_map *map, const map_batch_vec *batches, u64 ran_until,
 		    jit_load_vec *loads);
+/*
+ * Drops the lines that later ones have wholly replaced within the first `loads_used` loads, with
+ * their own loads and their `names`. Returns how many loads that was. It waits until the map has
+ * doubled, and so may be called often.
+ */
+size_t perf_map_forget(struct perf_map *map, jit_load_vec *loads, size_t loads_used,
+		       struct arena *names);
 /* False if no line has the offset. The symbol's start is an offset too. */
 bool perf_map_find(const struct perf_map *map, u64 offset, struct arena *names,
 		   struct symbol *symbol);

@@ -64,9 +64,14 @@ const char *shown_text(struct binary *binary, const char *stored)
 
 const char *symbol_shown_name(struct binary *binary, const struct symbol *symbol)
 {
-	/* A runtime's own names are free text, in which '@' starts no symbol version. */
-	if (binary_is_jit(binary) && !starts_with(symbol->name, "_Z"))
-		return shown_text(binary, symbol->name);
+	/*
+	 * A runtime's own names are free text, in which '@' starts no symbol version. They may be
+	 * forgotten, so their addresses cannot stand for them.
+	 */
+	if (binary_is_jit(binary))
+		return starts_with(symbol->name, "_Z")
+			       ? demangle(&binary->arena, symbol->name)
+			       : text_intern_safe(&binary->arena, symbol->name);
 
 	struct map_entry *entry = shown_name_entry(binary, symbol->name);
 

@@ -8,14 +8,14 @@
 static bool from_eh_frame(const struct rule_site *site, struct rule *rule)
 {
 	return cfi_read_rule(site->binary->rules->eh_frame, site->arch, site->address,
-			     &site->binary->arena, rule);
+			     &site->binary->rules->arena, rule);
 }
 
 /* The usual case, which needs no look at the code, and so does not fault its page in. */
 static bool from_eh_frame_within_function(const struct rule_site *site, struct rule *rule)
 {
 	u64 end = cfi_read_rule(site->binary->rules->eh_frame, site->arch, site->address,
-				&site->binary->arena, rule);
+				&site->binary->rules->arena, rule);
 
 	return end > site->address + 1 && !rule->signal_frame;
 }
@@ -32,7 +32,7 @@ static bool from_eh_frame_of_next_byte(const struct rule_site *site, struct rule
 static bool from_debug_frame(const struct rule_site *site, struct rule *rule)
 {
 	return cfi_read_rule(cfi_debug_frame(site->binary), site->arch, site->address,
-			     &site->binary->arena, rule);
+			     &site->binary->rules->arena, rule);
 }
 
 /* Where the rule for code in an ELF file can come from. The first that has one wins. */
@@ -77,7 +77,7 @@ static struct rule *intern_rule(struct binary *binary, const union rule_draft *d
 
 	if (!twin->pointer || rule_size(twin->pointer) != size ||
 	    memcmp(twin->pointer, draft->room, size))
-		twin->pointer = memcpy(arena_alloc(&binary->arena, size), draft, size);
+		twin->pointer = memcpy(arena_alloc(&binary->rules->arena, size), draft, size);
 	return twin->pointer;
 }
 
@@ -92,6 +92,7 @@ static void close_rules(struct binary *binary)
 	map_free(&rules->by_offset);
 	map_free(&rules->distinct);
 	map_free(&rules->habits.calls_without);
+	arena_free(&rules->arena);
 	free(rules);
 }
 
@@ -119,6 +120,12 @@ const struct rule *rules_learn(struct binary *binary, u64 offset, bool exact)
 
 	map_entry(&binary->rules->by_offset, rule_key(offset, exact))->pointer = rule;
 	return rule;
+}
+
+void rules_forget(struct binary *binary)
+{
+	if (binary->rules)
+		map_free(&binary->rules->by_offset);
 }
 
 void rules_replace(struct binary *binary, u64 offset, const struct rule *rule)

@@ -16,6 +16,7 @@ struct binary_rules {
 	struct map heights;   /* of functions without CFI, by their start */
 	Dwarf_CFI *eh_frame;
 	struct jit_habits habits;
+	struct arena arena;
 };
 
 NEVER_NULL const struct rule *rules_learn(struct binary *binary, u64 offset, bool exact);
@@ -30,5 +31,7 @@ static inline const struct rule *rules_find(struct binary *binary, u64 offset, b
 	return rule ?: rules_learn(binary, offset, exact);
 }
 
+/* Has each address's rule worked out anew. */
+void rules_forget(struct binary *binary);
 /* Replaces the rule that rules_find() has given for a call, by one that outlives the binary. */
 void rules_replace(struct binary *binary, u64 offset, const struct rule *rule);
