@@ -14,7 +14,7 @@ from terminal import Terminal
 CPU, BLOCKED, RUNNABLE, WAKER = range(4)
 ADDRESS, START, TEXT = 8, 10**10, 0xFFFFFFFF81000000
 IS_ESTIMATE = IS_INTERRUPT = 1 << 32
-OPEN_AT_END = 1 << 36
+OPEN_AT_START, OPEN_AT_END = 1 << 35, 1 << 36
 OWN = "main serve read_config reload nap spare compute tick".split()
 LIBRARY = "lock futex unlock sleep park".split()
 KERNELS = "schedule sys_futex sys_sleep wake_up hrtimer_wakeup disk_irq".split()
@@ -159,6 +159,15 @@ def test_a_program_that_hangs_shows_where(box):
     story.waits("app", "main lock", 0, 100, facts=1 | OPEN_AT_END)
     story.save(box)
     assert places(box) == ["main lock"]
+
+
+def test_a_wait_in_pieces_is_one_wait(box):
+    story = Story(box)
+    story.waits("app", "main lock", 0, 250, facts=1 | OPEN_AT_END)
+    story.waits("app", "main lock", 250, 300, facts=1 | OPEN_AT_START)
+    story.exits("app", 400)
+    story.save(box)
+    assert waits(box) == [{"stack": ["main", "lock"], "count": 1, "total_ns": 300 * 10**6, "max_ns": 300 * 10**6, "wakers": []}]
 
 
 def test_waits_refuse_what_they_cannot_do(told, box):

@@ -55,7 +55,7 @@ void waits_add_columns(const struct wait_table *table, const struct wait_row *ro
 		add_thread(table, row, out);
 }
 
-void waits_add_notes(const struct wait_table *table, bool shows_idle, struct buffer *out)
+static void add_idle_note(const struct wait_table *table, bool shows_idle, struct buffer *out)
 {
 	const struct wait_log *log = table->graph->profile->wait_log;
 	bool one = log->idle_threads == 1;
@@ -64,6 +64,11 @@ void waits_add_notes(const struct wait_table *table, bool shows_idle, struct buf
 		buffer_printf(out, "%zu %s that never woke %s set aside (%s): --idle shows %s.\n",
 			      log->idle_threads, one ? "thread" : "threads", one ? "is" : "are",
 			      text_milliseconds(log->idle_time).text, one ? "it" : "them");
+}
+
+void waits_add_notes(const struct wait_table *table, bool shows_idle, struct buffer *out)
+{
+	add_idle_note(table, shows_idle, out);
 	if (table->has_estimates)
 		buffer_add_text(out, "Short waits were sampled, so some counts are estimates.\n");
 }
@@ -122,9 +127,11 @@ void stdio_waits(const struct wait_table *table, const struct metric *metric,
 
 	buffer_printf(&text, "%s wait%s, %s\n", text_count(table->count).text,
 		      table->count == 1 ? "" : "s", text_milliseconds(table->total).text);
-	waits_add_notes(table, style->show_idle, &text);
+	add_idle_note(table, style->show_idle, &text);
 	if (table->rows.len && !header_has_wakers(table->graph->profile->header))
-		buffer_add_text(&text, "To see who ended each wait, record as root.\n");
+		buffer_add_text(
+			&text,
+			"The recording does not say who ended each wait: that needs root.\n");
 	health_describe(table->graph->profile, metric, &table->graph->weights, &text);
 	stdio_comment(buffer_text(&text), out);
 	if (!table->rows.len)

@@ -7,7 +7,8 @@
 /* Appends the columns before a row's stack, or their titles if it is NULL. More fit a wide line. */
 void waits_add_columns(const struct wait_table *table, const struct wait_row *row, size_t width,
 		       struct buffer *out);
-/* Appends a line for each thing that the table leaves out or estimates. */
+/* For output that has no place for notes: appends a line for each thing that the table leaves out
+ * or estimates. */
 void waits_add_notes(const struct wait_table *table, bool shows_idle, struct buffer *out);
 
 /* With the style's trees, each row has its whole stack, and those of all its wakers. */

@@ -20,6 +20,7 @@ struct history {
 	u32 ran_in;
 	/* Of its latest wait: */
 	u64 ended_at, length;
+	u64 earlier; /* the part of that length in earlier pieces */
 	u32 waited_in;
 	u64 place; /* a hash of its user stack */
 	bool open_at_end;
@@ -83,11 +84,14 @@ static void watch_wait(struct wait_log *log, struct history *thread, const struc
 {
 	struct wait_facts facts = wait_facts_of(wait);
 	const struct history *waker = log->wakeup.thread;
+	bool continues = facts.open_at_start && thread->open_at_end &&
+			 thread->ended_at == wait->time - wait->period;
 
-	thread->waits += facts.count;
+	thread->waits += continues ? 0 : facts.count;
+	thread->earlier = continues ? thread->length : 0;
 	thread->open_at_end = facts.open_at_end;
 	thread->ended_at = wait->time;
-	thread->length = wait->period;
+	thread->length = thread->earlier + wait->period;
 	thread->place = hash_user_stack(wait->chain);
 	thread->waker = (struct waker){ 0 };
 	thread->released_at = 0;
@@ -154,10 +158,10 @@ void wait_log_add(struct profile *profile, const struct item *item, struct timed
 		return;
 
 	struct wait_facts facts = wait_facts_of(&item->sample);
-	struct waker waker = history_of(log, item->sample.pid, item->sample.tid)->waker;
+	const struct history *thread = history_of(log, item->sample.pid, item->sample.tid);
 
-	vec_push(&log->waits,
-		 (struct logged_wait){ sample, waker, facts.count, facts.is_estimate });
+	vec_push(&log->waits, (struct logged_wait){ sample, thread->waker, thread->earlier,
+						    facts.count, facts.is_estimate });
 }
 
 /* A process that exits wakes its other threads, only to end them. */

@@ -19,6 +19,7 @@ struct waker {
 struct logged_wait {
 	struct timed_sample sample;
 	struct waker waker;
+	u64 earlier;      /* a live wait comes in pieces: the length of those before this one */
 	u32 count;        /* the waits that it stands for */
 	bool is_estimate; /* it is a sum of short waits, with the stack of one like them */
 };

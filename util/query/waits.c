@@ -8,10 +8,9 @@ enum {
 
 struct builder {
 	struct wait_table *table;
-	/* Each gives a place in the rows, or in a row's wakers, from 1. A stack is the quick way.
-	 */
-	struct map rows_by_text, rows_by_stack, wakers_by_text, wakers_by_stack;
-	struct map threads; /* a set, of rows and tasks */
+	struct map rows, wakers; /* by a hash of their text: a place in the table or row, from 1 */
+	struct map waker_names;  /* by stack */
+	struct map threads;      /* a set, of rows and tasks */
 };
 
 static u64 combine(u64 hash, u64 more)
@@ -83,6 +82,7 @@ static bool is_timer(const struct profile *profile, u32 stack)
 	return false;
 }
 
+/* Equal names have equal pointers. */
 static const char *waker_name(const struct graph *graph, u32 stack)
 {
 	const struct origin *origin = stack_origin(graph->profile, stack);
@@ -95,47 +95,48 @@ static const char *waker_name(const struct graph *graph, u32 stack)
 /* The row's entry for the wakers that read like this stack. */
 static struct waker_row *find_waker(struct builder *builder, struct wait_row *row, u32 stack)
 {
-	u32 row_index = row - builder->table->rows.items;
-	struct map_entry *known = map_entry(&builder->wakers_by_stack, pair_key(row_index, stack));
+	const struct wait_table *table = builder->table;
+	struct map_entry *name = map_entry(&builder->waker_names, stack);
 
-	if (!known->value) {
-		const char *name = waker_name(builder->table->graph, stack);
-		u64 key = hash_text(name, combine(path_of(builder->table, stack), row_index));
-		struct map_entry *alike = map_entry(&builder->wakers_by_text, key);
+	if (!name->pointer)
+		name->pointer = (void *)waker_name(table->graph, stack);
 
-		if (!alike->value) {
-			vec_push(&row->wakers, (struct waker_row){ name });
-			alike->value = row->wakers.len;
-		}
-		known->value = alike->value;
+	u64 text = combine(path_of(table, stack), (uintptr_t)name->pointer);
+	struct map_entry *place =
+		map_entry(&builder->wakers, combine(text, row - table->rows.items));
+
+	if (!place->value) {
+		vec_push(&row->wakers, (struct waker_row){ name->pointer });
+		place->value = row->wakers.len;
 	}
-	return &row->wakers.items[known->value - 1];
+	return &row->wakers.items[place->value - 1];
 }
 
 static struct wait_row *find_row(struct builder *builder, u32 stack)
 {
 	struct wait_table *table = builder->table;
-	struct map_entry *known = map_entry(&builder->rows_by_stack, stack);
+	u32 place = map_number(&builder->rows, path_of(table, stack));
 
-	if (!known->value) {
-		known->value = map_number(&builder->rows_by_text, path_of(table, stack));
-		vec_extend_to(&table->rows, known->value);
-	}
-	return &table->rows.items[known->value - 1];
+	vec_extend_to(&table->rows, place);
+	return &table->rows.items[place - 1];
 }
 
-/* `period` is the wait's part inside the selection, which ends at `end`. */
-static void add_wait(struct builder *builder, const struct logged_wait *wait, u64 period, u64 end)
+/* `period` is the wait's part inside the slice. */
+static void add_wait(struct builder *builder, const struct logged_wait *wait, u64 period,
+		     struct slice slice)
 {
 	struct wait_table *table = builder->table;
 	struct wait_row *row = find_row(builder, wait->sample.stack);
-	u64 length = period / wait->count;
+	u64 end = MIN(wait->sample.time, slice.until);
+	u64 length = MIN(wait->earlier + period / wait->count, end - slice.from);
+	/* A later piece of a wait is no new wait, unless the earlier ones were left out. */
+	u32 count = wait->earlier && row->count ? 0 : wait->count;
 
 	table->total += period;
-	table->count += wait->count;
+	table->count += count;
 	table->has_estimates |= wait->is_estimate;
 	row->total += period;
-	row->count += wait->count;
+	row->count += count;
 	row->is_estimate |= wait->is_estimate;
 	row->threads +=
 		set_add(&builder->threads, pair_key(row - table->rows.items, wait->sample.task));
@@ -176,7 +177,7 @@ struct wait_table wait_table_of(const struct graph *graph, struct slice slice)
 		if (MAX(wait->waker.stack, wait->waker.before) >= graph->call_of_stack.len)
 			break;
 		if (timeline_weigh(profile, &graph->weights, slice, sample, &weight))
-			add_wait(&builder, wait, weight.period, MIN(sample->time, slice.until));
+			add_wait(&builder, wait, weight.period, slice);
 	}
 	wait_table_sort(&table, WAITS_BY_TOTAL);
 	vec_foreach(row, &table.rows) {
@@ -184,10 +185,9 @@ struct wait_table wait_table_of(const struct graph *graph, struct slice slice)
 		if (table.heaviest.len < MOST_RIVALS)
 			vec_push(&table.heaviest, row->longest.stack);
 	}
-	map_free(&builder.rows_by_stack);
-	map_free(&builder.rows_by_text);
-	map_free(&builder.wakers_by_stack);
-	map_free(&builder.wakers_by_text);
+	map_free(&builder.rows);
+	map_free(&builder.waker_names);
+	map_free(&builder.wakers);
 	map_free(&builder.threads);
 	return table;
 }
