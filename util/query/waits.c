@@ -9,7 +9,7 @@ enum {
 struct builder {
 	struct wait_table *table;
 	struct map rows, wakers; /* by a hash of their text: a place in the table or row, from 1 */
-	struct map waker_names;  /* by stack */
+	struct map texts;        /* by stack */
 	struct map threads;      /* a set, of rows and tasks */
 };
 
@@ -82,7 +82,6 @@ static bool is_timer(const struct profile *profile, u32 stack)
 	return false;
 }
 
-/* Equal names have equal pointers. */
 static const char *waker_name(const struct graph *graph, u32 stack)
 {
 	const struct origin *origin = stack_origin(graph->profile, stack);
@@ -92,21 +91,27 @@ static const char *waker_name(const struct graph *graph, u32 stack)
 	return sort_keys_mask(&graph->keys) & BIT(BY_POOL) ? origin->pool : origin->comm;
 }
 
-/* The row's entry for the wakers that read like this stack. */
+/* A hash of what a stack reads as. Stacks recur, so it is kept. */
+static u64 text_of(struct builder *builder, u32 stack, bool is_waker)
+{
+	struct map_entry *text = map_entry(&builder->texts, pair_key(is_waker, stack));
+
+	if (!text->value) {
+		const char *name = is_waker ? waker_name(builder->table->graph, stack) : "";
+
+		text->value = hash_text(name, path_of(builder->table, stack)) | 1; /* never 0 */
+	}
+	return text->value;
+}
+
 static struct waker_row *find_waker(struct builder *builder, struct wait_row *row, u32 stack)
 {
 	const struct wait_table *table = builder->table;
-	struct map_entry *name = map_entry(&builder->waker_names, stack);
-
-	if (!name->pointer)
-		name->pointer = (void *)waker_name(table->graph, stack);
-
-	u64 text = combine(path_of(table, stack), (uintptr_t)name->pointer);
-	struct map_entry *place =
-		map_entry(&builder->wakers, combine(text, row - table->rows.items));
+	u64 key = combine(text_of(builder, stack, true), row - table->rows.items);
+	struct map_entry *place = map_entry(&builder->wakers, key);
 
 	if (!place->value) {
-		vec_push(&row->wakers, (struct waker_row){ name->pointer });
+		vec_push(&row->wakers, (struct waker_row){ waker_name(table->graph, stack) });
 		place->value = row->wakers.len;
 	}
 	return &row->wakers.items[place->value - 1];
@@ -115,7 +120,7 @@ static struct waker_row *find_waker(struct builder *builder, struct wait_row *ro
 static struct wait_row *find_row(struct builder *builder, u32 stack)
 {
 	struct wait_table *table = builder->table;
-	u32 place = map_number(&builder->rows, path_of(table, stack));
+	u32 place = map_number(&builder->rows, text_of(builder, stack, false));
 
 	vec_extend_to(&table->rows, place);
 	return &table->rows.items[place - 1];
@@ -186,7 +191,7 @@ struct wait_table wait_table_of(const struct graph *graph, struct slice slice)
 			vec_push(&table.heaviest, row->longest.stack);
 	}
 	map_free(&builder.rows);
-	map_free(&builder.waker_names);
+	map_free(&builder.texts);
 	map_free(&builder.wakers);
 	map_free(&builder.threads);
 	return table;
