@@ -18,8 +18,10 @@ MODULES = ["xfs", "fuse", "overlay", "vfat", "isofs", "nf_nat", "bridge", "tcp_*
 
 # Shell commands that run on each x86-64 kernel, once as each user, in a directory of that user's.
 # A test finds what one printed in `kernel.steps.ok(f"{user}-{name}")`. Those in ON_ALL run on arm64 too.
+# The emulated x86-64 is slow to start -a, so only arm64 records deep stacks that way.
 ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded",
-          "deep": "mprof record $([ $(id -u) != 0 ] || echo -a) -e cpu-clock:u -F 200 deep 50 4000 t 50 && mprof export --format folded"}
+          "deep": "mprof record $([ $(id -u)-$(uname -m) != 0-aarch64 ] || echo -a) "
+                  "-e cpu-clock:u -F 200 deep 50 4000 t 50 && mprof export --format folded"}
 ON_X86 = ON_ALL | {
     "known": "mprof record known_times 400 && echo && mprof export --format folded",
     "group": "mprof record -e '{cpu-clock,page-faults}:S' known_times 50",

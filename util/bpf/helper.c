@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "util/base/log.h"
-#include "util/base/parallel.h"
 #include "util/bpf/object.h"
 #include "util/bpf/offsets.h"
 
@@ -41,41 +40,22 @@ static bool has_capabilities(void)
 	       (effective & BIT(CAP_BPF) && effective & BIT(CAP_PERFMON));
 }
 
-/* Loading has two steps of a few milliseconds each, which run side by side. */
-struct loading {
-	struct helper *helper;
-	struct helper_settings settings;
-	struct error *errors[2];
-};
-
-static void load_step(void *context, size_t step)
-{
-	struct loading *loading = context;
-
-	loading->errors[step] = step ? offsets_find(&loading->settings)
-				     : object_load(stack_object, sizeof(stack_object), NULL,
-						   &loading->helper->stack);
-}
-
 static struct error *load(struct helper *helper)
 {
-	struct loading loading = { helper };
 	struct stat namespace;
 
 	if (stat("/proc/self/ns/pid", &namespace))
 		return error_errno("cannot read /proc/self/ns/pid");
-	loading.settings.pid_namespace = namespace.st_ino;
-	parallel_for(ARRAY_SIZE(loading.errors), load_step, &loading);
-	TRY(error_first(loading.errors[0], loading.errors[1]));
+	TRY(object_load(stack_object, sizeof(stack_object), NULL, &helper->stack));
 
-	void *map = mmap(NULL, sizeof(loading.settings), PROT_READ | PROT_WRITE, MAP_SHARED,
+	void *map = mmap(NULL, sizeof(*helper->settings), PROT_READ | PROT_WRITE, MAP_SHARED,
 			 object_map(helper->stack, "settings"), 0);
 
 	if (map == MAP_FAILED)
 		return error_errno("cannot map its settings");
 	helper->settings = map;
-	*helper->settings = loading.settings;
-	return NULL;
+	helper->settings->pid_namespace = namespace.st_ino;
+	return offsets_find(helper->settings);
 }
 
 struct helper *helper_open(enum helper_absence *absence)
@@ -142,9 +122,13 @@ void helper_attach(const struct helper *helper, int event)
 	ioctl(event, PERF_EVENT_IOC_SET_BPF, object_program(helper->stack));
 }
 
-void helper_note_round(struct helper *helper)
+void helper_note_draining(struct helper *helper, bool is_draining)
 {
-	__atomic_add_fetch(&helper->settings->round, 1, __ATOMIC_RELAXED);
+	if (!helper)
+		return;
+	helper->settings->is_draining = is_draining;
+	if (is_draining)
+		__atomic_add_fetch(&helper->settings->round, 1, __ATOMIC_RELEASE);
 }
 
 bool helper_has_skipped(const struct helper *helper)

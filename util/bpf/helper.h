@@ -21,8 +21,8 @@ void helper_set_sizes(struct helper *helper, u32 dump_size, size_t ring_size);
 MUST_USE struct error *helper_set_output(struct helper *helper, u32 cpu, int event);
 /* Threads born later inherit it. The kernel refuses it for tracepoints, which stay as they are. */
 void helper_attach(const struct helper *helper, int event);
-/* Says that the rings have been emptied. Any thread may call it. */
-void helper_note_round(struct helper *helper);
+/* Call before and after emptying the rings, so that it knows how full they are. NULL is fine. */
+void helper_note_draining(struct helper *helper, bool is_draining);
 /* Whether it has left a stack uncopied, for lack of time or of room in a ring. */
 bool helper_has_skipped(const struct helper *helper);
 

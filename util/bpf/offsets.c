@@ -12,6 +12,7 @@
 
 enum {
 	BLOCK_SIZE = 4096, /* the most that sysfs is sure to give in one read */
+	BATCH_SIZE = 256,  /* types vary in size, so the place of every so many is noted */
 	LONGEST_NAME = 32,
 	KIND_DECL_TAG = 17, /* older headers lack these */
 	KIND_ENUM64 = 19
@@ -24,7 +25,7 @@ struct btf_file {
 	size_t size;
 	bool *has_block; /* NULL if the file is mapped */
 	u32 types_end, names_start;
-	u32_vec type_starts; /* by id, as far as they have been needed */
+	u32_vec batch_starts, struct_starts; /* as far as they have been needed */
 };
 
 static void btf_file_close(struct btf_file *file)
@@ -34,11 +35,12 @@ static void btf_file_close(struct btf_file *file)
 	else if (file->bytes)
 		munmap(file->bytes, file->size);
 	free(file->has_block);
-	vec_free(&file->type_starts);
+	vec_free(&file->batch_starts);
+	vec_free(&file->struct_starts);
 	fd_drop(&file->fd);
 }
 
-static const void *bytes_at(struct btf_file *file, size_t offset, size_t size)
+static inline const void *bytes_at(struct btf_file *file, size_t offset, size_t size)
 {
 	for (size_t at = offset / BLOCK_SIZE * BLOCK_SIZE;
 	     file->has_block && at < MIN(offset + size, file->size); at += BLOCK_SIZE)
@@ -68,13 +70,12 @@ static struct error *btf_file_open(struct btf_file *file)
 		return error_new(KERNEL_BTF " is not BTF");
 	file->types_end = header->hdr_len + header->type_off + header->type_len;
 	file->names_start = header->hdr_len + header->str_off;
-	vec_push(&file->type_starts, 0); /* void */
-	vec_push(&file->type_starts, header->hdr_len + header->type_off);
+	vec_push(&file->batch_starts, header->hdr_len + header->type_off);
 	return NULL;
 }
 
 /* The bytes that describe a type, with its members or whatever else its kind has. */
-static size_t description_size(const struct btf_type *type)
+static inline size_t description_size(const struct btf_type *type)
 {
 	size_t count = BTF_INFO_VLEN(type->info);
 
@@ -98,41 +99,75 @@ static size_t description_size(const struct btf_type *type)
 	}
 }
 
-/* NULL if there is none. */
+static const struct btf_type *type_head(struct btf_file *file, u32 start)
+{
+	return bytes_at(file, start, sizeof(struct btf_type));
+}
+
+static const struct btf_type *whole_type(struct btf_file *file, u32 start)
+{
+	return bytes_at(file, start, description_size(type_head(file, start)));
+}
+
+/* Goes over the next batch of types. False if there are no more. */
+static bool index_batch(struct btf_file *file)
+{
+	u32 start = vec_last(&file->batch_starts);
+
+	if (start >= file->types_end)
+		return false;
+	for (size_t i = 0; i < BATCH_SIZE && start < file->types_end; i++) {
+		const struct btf_type *type = type_head(file, start);
+
+		if (BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT)
+			vec_push(&file->struct_starts, start);
+		start += description_size(type);
+	}
+	vec_push(&file->batch_starts, start);
+	return true;
+}
+
+/* NULL if there is none. Ids start at 1. */
 static const struct btf_type *type_by_id(struct btf_file *file, u32 id)
 {
-	u32_vec *starts = &file->type_starts;
+	u32 batch = (id - 1) / BATCH_SIZE;
 
-	while (starts->len <= id + 1 && vec_last(starts) < file->types_end) {
-		u32 start = vec_last(starts);
+	while (file->batch_starts.len <= batch + 1)
+		if (!index_batch(file))
+			return NULL;
 
-		vec_push(starts,
-			 start + description_size(bytes_at(file, start, sizeof(struct btf_type))));
-	}
-	if (!id || starts->len <= id + 1)
-		return NULL;
-	return bytes_at(file, starts->items[id], starts->items[id + 1] - starts->items[id]);
+	u32 start = file->batch_starts.items[batch];
+
+	for (u32 before = (id - 1) % BATCH_SIZE; before; before--)
+		start += description_size(type_head(file, start));
+	return whole_type(file, start);
 }
 
 /* Whether a name is the first of a path such as "mm.start_stack". */
 static bool starts_path(struct btf_file *file, u32 name_offset, const char *path)
 {
 	const char *name = bytes_at(file, file->names_start + name_offset, LONGEST_NAME);
-	size_t length = strcspn(path, ".");
 
-	return !strncmp(name, path, length) && !name[length];
+	while (*name && *name == *path) {
+		name++;
+		path++;
+	}
+	return !*name && (!*path || *path == '.');
 }
 
 /* NULL if there is none. */
 static const struct btf_type *struct_by_name(struct btf_file *file, const char *name)
 {
-	const struct btf_type *type;
+	for (size_t i = 0;; i++) {
+		while (i == file->struct_starts.len)
+			if (!index_batch(file))
+				return NULL;
 
-	for (u32 id = 1; (type = type_by_id(file, id)); id++)
-		if (BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT &&
-		    starts_path(file, type->name_off, name))
-			break;
-	return type;
+		u32 start = file->struct_starts.items[i];
+
+		if (starts_path(file, type_head(file, start)->name_off, name))
+			return whole_type(file, start);
+	}
 }
 
 /* A path may lead through pointers. The offset counts from where the last of those points. */

@@ -32,7 +32,8 @@ struct helper_settings {
 	__u32 pid_namespace;        /* the inode of mprof's own */
 	__u32 tcb_points_to_itself; /* as x86-64's ABI demands of a C library */
 	__u32 dump_size;            /* what the kernel is sure to copy of a stack */
-	__u32 ring_allowance;       /* the bytes that pages may take of a ring in one round */
-	__u32 round;                /* goes up whenever the rings have been emptied */
+	__u32 ring_allowance;       /* the bytes that pages may take of a ring */
+	__u32 round;                /* goes up as mprof starts to empty the rings */
+	__u32 is_draining;          /* until it has finished */
 	__u32 has_skipped;          /* the program's own: a stack came too fast to be copied */
 };

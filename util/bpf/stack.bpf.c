@@ -10,8 +10,7 @@
 
 struct cpu_state {
 	u64 time_spent_until; /* the moment at which the copying so far is within its share */
-	u32 round, bytes_in_round;
-	u32 padding;
+	u32 round, bytes_in_round, bytes_in_round_before;
 	/* The payload: */
 	u32 kind;
 	u64 address;
@@ -107,13 +106,16 @@ static __always_inline void send_if_affordable(struct helper_settings *given, st
 	u32 round = given->round;
 
 	if (cpu->round != round) {
+		cpu->bytes_in_round_before = round == cpu->round + 1 ? cpu->bytes_in_round : 0;
 		cpu->round = round;
 		cpu->bytes_in_round = 0;
 	}
+
+	u64 in_ring = cpu->bytes_in_round + (given->is_draining ? cpu->bytes_in_round_before : 0);
+
 	if (cpu->time_spent_until < began)
 		cpu->time_spent_until = began;
-	if (cpu->bytes_in_round + size > given->ring_allowance ||
-	    cpu->time_spent_until > began + BURST_NSEC) {
+	if (in_ring + size > given->ring_allowance || cpu->time_spent_until > began + BURST_NSEC) {
 		given->has_skipped = true;
 		return;
 	}

@@ -149,11 +149,13 @@ static struct drained take_round(struct drain *drain)
 	assert_thread(THREAD_DRAIN);
 
 	const struct drain_options *options = &drain->options;
+
+	helper_note_draining(options->header->live.helper, true);
+
 	struct drained drained =
 		rings_drain(&options->instruments->rings, options->instruments->dump_size);
 
-	if (options->header->live.helper)
-		helper_note_round(options->header->live.helper);
+	helper_note_draining(options->header->live.helper, false);
 	if (options->instruments->exec_rings.len)
 		cmdlines_read(&options->instruments->cmdlines, drained.chunk, options->header,
 			      &drain->made);
