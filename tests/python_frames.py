@@ -1,8 +1,12 @@
-"""Python's frames, for recordings that are written byte by byte."""
+"""Python's frames, for recordings that are written byte by byte, and where real interpreters are."""
 
+import os
 import struct
+from pathlib import Path
 
 from perfdata import MMAP2, USER, text
+
+PYTHONS = Path(os.environ.get("MPROF_PYTHONS") or Path.home() / ".cache/mprof-pythons")  # see tests/pythons
 
 
 def python_frame(function, line):

@@ -17,7 +17,6 @@ enum {
 enum {
 	OBJECT_TYPE = 8,
 	OBJECT_LENGTH = 16,
-	TEXT_STATE = 32,
 	BYTES_DATA = 32,
 	FRAME_TLBC_INDEX = 72,
 	FRAME_TAG_BITS = 3,
@@ -44,7 +43,9 @@ struct walk {
 	struct python_process process;
 	u64 process_id; /* unique since the boot */
 	u64 interpreter, thread, cframe, frame;
-	bool after_c_call; /* the last step was a PYTHON_CALL_FROM_C */
+	u64 code, code_id; /* of the code object in hand */
+	u64 landmark;      /* a frame that has been visited */
+	enum python_step_kind last_step;
 	struct copy frame_copy, code_copy;
 	u64 hashed[HASHED_BYTES / sizeof(u64)];
 
@@ -309,7 +310,7 @@ static void add_step(struct context *context, enum python_step_kind kind, u64 va
 		send_steps(context);
 	sent->steps[sent->count++ % STEPS_AT_ONCE] =
 		(struct python_step){ value, instruction, kind };
-	context->walk->after_c_call = kind == PYTHON_CALL_FROM_C;
+	context->walk->last_step = kind;
 }
 
 /* Where the frame in hand has got to in its code. */
@@ -329,24 +330,52 @@ static s32 instruction_in(const struct walk *walk, u64 code)
 	return FIELD(u64, frame, layout->frame.instruction) - start;
 }
 
-/* Adds the frame in hand. False if it has no code object, and so is no frame. */
-static bool add_frame(struct context *context)
+/* Makes it the code object in hand. False if it is not one. */
+static bool take_code(struct context *context, u64 code)
 {
 	struct walk *walk = context->walk;
 	const struct python_layout *layout = &walk->process.layout;
-	u64 code = FIELD(u64, &walk->frame_copy, layout->frame.code) & ~(u64)FRAME_TAG_BITS;
 	u32 size = (layout->code.thread_copies ?: layout->code.lines) + sizeof(u64);
 
 	if (!read_bytes(&walk->code_copy, size, code + layout->object_prefix) ||
 	    FIELD(u64, &walk->code_copy, OBJECT_TYPE) != walk->process.code_type)
 		return false;
-
-	u64 id = identify_code(walk, code);
-
-	if (!bpf_map_lookup_elem(&described, &id))
-		describe_code(context, id);
-	add_step(context, PYTHON_FRAME, id, instruction_in(walk, code));
+	walk->code = code;
+	walk->code_id = identify_code(walk, code);
+	if (!bpf_map_lookup_elem(&described, &walk->code_id))
+		describe_code(context, walk->code_id);
 	return true;
+}
+
+/* Adds the frame in hand. False if it has no code object, and so is no frame. */
+static bool add_frame(struct context *context)
+{
+	struct walk *walk = context->walk;
+	u64 code = FIELD(u64, &walk->frame_copy, walk->process.layout.frame.code) &
+		   ~(u64)FRAME_TAG_BITS;
+
+	if (!code || (code != walk->code && !take_code(context, code)))
+		return false;
+	add_step(context, PYTHON_FRAME, walk->code_id, instruction_in(walk, code));
+	return true;
+}
+
+/*
+ * Ends the frames of one call of the evaluator. False if that has only half linked itself in, which
+ * 3.11 and 3.12 let be seen.
+ */
+static bool add_call_from_c(struct context *context, u64 caller)
+{
+	struct walk *walk = context->walk;
+	const struct python_layout *layout = &walk->process.layout;
+
+	if (!has_cframes(layout)) {
+		add_step(context, PYTHON_CALL_FROM_C, layout->minor >= 13 ? walk->frame : 0, 0);
+		return true;
+	}
+	add_step(context, PYTHON_CALL_FROM_C, walk->cframe, 0);
+	walk->cframe = cframe_field(layout, walk->cframe, 1);
+	return cframe_field(layout, walk->cframe, 0) == caller;
 }
 
 static long visit_frame(u32 index, struct context *context)
@@ -357,7 +386,7 @@ static long visit_frame(u32 index, struct context *context)
 
 	if (!walk->frame) {
 		/* A generator loses its caller just before it stops being the current frame. */
-		if (walk->after_c_call)
+		if (walk->last_step == PYTHON_CALL_FROM_C)
 			add_step(context, PYTHON_ROOT, 0, 0);
 		return true;
 	}
@@ -365,23 +394,36 @@ static long visit_frame(u32 index, struct context *context)
 		add_step(context, PYTHON_TOO_DEEP, 0, 0);
 		return true;
 	}
-	if (!read_bytes(&walk->frame_copy, size, walk->frame))
+	/* A list that is being changed may have a cycle, which Brent's method finds. */
+	if (walk->frame == walk->landmark || !read_bytes(&walk->frame_copy, size, walk->frame))
 		return true;
+	if (!(index & (index - 1)))
+		walk->landmark = walk->frame;
 
+	u64 caller = FIELD(u64, &walk->frame_copy, layout->frame.previous);
 	u8 entry = FIELD(u8, &walk->frame_copy, layout->frame.entry);
+	/* From 3.12 a call from C has a frame of its own. Before 3.11 every call is from C. */
+	bool is_entry_frame = layout->minor >= 12 && entry >= OWNED_BY_C;
+	bool c_called = is_entry_frame || layout->minor <= 10 || (layout->minor == 11 && entry);
 
-	if (layout->minor >= 12 && entry >= OWNED_BY_C) {
-		add_step(context, PYTHON_CALL_FROM_C, walk->frame, 0);
-	} else if (!add_frame(context)) {
+	if (!is_entry_frame && !add_frame(context))
 		return true;
-	} else if (layout->minor <= 10) {
-		add_step(context, PYTHON_CALL_FROM_C, 0, 0);
-	} else if (layout->minor == 11 && entry) {
-		add_step(context, PYTHON_CALL_FROM_C, walk->cframe, 0);
-		walk->cframe = cframe_field(layout, walk->cframe, 1);
-	}
-	walk->frame = FIELD(u64, &walk->frame_copy, layout->frame.previous);
+	if (c_called && !add_call_from_c(context, caller))
+		return true;
+	walk->frame = caller;
 	return false;
+}
+
+/* From `frame` outwards. False if the list is broken. */
+static bool list_frames(struct context *context)
+{
+	struct walk *walk = context->walk;
+
+	walk->sent.first = walk->sent.count = 0;
+	walk->code = walk->landmark = 0;
+	walk->last_step = PYTHON_CALL_FROM_C;
+	bpf_loop(MAX_FRAMES + 1, visit_frame, context, 0);
+	return walk->last_step == PYTHON_ROOT || walk->last_step == PYTHON_TOO_DEEP;
 }
 
 SEC("perf_event")
@@ -413,10 +455,16 @@ int walk_python(void *sample)
 	walk->process = *process;
 	walk->process_id = mix(mix(kernel_word(leader + offsets->task_start_time), leader),
 			       kernel_word(task + offsets->task_exec_count));
-	walk->sent.first = walk->sent.count = 0;
-	walk->after_c_call = true;
 	find_innermost_frame(&context);
-	bpf_loop(MAX_FRAMES + 1, visit_frame, &context, 0);
+
+	u64 cframe = walk->cframe;
+
+	/* An evaluator that is starting or ending runs no frame, and its caller's list is sound. */
+	if (!list_frames(&context) && has_cframes(&process->layout)) {
+		walk->cframe = cframe_field(&process->layout, cframe, 1);
+		walk->frame = cframe_field(&process->layout, walk->cframe, 0);
+		list_frames(&context);
+	}
 	send_steps(&context);
 	return KEEP_SAMPLE;
 }
