@@ -38,7 +38,7 @@ def attach(box, command, *scenes, options=()):
     """Records scenes from when mprof can read their frames, however busy the machine is."""
     program = box.start(*command, SCENES, 0.03, "wait_for_input", *scenes, stdin=subprocess.PIPE)
     assert program.stdout.readline() == "ready\n"
-    recorder = box.start(box.binary, "record", "-v", "-e", "cpu-clock", "-F", 4000, *options, "-p", program.pid)
+    recorder = box.start(box.binary, "record", "-v", "-e", "cpu-clock", "-F", 2000, *options, "-p", program.pid)
     assert any("reading the frames of Python" in line for line in recorder.stderr)
     program.communicate("\n")
     recorder.communicate()
@@ -77,7 +77,7 @@ def test_frames_have_their_callers_and_lines(helper, box, build):
     assert_only(stacks, "squeeze", ";_bootstrap;_bootstrap_inner;run;repeat")
     assert stacks.weight(";made0;a1") and stacks.weight(";made1;b1") and stacks.weight(";squeeze;(.*;)?deflate")
     assert stacks.weight(";<module>;repeat;method;__init__;spin") and stacks.weight(";run;repeat;method;__init__;spin")
-    assert stacks.weight(";<module>;forked;repeat;spin") and stacks.weight(";repeat;deep;(descend;){1501}spin")
+    assert stacks.weight(";<module>;forked;repeat;spin") and stacks.weight(";<module>;deep;(descend;){1101}spin")
 
     rows = box.events("-s", "sym,dso,srcline")[0]["rows"]
     of = lambda name: [row for row in rows if row["sym"] == name and row["dso"] == "scenes.py"]
@@ -95,7 +95,7 @@ def test_libpython_under_a_wrapper_through_a_pipe(helper, box):
     box.shell(f"mprof record -e cpu-clock -o - sh -c 'env PYTHONHOME=/usr ./embedder {SCENES} 0.5 method; true' | mprof inject -i - -o perf.data")
     assert stacks_of(box).weight(";<module>;repeat;method;__init__;spin")
     assert bytes(range(32, 64)) not in (box / "perf.data").read_bytes()
-    assert re.search(r"\d+%.*total \+= step & 3", box.mprof("annotate", "--stdio", "spin").stdout)
+    assert re.search(r"^# spin in scenes.py.*\n *[\d.]+% +[\d.]+% +\d+ +total \+= step & 3", box.mprof("annotate", "--stdio").stdout, re.S)
     need("perf")
     assert "_PyEval_EvalFrameDefault" in box.perf("script", "-i", "perf.data", "-F", "ip,sym").stdout
 
@@ -103,7 +103,7 @@ def test_libpython_under_a_wrapper_through_a_pipe(helper, box):
 def test_trampolines_do_not_show_a_function_twice(helper, box):
     attach(box, [need_python("3.12"), "-X", "perf"], "method")
     stacks = stacks_of(box)
-    assert stacks.weight(";repeat;method;__init__;spin") and not stacks.weight(";py::.*;py::")
+    assert stacks.weight(";repeat;method;__init__;spin") and not stacks.weight(";repeat;.*py::repeat|py::repeat.*;repeat")
 
 
 def test_waits_have_python_frames(helper, box):

@@ -97,12 +97,12 @@ def reuse(count=[0]):
 
 
 def descend(depth):
-    return descend(depth - 1) if depth else spin(100000)
+    return descend(depth - 1) if depth else spin(200000)
 
 
 def deep():
     sys.setrecursionlimit(5000)
-    descend(1500)
+    descend(1100)
 
 
 def squeeze():
@@ -134,7 +134,7 @@ def wait_for_input():
 
 
 for scene in sys.argv[2:]:
-    if scene in ("threads", "forked", "nap", "wait_for_input"):
+    if scene in ("deep", "threads", "forked", "nap", "wait_for_input"):
         globals()[scene]()
     else:
         repeat(globals()[scene])

@@ -102,7 +102,8 @@ static size_t place_by_address(struct python_stacks *stacks, const u64_vec *stac
 
 /*
  * Likewise, pairing runs with evaluators in order. The innermost evaluator has no run while it
- * starts or ends, so they are paired from the root if that was reached.
+ * starts or ends, so they are paired from the root, unless that was not reached or more are
+ * left over: those are from before a greenlet began.
  */
 static size_t place_by_order(struct python_stacks *stacks, bool from_root)
 {
@@ -125,7 +126,8 @@ static bool place_runs(struct python_stacks *stacks, const struct item *item,
 		placed = place_by_address(stacks, stack_pointers);
 	} else {
 		find_evaluators(stacks, item);
-		placed = place_by_order(stacks, !is_cut);
+		placed = place_by_order(stacks,
+					!is_cut && stacks->evaluators.len <= stacks->runs.len + 1);
 	}
 	while (is_cut && placed < stacks->runs.len)
 		stacks->runs.items[placed++].after = last;
@@ -138,7 +140,7 @@ static bool is_trampoline(const struct item *item, size_t index)
 	u64 offset;
 	const struct mapping *mapping = mapping_at(item, index, &offset);
 
-	return mapping && binary_is_perf_map(mapping->binary) &&
+	return index && mapping && binary_is_perf_map(mapping->binary) &&
 	       !chain_is_marker(item->sample.chain.entries[index - 1]) &&
 	       jit_is_from_python(mapping->binary);
 }
@@ -150,7 +152,7 @@ static void interleave(struct python_stacks *stacks, const struct item *item, si
 
 	stacks->chain.len = 0;
 	for (size_t i = 0; i <= last; i++) {
-		if (!i || !item->thread->process->jit_map || !is_trampoline(item, i))
+		if (!item->thread->process->jit_map || !is_trampoline(item, i))
 			vec_push(&stacks->chain, item->sample.chain.entries[i]);
 		for (; run < stacks->runs.len && stacks->runs.items[run].after == i; run++)
 			/* A reader takes one off, as from any return address. */
@@ -159,13 +161,16 @@ static void interleave(struct python_stacks *stacks, const struct item *item, si
 	}
 }
 
-/* One frame, outside the outermost evaluator, says that there were some. */
+/* One frame, outside the outermost evaluator, says that there were some, unless trampolines do. */
 static void mark_as_unknown(struct python_stacks *stacks, const struct item *item)
 {
 	stacks->frames.len = stacks->runs.len = 0;
 	find_evaluators(stacks, item);
 	if (!stacks->evaluators.len)
 		return;
+	for (size_t i = 0; i < item->sample.chain.len; i++)
+		if (is_trampoline(item, i))
+			return;
 	vec_push(&stacks->frames, python_codes_unknown(&stacks->codes, item->sample.time));
 	vec_push(&stacks->runs, (struct python_run){ 1, .after = vec_last(&stacks->evaluators) });
 }

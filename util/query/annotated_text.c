@@ -60,19 +60,20 @@ static const struct source_text *source_of(struct composer *composer, const stru
 	if (entry->pointer)
 		return entry->pointer;
 
+	struct binary *binary = location_of(composer, site)->binary;
 	struct source_text *source = NEW(struct source_text, 0);
 	AUTO(error_drop)
-	struct error *err =
-		source_text_read(site->file, &composer->options->source_dirs,
-				 location_of(composer, site)->binary, &annotated->strings, source);
+	struct error *err = source_text_read(site->file, &composer->options->source_dirs, binary,
+					     &annotated->strings, source);
 
 	entry->pointer = source;
 	if (err)
 		add_note(annotated, "No source: %s. Name its directory with --source-dir.",
 			 err->message);
 	else if (source->is_newer)
-		add_note(annotated, "%s is newer than the binary, so its lines may have moved.",
-			 path_base(source->path));
+		add_note(annotated, "%s is newer than the %s, so its lines may have moved.",
+			 path_base(source->path),
+			 binary_is_python(binary) ? "recording" : "binary");
 	return source;
 }
 
@@ -332,7 +333,7 @@ static void explain_missing_lines(struct composer *composer)
 							    : "Build it with -g");
 }
 
-/* The mode that was asked for, or instructions if there is no source to show. */
+/* The mode that was asked for, or instructions if there is no source. Python has only source. */
 static enum annotate_mode choose_mode(struct composer *composer)
 {
 	const struct annotation *annotation = composer->annotation;
@@ -342,6 +343,8 @@ static enum annotate_mode choose_mode(struct composer *composer)
 		has_lines |= site->file != NULL;
 		has_text |= site->file && source_of(composer, site)->lines.len;
 	}
+	if (annotation->function.binary && binary_is_python(annotation->function.binary))
+		return ANNOTATE_SOURCE;
 	if (!has_lines && annotation->lines.len)
 		explain_missing_lines(composer);
 	return has_text || (has_lines && composer->options->mode_chosen) ? composer->options->mode

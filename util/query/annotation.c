@@ -1,6 +1,7 @@
 #include "util/query/annotation.h"
 
 #include "util/base/text.h"
+#include "util/profile/folding.h"
 #include "util/query/histogram.h"
 #include "util/symbols/symbols.h"
 
@@ -149,6 +150,11 @@ static void add_call(struct annotator *annotator, u32 instruction, u32 stack, st
 			   frame, total);
 }
 
+static bool is_python(const struct binary *binary)
+{
+	return binary && binary_is_python(binary);
+}
+
 /* `frames` has the function's frame in each location, or 0. */
 static void visit_stacks(struct annotator *annotator, const struct weights *weights,
 			 const u32 *frames)
@@ -156,21 +162,30 @@ static void visit_stacks(struct annotator *annotator, const struct weights *weig
 	const struct profile *profile = annotator->annotation->profile;
 	const struct stack *stacks = profile->stacks.items;
 	size_t count = weights->selected.len;
+	/* The interpreter's work for a line of Python is that line's own. */
+	struct folding folding = { .interpreter =
+					   is_python(annotator->annotation->function.binary) };
+	AUTO(folder_free) struct folder folder = folder_of(profile, &folding);
+	AUTO_FREE struct weight *selves = xcalloc(count, sizeof(*selves));
 	AUTO_FREE struct weight *totals = xcalloc(count, sizeof(*totals));
 	AUTO_FREE u32 *last_visit = xcalloc(count, sizeof(*last_visit)); /* on each stack */
 
 	vec_extend_to(&annotator->visits, 1);
 	for (size_t i = count - 1; i > 0; i--) {
+		weight_add(&selves[i], stack_weight(profile, weights, i));
+		if (folder_folds(&folder, &stacks[i]))
+			weight_add(&selves[stacks[i].parent], selves[i]);
 		weight_add(&totals[i], stack_weight(profile, weights, i));
 		weight_add(&totals[stacks[i].parent], totals[i]);
 	}
 	for (size_t i = 1; i < count; i++) {
-		u32 location = stacks[i].location, caller = stacks[stacks[i].parent].location;
+		u32 location = stacks[i].location,
+		    caller = stacks[folder_leaf(&folder, stacks[i].parent)].location;
 		u32 outer = last_visit[stacks[i].parent];
 
 		if (!totals[i].samples)
 			continue;
-		if (outer && frames[caller])
+		if (outer && frames[caller] && !folder_folds(&folder, &stacks[i]))
 			add_call(annotator, annotator->visits.items[outer].instruction, i,
 				 totals[i]);
 		if (!frames[location]) {
@@ -182,7 +197,7 @@ static void visit_stacks(struct annotator *annotator, const struct weights *weig
 				       outer };
 
 		last_visit[i] = annotator->visits.len;
-		add_visit(annotator, visit, stack_weight(profile, weights, i), totals[i]);
+		add_visit(annotator, visit, selves[i], totals[i]);
 	}
 }
 
@@ -266,6 +281,8 @@ static struct function_use *find_uses(const struct profile *profile, const struc
 {
 	struct function_use *uses = xcalloc(profile->functions.len, sizeof(*uses));
 	AUTO_FREE bool *is_caller = xcalloc(weights->selected.len, sizeof(*is_caller));
+	AUTO(folder_free)
+	struct folder folder = folder_of(profile, &(struct folding){ .interpreter = true });
 
 	for (size_t i = weights->selected.len - 1; i > 0; i--) {
 		const struct location *location = stack_location(profile, i);
@@ -275,7 +292,11 @@ static struct function_use *find_uses(const struct profile *profile, const struc
 		if (!is_caller[i] && !self.samples)
 			continue;
 		is_caller[profile->stacks.items[i].parent] = true;
-		uses[frames[0].function].self_period += self.period;
+
+		const struct location *served = stack_location(profile, folder_leaf(&folder, i));
+		u32 owner = (is_python(served->binary) ? served : location)->first_frame;
+
+		uses[profile->frames.items[owner].function].self_period += self.period;
 		for (u32 n = 0; n < location->frame_count; n++)
 			uses[frames[n].function].on_a_stack = true;
 	}
