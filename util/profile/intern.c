@@ -4,7 +4,8 @@
 
 enum {
 	RECENT_THREADS = 256,
-	CACHED_ADDRESSES = 1 << 15
+	CACHED_ADDRESSES = 1 << 15,
+	SHORT_RECORDING = 1 << 19 /* samples */
 };
 
 /* A thread's previous stack, whose outer frames its next one nearly always shares. */
@@ -25,6 +26,12 @@ struct cached_address {
 
 struct interner {
 	struct map children; /* by parent and location */
+	/*
+	 * Stacks, by a hash of a whole sample's chain and context. A walk down a large tree misses
+	 * the cache at every fork. This misses once, which pays when most samples are repeats.
+	 */
+	struct map chains;
+	u64 samples;
 	struct map origins, tasks, unmapped;
 	VEC(struct map) locations; /* for each binary, by offset */
 	u64_vec addresses;         /* of the sample in hand */
@@ -50,6 +57,7 @@ void interner_free(struct interner *interner)
 	vec_free(&interner->locations);
 	vec_free(&interner->addresses);
 	map_free(&interner->children);
+	map_free(&interner->chains);
 	map_free(&interner->origins);
 	map_free(&interner->tasks);
 	map_free(&interner->unmapped);
@@ -88,6 +96,21 @@ static inline u32 child_of(struct profile *profile, u32 parent, u32 location, u3
 	}
 	vec_push(&profile->stacks, (struct stack){ parent, location, .origin = origin });
 	return made;
+}
+
+/* Hangs a line of stacks from the newest one. `items` has their locations, and gets the stacks. */
+static u32 add_descendants(struct profile *profile, u32 stack, u32 *items, size_t count, u32 origin)
+{
+	vec_reserve(&profile->stacks, count);
+
+	struct stack *added = &profile->stacks.items[profile->stacks.len];
+
+	for (size_t i = 0; i < count; i++) {
+		added[i] = (struct stack){ stack, items[i], .origin = origin };
+		items[i] = ++stack;
+	}
+	profile->stacks.len += count;
+	return stack;
 }
 
 /* Whether two origins agree in all that comes before `root`. */
@@ -206,28 +229,28 @@ static size_t shared_depth(const struct recent_stack *recent, const u64_vec *add
 	return depth;
 }
 
-u32 intern_stack(struct profile *profile, const struct item *item)
+/* What the stack of a sample depends on, besides its call chain. */
+struct context {
+	u64 user_version, kernel_version; /* of the mappings */
+	u64 ip;
+	u32 root;
+	u16 cpumode, leaf_only;
+};
+
+/* Goes down the tree of stacks, adding what is missing. */
+static u32 walk_down(struct profile *profile, const struct item *item, struct recent_stack *recent,
+		     const struct context *context)
 {
 	struct interner *interner = profile->interner;
 	const struct sample *sample = &item->sample;
-	struct recent_stack *recent =
-		&interner->recent[hash_u64(pair_key(sample->event->index, sample->tid)) %
-				  RECENT_THREADS];
-	u32 stack = root_of(profile, item, recent), origin = profile->stacks.items[stack].origin;
-	u64 kernel_version = item->machine->version;
-	/* A guest's processes are not tracked, so any version will do that is not its kernel's. */
-	u64 user_version =
-		item->machine->pid == HOST_PID ? item->thread->process->version : ~kernel_version;
+	u32 stack = context->root, origin = profile->stacks.items[stack].origin;
 
-	/* Where a wait's kernel frames fold, its Self goes to their caller. */
-	bool leaf_only = profile->options.leaf_only &&
-			 !(recent->origin.waits && profile->options.folding.wait_kernel);
-
-	if (!leaf_only && sample_is_truncated(sample))
+	if (!context->leaf_only && sample_is_truncated(sample))
 		stack = child_of(profile, stack, LOCATION_TRUNCATED, origin);
 
 	size_t kernel_frames = sample_list_addresses(
-		sample, leaf_only ? (struct chain){ 0 } : sample->chain, &interner->addresses);
+		sample, context->leaf_only ? (struct chain){ 0 } : sample->chain,
+		&interner->addresses);
 
 	if (UNLIKELY(profile->options.max_stack)) {
 		interner->addresses.len = MIN(interner->addresses.len, profile->options.max_stack);
@@ -236,6 +259,7 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 
 	size_t len = interner->addresses.len, user_frames = len - kernel_frames, depth = 0;
 	const u64 *outermost = &vec_last(&interner->addresses);
+	u64 user_version = context->user_version, kernel_version = context->kernel_version;
 
 	if (recent->base == stack && recent->user_version == user_version &&
 	    recent->kernel_version == kernel_version)
@@ -253,10 +277,9 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 					i >= user_frames ? kernel_version : user_version);
 	if (depth)
 		stack = stacks[depth - 1];
-	for (size_t i = depth; i < len; i++) {
-		stack = child_of(profile, stack, stacks[i], origin);
-		stacks[i] = stack;
-	}
+	for (; depth < len && stack + 1 < profile->stacks.len; depth++)
+		stacks[depth] = stack = child_of(profile, stack, stacks[depth], origin);
+	stack = add_descendants(profile, stack, stacks + depth, len - depth, origin);
 
 	u64_vec spare = recent->addresses;
 
@@ -266,6 +289,41 @@ u32 intern_stack(struct profile *profile, const struct item *item)
 	    metrics_want_wall_clock(profile->options.filter, !profile->options.events_apart))
 		return child_of(profile, stack, LOCATION_RUNNABLE, origin);
 	return stack;
+}
+
+u32 intern_stack(struct profile *profile, const struct item *item)
+{
+	struct interner *interner = profile->interner;
+	const struct sample *sample = &item->sample;
+	struct recent_stack *recent =
+		&interner->recent[hash_u64(pair_key(sample->event->index, sample->tid)) %
+				  RECENT_THREADS];
+	struct context context = { .kernel_version = item->machine->version,
+				   .ip = sample->ip,
+				   .root = root_of(profile, item, recent),
+				   .cpumode = sample->cpumode };
+
+	/* A guest's processes are not tracked, so any version will do that is not its kernel's. */
+	context.user_version = item->machine->pid == HOST_PID ? item->thread->process->version
+							      : ~context.kernel_version;
+	/* Where a wait's kernel frames fold, its Self goes to their caller. */
+	context.leaf_only = profile->options.leaf_only &&
+			    !(recent->origin.waits && profile->options.folding.wait_kernel);
+	if (context.leaf_only || interner->samples++ < SHORT_RECORDING)
+		return walk_down(profile, item, recent, &context);
+
+	/* Each new mapping leaves entries behind that will never be found again. */
+	if (interner->chains.len > 2 * profile->leaves.len)
+		map_free(&interner->chains);
+
+	struct map_entry *entry =
+		map_entry(&interner->chains,
+			  hash_bytes(sample->chain.entries, sample->chain.len * sizeof(u64),
+				     hash_bytes(&context, sizeof(context), 0)));
+
+	if (!entry->value)
+		entry->value = walk_down(profile, item, recent, &context);
+	return entry->value;
 }
 
 u32 intern_unsampled(struct profile *profile, const struct item *item)

@@ -4,6 +4,10 @@
  */
 #include "util/query/graph_parts.h"
 
+enum {
+	RUNS_AHEAD = 6
+};
+
 /* A run, and those that hang from its stacks. */
 struct found_run {
 	struct stack_run run;
@@ -114,7 +118,7 @@ static inline void enter_frame(struct walk *walk, u32 stack, u32 frame)
 }
 
 /* Leaves the steps below a stack. They have higher numbers, as a parent comes first. */
-static void return_to(struct walk *walk, u32 stack)
+static inline void return_to(struct walk *walk, u32 stack)
 {
 	while (walk->path.len && vec_last(&walk->path).stack > stack) {
 		const struct step *step = &walk->path.items[--walk->path.len];
@@ -155,6 +159,18 @@ static void enter_stack(struct walk *walk, u32 index)
 	row->self_states.in[walk->state] += weight.period;
 }
 
+/* Runs lie all over memory. A run's last stack is fetched first, as it tells where its weight is.
+ */
+static void prefetch_runs(const struct graph *graph, const struct stack_run *run)
+{
+	const struct stack *stacks = graph->profile->stacks.items;
+	const struct stack_run *near = run + RUNS_AHEAD, *far = near + RUNS_AHEAD;
+
+	prefetch(&stacks[far->first], MIN(far->end - far->first, 64) * sizeof(*stacks));
+	prefetch(&stacks[far->end - 1], 1);
+	prefetch(&graph->weights.of_leaves.items[stacks[near->end - 1].leaf], 1);
+}
+
 void rows_weigh(struct graph *graph)
 {
 	AUTO_FREE struct known_row *known = xcalloc(graph->frame_groups.len, sizeof(*known));
@@ -166,9 +182,8 @@ void rows_weigh(struct graph *graph)
 		row->self_states = row->total_states = (struct state_times){ 0 };
 	}
 	vec_foreach(run, &graph->runs) {
-		if (run != &vec_last(&graph->runs))
-			prefetch(&graph->profile->stacks.items[run[1].first],
-				 MIN(run[1].end - run[1].first, 64) * sizeof(struct stack));
+		if (&vec_last(&graph->runs) - run >= 2 * RUNS_AHEAD)
+			prefetch_runs(graph, run);
 		return_to(&walk, run->parent);
 		for (u32 stack = MAX(run->first, 1); stack < run->end; stack++)
 			enter_stack(&walk, stack);
