@@ -248,18 +248,22 @@ static bool has_other_form(void)
 	       style->table.only_self || style->table.order != ORDER_BY_SELF;
 }
 
+/* A table for programs keeps the kernel's frames. */
+static bool folds_kernel_side(void)
+{
+	const struct report_style *style = &request.style;
+	bool for_programs = request.output == OUTPUT_JSON || style->separator || style->folded;
+
+	return !request.kernel_side && (request.waits || !for_programs);
+}
+
 static void complete_request(void)
 {
 	struct report_style *style = &request.style;
 
 	if (request.fields)
 		fields_parse(request.fields, style, &request.keys);
-	/* What programs read keeps the kernel's frames, but for the waits, which never have them.
-	 */
-	bool for_programs = request.output == OUTPUT_JSON || style->separator || style->folded;
-
-	request.reading.profile.folding.wait_kernel =
-		!request.kernel_side && (request.waits || !for_programs);
+	request.reading.profile.folding.wait_kernel = folds_kernel_side();
 	style->show_states = !request.fields && !style->separator;
 	if (request.waits && !wants_browser() && has_other_form())
 		usage_check(error_hint(
