@@ -250,19 +250,13 @@ void wait_log_settle(struct profile *profile)
 	}
 }
 
-static void forget_threads(struct wait_log *log)
-{
-	map_foreach(entry, &log->histories)
-		free(entry->pointer);
-	map_free(&log->histories);
-	memset(&log->wakeup, 0, sizeof(log->wakeup));
-}
-
 void wait_log_free(struct wait_log *log)
 {
 	if (!log)
 		return;
-	forget_threads(log);
+	map_foreach(entry, &log->histories)
+		free(entry->pointer);
+	map_free(&log->histories);
 	vec_free(&log->waits);
 	free(log);
 }
@@ -283,6 +277,26 @@ void wait_log_mark(const struct wait_log *log, u32 *stacks)
 		stacks[wait->waker.stack] = stacks[wait->waker.before] = true;
 }
 
+/* Drops those of threads that have exited. A stack that is gone becomes 0. */
+static void renumber_histories(struct wait_log *log, const u32 *stacks)
+{
+	AUTO(map_free) struct map old = EXCHANGE(log->histories, (struct map){ 0 });
+
+	map_foreach(entry, &old) {
+		struct history *thread = entry->pointer;
+
+		if (thread->exited_at) {
+			free(thread);
+			continue;
+		}
+		thread->ran_in = stacks[thread->ran_in];
+		thread->waited_in = stacks[thread->waited_in];
+		thread->waker.stack = stacks[thread->waker.stack];
+		thread->waker.before = stacks[thread->waker.before];
+		map_entry(&log->histories, entry->key)->pointer = thread;
+	}
+}
+
 void wait_log_renumber(struct wait_log *log, const u32 *stacks, const u32 *tasks)
 {
 	vec_foreach(wait, &log->waits) {
@@ -291,5 +305,6 @@ void wait_log_renumber(struct wait_log *log, const u32 *stacks, const u32 *tasks
 		wait->waker.stack = stacks[wait->waker.stack];
 		wait->waker.before = stacks[wait->waker.before];
 	}
-	forget_threads(log); /* their histories hold the old numbers */
+	renumber_histories(log, stacks);
+	memset(&log->wakeup, 0, sizeof(log->wakeup));
 }
