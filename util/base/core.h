@@ -78,8 +78,12 @@ static inline void pointer_drop(void *variable)
 /* For bytes that are read once, and so should not push tables out of the cache. */
 static inline void prefetch(const void *bytes, size_t size)
 {
-	for (size_t at = 0; at < size; at += 64)
+	for (size_t at = 0; at < size; at += 64) {
 		__builtin_prefetch((const char *)bytes + at, 0, 0);
+		/* GCC takes a function that only prefetches to do nothing, and drops calls to it.
+		 */
+		__asm__ volatile("");
+	}
 }
 
 void fd_drop(const int *fd);
