@@ -195,12 +195,19 @@ u64 proc_cpu_time(u32 pid, u32 tid)
 	return text ? strtoull(text, NULL, 10) : 0;
 }
 
-u64 proc_own_time_awake(void)
+int proc_open_own_times(void)
 {
-	AUTO_FREE char *text = file_text("/proc/thread-self/schedstat");
+	return open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+}
+
+u64 proc_time_awake(int times)
+{
+	char text[80] = "";
 	u64 running, waiting;
 
-	return text && sscanf(text, "%llu %llu", &running, &waiting) == 2 ? running + waiting : 0;
+	if (pread(times, text, sizeof(text) - 1, 0) < 0)
+		return 0;
+	return sscanf(text, "%llu %llu", &running, &waiting) == 2 ? running + waiting : 0;
 }
 
 char *proc_directory(u32 pid)

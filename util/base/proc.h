@@ -47,8 +47,10 @@ struct proc_program {
 struct proc_program proc_program(u32 pid);
 /* The nanoseconds that a thread has run, as of its last tick or switch; 0 if that is unknown. */
 u64 proc_cpu_time(u32 pid, u32 tid);
-/* The same for the calling thread, plus the time that it has waited for a CPU. */
-u64 proc_own_time_awake(void);
+/* A descriptor for the calling thread's times, or -1. */
+int proc_open_own_times(void);
+/* From that: the thread's CPU time, plus the time that it has waited for a CPU. */
+u64 proc_time_awake(int times);
 /* A process's working directory, for the caller to free; NULL if that cannot be told. */
 char *proc_directory(u32 pid);
 /* Appends a command line, which is empty during an exec or an exit. False if it is gone. */

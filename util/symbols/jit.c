@@ -20,8 +20,8 @@ enum {
 };
 
 struct jit {
-	int fd; /* stays open while the file may grow; else -1 */
-	bool was_sought;
+	int fd;                 /* stays open while the file may grow; else -1 */
+	bool is_finished;       /* the file cannot grow, and has been read or found missing */
 	struct arena names;     /* as the file has them */
 	struct buffer unparsed; /* the start of a line or record that is still being written */
 	struct binary *parent;  /* see parent_of() */
@@ -163,9 +163,9 @@ void jit_read(struct binary *binary)
 	bool may_grow = jit_file_may_grow(binary);
 	size_t before = bytes->len;
 
-	if (may_grow || !jit->was_sought || jit->fd >= 0)
+	if (!jit->is_finished)
 		jit_file_read(binary, &jit->fd, jit->map.bytes_parsed, bytes);
-	jit->was_sought = true;
+	jit->is_finished = !may_grow;
 	if (bytes->len == before)
 		return;
 	if (!may_grow && !jit_file_match(binary, bytes)) {

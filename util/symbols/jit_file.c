@@ -203,8 +203,12 @@ static int open_original(struct binary *binary)
 		attempt.rejection = REJECT_UNREADABLE;
 		attempt.detail = strerror(errno);
 	}
-	/* A live process's file is sought again and again, but one failure is enough to tell of. */
-	if (!attempt_is_rejected(&attempt) || !search_of(binary)->attempts.len)
+
+	const struct search *search = search_of(binary);
+
+	/* A live process's file is sought again and again, but only a first success is news. */
+	if (!search->attempts.len ||
+	    (!attempt_is_rejected(&attempt) && attempt_is_rejected(&vec_last(&search->attempts))))
 		search_note(binary, attempt);
 	return attempt_is_rejected(&attempt) ? -1 : TAKE_FD(fd);
 }
@@ -334,21 +338,24 @@ static int open_contents(struct binary *binary)
 	return fd;
 }
 
-/* A descriptor for each short-lived runtime would soon be too many. */
-static void read_watched(struct binary *binary, size_t parsed, struct buffer *contents)
+/* It is opened each time, as a descriptor for each short-lived runtime would soon be too many. */
+static void read_growing_map(struct binary *binary, size_t parsed, struct buffer *contents)
 {
-	AUTO_CLOSE int fd = parsed ? -1 : open_original(binary);
+	struct map_watch *watch = binary->jit_writer ? binary->jit_writer->watch : NULL;
+	AUTO_CLOSE int fd = watch && parsed ? -1 : open_original(binary);
 
-	if (parsed || fd >= 0)
-		map_watch_read(binary->jit_writer->watch, parsed, contents);
+	if (watch && (parsed || fd >= 0))
+		map_watch_read(watch, parsed, contents);
+	else if (fd >= 0 && lseek(fd, (off_t)(parsed + contents->len), SEEK_SET) >= 0)
+		error_free(read_rest(binary, fd, contents));
 }
 
 void jit_file_read(struct binary *binary, int *fd, size_t parsed, struct buffer *contents)
 {
 	bool may_grow = jit_file_may_grow(binary);
 
-	if (may_grow && binary->jit_writer && binary->jit_writer->watch) {
-		read_watched(binary, parsed, contents);
+	if (may_grow && binary_is_perf_map(binary)) {
+		read_growing_map(binary, parsed, contents);
 		return;
 	}
 	if (*fd < 0)

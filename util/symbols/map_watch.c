@@ -173,7 +173,7 @@ static void look_at_changed_maps(u64 quiet_until)
  * Sleeps until there is an event, and returns a time before it; 0 if that cannot be told. Since the
  * event the thread has been running or waiting for a CPU, and the scheduler counts both.
  */
-static u64 await_event(int epoll, u64 *time_awake)
+static u64 await_event(int epoll, int times, u64 *time_awake)
 {
 	struct epoll_event event;
 
@@ -185,21 +185,22 @@ static u64 await_event(int epoll, u64 *time_awake)
 
 	u64 now = clock_now(CLOCK_MONOTONIC), before = *time_awake;
 
-	*time_awake = proc_own_time_awake();
+	*time_awake = proc_time_awake(times);
 	return *time_awake ? now - (*time_awake - before) - WAKE_UP_SLACK : 0;
 }
 
 static void watch_maps(void *context)
 {
 	AUTO_CLOSE int epoll = epoll_create1(EPOLL_CLOEXEC);
+	AUTO_CLOSE int times = proc_open_own_times();
 	struct pollfd stop = { watcher.stop, POLLIN };
 	struct timespec pause = { 0 };
-	u64 time_awake = proc_own_time_awake(), paid_until = 0;
+	u64 time_awake = proc_time_awake(times), paid_until = 0;
 
 	epoll_ctl(epoll, EPOLL_CTL_ADD, watcher.inotify, &(struct epoll_event){ EPOLLIN });
 	epoll_ctl(epoll, EPOLL_CTL_ADD, watcher.stop, &(struct epoll_event){ EPOLLIN });
 	while (ppoll(&stop, 1, &pause, NULL) <= 0) {
-		look_at_changed_maps(await_event(epoll, &time_awake));
+		look_at_changed_maps(await_event(epoll, times, &time_awake));
 
 		u64 now = clock_now(CLOCK_MONOTONIC);
 
