@@ -5,6 +5,7 @@ import random
 import re
 import resource
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
@@ -136,36 +137,80 @@ def recorder_cost():
             cost_of_recording(name, command)
 
 
+def compare_ways(name, target, ways, seconds_under, more_for=0):
+    """
+    How many times longer a job takes under each of `ways` than alone. They take turns, in a new
+    order each round, for five rounds and then until `more_for` seconds have passed.
+    """
+    rounds, deadline = [], time.monotonic() + more_for
+    while len(rounds) < 5 or time.monotonic() < deadline:
+        order = random.sample(["", *ways.values()], len(ways) + 1)
+        rounds.append({way: seconds_under(way) for way in order})
+    ratios = (f"{label} {statistics.median(times[way] / times[''] for times in rounds):.2f}x" for label, way in ways.items())
+    print(f"  {name} (target {target}; {len(rounds)} rounds):", ", ".join(ratios))
+
+
+def elapsed(command):
+    """Timed inside the recording, to leave out the recorder's start and end."""
+    def seconds_under(way):
+        said = shell(f"{way} bash -c 's=$EPOCHREALTIME; {command} >/dev/null; echo from $s $EPOCHREALTIME >&2' >/dev/null").stderr
+        start, end = map(float, re.search(r"from (\S+) (\S+)", said).groups())
+        return end - start
+
+    return seconds_under
+
+
+def pipe(pinning):
+    return lambda way: float(re.search(
+        r"([\d.]+) usecs/op", shell(f"{way} sh -c '{pinning} perf bench sched pipe -l 50000 >&2' >/dev/null").stderr)[1])
+
+
+def redis(requests, over_tcp=False):
+    """Only the server is recorded. The SETs take the recorder's start."""
+    def seconds_under(way):
+        with tempfile.TemporaryDirectory() as directory:
+            os.chmod(directory, 0o777)
+            path, port = f"{directory}/socket", free_port() if over_tcp else 0
+            address = f"-h 127.0.0.1 -p {port}" if over_tcp else f"-s {path}"
+            said = shell(f"""{way} redis-server --bind 127.0.0.1 --port {port} --unixsocket {path} --dir {directory} --save '' >/dev/null &
+                until redis-cli -s {path} ping; do sleep 0.05; done; sleep 0.1
+                redis-benchmark {address} -t set,get -n {requests} --csv; redis-cli -s {path} shutdown; wait""", timeout=PATIENCE).stdout
+        return 1 / float(re.search(r'"GET","([\d.]+)', said)[1])
+
+    return seconds_under
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def slowdown():
+    """Each tool at its default rate. -B spares perf a pass over its file, after the workload."""
+    ways = {"mprof": "mprof record -q --no-names -o slow.data",
+            "perf -g": f"{PERF_RECORD} -B -N -o slow.data -g",
+            "perf dwarf": f"{PERF_RECORD} -B -N -o slow.data --call-graph dwarf"}
+    (WORK / "small.cpp").write_text("#include <iostream>\n#include <map>\nstd::map<std::string, int> counts;\n"
+                                    "int main() { for (std::string word; std::cin >> word;) counts[word]++; }")
+    loop = "for i in {1..500}; do /bin/true; done"
+    compare_ways("g++", "1.03x", ways, elapsed(f"g++ -O2 -c small.cpp -o /dev/null"), 45)
+    if shutil.which("redis-server"):
+        compare_ways("Redis", "1.03x", ways, redis(20_000, over_tcp=True), 50)
+    compare_ways("500 short processes", "perf dwarf's", ways, elapsed(loop), 25)
+    compare_ways("perf bench sched pipe, on one core", "perf dwarf's", ways, pipe("taskset -c 0"), 20)
+    shell("rm -f slow.data slow.data.old")
+
+
 def waits():
-    """How much longer a program that switches often takes. The ways of running it take turns."""
+    """How much longer a program that switches often takes."""
     ways = {"record": "./mprof record -N -o -", "--off-cpu": "./mprof record --off-cpu -N -o -"}
     if not os.geteuid():
         ways["--off-cpu as an ordinary user"] = f"{AS_NOBODY} {ways['--off-cpu']}"
-
-    def compare_ways(name, target, seconds_under):
-        rounds = [[seconds_under(way) for way in ("", *ways.values())] for _ in range(5)]
-        ratios = (statistics.median(times[index] / times[0] for times in rounds) for index in range(1, len(ways) + 1))
-        print(f"  {name} (target {target}x):", ", ".join(f"{way} {ratio:.2f}x" for way, ratio in zip(ways, ratios)))
-
-    def pipe(pinning):
-        return lambda way: float(re.search(
-            r"([\d.]+) usecs/op", shell(f"{way} sh -c '{pinning} perf bench sched pipe -l 50000 >&2' >/dev/null").stderr)[1])
-
-    def redis(way):
-        """Only the server is recorded. The SETs take the recorder's start."""
-        with tempfile.TemporaryDirectory() as directory:
-            os.chmod(directory, 0o777)
-            socket = f"{directory}/socket"
-            said = shell(f"""{way} redis-server --port 0 --unixsocket {socket} --dir {directory} --save '' >/dev/null &
-                until redis-cli -s {socket} ping; do sleep 0.1; done; sleep 0.2
-                redis-benchmark -s {socket} -t set,get -n 80000 --csv; redis-cli -s {socket} shutdown; wait""", timeout=PATIENCE).stdout
-        return 1 / float(re.search(r'"GET","([\d.]+)', said)[1])
-
     shutil.copy(BUILD / "mprof", WORK)
-    compare_ways("perf bench sched pipe, on one core", 2, pipe("taskset -c 0"))
-    compare_ways("perf bench sched pipe", 2, pipe(""))
+    compare_ways("perf bench sched pipe, on one core", "2x", ways, pipe("taskset -c 0"))
+    compare_ways("perf bench sched pipe", "2x", ways, pipe(""))
     if shutil.which("redis-server"):
-        compare_ways("Redis", 1.1, redis)
+        compare_ways("Redis", "1.1x", ways, redis(80_000))
 
 
 def go_workload():
@@ -327,7 +372,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, top, recorder_cost, waits, runtimes, accuracy, loss, churn, rings, scale):
+    for job in (browser, top, recorder_cost, slowdown, waits, runtimes, accuracy, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()
