@@ -317,8 +317,10 @@ static void take_read_stack(struct off_cpu *off_cpu, const struct sample *sample
 		wait->began = off_cpu->started_at;
 		wait->facts.open_at_start = true;
 	}
-	if (sample->ip && is_blocked(waiter) && wait->began <= read_from && !wait->stack.is_known)
+	if (sample->ip && is_blocked(waiter) && wait->began <= read_from && !wait->stack.is_known) {
 		kept_stack_set(&wait->stack, sample);
+		wait->was_read = true;
+	}
 }
 
 /* An interrupt has nothing to do with the thread that it landed on. */

@@ -1,5 +1,7 @@
 #include "util/pipeline/wait_examples.h"
 
+#include <math.h>
+
 /* Charges are gathered into samples of about the weight of those on a CPU. */
 #define ESTIMATE_PERIOD NSEC_PER_MSEC
 /* How much time may await an example, before it is given up as having no stack. */
@@ -15,7 +17,7 @@ enum {
 struct example {
 	struct wait wait;
 	u64 charged_time;
-	u32 charged_count;
+	double charged_count;
 };
 
 static u64 length_of(const struct wait *wait)
@@ -25,7 +27,8 @@ static u64 length_of(const struct wait *wait)
 
 static struct example_class *class_of(struct wait_examples *all, const struct wait *wait)
 {
-	u64 multiples = length_of(wait) >> FIRST_CLASS_BITS;
+	u64 least = all->has_kernel_samples ? 0 : BIT(FIRST_CLASS_BITS_FOR_READS) - 1;
+	u64 multiples = MAX(length_of(wait), least) >> FIRST_CLASS_BITS;
 	size_t index = multiples ? 64 - __builtin_clzll(multiples) : 0;
 
 	assert(index < LENGTH_CLASSES);
@@ -38,11 +41,14 @@ static void queue_charges(struct example *example, u64 now, struct wait_queue *q
 	struct wait *wait = &example->wait;
 	u64 time = EXCHANGE(example->charged_time, 0), runnable = 0;
 
+	if (!time)
+		return;
 	if (wait->is_runnable)
 		runnable = time;
 	else if (wait->woken)
 		runnable = time * (wait->ended - wait->woken) / length_of(wait);
-	wait->facts.count = EXCHANGE(example->charged_count, 0);
+	wait->facts.count = (u32)fmax(round(example->charged_count), 1);
+	example->charged_count -= wait->facts.count;
 	wait->facts.is_estimate = true;
 	wait_queue_add_blocked(queue, wait, now, time - runnable);
 	wait_queue_add_runnable(queue, wait, now, runnable);
@@ -90,6 +96,7 @@ void wait_examples_add(struct wait_examples *all, struct wait *wait, struct wait
 {
 	if (length_of(wait) >= LONG_WAIT || wait->facts.open_at_start || wait->facts.open_at_end)
 		return;
+	all->has_kernel_samples |= !wait->was_read;
 	add_to(class_of(all, wait), MOST_EXAMPLES, (struct example){ *wait }, queue);
 	wait->stack = wait->waker = (struct kept_stack){ 0 };
 }
@@ -105,45 +112,80 @@ void wait_examples_add_cpu_sample(struct wait_examples *all, const struct sample
 	add_to(&all->on_cpu, 1, (struct example){ wait }, queue);
 }
 
-static u64 distance(const struct wait *a, const struct wait *b)
+/* Relative to the others in its class. */
+static double time_weight(const struct example *example)
 {
-	return MAX(length_of(a), length_of(b)) - MIN(length_of(a), length_of(b));
+	return example->wait.was_read ? (double)BIT(FIRST_CLASS_BITS)
+				      : (double)length_of(&example->wait);
 }
 
-static struct example *nearest_in(struct example_class *class, const struct wait *wait)
+static double count_weight(const struct example *example)
 {
-	if (!class->examples.len)
-		vec_push(&class->examples,
-			 (struct example){ { wait->pid, wait->tid, wait->cpu, .ended = wait->ended,
-					     .is_runnable = wait->is_runnable } });
+	return time_weight(example) / (double)length_of(&example->wait);
+}
 
-	struct example *examples = class->examples.items;
-	size_t nearest = 0;
+/* Shares the wait's count among all the examples, and draws the one that is to have its time. */
+static struct example *draw(struct example_class *class, const struct wait *wait)
+{
+	struct example *drawn = NULL;
+	double times = 0, counts = 0;
 
-	assert(examples);
-	for (size_t i = 1; i < class->examples.len; i++)
-		if (distance(&examples[i].wait, wait) < distance(&examples[nearest].wait, wait))
-			nearest = i;
-	return &examples[nearest];
+	vec_foreach(example, &class->examples) {
+		times += time_weight(example);
+		counts += count_weight(example);
+	}
+
+	double left = times * ldexp((double)hash_u64(wait->ended), -64);
+
+	vec_foreach(example, &class->examples) {
+		example->charged_count += count_weight(example) / counts;
+		if (left >= 0)
+			drawn = example;
+		left -= time_weight(example);
+	}
+	assert(drawn);
+	return drawn;
+}
+
+static bool has_examples(const struct example_class *class)
+{
+	return class->examples.len && class->examples.items[0].wait.stack.is_known;
+}
+
+static struct example_class *class_to_charge(struct wait_examples *all, const struct wait *wait,
+					     struct wait_queue *queue)
+{
+	if (length_of(wait) >= LONG_WAIT)
+		return &all->on_cpu;
+
+	struct example_class *class = class_of(all, wait);
+	struct example_class *end =
+		(wait->is_runnable ? all->runnable : all->blocked) + LENGTH_CLASSES;
+
+	/* A wait at the top of its class may have had all its examples pushed into the next. */
+	for (struct example_class *near = class; near < end && near <= class + 1; near++) {
+		expire(near, MOST_EXAMPLES, EXAMPLE_LIFE, wait->ended, queue);
+		if (has_examples(near))
+			return near;
+	}
+	return wait->is_runnable ? &all->on_cpu : class;
 }
 
 void wait_examples_charge(struct wait_examples *all, const struct wait *wait,
 			  struct wait_queue *queue)
 {
-	struct example_class *class = length_of(wait) < LONG_WAIT ? class_of(all, wait) : NULL;
+	struct example_class *class = class_to_charge(all, wait, queue);
 
-	if (class)
-		expire(class, MOST_EXAMPLES, EXAMPLE_LIFE, wait->ended, queue);
-	if (!class || (wait->is_runnable && !class->examples.len))
-		class = &all->on_cpu;
+	if (!class->examples.len)
+		vec_push(&class->examples,
+			 (struct example){ { wait->pid, wait->tid, wait->cpu, wait->began,
+					     wait->ended, .is_runnable = wait->is_runnable } });
 
-	struct example *example = nearest_in(class, wait);
-	bool has_stack = example->wait.stack.is_known;
+	struct example *example = draw(class, wait);
 
 	example->charged_time += length_of(wait);
-	example->charged_count++;
 	example->wait.facts.was_refused = wait->facts.was_refused && !wait->is_runnable;
-	if (example->charged_time >= (has_stack ? ESTIMATE_PERIOD : MOST_UNEXPLAINED))
+	if (example->charged_time >= (has_examples(class) ? ESTIMATE_PERIOD : MOST_UNEXPLAINED))
 		queue_charges(example, wait->ended, queue);
 }
 

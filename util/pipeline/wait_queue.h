@@ -24,6 +24,7 @@ struct wait {
 	struct kept_stack stack, waker;
 	struct wait_facts facts;
 	bool woken_by_interrupt;
+	bool was_read; /* its stack is from /proc */
 };
 
 void wait_free(struct wait *wait);
