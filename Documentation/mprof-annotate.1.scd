@@ -24,6 +24,8 @@ In source, the time of an inlined call counts as Total on the calling line. Amon
 counts as Self on the inlined instructions. A sample often lands on the instruction after the slow
 one.
 
+A Python function has only source. A line's Self includes the interpreter's work for it.
+
 Where the source cannot be read, the listing says why and shows instructions. It warns of source
 that is newer than the binary. To show the kernel's instructions, mprof needs the kernel image. It
 does not show the instructions of JIT code. It runs no external disassembler: it decodes x86 itself,

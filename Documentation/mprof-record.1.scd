@@ -177,6 +177,29 @@ These stacks have only the kernel's copy, and are marked *[truncated]* if that i
 - Those that come too fast. The helper takes at most half of a CPU's time, and three quarters of its
   ring. A lower *-F* or a larger *-m* makes room.
 
+# PYTHON
+
+With the BPF helper, stacks show the frames of CPython 3.9 to 3.15 among the native ones, with no
+option. The interpreter may be free-threaded, stripped, started by a wrapper or attached to. It must
+be a 64-bit build whose file is called _python_, _python3\*_ or _libpython3\*_. Another version gets a
+warning, and only its C functions.
+
+The helper copies the thread's list of frames at the instant of the sample, whether or not it holds
+the GIL. A frame's function is its qualified name, such as *Order.total* (before 3.11, *total*). Its
+binary is its source file, and its line is the one being run. Names and paths are the only text from
+the process that reaches the recording. Reports fold the interpreter's C functions into the Python
+function that they serve: see mprof-report(1). The trampolines of *-X perf* are left out.
+
+One frame, *[unknown Python]*, stands for frames that could not be had:
+
+- In a process's first 15 to 70 ms, until mprof has examined its interpreter. A forked child has its
+  frames from the start.
+- In a wait whose stack was read from _/proc_, such as one that began before *-p* attached.
+- When the helper's data was lost, or the interpreter was changing the list.
+
+Tracepoints and probes have no Python frames, nor has any *--call-graph* but *dwarf*. A thread that
+has entered a second interpreter shows the frames of only one.
+
 # WAITS
 
 *--off-cpu* adds two events, whose periods are nanoseconds: *offcpu-time*, in which a thread is
@@ -255,7 +278,8 @@ Julia
 	*ENABLE_JITPROFILING=1*.
 
 Python 3.12 and later
-	*PYTHONPERFSUPPORT=1*. It slows code that makes many calls.
+	*PYTHONPERFSUPPORT=1*. It slows code that makes many calls, and is needed only without the
+	BPF helper: see *PYTHON*.
 
 Three runtimes have no variable that is safe to set, and need an option of their own:
 *ruby --yjit-perf* (3.3 and later), *php -d opcache.jit_debug=16* with PHP's JIT on, and
