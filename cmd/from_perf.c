@@ -35,7 +35,7 @@ static const struct answer {
 	const char *commands, *words, *text;
 } answers[] = {
 	{ "mprof", "sched lock",
-	  "'mprof record --off-cpu' shows where threads wait, for a lock or for a CPU." },
+	  "'mprof record --off-cpu' records waits for locks and for a CPU, and 'mprof report --waits' lists where threads were blocked, and who woke them." },
 	{ "mprof", "timechart",
 	  "'mprof record --off-cpu', then key 4 in 'mprof report', shows threads over time." },
 	{ "mprof", "evlist", "'mprof report --header-only' lists a recording's events." },
