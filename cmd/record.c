@@ -87,6 +87,7 @@ static struct error *write_recording(struct capture *capture, struct output *out
 			    request.zstd_level },
 		.list_build_ids = true,
 		.no_names = request.no_names,
+		.no_arguments = !request.how.sampling.arguments,
 		.skip_names = { is_interrupted_again, capture_source(capture)->header },
 	};
 	struct recorder_totals totals;

@@ -3,7 +3,7 @@
  *
  * By then the pid may run another program, or be another process's. The kernel reports that before
  * /proc shows it. So each record names the exec that it is meant for, and is dated after the
- * reading: util/profile/processes.h believes it only if nothing came between the two.
+ * reading: util/pipeline/processes.h believes it only if nothing came between the two.
  */
 #pragma once
 

@@ -104,6 +104,7 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork, bool from_k
 	child->timed_since = fork->time;
 	if (new_process && from_kernel) {
 		child->process->forked = child->forked;
+		child->process->command = parent->process->command;
 		child->process->space = space_share(parent->process->space);
 		/* What a map placed is inherited in another way: see machines_adopt_jit_code(). */
 		if (parent->process->jit_dump || !parent->process->jit_loads_placed)
@@ -127,6 +128,7 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	thread->exited = false;
 	if (comm->exec) {
 		clear_mappings(tasks, thread->process);
+		thread->process->command = name;
 		thread->process->in_exec = true;
 		thread->process->awaits_program = !tasks->lost_mappings;
 	}
@@ -179,6 +181,8 @@ void tasks_map(struct tasks *tasks, struct process *process, struct mapping mapp
 	process->awaits_program = false;
 	if (mapping.binary && binary_is_perf_map(mapping.binary) && !process->jit_map)
 		process->jit_map = mapping.binary;
+	if (mapping.binary && !process->command && binary_is_file(mapping.binary))
+		process->command = mapping.binary->name;
 	if (mapping.binary) {
 		note_program(tasks, process, mapping.binary);
 		note_runtime(process, mapping.binary);

@@ -13,6 +13,8 @@ struct process {
 	u32 threads;
 	u64 version; /* unique to this process with these mappings */
 	struct space *space;
+	/* What it runs: its name as of the last exec(), else its first file's. NULL if unknown. */
+	const char *command;
 
 	bool forked;         /* during the recording */
 	bool in_exec;        /* its registers may still be the previous program's */

@@ -54,6 +54,17 @@ static void compact_frames(struct profile *profile)
 		location->first_frame = frames[location->first_frame];
 }
 
+static void compact_processes(struct profile *profile)
+{
+	AUTO_FREE u32 *programs = xcalloc(MAX(profile->processes.programs.len, 1), sizeof(u32));
+
+	vec_foreach(origin, &profile->origins)
+		programs[origin->program] = true;
+	processes_compact(&profile->processes, programs);
+	vec_foreach(origin, &profile->origins)
+		origin->program = programs[origin->program];
+}
+
 void profile_compact(struct profile *profile)
 {
 	AUTO_FREE u32 *stacks = xcalloc(profile->stacks.len, sizeof(u32));
@@ -104,6 +115,7 @@ void profile_compact(struct profile *profile)
 	vec_foreach(origin, &profile->origins)
 		origin->root = stacks[origin->root];
 	compact_frames(profile);
+	compact_processes(profile);
 	profile->locations_named = profile->locations.len;
 	profile->stacks_marked = profile->stacks.len;
 	intern_anew(profile);

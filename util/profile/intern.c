@@ -135,6 +135,7 @@ static u32 root_of(struct profile *profile, const struct item *item, struct rece
 	const struct profile_options *options = &profile->options;
 	struct origin origin = {
 		.comm = item->thread->comm,
+		.command = item->thread->process->command,
 		.event = item->sample.event->index,
 		.machine = item->machine->pid,
 		.pid = options->by_pid ? item->sample.pid : 0,

@@ -11,8 +11,8 @@
 #pragma once
 
 #include "util/pipeline/pipeline.h"
+#include "util/pipeline/processes.h"
 #include "util/profile/filter.h"
-#include "util/profile/processes.h"
 #include "util/profile/source_files.h"
 
 /* The sum of some samples' periods, and their number. */
@@ -42,6 +42,7 @@ static inline bool weight_exists(struct weight weight)
  * them. */
 struct origin {
 	const char *comm;
+	const char *command; /* of its process; may be NULL */
 	u32 event;
 	s32 machine, pid, tid, cpu;
 	u32 program;      /* in the profile's processes */
@@ -165,6 +166,7 @@ struct profile_options {
 	bool keep_addresses;     /* tell apart addresses outside any mapping */
 	bool events_apart;       /* wall-clock time will not be shown, unless the filter names it */
 	u64 max_stack;           /* the calls to keep, from the leaf; 0 for all */
+	bool is_compared;        /* it is one side of a diff */
 	bool live, force_libunwind;
 };
 
@@ -236,6 +238,13 @@ u32 profile_find_task(const struct profile *profile, const struct task *task);
 static inline const struct origin *stack_origin(const struct profile *profile, u32 stack)
 {
 	return &profile->origins.items[profile->stacks.items[stack].origin];
+}
+
+/* The brief form of its command line. */
+static inline const char *origin_brief(const struct profile *profile, u32 origin)
+{
+	return program_brief(&profile->processes, profile->origins.items[origin].program)
+		       ?: UNKNOWN_CMDLINE;
 }
 
 static inline const struct location *stack_location(const struct profile *profile, u32 stack)

@@ -25,7 +25,7 @@ struct live_profile {
 	pthread_cond_t changed;
 
 	u64 now, due_at;
-	size_t compact_at; /* how many stacks and tasks there may be before the next compacting */
+	size_t compact_at; /* how large the profile may grow before the next compacting */
 	bool paused, ended, end_shown;
 	struct error *error;
 };
@@ -143,6 +143,11 @@ static void close_unused_binaries(struct profile *profile)
 	upkeep_close_binaries(profile->pipeline, is_in_set, &used);
 }
 
+static size_t size_of(const struct profile *profile)
+{
+	return profile->stacks.len + profile->tasks.len + profile->processes.all.len;
+}
+
 void live_profile_advance(struct live_profile *live, struct selection *selection)
 {
 	struct profile *profile = live->profile;
@@ -161,9 +166,9 @@ void live_profile_advance(struct live_profile *live, struct selection *selection
 	profile_forget(profile, old);
 	profile_settle(profile);
 	unsampled_settle(profile);
-	if (profile->stacks.len + profile->tasks.len >= live->compact_at) {
+	if (size_of(profile) >= live->compact_at) {
 		profile_compact(profile);
-		live->compact_at = FEW_STACKS + (profile->stacks.len + profile->tasks.len) * 3 / 2;
+		live->compact_at = FEW_STACKS + size_of(profile) * 3 / 2;
 	}
 	if (upkeep_is_due(profile->pipeline))
 		close_unused_binaries(profile);

@@ -6,6 +6,7 @@
 #include "util/binary/live.h"
 #include "util/binary/locate.h"
 #include "util/format/reader.h"
+#include "util/pipeline/processes.h"
 #include "util/pipeline/upkeep.h"
 #include "util/record/build_ids.h"
 
@@ -24,7 +25,8 @@ struct recorder {
 	struct buffer *records;
 	size_t event_count, ids_copied;
 	struct build_ids build_ids;
-	struct sampled_code *code; /* NULL if the output is to have no names */
+	struct processes processes; /* to check command lines against */
+	struct sampled_code *code;  /* NULL if the output is to have no names */
 	VEC(struct event_weights) weights;
 	u64 first_time, last_time; /* UINT64_MAX and 0 until there is a sample */
 	u64 next_flush;
@@ -38,6 +40,7 @@ static void recorder_free(struct recorder *recorder)
 	build_ids_free(&recorder->build_ids);
 	sampled_code_drop(&recorder->code);
 	vec_free(&recorder->weights);
+	processes_free(&recorder->processes);
 }
 
 static void start_writing(struct recorder *recorder)
@@ -102,12 +105,27 @@ static void count_sample(struct recorder *recorder, const struct sample *sample)
 	widen_span(recorder, sample->time - length, sample->time);
 }
 
+/* False for a command line that was read too late: its pid may have been a stranger's by then. */
+static bool may_write(struct recorder *recorder, const struct item *item)
+{
+	struct arguments_record arguments;
+
+	if (recorder->options->no_arguments || item->record.type == PERF_RECORD_SAMPLE)
+		return true;
+	if (arguments_record_parse(&item->record, &arguments))
+		return processes_believe(&recorder->processes, &arguments);
+	processes_note(&recorder->processes, item);
+	return true;
+}
+
 static void write_item(struct recorder *recorder, const struct item *item)
 {
 	const struct record *record = &item->record;
 	struct buffer *new_functions = &recorder->pipeline->python.codes.records;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 
+	if (!may_write(recorder, item))
+		return;
 	buffer_add(recorder->records, new_functions->items, new_functions->len);
 	new_functions->len = 0;
 	if (is_sample) {

@@ -9,6 +9,7 @@ struct recorder_options {
 	struct writer_options output;
 	bool list_build_ids; /* beyond those that the input already lists */
 	bool no_names;       /* a pipe has none anyway, and nor has a file with stack dumps */
+	bool no_arguments;   /* the input is known to have no command lines */
 	struct stopper skip_names;
 };
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "util/format/arguments.h"
 #include "util/pipeline/item.h"
 
 #define UNKNOWN_CMDLINE "[unknown]"
@@ -38,6 +39,14 @@ struct processes {
 /* Takes in any record other than a sample. */
 void processes_note(struct processes *processes, const struct item *item);
 void processes_free(struct processes *processes);
+/*
+ * Forgets the dead, and each program that no living process runs, unless it has a mark. Turns the
+ * mark of each program that stays into its new index. Parents are not kept.
+ */
+void processes_compact(struct processes *processes, u32 *marks);
+
+/* False for the record of a command line that may be another program's, or another process's. */
+bool processes_believe(const struct processes *processes, const struct arguments_record *arguments);
 
 /* The program that a pid is running, as of the last record. */
 u32 processes_program(const struct processes *processes, s32 pid);

@@ -1,7 +1,6 @@
-#include "util/profile/processes.h"
+#include "util/pipeline/processes.h"
 
 #include "util/base/text.h"
-#include "util/format/arguments.h"
 
 static u32 add_program(struct processes *processes, u64 exec_time)
 {
@@ -65,20 +64,26 @@ static void note_exit(struct processes *processes, const struct task_record *exi
 		process->exited = time;
 }
 
-static void note_arguments(struct processes *processes, const struct arguments_record *arguments)
+bool processes_believe(const struct processes *processes, const struct arguments_record *arguments)
 {
 	const struct lifetime *process = latest_with(processes, arguments->pid);
+
+	return process && !process->exited && process->program &&
+	       processes->programs.items[process->program].exec_time == arguments->exec_time;
+}
+
+static void note_arguments(struct processes *processes, const struct arguments_record *arguments)
+{
 	AUTO_VEC struct buffer text = { 0 };
 
-	if (!process || process->exited || !process->program ||
-	    processes->programs.items[process->program].exec_time != arguments->exec_time)
+	if (!processes_believe(processes, arguments))
 		return;
 	for (size_t i = 0; i < arguments->size; i++)
 		vec_push(&text, arguments->bytes[i] ? arguments->bytes[i] : ' ');
 	while (text.len && vec_last(&text) == ' ')
 		text.len--;
 	if (text.len)
-		processes->programs.items[process->program].cmdline =
+		processes->programs.items[processes_program(processes, arguments->pid)].cmdline =
 			text_intern_safe(&processes->strings, buffer_text(&text));
 }
 
@@ -118,6 +123,38 @@ void processes_free(struct processes *processes)
 	vec_free(&processes->programs);
 	map_free(&processes->by_pid);
 	arena_free(&processes->strings);
+}
+
+static const char *copy_string(struct processes *processes, const char *text)
+{
+	return text ? arena_intern(&processes->strings, text) : NULL;
+}
+
+void processes_compact(struct processes *processes, u32 *marks)
+{
+	struct processes kept = { .lost_until = processes->lost_until };
+
+	vec_foreach(process, &processes->all)
+		if (!process->exited)
+			marks[process->program] = true;
+	marks[0] = 0;
+	for (size_t i = 1; i < processes->programs.len; i++) {
+		const struct program *program = &processes->programs.items[i];
+
+		if (!marks[i])
+			continue;
+		marks[i] = add_program(&kept, program->exec_time);
+		vec_last(&kept.programs).cmdline = copy_string(&kept, program->cmdline);
+		vec_last(&kept.programs).brief = copy_string(&kept, program->brief);
+	}
+	vec_foreach(process, &processes->all)
+		if (!process->exited && process == latest_with(processes, process->pid))
+			add_process(&kept, (struct lifetime){
+						   process->pid, .program = marks[process->program],
+						   .comm = copy_string(&kept, process->comm),
+						   .born = process->born });
+	processes_free(processes);
+	*processes = kept;
 }
 
 u32 processes_program(const struct processes *processes, s32 pid)
