@@ -232,7 +232,7 @@ static size_t print_children(struct printer *printer, struct tree_node *node)
 			buffer_add_text(&line->text, is_last ? "`- " : "|- ");
 			buffer_add_text(guides, is_last ? "   " : "|  ");
 		}
-		text_line_add_name(line, call_text(graph, child->call, &line->scratch));
+		text_line_add_name(line, call_caption(graph, child->call, &line->scratch));
 		text_line_print(line, printer->out);
 		print_children(printer, child);
 		guides->len = indent;

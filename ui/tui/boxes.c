@@ -148,7 +148,7 @@ void box_draw(const struct boxes *boxes, struct browser *browser, const struct b
 	      enum style style, bool at_cursor)
 {
 	const struct graph *graph = browser->graph;
-	const char *text = call_text(graph, box->call, &browser->scratch);
+	const char *text = call_caption(graph, box->call, &browser->scratch);
 	struct pen pen = { boxes->y + box->depth - boxes->top, box->x, box->x + box->width };
 
 	if (at_cursor)
@@ -191,7 +191,7 @@ void pen_call(struct pen *pen, struct browser *browser, u32 index)
 {
 	const struct call *call = &browser->graph->calls.items[index];
 
-	pen_name(pen, STYLE_BOLD, call_text(browser->graph, index, &browser->scratch),
+	pen_name(pen, STYLE_BOLD, call_caption(browser->graph, index, &browser->scratch),
 		 pen_room(pen));
 	if (call->frame)
 		pen_printf(pen, STYLE_DIM, "  %s",

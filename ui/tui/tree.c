@@ -93,7 +93,7 @@ static void update(struct view *view, struct browser *browser)
 
 static const char *text_of(struct browser *browser, const struct tree_node *node)
 {
-	return call_text(browser->graph, node->call, &browser->scratch);
+	return call_caption(browser->graph, node->call, &browser->scratch);
 }
 
 static void add_numbers(struct pen *pen, const struct tree *self, const struct browser *browser,

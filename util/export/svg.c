@@ -81,7 +81,7 @@ static void add_escaped(struct buffer *out, const char *text)
 
 static const char *name_of(struct drawing *drawing, u32 index)
 {
-	return call_text(drawing->graph, index, &drawing->scratch);
+	return call_caption(drawing->graph, index, &drawing->scratch);
 }
 
 static void add_name(struct drawing *drawing, struct buffer *out, const char *name, size_t width)

@@ -134,7 +134,8 @@ void graph_weigh(struct graph *graph, const struct selection *selection)
 	calls_weigh(graph);
 }
 
-const char *call_text(const struct graph *graph, u32 call, struct buffer *scratch)
+static const char *text_of(const struct graph *graph, u32 call, bool is_brief,
+			   struct buffer *scratch)
 {
 	u32 frame = graph->calls.items[call].frame;
 	u32 mask = sort_keys_mask(&graph->keys) &
@@ -152,11 +153,25 @@ const char *call_text(const struct graph *graph, u32 call, struct buffer *scratc
 	scratch->len = 0;
 	buffer_add_text(scratch, name);
 	for (size_t i = 0; i < graph->keys.len; i++) {
-		if (mask & BIT(graph->keys.items[i])) {
-			buffer_add_text(scratch, scratch->len ? " " : "");
-			buffer_add_text(scratch, sort_key_text(graph->profile, graph->keys.items[i],
-							       origin, frame, &value));
-		}
+		enum sort_key key = graph->keys.items[i];
+
+		if (!(mask & BIT(key)))
+			continue;
+		buffer_add_text(scratch, scratch->len ? " " : "");
+		buffer_add_text(scratch, is_brief && key == BY_CMDLINE
+						 ? origin_brief(graph->profile, origin)
+						 : sort_key_text(graph->profile, key, origin, frame,
+								 &value));
 	}
 	return buffer_text(scratch);
+}
+
+const char *call_text(const struct graph *graph, u32 call, struct buffer *scratch)
+{
+	return text_of(graph, call, false, scratch);
+}
+
+const char *call_caption(const struct graph *graph, u32 call, struct buffer *scratch)
+{
+	return text_of(graph, call, true, scratch);
 }

@@ -118,6 +118,8 @@ static inline const char *row_text(const struct graph *graph, const struct row *
  * values for the keys such as comm. The text may be put in `scratch`.
  */
 NEVER_NULL const char *call_text(const struct graph *graph, u32 call, struct buffer *scratch);
+/* The same for a drawing, where a command line has its brief form. */
+NEVER_NULL const char *call_caption(const struct graph *graph, u32 call, struct buffer *scratch);
 
 /* Equal for calls that read the same. A call with no frame has a label of its own. */
 static inline u32 call_label(const struct graph *graph, u32 call)
