@@ -48,10 +48,10 @@ def test_time_adds_up_behind_three_rivals(box, user):
 def test_sampled_short_waits_keep_their_sums(box, user):
     truth = measured(box.mprof("record", "--off-cpu", *ONE_CPU, box.compile("wall_clock.c"), "chatter").stdout)
     # The caller is off its CPU whenever the server is on it, which is nearly all the time.
-    blocked, waits = box.stacks(*BLOCKED), box.stacks("-e", "offcpu-time,runqueue-time")
+    blocked, wall = box.stacks(*BLOCKED), box.stacks(*WALL_CLOCK)
     quick, slow = (blocked.weight(f";{call};") for call in ("quick_call", "slow_call"))
     assert quick / (quick + slow) == pytest.approx(truth["quick_call"] / (truth["quick_call"] + truth["slow_call"]), abs=0.1)
-    assert 0.6 < waits.weight(";chatter;") / truth["chatter"] < 1.02
+    assert 0.7 < wall.weight(";chatter;") / truth["chatter"] < 1.15
     assert "counts are estimates" in " ".join(box.mprof("report", "--stdio", *WALL_CLOCK).stdout.replace("#", "").split())
 
 
