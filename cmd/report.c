@@ -151,6 +151,7 @@ static struct error *show_browser(void)
 	TRY(profile_load(request.reading.input, &request.reading.profile, &profile));
 	if (request.waits)
 		TRY(find_blocked_time(profile, &(struct metric){ 0 }));
+	blocks_build(profile);
 	browse_profile(profile,
 		       &(struct browser_options){
 			       .title = path_base(request.reading.input),

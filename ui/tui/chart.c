@@ -6,6 +6,8 @@
 #include "ui/tui/strips.h"
 
 #define NARROWEST_WINDOW 10000ULL /* nanoseconds */
+/* With more samples, the search for stalls is slow enough to wait for Tab. */
+#define MOST_SEARCHED_UNASKED (1 << 21)
 
 struct flame_chart {
 	struct view view;
@@ -42,6 +44,8 @@ static void set_window(struct flame_chart *self, s64 from, u64 length)
 
 static void set_thread(struct flame_chart *self, u32 task)
 {
+	if (task)
+		chart_load(&self->chart, task);
 	self->window.task = task;
 	self->thread = self->chart.graph->profile->tasks.items[task];
 	self->laid_out_width = 0;
@@ -71,6 +75,14 @@ static const call_run_vec *stalls_of(struct flame_chart *self)
 	return &self->stalls;
 }
 
+static bool has_thread(const struct flame_chart *self, u32 task)
+{
+	vec_foreach(thread, &self->threads)
+		if (thread->index == task)
+			return true;
+	return false;
+}
+
 static void update(struct view *view, struct browser *browser)
 {
 	struct flame_chart *self = (struct flame_chart *)view;
@@ -79,7 +91,7 @@ static void update(struct view *view, struct browser *browser)
 
 	browser_span(browser, &self->span.from, &self->span.until);
 	self->span.task = zoom_has_thread(zoom) ? profile_find_task(profile, &zoom->thread) : 0;
-	chart_build(&self->chart, browser->graph, browser_metric(browser), self->span);
+	chart_start(&self->chart, browser->graph, browser_metric(browser), self->span);
 	vec_free(&self->threads);
 	vec_free(&self->stalls);
 	self->threads = chart_threads(&self->chart);
@@ -89,9 +101,9 @@ static void update(struct view *view, struct browser *browser)
 
 	u32 task = self->thread.comm ? profile_find_task(profile, &self->thread) : 0;
 
-	if (self->chart.tracks.items[task].len)
+	if (has_thread(self, task))
 		set_thread(self, task);
-	else if (stalls_of(self)->len)
+	else if (profile->timed_samples.len <= MOST_SEARCHED_UNASKED && stalls_of(self)->len)
 		point_at(self, self->stalls.items[0]);
 	else
 		set_thread(self, self->threads.len ? self->threads.items[0].index : 0);
@@ -380,7 +392,7 @@ void chart_show(struct browser *browser, struct slice slice)
 
 	struct flame_chart *self = (struct flame_chart *)browser_view(browser);
 
-	if (!self->chart.tracks.items[slice.task].len) {
+	if (!has_thread(self, slice.task)) {
 		browser_say(browser, "Thread %d has no samples that pass the filters.",
 			    browser->profile->tasks.items[slice.task].tid);
 		return;

@@ -65,6 +65,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->tasks);
 	processes_free(&profile->processes);
 	vec_free(&profile->timed_samples);
+	vec_free(&profile->blocks);
 	wait_log_free(profile->wait_log);
 	vec_free(&profile->unsampled.exits);
 	map_free(&profile->function_by_name);

@@ -72,43 +72,65 @@ static void remove_overlaps(track *intervals)
 	intervals->len = kept;
 }
 
-/* Each gets its room now: growing them costs more than counting the samples. */
-static void empty_tracks(struct chart *chart, const struct profile *profile)
-{
-	AUTO_FREE size_t *counts = xcalloc(profile->tasks.len, sizeof(*counts));
-
-	vec_foreach(sample, &profile->timed_samples)
-		counts[sample->task]++;
-	vec_foreach(intervals, &chart->tracks)
-		intervals->len = 0;
-	vec_extend_to(&chart->tracks, profile->tasks.len);
-	for (size_t task = 1; task < profile->tasks.len; task++)
-		vec_reserve(&chart->tracks.items[task], counts[task]);
-}
-
-void chart_build(struct chart *chart, const struct graph *graph, const struct metric *metric,
+void chart_start(struct chart *chart, const struct graph *graph, const struct metric *metric,
 		 struct slice slice)
 {
-	const struct profile *profile = graph->profile;
-	u64 usual = usual_interval(profile, metric);
+	chart->graph = graph;
+	chart->slice = slice;
+	chart->fixed_length = metric_is_time(metric) ? 0 : usual_interval(graph->profile, metric);
+	chart->loaded.len = 0;
+	vec_extend_to(&chart->loaded, graph->profile->tasks.len);
+	vec_extend_to(&chart->tracks, graph->profile->tasks.len);
+	vec_foreach(intervals, &chart->tracks)
+		intervals->len = 0;
+}
+
+/* Each track gets its room first: growing them costs more than counting the samples. */
+static void make_room(struct chart *chart, struct slice slice)
+{
+	const struct profile *profile = chart->graph->profile;
+	AUTO_FREE size_t *counts = xcalloc(profile->tasks.len, sizeof(*counts));
+
+	blocks_foreach(block, profile, slice) {
+		if (block->task)
+			counts[block->task] += block_length(profile, block);
+		else
+			block_foreach(sample, profile, block)
+				counts[sample->task]++;
+	}
+	for (size_t task = 1; task < chart->loaded.len; task++)
+		if (!chart->loaded.items[task] && (!slice.task || task == slice.task))
+			vec_reserve(&chart->tracks.items[task], counts[task]);
+}
+
+void chart_load(struct chart *chart, u32 task)
+{
+	const struct graph *graph = chart->graph;
+	struct slice slice = chart->slice;
+	bool *loaded = chart->loaded.items;
 	struct weight weight;
 
-	chart->graph = graph;
-	empty_tracks(chart, profile);
-	vec_foreach(sample, &profile->timed_samples) {
-		if (!timeline_weigh(profile, &graph->weights, slice, sample, &weight) ||
+	if (loaded[task] || (task && slice.task && task != slice.task))
+		return;
+	slice.task = slice.task ?: task;
+	make_room(chart, slice);
+	slice_foreach(sample, graph->profile, slice) {
+		/* A live profile may have gained tasks since the chart was started. */
+		if (sample->task >= chart->loaded.len || loaded[sample->task] ||
+		    !timeline_weigh(graph->profile, &graph->weights, slice, sample, &weight) ||
 		    !weight.samples)
 			continue;
 
 		u64 until = MIN(sample->time, slice.until);
-		u64 length = metric_is_time(metric) ? weight.period : usual;
+		u64 length = chart->fixed_length ?: weight.period;
 
 		vec_push(&chart->tracks.items[sample->task],
 			 (struct interval){ until - MIN(length, until), until,
 					    graph->call_of_stack.items[sample->stack] });
 	}
-	vec_foreach(intervals, &chart->tracks)
-		remove_overlaps(intervals);
+	for (size_t each = 0; each < chart->loaded.len; each++)
+		if ((!task || each == task) && !EXCHANGE(loaded[each], true))
+			remove_overlaps(&chart->tracks.items[each]);
 }
 
 void chart_free(struct chart *chart)
@@ -116,20 +138,19 @@ void chart_free(struct chart *chart)
 	vec_foreach(intervals, &chart->tracks)
 		vec_free(intervals);
 	vec_free(&chart->tracks);
+	vec_free(&chart->loaded);
 }
 
 portion_vec chart_threads(const struct chart *chart)
 {
-	struct histogram threads = { 0 };
+	const struct graph *graph = chart->graph;
+	AUTO_VEC portion_vec all = timeline_threads(graph->profile, &graph->weights, chart->slice);
+	portion_vec sampled = { 0 };
 
-	for (u32 task = 1; task < chart->tracks.len; task++) {
-		struct call_run whole = { 0 };
-
-		vec_foreach(interval, &chart->tracks.items[task])
-			run_extend(&whole, interval);
-		histogram_add(&threads, task, task, (struct weight){ whole.sampled });
-	}
-	return histogram_rank(&threads);
+	vec_foreach(thread, &all)
+		if (thread->weight.samples)
+			vec_push(&sampled, *thread);
+	return sampled;
 }
 
 /* The part of an interval that is in a column. */
@@ -220,10 +241,11 @@ struct call_run chart_run_in(const struct chart *chart, u32 call, struct slice s
 	return run;
 }
 
-struct call_run chart_longest_run(const struct chart *chart, u32 call)
+struct call_run chart_longest_run(struct chart *chart, u32 call)
 {
 	struct call_run longest = { 0 }, run = { 0 };
 
+	chart_load(chart, 0);
 	for (u32 task = 1; task < chart->tracks.len; task++) {
 		const track *intervals = &chart->tracks.items[task];
 
@@ -357,8 +379,10 @@ static u64 stride_for(const struct chart *chart)
 	return MIN(sampled / count * per_step + sampled / count / 2, LONGEST_GAP / 2);
 }
 
-call_run_vec chart_stalls(const struct chart *chart)
+call_run_vec chart_stalls(struct chart *chart)
 {
+	chart_load(chart, 0);
+
 	AUTO_FREE u64 *time_in_call = xcalloc(chart->graph->calls.len, sizeof(*time_in_call));
 	struct stall_search search = { chart->graph, .time_in_call = time_in_call };
 	u64 stride = stride_for(chart);

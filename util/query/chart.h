@@ -17,7 +17,10 @@ typedef VEC(struct interval) track;
 
 struct chart {
 	const struct graph *graph;
-	VEC(track) tracks; /* by task */
+	struct slice slice;
+	u64 fixed_length;  /* of every interval; 0 if periods are times, and give their lengths */
+	VEC(track) tracks; /* by task; empty until loaded */
+	VEC(bool) loaded;  /* likewise; task 0 stands for all */
 };
 
 struct call_run {
@@ -35,14 +38,16 @@ struct chart_column {
 	bool has_brief; /* it makes calls that are too brief to show */
 };
 
-/* Replaces the tracks with those of the samples that the graph has selected, within a slice. */
-void chart_build(struct chart *chart, const struct graph *graph, const struct metric *metric,
+/* Starts anew, on the samples that the graph has selected within a slice. */
+void chart_start(struct chart *chart, const struct graph *graph, const struct metric *metric,
 		 struct slice slice);
+/* Makes the track of one task, or with 0 those of all. */
+void chart_load(struct chart *chart, u32 task);
 void chart_free(struct chart *chart);
 
 /* How many functions are on the stack in a call. */
 int chart_depth(const struct graph *graph, u32 call);
-/* The tasks that have a track, the longest first. */
+/* The tasks that have samples, the heaviest first. */
 portion_vec chart_threads(const struct chart *chart);
 /* Cuts a slice of one thread into `width` columns. */
 NEVER_NULL struct chart_column *chart_columns(const struct chart *chart, struct slice slice,
@@ -50,7 +55,7 @@ NEVER_NULL struct chart_column *chart_columns(const struct chart *chart, struct 
 /* From the first run of a call that reaches into a slice of one thread, to the last. */
 struct call_run chart_run_in(const struct chart *chart, u32 call, struct slice slice);
 /* In any thread. It has no samples if the call is in no track. */
-struct call_run chart_longest_run(const struct chart *chart, u32 call);
+struct call_run chart_longest_run(struct chart *chart, u32 call);
 
 /* The runs that stand out most, of any thread: long ones, of calls that are otherwise rare. */
-call_run_vec chart_stalls(const struct chart *chart);
+call_run_vec chart_stalls(struct chart *chart);

@@ -7,27 +7,53 @@ struct subtree {
 	u32 next_place; /* in the result, for its next child */
 };
 
+struct weighing {
+	const struct profile *profile;
+	bool only_running;
+	struct subtree *subtrees;
+	u64 *of_tasks;
+};
+
+static u32 process_at(const struct profile *profile, u32 task, u64 time)
+{
+	return processes_find(&profile->processes, profile->tasks.items[task].pid, time);
+}
+
+static void add_weight(struct weighing *how, const struct timed_sample *sample,
+		       struct weight weight)
+{
+	if (!weight_exists(weight) ||
+	    (how->only_running && stack_state(how->profile, sample->stack) != STATE_RUNNING))
+		return;
+
+	struct process_node *node =
+		&how->subtrees[process_at(how->profile, sample->task, sample->time)].node;
+
+	weight_add(&node->weight, weight);
+	how->of_tasks[sample->task] += weight.period;
+	if (how->of_tasks[sample->task] >= how->of_tasks[node->busiest])
+		node->busiest = sample->task;
+}
+
 static void weigh(const struct graph *graph, const struct metric *metric, struct slice slice,
 		  struct subtree *subtrees)
 {
 	const struct profile *profile = graph->profile;
 	AUTO_FREE u64 *of_tasks = xcalloc(profile->tasks.len, sizeof(*of_tasks));
+	struct weighing how = { profile, metric->kind == METRIC_WALL_CLOCK, subtrees, of_tasks };
 	struct weight weight;
 
-	vec_foreach(sample, &profile->timed_samples) {
-		if (!timeline_weigh(profile, &graph->weights, slice, sample, &weight) ||
-		    (metric->kind == METRIC_WALL_CLOCK &&
-		     stack_state(profile, sample->stack) != STATE_RUNNING))
+	blocks_foreach(block, profile, slice) {
+		if (block_is_within(block, slice) &&
+		    process_at(profile, block->task, block->from) ==
+			    process_at(profile, block->task, block->to)) {
+			add_weight(&how, &profile->timed_samples.items[block->first],
+				   timeline_weigh_block(profile, &graph->weights, block));
 			continue;
-
-		s32 pid = profile->tasks.items[sample->task].pid;
-		struct process_node *node =
-			&subtrees[processes_find(&profile->processes, pid, sample->time)].node;
-
-		weight_add(&node->weight, weight);
-		of_tasks[sample->task] += weight.period;
-		if (of_tasks[sample->task] >= of_tasks[node->busiest])
-			node->busiest = sample->task;
+		}
+		block_foreach(sample, profile, block)
+			if (timeline_weigh(profile, &graph->weights, slice, sample, &weight))
+				add_weight(&how, sample, weight);
 	}
 }
 

@@ -71,12 +71,14 @@ static void weigh_timed_samples(const struct profile *profile, const struct sele
 				struct weights *out)
 {
 	u32 task = selection->task ? profile_find_task(profile, selection->task) : 0;
+	struct slice slice = { selection->from, selection->until ?: ~0ULL, task };
 	struct weight weight;
 
-	vec_foreach(timed_sample, &profile->timed_samples) {
-		if ((selection->task && timed_sample->task != task) ||
-		    !timed_sample_weight(profile, timed_sample, selection->from,
-					 selection->until ?: ~0ULL, &weight) ||
+	if (selection->task && !task)
+		return;
+	slice_foreach(timed_sample, profile, slice) {
+		if ((task && timed_sample->task != task) ||
+		    !timed_sample_weight(profile, timed_sample, slice.from, slice.until, &weight) ||
 		    !out->selected.items[timed_sample->stack])
 			continue;
 
@@ -92,6 +94,7 @@ static void weigh_timed_samples(const struct profile *profile, const struct sele
 void selection_weigh(const struct profile *profile, const struct selection *selection,
 		     struct weights *out)
 {
+	const struct filter *filter = profile->options.filter;
 	bool by_timed_sample =
 		selection->task || selection->from || selection->until || selection->half_life;
 
@@ -100,6 +103,10 @@ void selection_weigh(const struct profile *profile, const struct selection *sele
 	vec_extend_to(&out->of_leaves, profile->leaves.len);
 	vec_extend_to(&out->selected, profile->stacks.len);
 	select_stacks(profile, selection, out->selected.items);
+	out->is_by_origin =
+		!selection->focus && !selection->dso && !(filter && filter_narrows(filter));
+	out->of_blocks.len = 0;
+	vec_extend_to(&out->of_blocks, profile->blocks.len);
 	if (by_timed_sample)
 		weigh_timed_samples(profile, selection, out);
 	vec_foreach(leaf, &profile->leaves) {
@@ -121,4 +128,5 @@ void weights_free(struct weights *weights)
 {
 	vec_free(&weights->of_leaves);
 	vec_free(&weights->selected);
+	vec_free(&weights->of_blocks);
 }

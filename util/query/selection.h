@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "util/profile/blocks.h"
 #include "util/profile/folding.h"
 #include "util/profile/metric.h"
 
@@ -22,9 +23,16 @@ struct selection {
 	u64 half_life; /* with this, a sample weighs less the older it is than the newest */
 };
 
+struct block_weight {
+	bool is_known;
+	struct weight weight;
+};
+
 struct weights {
 	VEC(struct weight) of_leaves;
 	VEC(bool) selected; /* by stack: whether its samples pass, leaving aside task and time */
+	bool is_by_origin;  /* what is selected does not depend on the frames */
+	VEC(struct block_weight) of_blocks; /* filled in on demand: see timeline_weigh_block() */
 	struct weight total;
 	u64 truncated; /* samples */
 	u64 unsampled; /* the part of the total period that has none */

@@ -1,14 +1,44 @@
 #include "util/query/timeline.h"
 
+struct weight timeline_weigh_block(const struct profile *profile, const struct weights *weights,
+				   const struct block *block)
+{
+	struct block_weight *kept = &weights->of_blocks.items[block - profile->blocks.items];
+	const bool *selected = weights->selected.items;
+
+	if (weights->is_by_origin)
+		return selected[block->stack] ? block->weight : (struct weight){ 0 };
+	if (kept->is_known)
+		return kept->weight;
+
+	struct weight sum = { 0 };
+
+	block_foreach(sample, profile, block) {
+		sum.period += selected[sample->stack] * sample->period;
+		sum.samples += selected[sample->stack];
+	}
+	if (!block->weight.samples)
+		sum.samples = 0; /* it is unsampled time */
+	*kept = (struct block_weight){ true, sum };
+	return sum;
+}
+
 portion_vec timeline_threads(const struct profile *profile, const struct weights *weights,
 			     struct slice slice)
 {
 	struct histogram threads = { 0 };
 	struct weight weight;
 
-	vec_foreach(sample, &profile->timed_samples)
-		if (timeline_weigh(profile, weights, slice, sample, &weight))
-			histogram_add(&threads, sample->task, sample->task, weight);
+	blocks_foreach(block, profile, slice) {
+		if (block_is_within(block, slice)) {
+			histogram_add(&threads, block->task, block->task,
+				      timeline_weigh_block(profile, weights, block));
+			continue;
+		}
+		block_foreach(sample, profile, block)
+			if (timeline_weigh(profile, weights, slice, sample, &weight))
+				histogram_add(&threads, sample->task, sample->task, weight);
+	}
 	return histogram_rank(&threads);
 }
 
@@ -18,7 +48,7 @@ portion_vec timeline_functions(const struct graph *graph, struct slice slice)
 	struct histogram functions = { 0 };
 	struct weight weight;
 
-	vec_foreach(sample, &profile->timed_samples) {
+	slice_foreach(sample, profile, slice) {
 		if (!timeline_weigh(profile, &graph->weights, slice, sample, &weight))
 			continue;
 
@@ -42,6 +72,7 @@ u32 timeline_busiest(const struct graph *graph, u32 row, struct slice slice)
 		for (next = MAX(next, top); next < calls[top].end; next++)
 			under[next] = true;
 	vec_extend_to(&part.selected, graph->call_of_stack.len);
+	vec_extend_to(&part.of_blocks, graph->profile->blocks.len);
 	for (size_t i = 1; i < part.selected.len; i++)
 		part.selected.items[i] =
 			graph->weights.selected.items[i] && under[graph->call_of_stack.items[i]];
@@ -63,45 +94,91 @@ static void spread_over(struct state_times *strip, size_t width, enum thread_sta
 	}
 }
 
+/* The strips while they are being filled. */
+struct strips {
+	const struct graph *graph;
+	struct slice slice;
+	size_t width;
+	double bucket, scale; /* nanoseconds in a bucket, and the inverse */
+	bool spread;
+	struct state_times **of_task; /* NULL for those that were not asked for */
+};
+
+/* Adds a period that lies between two places, in buckets, to its task's strip and to that of all.
+ */
+static void add_period(const struct strips *strips, struct timed_sample sample, double start,
+		       double end)
+{
+	struct state_times *const owners[] = { strips->of_task[0], strips->of_task[sample.task] };
+	enum thread_state state = stack_state(strips->graph->profile, sample.stack);
+
+	for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
+		if (!owners[i])
+			continue;
+		if (start >= 0 && end < (double)strips->width && (s64)start == (s64)end)
+			owners[i][(s64)end].in[state] += sample.period;
+		else
+			spread_over(owners[i], strips->width, state, start, end, strips->bucket);
+	}
+}
+
+static double place_of(const struct strips *strips, u64 time)
+{
+	return (double)(time - strips->slice.from) * strips->scale;
+}
+
+static void add_block(const struct strips *strips, const struct block *block)
+{
+	const struct profile *profile = strips->graph->profile;
+	const struct weights *weights = &strips->graph->weights;
+
+	if (block_is_within(block, strips->slice)) {
+		double start = place_of(strips, block->from), end = place_of(strips, block->to);
+
+		if ((s64)start == (s64)end) {
+			u64 period = timeline_weigh_block(profile, weights, block).period;
+
+			add_period(strips,
+				   (struct timed_sample){ block->to, period, block->stack,
+							  block->task },
+				   start, end);
+			return;
+		}
+	}
+	block_foreach(sample, profile, block) {
+		if (sample->time < strips->slice.from ||
+		    !(strips->of_task[0] || strips->of_task[sample->task]) ||
+		    !timeline_selects(weights, sample))
+			continue;
+
+		double end = place_of(strips, sample->time);
+		double start = end - (strips->spread ? (double)sample->period * strips->scale : 0);
+
+		/* Any stack of a block tells its state, and this one is in the cache. */
+		u32 stack = block->stack ?: sample->stack;
+
+		if (start < (double)strips->width)
+			add_period(strips,
+				   (struct timed_sample){ 0, sample->period, stack, sample->task },
+				   start, end);
+	}
+}
+
 struct state_times *timeline_strips(const struct graph *graph, const struct metric *metric,
 				    struct slice slice, const struct portion *tasks, size_t count,
 				    size_t width)
 {
-	const struct profile *profile = graph->profile;
-	AUTO_FREE u32 *strip_of = xcalloc(profile->tasks.len, sizeof(*strip_of));
-	struct state_times *strips = xcalloc(count * width + 1, sizeof(*strips));
-	double bucket = (double)(slice.until - slice.from) / (double)width, scale = 1 / bucket;
-	bool spread = metric_is_time(metric);
+	AUTO_FREE struct state_times **of_task =
+		xcalloc(graph->profile->tasks.len, sizeof(*of_task));
+	struct state_times *cells = xcalloc(count * width + 1, sizeof(*cells));
+	double bucket = (double)(slice.until - slice.from) / (double)width;
+	struct strips strips = { graph,  slice, width, bucket, 1 / bucket, metric_is_time(metric),
+				 of_task };
 
 	for (size_t i = 0; i < count; i++)
-		strip_of[tasks[i].index] = i + 1;
-	vec_foreach(timed_sample, &profile->timed_samples) {
-		/* It counts in the strip of all threads and in its own, if those were asked for. */
-		const u32 owners[] = { strip_of[0], strip_of[timed_sample->task] };
-
-		if (timed_sample->time < slice.from || !(owners[0] || owners[1]) ||
-		    !timeline_selects(&graph->weights, timed_sample))
-			continue;
-
-		double end = (double)(timed_sample->time - slice.from) * scale;
-		double start = end - (spread ? (double)timed_sample->period * scale : 0);
-
-		if (start >= (double)width)
-			continue;
-
-		enum thread_state state = stack_state(profile, timed_sample->stack);
-
-		for (size_t i = 0; i < ARRAY_SIZE(owners); i++) {
-			if (!owners[i])
-				continue;
-
-			struct state_times *strip = strips + (owners[i] - 1) * width;
-
-			if (start >= 0 && end < (double)width && (s64)start == (s64)end)
-				strip[(s64)end].in[state] += timed_sample->period;
-			else
-				spread_over(strip, width, state, start, end, bucket);
-		}
-	}
-	return strips;
+		of_task[tasks[i].index] = cells + i * width;
+	slice.task = count == 1 ? tasks[0].index : 0;
+	blocks_foreach(block, graph->profile, slice)
+		add_block(&strips, block);
+	return cells;
 }

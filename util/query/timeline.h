@@ -8,12 +8,6 @@
 #include "util/query/graph.h"
 #include "util/query/histogram.h"
 
-/* A stretch of time, and a thread or 0 for all. */
-struct slice {
-	u64 from, until;
-	u32 task;
-};
-
 /* When a column starts, if the slice is cut into `width` of them. */
 static inline u64 slice_time_at(struct slice slice, size_t column, size_t width)
 {
@@ -32,10 +26,13 @@ static inline bool timeline_weigh(const struct profile *profile, const struct we
 				  struct slice slice, const struct timed_sample *sample,
 				  struct weight *weight)
 {
-	return (!slice.task || sample->task == slice.task) &&
-	       timed_sample_weight(profile, sample, slice.from, slice.until, weight) &&
-	       timeline_selects(weights, sample);
+	return (!slice.task || sample->task == slice.task) && timeline_selects(weights, sample) &&
+	       timed_sample_weight(profile, sample, slice.from, slice.until, weight);
 }
+
+/* What the selected samples of a block weigh. Not for the last block. */
+struct weight timeline_weigh_block(const struct profile *profile, const struct weights *weights,
+				   const struct block *block);
 
 /* The tasks with samples in the slice, heaviest first. */
 portion_vec timeline_threads(const struct profile *profile, const struct weights *weights,
