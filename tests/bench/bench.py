@@ -320,6 +320,59 @@ def browser():
     print(f"  first screen {first * 1000:.0f} ms, {theirs / first:.1f}x perf's (target 50x); slowest key {slowest * 1000:.0f} ms (target 50)")
 
 
+def flame_chart():
+    """perf draws none, but the tools that do start from the text of `perf script`."""
+    os.environ.update(ENV)
+    for name in ("small.data", "node.data"):
+        own = statistics.median(tui.first_chart(BUILD / "mprof", WORK / name) for _ in range(5))
+        for label, command in (("samply", f"{SAMPLY} {name}"), ("perf script", f"perf script --no-inline -i {name}")):
+            if peak_megabytes(command):
+                [theirs] = race(command)
+                print(f"  {theirs / own:7.1f}x (target  2x) {own * 1000:6.1f} ms on {name}; {label}: {theirs * 1000:.0f} ms")
+            else:
+                print(f"  absent, failed or too slow: {label}")
+
+
+def wait_table():
+    """`perf sched` cannot read mprof's waits, so it reads its own recording of the same work."""
+    for size, loops in (("small", 30), ("large", 6000)):
+        workload = f"perf bench sched messaging --thread --group 2 --nr_loops {loops}"
+        shell(f"mprof record --off-cpu -o waits.data {workload}")
+        shell(f"perf record -q --no-bpf-event -g -e sched:sched_switch,sched:sched_waking -o sched.data {workload} || rm -f sched.data")
+        compare(f"report --waits, {size}", "report --waits --stdio -i waits.data",
+                [("perf sched timehist -i sched.data", 2), (f"{REPORT} waits.data --no-inline", 2)])
+    shell("rm -f waits.data* sched.data*")
+
+
+def distinct():
+    """No two samples have the same stack, so nothing is saved by merging them."""
+    os.environ.update(ENV)
+    shell(f"gcc -O2 -g -fno-omit-frame-pointer {PROGRAMS}/distinct.c -o distinct")
+    for functions, depth, target in ((16, 40, 3), (32, 50, 10)):
+        name = f"distinct{functions}.data"
+        if not (WORK / name).exists():
+            shell(f"{PERF_RECORD} -o {name} -g -F 20000 -m 4096 ./distinct {functions} {depth} 10")
+        compare(f"report, {functions} functions at depth {depth}", f"report --stdio -i {name}",
+                [(f"{REPORT} {name} --children -g none", target)])
+        size = (WORK / name).stat().st_size / 1e6
+        report, (*_, browser) = peak_megabytes(f"mprof report -i {name}"), tui.measure_keys(BUILD / "mprof", WORK / name, 5)
+        print(f"  memory: {report / size:.1f}x the file's size for report (target 3x), {browser / size:.1f}x for the browser (target 5x)")
+
+
+def service():
+    """An hour of 16 busy threads, and a tenth of that, made from node's stacks."""
+    os.environ.update(ENV)
+    for count in (5_700_000, 57_000_000):
+        shell(f"{BUILD}/make-service node.data {count} service.data")
+        start = time.monotonic()
+        peak = peak_megabytes("mprof report -i service.data")
+        print(f"  {count:,} samples: report {time.monotonic() - start:.1f} s, {peak:.0f} MB (target 45 s, 1,000 MB for the hour)")
+        first, times, peak = tui.measure_keys(BUILD / "mprof", WORK / "service.data", 10)
+        print(f"    browser {first:.1f} s, {peak:.0f} MB; {sum(seconds > 0.1 for seconds, _ in times)} of {len(times)} keys "
+              f"take over 100 ms: {tui.slowest_keys(times, 5)}")
+    shell("rm service.data")
+
+
 def scale():
     def samples(recording, count):
         recording.mmap(1, 0x1000, 0x100000, "/none")
@@ -372,7 +425,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, top, recorder_cost, slowdown, waits, runtimes, accuracy, loss, churn, rings, scale):
+    for job in (browser, flame_chart, wait_table, distinct, service, top, recorder_cost, slowdown, waits, runtimes, accuracy, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

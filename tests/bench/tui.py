@@ -7,12 +7,14 @@ import contextlib
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import struct
 import sys
 import termios
 import time
+from pathlib import Path
 
 ROWS, COLUMNS = 50, 200
 PATIENCE = 600
@@ -27,7 +29,8 @@ KEYS = [
     *("3", DOWN, DOWN, "\r", "/", "a", "l", "\r", ESCAPE, "f", ESCAPE, ESCAPE),
     *("4", DOWN, RIGHT, " ", "\t", "\r", "\r", "1", ESCAPE, ESCAPE),
     *("5", "+", ">", "-", "\t", "\t", UP, RIGHT, "\r", ESCAPE, "]", "[", "i", "i", "f", ESCAPE),
-    *("/", "a", "l", "\r", "n", ESCAPE, " ", ESCAPE, ESCAPE, "T", "s", "?"),
+    *("/", "a", "l", "\r", "n", ESCAPE, " ", ESCAPE, ESCAPE, "T", "s"),
+    *("6", DOWN, "s", "?"),
 ]
 
 
@@ -72,8 +75,8 @@ def last_output(fd, patience):
     return last
 
 
-def measure_keys(mprof, recording):
-    """Seconds to the first screen, and a list of (seconds, key)."""
+def measure_keys(mprof, recording, patience=2):
+    """Seconds to the first screen, a list of (seconds, key), and the peak megabytes."""
     start = time.perf_counter()
     with terminal(str(mprof), "report", "-i", str(recording)) as fd:
         await_text(fd, b"Function")
@@ -83,14 +86,30 @@ def measure_keys(mprof, recording):
         for key in KEYS:
             start = time.perf_counter()
             os.write(fd, key.encode())
-            times.append(((last_output(fd, 2) or start) - start, key))
-    return first, times
+            times.append(((last_output(fd, patience) or start) - start, key))
+        status = Path(f"/proc/{os.tcgetpgrp(fd)}/status").read_text()
+    return first, times, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1000
 
 
 def measure(mprof, recording):
     """Seconds to the first screen, and seconds to answer the slowest key."""
-    first, times = measure_keys(mprof, recording)
+    first, times, _ = measure_keys(mprof, recording)
     return first, max(times)[0]
+
+
+def first_chart(mprof, recording):
+    """Seconds from the start until the flame chart is on the screen."""
+    start = time.perf_counter()
+    with terminal(str(mprof), "report", "-i", str(recording)) as fd:
+        await_text(fd, b"Function")
+        os.write(fd, b"5")
+        await_text(fd, b"brief calls")
+        return time.perf_counter() - start
+
+
+def slowest_keys(times, count):
+    slowest = sorted(enumerate(times), key=lambda answer: answer[1], reverse=True)[:count]
+    return ", ".join(f"#{at} {key!r} {seconds * 1000:.0f} ms" for at, (seconds, key) in slowest)
 
 
 def perf_first_screen(recording, *options):
@@ -101,9 +120,8 @@ def perf_first_screen(recording, *options):
 
 
 if __name__ == "__main__":
-    first_screen, answers = measure_keys(*sys.argv[1:3])
+    first_screen, answers, _ = measure_keys(*sys.argv[1:3])
     print(f"first screen: {first_screen * 1000:.0f} ms")
-    slowest = sorted(enumerate(answers), key=lambda answer: answer[1], reverse=True)[:8]
-    print("slowest keys:", ", ".join(f"#{at} {key!r} {seconds * 1000:.0f} ms" for at, (seconds, key) in slowest))
+    print("slowest keys:", slowest_keys(answers, 8))
     if "--perf" in sys.argv:
         print(f"perf report --no-inline: {perf_first_screen(sys.argv[2], '--no-inline') * 1000:.0f} ms")

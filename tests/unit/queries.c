@@ -8,14 +8,15 @@
 #include "util/query/timeline.h"
 
 enum {
-	FUNCTIONS = 6,
+	FUNCTIONS = FIRST_LOCATION + 3,
 	TASKS = 3,
 	SAMPLES = 400,
 	DEEPEST = 9,
 	ROUNDS = 20
 };
 
-static const char *const names[] = { "", "[truncated]", "[unknown]", "a", "b", "c" };
+static const char *const names[] = { "",           "[truncated]", "[unknown]", "[unsampled]",
+				     "[runnable]", "a",           "b",         "c" };
 static const struct sort_keys by_function = { { BY_SYM }, 1 };
 
 static u32 stack_under(struct profile *profile, u32 parent, u32 location)
@@ -163,10 +164,13 @@ TEST(compacting_keeps_what_is_remembered_and_no_more)
 		AUTO(profile_clear) struct profile profile = random_profile();
 
 		profile_forget(&profile, random_below(SAMPLES / 2));
-		u64 before = period_through(&profile, names[3], names[4]);
+		u64 before =
+			period_through(&profile, names[FIRST_LOCATION], names[FIRST_LOCATION + 1]);
 
 		profile_compact(&profile);
-		assert_int_equal(period_through(&profile, names[3], names[4]), before);
+		assert_int_equal(
+			period_through(&profile, names[FIRST_LOCATION], names[FIRST_LOCATION + 1]),
+			before);
 		check_graph(&profile);
 		profile_forget(&profile, profile.timed_samples.len);
 		profile_compact(&profile);
@@ -202,6 +206,61 @@ TEST(strips_and_ranges_add_up_even_for_waits)
 		assert_int_equal(sum.in[STATE_RUNNING] + sum.in[STATE_BLOCKED],
 				 weights.total.period);
 	}
+}
+
+/* A hash of what the views over time would show. */
+static u64 hash_of_views(struct graph *graph, const struct selection *selection, size_t width)
+{
+	struct slice slice = { selection->from, selection->until };
+	const struct portion tasks[] = { { 0 }, { 1 }, { 2 } };
+
+	graph_weigh(graph, selection);
+
+	AUTO_VEC portion_vec threads = timeline_threads(graph->profile, &graph->weights, slice);
+	AUTO_FREE struct state_times *strips =
+		timeline_strips(graph, &(struct metric){ METRIC_WALL_CLOCK }, slice, tasks,
+				ARRAY_SIZE(tasks), width);
+	u64 hash = hash_bytes(strips, ARRAY_SIZE(tasks) * width * sizeof(*strips),
+			      graph->weights.total.period);
+
+	assert_int_equal(threads.len, TASKS);
+	vec_foreach(thread, &threads)
+		hash = hash_bytes(&thread->weight, sizeof(thread->weight), hash + thread->index);
+	return hash;
+}
+
+TEST(blocks_change_no_result)
+{
+	AUTO(profile_clear) struct profile profile = random_profile();
+	struct selection selections[ROUNDS];
+	u64 expected[ROUNDS];
+
+	while (profile.timed_samples.len < 150000) {
+		struct timed_sample again = profile.timed_samples.items[random_below(SAMPLES)];
+
+		again.time = vec_last(&profile.timed_samples).time + 1000;
+		vec_push(&profile.timed_samples, again);
+	}
+	profile.origins.items[1].waits = true;
+
+	AUTO(graph_drop)
+	struct graph *graph = graph_new(&profile, &by_function, &profile.options.folding);
+	u64 half = vec_last(&profile.timed_samples).time / 2;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		selections[round] = (struct selection){
+			.focus = round % 2 ? &vec_last(&profile.functions) : NULL,
+			.task = round % 3 ? NULL : &profile.tasks.items[2],
+			.from = random_below(half / 2),
+			.until = half + random_below(half),
+		};
+		expected[round] = hash_of_views(graph, &selections[round], 1 + 9 * round);
+	}
+	blocks_build(&profile);
+	assert_true(profile.blocks.len > 500);
+	for (int round = 0; round < ROUNDS; round++)
+		assert_int_equal(hash_of_views(graph, &selections[round], 1 + 9 * round),
+				 expected[round]);
 }
 
 TEST(a_histogram_ranks_by_weight_and_then_by_index)

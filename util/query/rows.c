@@ -74,7 +74,7 @@ static void order_runs(struct graph *graph, found_run_vec *found)
 void rows_build(struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
-	AUTO_FREE u32 *last_origin = xcalloc(profile->locations.len, sizeof(*last_origin));
+	AUTO_FREE u32 *last_group = xcalloc(profile->locations.len, sizeof(*last_group));
 	AUTO_VEC found_run_vec found = { 0 };
 
 	vec_extend_to(&graph->rows, 1);
@@ -83,11 +83,12 @@ void rows_build(struct graph *graph)
 	for (u32 i = 1; i < profile->stacks.len; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 		u32 parent = folder_parent(&graph->folder, stack);
+		u32 group = graph->origin_groups.items[stack->origin];
 
 		if (parent != i - 1)
 			vec_push(&found, (struct found_run){ { parent, i } });
 		vec_last(&found).run.end = i + 1;
-		if (EXCHANGE(last_origin[stack->location], stack->origin) != stack->origin)
+		if (EXCHANGE(last_group[stack->location], group) != group)
 			add_rows_of(graph, stack);
 	}
 	order_runs(graph, &found);
