@@ -5,17 +5,15 @@
  *
  *   code       a new function in a perf map, in a code cache whose addresses are used again
  *   processes  a short process
- *   programs   a short process of a new program
+ *   programs   a short process of a new program; all are deleted at the end
  *   runtimes   a short process with a perf map of its own
  *
- * The pid of each perf map goes to stdout, so that the caller can remove them.
+ * The pid of each perf map is printed too, so that the caller can remove it. All goes to stderr.
  */
-#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "burn.h"
@@ -26,12 +24,20 @@ enum {
 	SLOTS = 1024
 };
 
-static long turns;
-
-FRAME static void work(void)
+FRAME static void work(long turns)
 {
 	for (volatile long turn = 0; turn < turns; turn = turn + 1)
 		continue;
+}
+
+FRAME static void even(void)
+{
+	work(10000);
+}
+
+FRAME static void odd(void)
+{
+	work(10000);
 }
 
 FRAME static void compile_and_run(long step)
@@ -41,7 +47,7 @@ FRAME static void compile_and_run(long step)
 
 	if (!map) {
 		map = open_map();
-		dprintf(STDOUT_FILENO, "%d\n", getpid());
+		fprintf(stderr, "map %d\n", getpid());
 		cache = mmap(NULL, SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	}
@@ -50,10 +56,10 @@ FRAME static void compile_and_run(long step)
 
 	memcpy(slot, code, sizeof(code));
 	__builtin___clear_cache(slot, slot + sizeof(code));
-	fprintf(map, "%lx %zx function_%ld of a module with a name of the usual length\n",
-		(unsigned long)slot, sizeof(code), step);
+	fprintf(map, "%lx %zx %s_%0200ld\n", (unsigned long)slot, sizeof(code),
+		step % 2 ? "odd" : "even", step);
 	fflush(map);
-	((void (*)(void (*)(void)))slot)(work);
+	((void (*)(void (*)(void)))slot)(step % 2 ? odd : even);
 }
 
 FRAME static void run_child(const char *program, const char *job)
@@ -108,11 +114,10 @@ int main(int argc, char **argv)
 {
 	const char *mode = argv[1];
 
-	turns = getenv("TURNS") ? atol(getenv("TURNS")) : 300000;
 	if (!strcmp(mode, "work"))
-		work();
-	if (!strcmp(mode, "compile"))
-		compile_and_run(0);
+		work(200000);
+	for (long step = 0; step < 20 && !strcmp(mode, "compile"); step++)
+		compile_and_run(step);
 	for (long step = 1; argc > 3 && step <= atol(argv[2]) * atol(argv[3]); step++) {
 		if (!strcmp(mode, "code"))
 			compile_and_run(step);
@@ -123,5 +128,5 @@ int main(int argc, char **argv)
 		if (step % atol(argv[2]) == 0)
 			print_holdings();
 	}
-	return 0;
+	return !strcmp(mode, "programs") && system("rm program-*");
 }
