@@ -317,6 +317,9 @@ could be one of several is shown as *[ambiguous:* _NEW_ | _OLD_*]*. That is so:
   uses the new lines from then on;
 - throughout a recording that has no names, such as perf's or a killed one.
 
+In case a map is written anew, both commands keep a copy of it while they run. That is in a nameless
+file in *TMPDIR*, or else in _/var/tmp_.
+
 If a runtime still has part of its jitdump in a buffer when recording ends, reports use the finished
 file for as long as it exists. *mprof inject* can then store its names.
 

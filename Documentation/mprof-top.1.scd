@@ -10,16 +10,17 @@ mprof-top - show where time is going now
 
 # DESCRIPTION
 
-Opens the browser of *mprof-report*(1) on live samples, with complete stacks. It writes no file.
+Opens the browser of *mprof-report*(1) on live samples, with complete stacks. It writes no
+recording.
 Without a terminal it prints a table at each update, until the target ends or you press Ctrl-C.
 
 With no target it watches the whole machine where that is allowed. Otherwise it watches your own
 processes, and those that they start.
 
 A sample loses weight as it ages. It is forgotten after 30 seconds, or once 250,000 newer samples
-have come. A stack is forgotten with the last sample that has it. The names and symbol tables of
-each binary seen are kept. *p* pauses: the numbers stand still, every view still works, and new
-samples are dropped.
+have come. A stack is forgotten with the last sample that has it. A binary is closed some time after
+its last sample and process have gone, but the name of each function that was sampled is kept. *p*
+pauses: the numbers stand still, every view still works, and new samples are dropped.
 
 While the browser is open, the standard streams of _COMMAND_ are _/dev/null_. The browser stays open
 when the target ends, and quitting ends _COMMAND_. The exit status is mprof's own, unless _COMMAND_
