@@ -45,8 +45,8 @@ def test_short_processes_with_arguments_and_waits(box):
 
 
 def test_new_programs_are_closed_and_keep_their_names(box):
-    """Each has 20 kB. They are closed once a thousand more have exited."""
-    assert bytes_a_step(box, RECORD, "programs", 600) < 6000
+    """Each has 20 kB, and one in 16 does some work. They are closed once a thousand more have exited."""
+    assert bytes_a_step(box, (*RECORD, "-F", 999), "programs", 500) < 6000
     box.shell("rm -r home/.debug")
     stacks = box.stacks()
     assert stacks.weight(r"^program-\d\d\d?;_start;.*;main;work$") > 0

@@ -95,7 +95,7 @@ FRAME static void run_new_program(long step)
 	if (write(fd, bytes, size) != size)
 		exit(1);
 	close(fd);
-	run_child(path, "work");
+	run_child(path, step % 16 ? "exit" : "work");
 }
 
 static void print_holdings(void)
@@ -115,7 +115,7 @@ int main(int argc, char **argv)
 	const char *mode = argv[1];
 
 	if (!strcmp(mode, "work"))
-		work(200000);
+		work(3000000);
 	for (long step = 0; step < 20 && !strcmp(mode, "compile"); step++)
 		compile_and_run(step);
 	for (long step = 1; argc > 3 && step <= atol(argv[2]) * atol(argv[3]); step++) {
@@ -124,7 +124,7 @@ int main(int argc, char **argv)
 		else if (!strcmp(mode, "programs"))
 			run_new_program(step);
 		else
-			run_child(argv[0], strcmp(mode, "runtimes") ? "work" : "compile");
+			run_child(argv[0], strcmp(mode, "runtimes") ? "exit" : "compile");
 		if (step % atol(argv[2]) == 0)
 			print_holdings();
 	}
