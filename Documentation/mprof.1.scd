@@ -100,10 +100,11 @@ filters.
 	of *cpu-clock* or *task-clock* that was made with *--off-cpu*.
 
 *-c*, *--comms* _LIST_
-	Only threads that had one of these names when sampled.
+	Only threads that had one of these names when sampled. A star stands for a number, as in the
+	pool _worker-\*_.
 
 *-d*, *--dsos* _LIST_
-	Only samples taken in these binaries, by base name or path.
+	Only samples taken in these binaries, by base name or path. _[kernel]_ is the kernel.
 
 *-S*, *--symbols* _LIST_
 	Only samples taken in these functions, or in code inlined into them.

@@ -125,6 +125,17 @@ def test_a_folded_binary_gives_its_self_to_its_callers(program):
     assert b"compare" in pprof and b"refill" not in pprof
 
 
+def test_filters_take_names_as_the_screen_shows_them(program):
+    assert program.rows("perf.data", "-c", "worker-*")["clone"] == (0, 450)
+    assert program.rows("perf.data", "-c", "worker-1")["clone"] == (0, 200)
+    assert not program.rows("perf.data", "-c", "worker*,sorter1*")
+    box = program.box
+    box.record("-o", "kernel.data", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=500")
+    for option in "-d", "--fold":
+        short, whole = (box.mprof("report", "-i", "kernel.data", option, name).stdout for name in ("[kernel]", "[kernel.kallsyms]"))
+        assert short == whole
+
+
 def test_the_interpreter_folds_only_where_it_serves_python(program):
     assert program.folded("python.data") == {
         "python main Py_Main initialize": 10,

@@ -4,7 +4,7 @@
 
 enum {
 	WHEEL_LINES = 3,
-	NARROWEST_COLUMN = 4,
+	NARROWEST_COLUMN = 8, /* as wide as [kernel] */
 	WIDEST_COLUMN = 28,
 	WIDEST_NAME = 110
 };
@@ -263,12 +263,12 @@ static struct columns squeezed(struct columns columns, int room)
 {
 	int allowed = room * (columns.len > 2 ? 40 : 30) / 100;
 
-	for (size_t limit = WIDEST_COLUMN - 1; room_of_others(&columns) > allowed; limit--) {
-		if (limit < NARROWEST_COLUMN)
-			columns.len = 1;
+	for (size_t limit = WIDEST_COLUMN - 1;
+	     limit >= NARROWEST_COLUMN && room_of_others(&columns) > allowed; limit--)
 		for (size_t i = 1; i < columns.len; i++)
 			columns.items[i].width = MIN(columns.items[i].width, limit);
-	}
+	if (room_of_others(&columns) > room / 2)
+		columns.len = 1;
 	columns.items[0].width = MIN(room - room_of_others(&columns), WIDEST_NAME);
 	return columns;
 }

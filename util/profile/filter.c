@@ -164,6 +164,42 @@ static bool allows_name(const name_vec *names, const char *name)
 	return !names->len;
 }
 
+/* A star also stands for a number, as it does in the name of a pool. */
+static bool comm_matches(const char *pattern, const char *comm)
+{
+	for (; *pattern; pattern++) {
+		if (*pattern == '*' && isdigit((u8)*comm))
+			comm += strspn(comm, "0123456789");
+		else if (*pattern != *comm++)
+			return false;
+	}
+	return !*comm;
+}
+
+static bool allows_comm(const name_vec *patterns, const char *comm)
+{
+	vec_foreach(pattern, patterns)
+		if (comm_matches(*pattern, comm))
+			return true;
+	return !patterns->len;
+}
+
+bool filter_names_binary(const char *name, const char *dso, const char *path)
+{
+	/* A narrow screen shows the kernel's name in this form. */
+	if (!strcmp(name, "[kernel]"))
+		name = KERNEL_NAME;
+	return !strcmp(name, dso) || !strcmp(name, path);
+}
+
+static bool allows_binary(const name_vec *names, const char *dso, const char *path)
+{
+	vec_foreach(name, names)
+		if (filter_names_binary(*name, dso, path))
+			return true;
+	return !names->len;
+}
+
 /* Functions that were folded into one are named "a | b", and either name selects them. */
 static bool allows_function(const name_vec *names, const char *function)
 {
@@ -278,13 +314,12 @@ bool filter_passes(const struct filter *filter, const struct item *item)
 	       allows_number(&filter->pids, sample->pid) &&
 	       allows_number(&filter->tids, sample->tid) &&
 	       allows_number(&filter->cpus, sample->cpu) &&
-	       allows_name(&filter->comms, item->thread->comm) &&
+	       allows_comm(&filter->comms, item->thread->comm) &&
 	       event_is_among(sample->event, &filter->events);
 }
 
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
 			const char *path)
 {
-	return allows_function(&filter->symbols, symbol) &&
-	       (allows_name(&filter->dsos, dso) || allows_name(&filter->dsos, path));
+	return allows_function(&filter->symbols, symbol) && allows_binary(&filter->dsos, dso, path);
 }

@@ -47,5 +47,7 @@ bool filter_clip_time(const struct filter *filter, const struct header *header, 
 /* Whether samples pass that were taken in this function. `dso` and `path` name its binary. */
 bool filter_passes_leaf(const struct filter *filter, const char *symbol, const char *dso,
 			const char *path);
+/* Whether a name from the command line means the binary with this `dso` and path. */
+bool filter_names_binary(const char *name, const char *dso, const char *path);
 /* Fails if it chooses by something that the recording does not say. */
 MUST_USE struct error *filter_check(const struct filter *filter, const struct header *header);

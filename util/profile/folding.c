@@ -11,7 +11,7 @@ bool binary_is_interpreter(const struct binary *binary)
 
 static bool is_named(const struct binary *binary, const char *name)
 {
-	return !strcmp(name, binary->name) || !strcmp(name, binary->key.path);
+	return filter_names_binary(name, binary->name, binary->key.path);
 }
 
 static u8 rules_of(const struct folding *folding, const struct binary *binary)
