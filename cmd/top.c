@@ -189,8 +189,7 @@ static int run(void)
 	if (!request.browser.keys.len)
 		request.browser.keys = SORT_KEYS_USUAL;
 	sort_keys_request(&request.browser.keys, &request.live.profile);
-	if (request.live.profile.by_cmdline)
-		usage_fail("top reads no command lines; sort by pid, or use 'mprof record --args'");
+	request.how.sampling.arguments = request.live.profile.by_cmdline;
 	request.live.profile.force_libunwind = request.how.force_libunwind;
 	if (filter_narrows(&request.filter))
 		request.live.profile.filter = &request.filter;

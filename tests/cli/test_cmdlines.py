@@ -1,5 +1,6 @@
 """record --args, -s cmdline and the tree of processes."""
 
+import re
 import struct
 
 import pytest
@@ -78,6 +79,9 @@ def test_a_command_line_belongs_to_one_exec_of_one_process(box):
     made.work(4, 512)
     made.save(box)
     assert by_cmdline(box) == {"make all": 1, "sh -c cc": 4, "cc a.c": 16, "ld": 128, "[unknown]": 2 + 8 + 32 + 64 + 256 + 512}
+    box.mprof("inject", "-i", "perf.data", "-o", "copy.data")  # which writes as record does
+    assert by_cmdline(box, "-i", "copy.data") == by_cmdline(box)
+    assert not re.search(b"stranger|perhaps\0of", (box / "copy.data").read_bytes())
 
 
 def test_hostile_records(box):
@@ -114,7 +118,11 @@ def test_a_narrow_screen_shows_what_tells_runs_apart(build):
     terminal.sees(r"Command line\n 54.73% +54.73%  cc1 \.\. src/file7.c \.\.$", "status=0")
     terminal.run("report", "-s", "cmdline").sees("1 Functions")
     terminal.is_on(r"54.73% .* cc1 \.\. src/file7.c")
+    for tab in "23":
+        terminal.press(tab).sees(r"cc1 \.\. src/file7.c \.\.", without="-Iinclude")
     terminal.quit()
+    assert "-Iinclude" not in build.mprof("export", "-s", "cmdline", "--format", "svg").stdout
+    assert "-Iinclude/directory8" in build.mprof("export", "-s", "cmdline").stdout
 
 
 def test_the_tree_of_processes(build):
@@ -157,6 +165,11 @@ def test_without_args_none_is_kept_and_it_is_suggested(box, spin):
     notes = box.record("--args", "sh", "build.sh").stderr
     assert "-s cmdline" in notes and "--args" not in notes
     assert "ran 9 times" not in box.mprof("report", "-s", "cmdline").stdout
+
+
+def test_top_sorts_by_command_line(box, spin):
+    shown = box.mprof("top", "--stdio", "-d", "0.1", "-s", "cmdline", "sh", "-c", "./spin 100 one; ./spin 100 two; :")
+    assert "./spin 100 one" in shown.stdout and "./spin 100 two" in shown.stdout
 
 
 def test_attached_processes_have_their_own_or_none(box):

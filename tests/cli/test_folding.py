@@ -113,6 +113,24 @@ def test_a_pool_has_a_star_only_for_the_numbers_that_differ(program):
         "io-1-t* main": 3, "k/*:* main": 2, "python3 main": 1, "* main": 2, "a1 main": 1, "a main": 1, "ab1 main": 1}
 
 
+def test_a_pool_is_of_one_program(box):
+    def record(name, programs, workers):
+        made = Recording()
+        made.comm(1, "server", exec=True)
+        for pid, comm in enumerate(programs + workers, 2):
+            made.fork(pid, 1)
+            made.comm(pid, comm, exec=comm in programs)
+            made.sample(pid, 0x1000, period=MILLISECOND)
+        made.save(box, name)
+
+    record("perf.data", ["sha1sum", "sha256sum"], ["worker1", "worker2"])
+    record("perf.data.old", ["sha512sum"], ["worker1"])
+    assert box.self_samples(key="pool") == {"sha1sum": 1, "sha256sum": 1, "worker*": 2}
+    rows = json.loads(box.mprof("diff", "--json", "-s", "pool").stdout)["rows"]
+    assert {row["pool"]: (row["old_samples"], row["new_samples"]) for row in rows} == {
+        "sha1sum": (0, 1), "sha256sum": (0, 1), "sha512sum": (1, 0), "worker*": (1, 2)}
+
+
 def test_a_folded_binary_gives_its_self_to_its_callers(program):
     whole, folded = program.rows("perf.data"), program.rows("perf.data", "--fold", "libc.so")
     assert folded == {name: whole[name] for name in whole.keys() - {"malloc", "refill", "qsort"}} | {"format": (350, 350)}
@@ -195,8 +213,12 @@ def test_a_diff_folds_a_binary_that_was_renamed(program):
     for name in ("old", "new"):
         library = Library(program.box, ["main", "work"], f"{name}.so")
         library.record(f"{name}.data", {("main", "work"): 10})
-    rows = json.loads(program.mprof("diff", "--json", "--fold", "new.so", "old.data", "new.data"))["rows"]
-    assert [(row["sym"], row["old_samples"], row["new_samples"]) for row in rows] == [("main", 10, 10)]
+    for binary in "old.so", "new.so", library.path:
+        shown = program.box.mprof("diff", "--json", "--fold", binary, "old.data", "new.data")
+        rows = json.loads(shown.stdout)["rows"]
+        assert [(row["sym"], row["old_samples"], row["new_samples"]) for row in rows] == [("main", 10, 10)]
+        assert not shown.stderr
+    assert program.box.mprof("diff", "--fold", "other.so", "old.data", "new.data").stderr.count("no stack has") == 1
 
 
 def test_keys_fold_split_and_focus(program):

@@ -52,18 +52,19 @@ void folder_free(struct folder *folder)
 	free(TAKE(folder->rules));
 }
 
-static bool has_binary(const struct profile *profile, const char *name)
+const char *folding_find_binary(const struct profile *profile, const char *name)
 {
 	vec_foreach(function, &profile->functions)
 		if (function->binary && is_named(function->binary, name))
-			return true;
-	return false;
+			return function->binary->name;
+	return NULL;
 }
 
-void folding_warn_of_unknown_binaries(const struct profile *profile)
+void folding_warn_of_unknown_binaries(const struct profile *profile, const struct profile *other)
 {
 	vec_foreach(name, &profile->options.folding.binaries)
-		if (!has_binary(profile, *name))
+		if (!folding_find_binary(profile, *name) &&
+		    !(other && folding_find_binary(other, *name)))
 			log_warning(
 				error_hint(error_new("no stack has a frame of %s to fold", *name),
 					   "'mprof report -s dso' lists the binaries."));

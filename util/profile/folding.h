@@ -25,8 +25,10 @@ struct folder {
 struct folder folder_of(const struct profile *profile, const struct folding *folding);
 void folder_free(struct folder *folder);
 
-/* Warns of each binary that the command line folds, and that the profile lacks. */
-void folding_warn_of_unknown_binaries(const struct profile *profile);
+/* The `dso` of the binary that has this name or path; NULL if no stack has a frame of it. */
+const char *folding_find_binary(const struct profile *profile, const char *name);
+/* Warns of each binary that the command line folds, and that both lack. `other` may be NULL. */
+void folding_warn_of_unknown_binaries(const struct profile *profile, const struct profile *other);
 
 /* By function, whether stacks start at it. NULL if they keep their roots; else the caller frees it.
  */

@@ -4,10 +4,11 @@
 
 #define DIGITS "0123456789"
 
-/* A hash that is equal for names that differ only by numbers. */
-static u64 shape_of(const char *name)
+/* A hash that is equal for the members of a pool. */
+static u64 shape_of(const struct origin *origin)
 {
-	u64 shape = 0;
+	const char *name = origin->comm;
+	u64 shape = hash_text(origin->command ?: "", 0);
 
 	for (;;) {
 		size_t text = strcspn(name, DIGITS);
@@ -41,17 +42,25 @@ static const char *merge(struct arena *strings, const char *pool, const char *na
 	return arena_intern(strings, buffer_text(&merged));
 }
 
-void pools_name(struct profile *profile)
+/* `pools` has their names, by shape. */
+static void add_members(struct map *pools, const struct profile *profile, struct arena *strings)
 {
-	AUTO(map_free) struct map pools = { 0 }; /* names, by shape */
+	for (size_t i = 1; i < profile->origins.len; i++) {
+		const struct origin *origin = &profile->origins.items[i];
+		struct map_entry *pool = map_entry(pools, shape_of(origin));
+
+		pool->pointer = (void *)merge(strings, pool->pointer ?: origin->comm, origin->comm);
+	}
+}
+
+void pools_name(struct profile *profile, const struct profile *other)
+{
+	AUTO(map_free) struct map pools = { 0 };
 	struct origin *origins = profile->origins.items;
 
-	for (size_t i = 1; i < profile->origins.len; i++) {
-		const char *comm = origins[i].comm;
-		struct map_entry *pool = map_entry(&pools, shape_of(comm));
-
-		pool->pointer = (void *)merge(&profile->strings, pool->pointer ?: comm, comm);
-	}
+	add_members(&pools, profile, &profile->strings);
+	if (other)
+		add_members(&pools, other, &profile->strings);
 	for (size_t i = 1; i < profile->origins.len; i++)
-		origins[i].pool = map_get_pointer(&pools, shape_of(origins[i].comm));
+		origins[i].pool = map_get_pointer(&pools, shape_of(&origins[i]));
 }

@@ -91,10 +91,10 @@ void profile_weigh(struct profile *profile, u32 stack, struct weight weight)
 	weight_add(&profile->leaves.items[*leaf].weight, weight);
 }
 
-/* A live profile would have to keep them for ever. */
+/* The tree of processes, which goes with the views over time, is only for files. */
 static bool keeps_processes(const struct profile_options *options)
 {
-	return !options->live && (options->by_cmdline || options->keep_timed_samples);
+	return options->by_cmdline || (options->keep_timed_samples && !options->live);
 }
 
 static bool passes_filter(struct profile *profile, struct item *item)
@@ -227,7 +227,8 @@ void profile_settle(struct profile *profile)
 		if (stack->marks & ~above & MARK_WRONG_LEAF && folder_folds(&folder, stack))
 			stack->marks &= ~MARK_WRONG_LEAF;
 	}
-	pools_name(profile);
+	pools_name(profile, NULL);
+	brief_cmdlines(&profile->processes);
 	profile->locations_named = profile->locations.len;
 	profile->stacks_marked = profile->stacks.len;
 }
@@ -282,10 +283,10 @@ struct error *profile_finish(struct profile *profile)
 		TRY(filter_check(profile->options.filter, profile->header));
 		warn_of_empty_range(profile);
 	}
-	if (profile->options.by_cmdline && !profile->pipeline->reruns.has_arguments)
+	if (profile->options.by_cmdline && !profile->options.live &&
+	    !profile->pipeline->reruns.has_arguments)
 		log_warning(error_hint(error_new("the recording has no command lines"),
 				       "Record with 'mprof record --args'."));
-	brief_cmdlines(&profile->processes);
 	interner_free(TAKE(profile->interner));
 	for (size_t i = 1; i < profile->origins.len; i++)
 		profile->origins.items[i].comm = tasks_first_name(
@@ -295,7 +296,8 @@ struct error *profile_finish(struct profile *profile)
 	profile_settle(profile);
 	unsampled_settle(profile);
 	warn_of_missing_names(profile);
-	folding_warn_of_unknown_binaries(profile);
+	if (!profile->options.is_compared)
+		folding_warn_of_unknown_binaries(profile, NULL);
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "util/base/parallel.h"
+#include "util/profile/pools.h"
 #include "util/profile/unsampled.h"
 #include "util/query/diff_match.h"
 #include "util/query/diff_order.h"
@@ -38,14 +39,17 @@ struct error *diff_load(const char *const paths[SIDES], const struct profile_opt
 
 	if (!strcmp(paths[BEFORE], "-") && !strcmp(paths[AFTER], "-"))
 		return error_usage("only one of the recordings can come from stdin");
-	loading.options.keep_timed_samples = true;
+	loading.options.keep_timed_samples = loading.options.is_compared = true;
 	sort_keys_request(keys, &loading.options);
 	parallel_for(SIDES, load_side, &loading);
 	TRY(error_first(loading.errors[BEFORE], loading.errors[AFTER]));
 	unsampled_agree(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	TRY(diff_match_metrics(diff, paths));
-	diff_match_names(diff->profiles[BEFORE], diff->profiles[AFTER]);
-	diff_match_names(diff->profiles[AFTER], diff->profiles[BEFORE]);
+	folding_warn_of_unknown_binaries(diff->profiles[BEFORE], diff->profiles[AFTER]);
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		diff_match_names(diff->profiles[side], diff->profiles[!side]);
+		pools_name(diff->profiles[side], diff->profiles[!side]);
+	}
 	diff_match_files(diff->profiles[BEFORE], diff->profiles[AFTER]);
 	diff_group(diff, keys, &options->folding);
 	diff_weigh(diff, &(struct selection){ 0 });
@@ -134,6 +138,16 @@ static const char *binary_in(struct diff *diff, enum side side, const char *dso)
 	return diff_match_binary(diff->profiles[side], diff->profiles[!side], dso);
 }
 
+/* `name` is the name or the path of a binary in either recording. */
+static const char *binary_to_fold(struct diff *diff, enum side side, const char *name)
+{
+	const char *in_other = folding_find_binary(diff->profiles[!side], name);
+
+	if (!in_other || folding_find_binary(diff->profiles[side], name))
+		return name;
+	return binary_in(diff, side, in_other);
+}
+
 struct grouping {
 	struct diff *diff;
 	const struct sort_keys *keys;
@@ -149,7 +163,7 @@ static void group_side(void *context, size_t side)
 
 	own.binaries = (name_vec){ 0 };
 	vec_foreach(binary, &grouping->folding->binaries)
-		vec_push(&own.binaries, binary_in(diff, side, *binary));
+		vec_push(&own.binaries, binary_to_fold(diff, side, *binary));
 	if (own.focus) {
 		focus = counterpart(diff->profiles[side], own.focus);
 		own.focus = &focus;
