@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import known_times
 import perfdata
+import python_peers
 import tui
 from harness import BUILD, NOBODY, PROGRAMS, ROOT, build_id
 
@@ -243,6 +244,10 @@ def runtimes():
         cost_of_recording("recorder", command, "--jit")
 
 
+def python():
+    python_peers.compare(shell)
+
+
 def loss():
     shell(f"gcc -O2 {PROGRAMS}/chain.c -o chain")
     busy = lambda count: f"sh -c 'for i in $(seq {count * os.cpu_count()}); do ./chain 1500 & done; wait'"
@@ -425,7 +430,7 @@ def main(words):
     for name, ours, peers in JOBS:
         if wanted(name):
             compare(name, ours, peers)
-    for job in (browser, flame_chart, wait_table, distinct, service, top, recorder_cost, slowdown, waits, runtimes, accuracy, loss, churn, rings, scale):
+    for job in (browser, flame_chart, wait_table, distinct, service, top, recorder_cost, slowdown, waits, runtimes, python, accuracy, loss, churn, rings, scale):
         if wanted(job.__name__):
             print(job.__name__.replace("_", " ") + ":")
             job()

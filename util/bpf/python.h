@@ -5,10 +5,6 @@
 
 /* Where one build of CPython keeps things. Each is an offset, and 0 is one too unless noted. */
 struct python_layout {
-	__u8 minor; /* of the version */
-	/* A free-threaded build's objects start with this much more. Their offsets leave it out. */
-	__u8 object_prefix;
-
 	struct {
 		__u32 first, next, first_thread; /* the first is in _PyRuntime */
 	} interpreter;
@@ -29,6 +25,10 @@ struct python_layout {
 		__u8 ascii_data, compact_data;
 		__u8 kind_bit; /* in its state */
 	} text;
+
+	__u8 minor; /* of the version */
+	/* A free-threaded build's objects start with this much more. Their offsets leave it out. */
+	__u8 object_prefix;
 };
 
 /* One run of a program. A fork keeps these addresses and an exec does not, in any namespace. */

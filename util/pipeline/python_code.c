@@ -35,11 +35,12 @@ static void read_lnotab_entry(struct line_reader *reader)
 static void read_linetable_entry(struct line_reader *reader)
 {
 	u8 size = cursor_u8(&reader->in);
-	int step = (int8_t)cursor_u8(&reader->in);
+	int8_t step = (int8_t)cursor_u8(&reader->in);
+	bool has_line = step != INT8_MIN;
 
-	if (step != INT8_MIN)
+	if (has_line)
 		reader->line += step;
-	add_span(reader, size, step != INT8_MIN);
+	add_span(reader, size, has_line);
 }
 
 /* Six bits a byte, from the lowest, which is the sign. */
