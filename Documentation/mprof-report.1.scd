@@ -49,12 +49,14 @@ It has a period but no samples. It is left out if it is under 2% of the total.
 
 	*comm* is a thread's name. *pool* is the same, but names that differ only by numbers are
 	merged, with a star for each number that differs: _worker-1_ and _worker-2_ are _worker-\*_.
+	Different programs, such as _sha1sum_ and _sha256sum_, stay apart.
 
 	A source file is shown by its base name. If other sampled files have that name, enough
 	directories are added to tell them apart.
 
 	*cmdline* needs *mprof record --args*. On a terminal, a command line that does not fit keeps
-	only the arguments that most other runs of its program lack.
+	only the arguments that most other runs of its program lack. The tree and the flame graphs
+	always show that brief form.
 
 *-F*, *--fields* _LIST_
 	The columns: sort keys, which go before those of *-s*, and *overhead* (Self),

@@ -38,7 +38,8 @@ could not be run.
 	The time in which a sample loses half its weight (default 5). With 0 it loses none.
 
 *-s*, *--sort* _KEYS_
-	Group rows as *mprof report* does.
+	Group rows as *mprof report* does. With *cmdline*, command lines are read as for
+	*mprof record --args*.
 
 *--children*, *--no-children*; *-n*, *--show-nr-samples*; *--percent-limit* _PCT_; *--max-stack* _N_
 	The order, columns, rows and depth, as in *mprof-report*(1).
