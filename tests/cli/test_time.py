@@ -81,6 +81,12 @@ def test_zoom_pan_and_threads(browser):
     browser.press("Escape").mouse(40, 5).sees("▶serve")
 
 
+def test_the_window_stays_when_a_filter_changes_the_thread(browser):
+    browser.press("5", "Tab", "Tab", "]").sees("^▏1.99", rf"server {BUSY} ")
+    browser.type("1/rehash\rf5").sees(rf"server {STALLED} ")
+    browser.press("+").sees("^▏2.01")
+
+
 def test_the_chart_opens_on_the_timelines_thread_and_survives_any_size(browser):
     browser.press("4", "j", "5").sees(rf"server {BUSY} ")
     for size in (10, 3), (1, 1), (30, 8):

@@ -97,7 +97,6 @@ static void update(struct view *view, struct browser *browser)
 	self->threads = chart_threads(&self->chart);
 	self->stall = 0;
 	self->boxes.y = BODY_TOP + 2; /* below the axis and the strip */
-	set_window(self, (s64)self->window.from, self->zoomed ? length_of(self->window) : ~0ULL);
 
 	u32 task = self->thread.comm ? profile_find_task(profile, &self->thread) : 0;
 
@@ -107,6 +106,8 @@ static void update(struct view *view, struct browser *browser)
 		point_at(self, self->stalls.items[0]);
 	else
 		set_thread(self, self->threads.len ? self->threads.items[0].index : 0);
+	/* Last, as a stall may lie outside the window. */
+	set_window(self, (s64)self->window.from, self->zoomed ? length_of(self->window) : ~0ULL);
 }
 
 static void lay_out(struct flame_chart *self)
