@@ -14,7 +14,8 @@
 #define FLUSH_SIZE (1 << 20)
 
 struct event_weights {
-	u64 all, truncated;
+	u64 samples;
+	u64 all, truncated; /* sums of periods */
 };
 
 struct recorder {
@@ -97,6 +98,7 @@ static void count_sample(struct recorder *recorder, const struct sample *sample)
 	if (event_is_waker(sample->event))
 		return;
 	recorder->totals->samples++;
+	weights->samples++;
 	weights->all += sample->period;
 	if (sample_is_truncated(sample)) {
 		recorder->totals->truncated++;
@@ -250,8 +252,8 @@ static void sum_up(const struct recorder *recorder)
 	}
 	totals->overflowed = losses_have_overflow(&pipeline->losses);
 	vec_foreach(weights, &recorder->weights)
-		totals->truncated_percent =
-			MAX(totals->truncated_percent, percent(weights->truncated, weights->all));
+		totals->truncated_percent += percent(weights->truncated, weights->all) *
+					     percent(weights->samples, totals->samples) / 100;
 }
 
 struct error *recorder_run(struct pipeline *pipeline, const struct recorder_options *options,

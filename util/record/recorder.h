@@ -15,7 +15,7 @@ struct recorder_options {
 
 struct recorder_totals {
 	u64 samples, truncated, lost, throttles, bytes;
-	double truncated_percent; /* by weight, in the event where that is highest */
+	double truncated_percent; /* by weight in each event, and by samples among them */
 	bool lost_other_records;  /* may be among `lost` */
 	bool overflowed;          /* a ring */
 	bool lacked_code;         /* for unwinding */
