@@ -16,6 +16,9 @@ enum {
 	IN_SOFT_INTERRUPT = 0x10
 };
 
+/* If a thread gets a CPU this soon after another has left it, nothing ran in between. */
+#define LONGEST_SWITCH (NSEC_PER_MSEC / 100)
+
 enum waiter_state {
 	UNSEEN, /* it has not switched since the records became complete */
 	RUNNING,
@@ -35,6 +38,7 @@ struct off_cpu {
 	const struct header *header;
 	struct map waiters;    /* by tid */
 	struct map inner_tids; /* by outer tid */
+	struct map vacated_at; /* by CPU */
 	struct wait_queue queue;
 	u64 started_at;
 	bool is_stopped;
@@ -148,6 +152,20 @@ static void split_long_waits(struct off_cpu *off_cpu, u64 now)
 	}
 }
 
+/*
+ * The clock of CPU time runs on while one thread hands its CPU to another, so that time is no part
+ * of the second's wait. It adds up only in the short waits that are too many to have stacks.
+ */
+static void leave_out_switch(const struct off_cpu *off_cpu, struct wait *wait,
+			     const struct sample *when)
+{
+	u64 vacated_at = map_get(&off_cpu->vacated_at, when->cpu);
+
+	if (!is_sample_of_its_own(wait, when->time) && vacated_at > wait->began &&
+	    when->time - vacated_at < LONGEST_SWITCH)
+		wait->began += when->time - vacated_at;
+}
+
 static void note_switch(struct off_cpu *off_cpu, const struct record *record,
 			const struct sample *trailer)
 {
@@ -160,7 +178,9 @@ static void note_switch(struct off_cpu *off_cpu, const struct record *record,
 		return;
 	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
 		begin_wait(waiter, trailer, record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+		map_entry(&off_cpu->vacated_at, trailer->cpu)->value = trailer->time;
 	} else {
+		leave_out_switch(off_cpu, &waiter->wait, trailer);
 		end_wait(off_cpu, waiter, trailer->time);
 		set_state(waiter, RUNNING);
 	}
@@ -394,6 +414,7 @@ void off_cpu_free(struct off_cpu *off_cpu)
 	}
 	map_free(&off_cpu->waiters);
 	map_free(&off_cpu->inner_tids);
+	map_free(&off_cpu->vacated_at);
 	wait_queue_free(&off_cpu->queue);
 	free(off_cpu);
 }
