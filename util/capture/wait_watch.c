@@ -46,7 +46,8 @@ struct wait_watch {
 	struct map threads; /* by tid */
 	u32_vec followed;   /* the tids of those that may need a read, or be in a stall */
 	size_t next_to_read;
-	s32 sampled_tid; /* of the switch sample that the ring's next SWITCH record goes with */
+	bool has_backlog; /* of the waits that were open at the start, which count only once read */
+	s32 sampled_tid;  /* of the switch sample that the ring's next SWITCH record goes with */
 
 	double sample_credit, read_credit; /* what is left of the two budgets */
 	u64 credited_at;
@@ -81,8 +82,7 @@ static void follow(struct wait_watch *watch, u32 tid, struct watched *thread)
 		vec_push(&watch->followed, tid);
 }
 
-/* The records are complete from `time` on. Any thread may be blocked already, with none to say so.
- */
+/* The records are complete from `time` on. None of them shows a thread that is blocked already. */
 static void start(struct wait_watch *watch, u64 time, struct buffer *out)
 {
 	off_cpu_write_mark(out, watch->header, OFF_CPU_START, time);
@@ -212,6 +212,7 @@ static void read_stacks(struct wait_watch *watch, u64 now, struct buffer *out)
 			   (watch->paused_at && now - watch->paused_at >= LONG_PAUSE);
 	size_t count = watch->followed.len, first = watch->next_to_read;
 
+	watch->has_backlog = false;
 	for (size_t i = first; i < first + count; i++) {
 		u32 tid = watch->followed.items[i % count];
 		struct watched *thread = map_get_pointer(&watch->threads, tid);
@@ -228,8 +229,10 @@ static void read_stacks(struct wait_watch *watch, u64 now, struct buffer *out)
 			watch->read_credit--;
 			watch->next_to_read = i % count + 1;
 		}
-		if (clock_now(CLOCK_MONOTONIC) >= now + TIME_SLICE)
+		if (clock_now(CLOCK_MONOTONIC) >= now + TIME_SLICE) {
+			watch->has_backlog = !thread->left_cpu_at;
 			break;
+		}
 	}
 }
 
@@ -280,6 +283,8 @@ void wait_watch_update(struct wait_watch *watch, struct buffer *out)
 
 int wait_watch_patience(const struct wait_watch *watch, int most)
 {
+	if (watch->has_backlog)
+		return 0;
 	if (!kernel_samples_waits(watch))
 		return MIN(most, SHORT_WAITS_POLL_MS);
 	return watch->paused_at || watch->followed.len ? MIN(most, LONG_WAITS_POLL_MS) : most;
