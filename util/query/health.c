@@ -150,10 +150,12 @@ static void add_share_of_waits(struct health *health, double share, const char *
 		add_share(health, share, of_what)->advice = advice;
 }
 
-static void check_waits(struct health *health, const struct coverage *coverage,
+static void check_waits(struct health *health, const struct profile *profile,
 			const struct metric *metric)
 {
+	const struct coverage *coverage = &profile->pipeline->coverage;
 	struct event_coverage sum = { 0 };
+	bool sees_kernel = true;
 
 	for (size_t i = 0; i < metric->event_count; i++) {
 		if (metric->events[i] >= coverage->events.len)
@@ -162,6 +164,8 @@ static void check_waits(struct health *health, const struct coverage *coverage,
 		const struct event_coverage *event = &coverage->events.items[metric->events[i]];
 
 		sum.sampled += event->sampled + (metric->events[i] ? 0 : coverage->unsampled.time);
+		sees_kernel &=
+			!profile->header->events.items[metric->events[i]]->attr.exclude_kernel;
 		sum.estimated += event->estimated;
 		sum.near_cpu_samples += event->near_cpu_samples;
 		sum.without_stack += event->without_stack;
@@ -177,7 +181,7 @@ static void check_waits(struct health *health, const struct coverage *coverage,
 	add_share_of_waits(
 		health, percent(sum.without_stack, sum.sampled),
 		"the time is in waits that ended before their stacks could be read, shown as [unknown]",
-		"With sudo, the kernel samples even the shortest.");
+		sees_kernel ? NULL : "With sudo, the kernel samples even the shortest.");
 }
 
 /* In a histogram of binaries, each portion's index is a frame in that binary. */
@@ -294,7 +298,7 @@ struct health health_of(const struct profile *profile, const struct metric *metr
 		gaps_of_reruns(&profile->pipeline->reruns, &health.strings, &health.gaps);
 	check_unsampled_time(&health, profile, metric, weights);
 	check_unsampled_count(&health, &profile->pipeline->coverage, metric);
-	check_waits(&health, &profile->pipeline->coverage, metric);
+	check_waits(&health, profile, metric);
 	check_stacks(&health, profile, metric, weights);
 	check_debug_data(&health, profile->pipeline->machines->binaries);
 	return health;
