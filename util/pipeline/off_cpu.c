@@ -340,6 +340,7 @@ static void take_read_stack(struct off_cpu *off_cpu, const struct sample *sample
 	if (sample->ip && is_blocked(waiter) && wait->began <= read_from && !wait->stack.is_known) {
 		kept_stack_set(&wait->stack, sample);
 		wait->was_read = true;
+		wait->reading_time = sample->period;
 	}
 }
 

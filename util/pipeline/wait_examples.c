@@ -10,12 +10,20 @@
 #define EXAMPLE_LIFE NSEC_PER_SEC
 #define SUPERSEDED_LIFE (50 * NSEC_PER_MSEC)
 
+/* The most that the kernel's samples are believed to add to a wait. */
+#define MOST_SAMPLING_COST (NSEC_PER_MSEC / 10)
+
 enum {
-	MOST_EXAMPLES = 32 /* in a class */
+	MOST_EXAMPLES = 32, /* in a class */
+	/* The waits that a mean goes back over. Far more are missed than sampled. */
+	RECENT_SAMPLED = 256,
+	RECENT_MISSED = 4096,
+	MOST_CORRECTION = 4 /* as a factor of an example's weight */
 };
 
 struct example {
 	struct wait wait;
+	double time_weight, count_weight; /* relative to the others in its class */
 	u64 charged_time;
 	double charged_count;
 };
@@ -25,12 +33,37 @@ static u64 length_of(const struct wait *wait)
 	return wait->ended - wait->began;
 }
 
-static struct example_class *class_of(struct wait_examples *all, const struct wait *wait)
+/* A long wait would tell only of chance, so its length is capped. */
+static void add_to_mean(struct recent_mean *mean, u32 most, const struct wait *wait)
 {
-	u64 least = all->has_kernel_samples ? 0 : BIT(FIRST_CLASS_BITS_FOR_READS) - 1;
-	u64 multiples = MAX(length_of(wait), least) >> FIRST_CLASS_BITS;
+	mean->count = MIN(mean->count + 1, most);
+	mean->value += ((double)MIN(length_of(wait), BIT(FIRST_CLASS_BITS + 1)) - mean->value) /
+		       mean->count;
+}
+
+/* Chance alone decides which waits the kernel samples, so any difference is what that costs. */
+static u64 sampling_cost(const struct wait_examples *all)
+{
+	double cost = all->sampled_length.value - all->missed_length.value;
+
+	if (MIN(all->sampled_length.count, all->missed_length.count) < MOST_EXAMPLES)
+		return 0;
+	return (u64)fmin(fmax(cost, 0), MOST_SAMPLING_COST);
+}
+
+static u64 less_cost(u64 length, u64 cost)
+{
+	return length - MIN(cost, length * (MOST_CORRECTION - 1) / MOST_CORRECTION);
+}
+
+static struct example_class *class_of(struct wait_examples *all, const struct wait *wait,
+				      u64 length)
+{
+	u64 multiples = length >> FIRST_CLASS_BITS;
 	size_t index = multiples ? 64 - __builtin_clzll(multiples) : 0;
 
+	if (index && !all->sampled_length.count)
+		index = MAX(index, SECOND_CLASS_BITS_FOR_READS - FIRST_CLASS_BITS);
 	assert(index < LENGTH_CLASSES);
 	return wait->is_runnable ? &all->runnable[index] : &all->blocked[index];
 }
@@ -96,8 +129,20 @@ void wait_examples_add(struct wait_examples *all, struct wait *wait, struct wait
 {
 	if (length_of(wait) >= LONG_WAIT || wait->facts.open_at_start || wait->facts.open_at_end)
 		return;
-	all->has_kernel_samples |= !wait->was_read;
-	add_to(class_of(all, wait), MOST_EXAMPLES, (struct example){ *wait }, queue);
+
+	struct example example = { *wait };
+	u64 length = length_of(wait);
+
+	if (wait->was_read) {
+		example.count_weight =
+			BIT(FIRST_CLASS_BITS) / (double)less_cost(length, wait->reading_time);
+	} else {
+		add_to_mean(&all->sampled_length, RECENT_SAMPLED, wait);
+		length = less_cost(length, sampling_cost(all));
+		example.count_weight = 1;
+	}
+	example.time_weight = example.count_weight * (double)length;
+	add_to(class_of(all, wait, length), MOST_EXAMPLES, example, queue);
 	wait->stack = wait->waker = (struct kept_stack){ 0 };
 }
 
@@ -109,19 +154,7 @@ void wait_examples_add_cpu_sample(struct wait_examples *all, const struct sample
 			     .is_runnable = true, .facts.is_near_cpu_sample = true };
 
 	kept_stack_set(&wait.stack, sample);
-	add_to(&all->on_cpu, 1, (struct example){ wait }, queue);
-}
-
-/* Relative to the others in its class. */
-static double time_weight(const struct example *example)
-{
-	return example->wait.was_read ? (double)BIT(FIRST_CLASS_BITS)
-				      : (double)length_of(&example->wait);
-}
-
-static double count_weight(const struct example *example)
-{
-	return time_weight(example) / (double)length_of(&example->wait);
+	add_to(&all->on_cpu, 1, (struct example){ wait, 1, 1 }, queue);
 }
 
 /* Shares the wait's count among all the examples, and draws the one that is to have its time. */
@@ -131,17 +164,17 @@ static struct example *draw(struct example_class *class, const struct wait *wait
 	double times = 0, counts = 0;
 
 	vec_foreach(example, &class->examples) {
-		times += time_weight(example);
-		counts += count_weight(example);
+		times += example->time_weight;
+		counts += example->count_weight;
 	}
 
 	double left = times * ldexp((double)hash_u64(wait->ended), -64);
 
 	vec_foreach(example, &class->examples) {
-		example->charged_count += count_weight(example) / counts;
+		example->charged_count += example->count_weight / counts;
 		if (left >= 0)
 			drawn = example;
-		left -= time_weight(example);
+		left -= example->time_weight;
 	}
 	assert(drawn);
 	return drawn;
@@ -158,7 +191,7 @@ static struct example_class *class_to_charge(struct wait_examples *all, const st
 	if (length_of(wait) >= LONG_WAIT)
 		return &all->on_cpu;
 
-	struct example_class *class = class_of(all, wait);
+	struct example_class *class = class_of(all, wait, length_of(wait));
 	struct example_class *end =
 		(wait->is_runnable ? all->runnable : all->blocked) + LENGTH_CLASSES;
 
@@ -176,10 +209,13 @@ void wait_examples_charge(struct wait_examples *all, const struct wait *wait,
 {
 	struct example_class *class = class_to_charge(all, wait, queue);
 
+	add_to_mean(&all->missed_length, RECENT_MISSED, wait);
 	if (!class->examples.len)
 		vec_push(&class->examples,
 			 (struct example){ { wait->pid, wait->tid, wait->cpu, wait->began,
-					     wait->ended, .is_runnable = wait->is_runnable } });
+					     wait->ended, .is_runnable = wait->is_runnable },
+					   1,
+					   1 });
 
 	struct example *example = draw(class, wait);
 

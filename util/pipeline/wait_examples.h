@@ -2,11 +2,11 @@
  * Estimates where one thread's short waits were, when only some of them have stacks. Those serve as
  * examples. Every wait's length is known, and one without a stack is charged to a recent example in
  * its class of lengths. That is drawn at random, in proportion to the time that each stands for.
- * The kernel samples long and short waits alike, so its examples weigh their length. A read from
- * /proc is more likely to fall in a long one, so those weigh the same.
  *
- * Taking a stack lengthens a wait by tens of microseconds. Classes are therefore wide, since the
- * example that is nearest in length would often be of a shorter kind of wait.
+ * The kernel samples long and short waits alike, so each of its examples stands for as many waits.
+ * Its samples lengthen a wait by tens of microseconds, which are taken off again. That is known
+ * only on average, so classes are wide. A read from /proc must fit in the wait. Its chance grows
+ * with the room that it has, so the number of waits that its example stands for falls with that.
  *
  * A wait for a CPU that has no such example is charged to the thread's last sample on a CPU.
  */
@@ -17,7 +17,7 @@
 enum {
 	/* A class is a power of two in length, but the first takes all that is shorter too. */
 	FIRST_CLASS_BITS = 18,
-	FIRST_CLASS_BITS_FOR_READS = 21, /* they need none below the time between two */
+	SECOND_CLASS_BITS_FOR_READS = 21, /* they are too few for more classes below this */
 	LENGTH_CLASSES = LONG_WAIT_BITS - FIRST_CLASS_BITS + 1
 };
 
@@ -25,10 +25,15 @@ struct example_class {
 	VEC(struct example) examples; /* oldest first; one without a stack awaits a real one */
 };
 
+struct recent_mean {
+	double value;
+	u32 count;
+};
+
 /* Zeroed, it is ready. Each function may queue estimates, dated at the wait's end or at `now`. */
 struct wait_examples {
 	struct example_class blocked[LENGTH_CLASSES], runnable[LENGTH_CLASSES], on_cpu;
-	bool has_kernel_samples;
+	struct recent_mean sampled_length, missed_length;
 };
 
 /* Takes over the stacks of a wait that has ended, if it is short. */

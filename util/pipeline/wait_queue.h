@@ -24,7 +24,8 @@ struct wait {
 	struct kept_stack stack, waker;
 	struct wait_facts facts;
 	bool woken_by_interrupt;
-	bool was_read; /* its stack is from /proc */
+	bool was_read;    /* its stack is from /proc */
+	u64 reading_time; /* how long that took */
 };
 
 void wait_free(struct wait *wait);
