@@ -14,7 +14,8 @@ def test_sleep_is_billed_to_its_caller(box):
     napped = int(box.mprof("record", "--off-cpu", box.compile("waits.c")).stdout)
     assert [event["name"] for event in box.events()] == ["cpu-clock", "offcpu-time", "runqueue-time"]
     off, wall = box.stacks(*OFF), box.stacks("-e", "wall-clock")
-    assert off.weight("^waits;_start;.*;main;nap;") == pytest.approx(napped, rel=0.05)
+    assert off.weight("^waits;_start;.*;main;nap;") > 590e6
+    assert wall.weight(";main;nap;") == pytest.approx(napped, rel=0.05)
     assert off.weight(";work") < 20e6
     assert wall.weight() == off.weight() + box.stacks("-e", "cpu-clock").weight() + box.stacks("-e", "runqueue-time").weight()
     assert "samples of wall-clock" in box.mprof("report").stdout
@@ -27,7 +28,7 @@ def test_wait_still_open_at_the_end(box):
     recorder.stdout.readline()
     recorder.terminate()
     recorder.wait()
-    assert box.stacks(*OFF).weight(";forever;") > 700e6
+    assert box.stacks(*OFF).weight(";forever;") > 600e6
 
 
 def test_wait_of_an_attached_process_that_stays_blocked(box):

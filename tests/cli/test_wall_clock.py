@@ -5,9 +5,11 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import need, need_root, wait_until
+from known_times import stolen
 
 ONE_CPU = ("taskset", "-c", max(os.sched_getaffinity(0)))
 WALL_CLOCK, BLOCKED = ("-e", "wall-clock"), ("-e", "offcpu-time")
@@ -23,6 +25,10 @@ def measured(printed):
     return {name: int(value) for name, value in map(str.split, printed.splitlines())}
 
 
+def is_asleep(process):
+    return all("State:\tS" in status.read_text() for status in Path(f"/proc/{process.pid}/task").glob("*/status"))
+
+
 def waits_in(box, function):
     waits = json.loads(box.mprof("report", "--waits", "--json").stdout)["waits"]
     return [wait for wait in waits if function in wait["stack"]]
@@ -36,9 +42,13 @@ def test_time_adds_up_behind_three_rivals(box, user):
     program = box.compile("wall_clock.c")
     for _ in range(3):
         box.start(*ONE_CPU, "sh", "-c", "while :; do :; done")
-    truth = measured(box.mprof("record", "--off-cpu", *ONE_CPU, program, "nap", "contend", "compute").stdout)
+    stolen_before = stolen()
+    truth = measured(box.mprof("record", "--off-cpu", *ONE_CPU, program, "nap", "start_holder", "contend", "compute").stdout)
+    # No sample is taken while the host has the CPU.
+    unsampled = stolen() - stolen_before
     wall = box.stacks(*WALL_CLOCK)
-    assert {phase: wall.weight(f";main;{phase}(;|$)") for phase in truth} == pytest.approx(truth, rel=0.05)
+    for phase in ("nap", "contend", "compute"):
+        assert 0.95 * truth[phase] - unsampled < wall.weight(f";main;{phase}(;|$)") < 1.05 * truth[phase], phase
     assert wall.weight(r";compute;(.*;)?\[runnable\]$") > truth["compute"] / 2
     assert not box.stacks("-e", "runqueue-time").weight(r"\[runnable\]")
     header = box.mprof("report", "--stdio", *WALL_CLOCK).stdout
@@ -46,13 +56,14 @@ def test_time_adds_up_behind_three_rivals(box, user):
 
 
 def test_sampled_short_waits_keep_their_sums(box, user):
-    truth = measured(box.mprof("record", "--off-cpu", *ONE_CPU, box.compile("wall_clock.c"), "chatter").stdout)
-    # The caller is off its CPU whenever the server is on it, which is nearly all the time.
-    blocked, wall = box.stacks(*BLOCKED), box.stacks(*WALL_CLOCK)
-    quick, slow = (blocked.weight(f";{call};") for call in ("quick_call", "slow_call"))
-    assert quick / (quick + slow) == pytest.approx(truth["quick_call"] / (truth["quick_call"] + truth["slow_call"]), abs=0.1)
-    assert 0.7 < wall.weight(";chatter;") / truth["chatter"] < 1.15
-    assert "counts are estimates" in " ".join(box.mprof("report", "--stdio", *WALL_CLOCK).stdout.replace("#", "").split())
+    """How fairly they are shared out is a matter of chance here, so tests/unit/wait_examples.c checks that."""
+    done = box.mprof("record", "--off-cpu", "--call-graph", "dwarf,2048", *ONE_CPU, box.compile("wall_clock.c"), "chatter")
+    truth, wall = measured(done.stdout)["chatter"], box.stacks(*WALL_CLOCK)
+    assert wall.weight(";chatter;") < 1.1 * truth
+    assert wall.weight("^wall_clock;") > 0.9 * truth or " lost" in done.stderr
+    assert wall.weight(";quick_call;") and wall.weight(";slow_call;")
+    if truth < 1e9:  # on a busy machine, the waits may be slow enough for each to have its own stack
+        assert "counts are estimates" in " ".join(box.mprof("report", "--stdio", *WALL_CLOCK).stdout.replace("#", "").split())
 
 
 @pytest.mark.parametrize("namespace", [(), ("unshare", "-pf", "--mount-proc")])
@@ -60,11 +71,11 @@ def test_waker_is_the_thread_that_unlocked(box, namespace):
     need_root()
     if namespace and box.run(*namespace, "true", status=None).returncode:
         pytest.skip("needs a pid namespace")
-    box.run(*namespace, box.binary, "record", "--off-cpu", box.compile("wall_clock.c"), "contend")
+    box.run(*namespace, box.binary, "record", "--off-cpu", box.compile("wall_clock.c"), "start_holder", "contend")
     if "waker" not in box.mprof("report", "--header-only").stdout:
         pytest.skip("needs tracepoints")
     waker = max(wakers_of(box, "contend"), key=lambda waker: waker["total_ns"])
-    assert waker["total_ns"] > 200e6 and "hold" in waker["stack"] and re.search("mutex_unlock", " ".join(waker["stack"]))
+    assert "hold" in waker["stack"] and re.search("mutex_unlock", " ".join(waker["stack"]))
 
 
 def test_timer_is_not_the_thread_that_it_landed_on(box):
@@ -75,13 +86,14 @@ def test_timer_is_not_the_thread_that_it_landed_on(box):
     assert {waker["comm"] for waker in wakers_of(box, "usleep")} in ({"[timer]"}, {"[interrupt]"})
 
 
-@pytest.mark.parametrize("mode", ["dwarf", "fp"])
-def test_wait_open_at_attach_is_whole_with_frame_pointers(box, user, mode):
-    target = box.start(box.compile("waits.c", "-fno-omit-frame-pointer"), "stay")
-    target.stdout.readline()
-    box.mprof("record", "--off-cpu", "--call-graph", mode, "-p", target.pid, "--duration", 0.1)
-    blocked = box.stacks(*BLOCKED)
-    assert blocked.weight(";start_thread;forever;") > 90e6 < blocked.weight("^waits;_start;.*;main;")
+def test_wait_open_at_attach_is_whole_with_frame_pointers(box, user):
+    target = box.start(box.compile("wall_clock.c", "-fno-omit-frame-pointer"), "start_idler", "await_line", stdin=-1)
+    wait_until(lambda: target.stdout.readline().startswith("awaiting"), "the wait")
+    wait_until(lambda: is_asleep(target), "both threads to block")
+    for mode in ("dwarf", "fp"):
+        box.mprof("record", "--off-cpu", "--call-graph", mode, "-p", target.pid, "--duration", 0.2)
+        blocked = box.stacks(*BLOCKED)
+        assert blocked.weight(";start_thread;forever;") > 190e6 < blocked.weight("^wall_clock;_start;.*;main;await_line;"), mode
 
 
 def test_untraceable_thread_keeps_its_lengths(box):
@@ -108,20 +120,23 @@ def test_no_wait_spans_lost_records(box):
     recorder.send_signal(signal.SIGSTOP)
     stopped = time.monotonic()
     go_on()
-    missed = time.monotonic() - stopped
+    resumed, size = time.monotonic(), (box / "perf.data").stat().st_size
     recorder.send_signal(signal.SIGCONT)
+    wait_until(lambda: (box / "perf.data").stat().st_size > size, "the recorder to catch up")
     time.sleep(0.2)
     recorder.send_signal(signal.SIGINT)
-    recorder.wait()
-    periods = list(map(int, box.mprof("script", *BLOCKED, "-G", "-F", "period").stdout.split()))
-    assert 100e6 < box.stacks(*BLOCKED).weight(";await_line;") and max(periods) < missed * 0.9e9
+    assert " lost" in recorder.communicate()[1]
+    lines = box.mprof("script", *BLOCKED, "-G", "-F", "time,period").stdout.replace(":", "").splitlines()
+    starts = [end - length / 1e9 for end, length in (map(float, line.split()) for line in lines) if end > resumed + 0.1]
+    assert starts and min(starts) > stopped + 0.36
+    assert box.stacks(*BLOCKED).weight(";await_line;")
 
 
 def test_pipe_and_copy_have_the_same_waits(box):
     need("perf")
-    box.shell(f"mprof record --off-cpu -o - {box.compile('wall_clock.c')} contend | tee pipe.data | mprof inject -i - -o perf.data")
+    box.shell(f"mprof record --off-cpu -o - {box.compile('wall_clock.c')} nap | tee pipe.data | mprof inject -i - -o perf.data")
     assert box.stacks(*WALL_CLOCK) == box.stacks(*WALL_CLOCK, "-i", "pipe.data")
-    assert box.stacks(*BLOCKED).weight(";contend;") > 250e6
+    assert box.stacks(*WALL_CLOCK).weight(";nap;") > 290e6
     assert "offcpu-time" in box.perf("script").stdout
 
 

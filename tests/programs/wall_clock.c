@@ -30,7 +30,7 @@ FRAME static void nap(void)
 /* It makes few system calls, whose time an ordinary user could not sample. */
 FRAME static void compute(void)
 {
-	for (long end = cpu_milliseconds() + 200; cpu_milliseconds() < end;)
+	for (long end = cpu_milliseconds() + 150; cpu_milliseconds() < end;)
 		for (volatile int turn = 0; turn < 1000000; turn = turn + 1)
 			;
 }
@@ -44,13 +44,17 @@ FRAME static void *hold(void *unused)
 	return NULL;
 }
 
-FRAME static void contend(void)
+FRAME static void start_holder(void)
 {
 	pthread_t holder;
 
 	sem_init(&is_held, 0, 0);
 	pthread_create(&holder, NULL, hold, NULL);
 	sem_wait(&is_held);
+}
+
+FRAME static void contend(void)
+{
 	pthread_mutex_lock(&lock);
 	pthread_mutex_unlock(&lock);
 }
@@ -69,14 +73,15 @@ FRAME static void nap_beside_spinner(void)
 
 	is_spinning = 1;
 	pthread_create(&spinner, NULL, spin, NULL);
-	for (int i = 0; i < 10; i++)
-		usleep(20000);
+	for (int i = 0; i < 60; i++)
+		usleep(2000);
 	is_spinning = 0;
 }
 
 /* A request is for so many microseconds of work. */
 FRAME static void *serve(void *unused)
 {
+	prctl(PR_SET_NAME, "server");
 	for (unsigned char work; read(requests[0], &work, 1) == 1;) {
 		for (long end = now() + work * 1000L; now() < end;)
 			;
@@ -105,8 +110,7 @@ FRAME static long slow_call(void)
 	return call(110);
 }
 
-/* Far more waits than can each have a stack, of two kinds that alternate and are alike in length.
- */
+/* Far more waits than can each have a stack, for at least 360 ms. */
 FRAME static void chatter(void)
 {
 	long quick = 0, slow = 0;
@@ -115,11 +119,24 @@ FRAME static void chatter(void)
 	if (pipe(requests) || pipe(replies))
 		exit(1);
 	pthread_create(&server, NULL, serve, NULL);
-	for (int i = 0; i < 5000; i++) {
+	for (int i = 0; i < 2000; i++) {
 		quick += quick_call();
 		slow += slow_call();
 	}
 	printf("quick_call %ld\nslow_call %ld\n", quick, slow);
+}
+
+FRAME static void *forever(void *unused)
+{
+	pause();
+	return NULL;
+}
+
+FRAME static void start_idler(void)
+{
+	pthread_t idler;
+
+	pthread_create(&idler, NULL, forever, NULL);
 }
 
 /* From here on, an ordinary user may not trace it. */
@@ -142,7 +159,9 @@ FRAME int main(int argc, char **argv)
 		void (*run)(void);
 	} phases[] = { { "nap", nap },
 		       { "compute", compute },
+		       { "start_holder", start_holder },
 		       { "contend", contend },
+		       { "start_idler", start_idler },
 		       { "nap_beside_spinner", nap_beside_spinner },
 		       { "chatter", chatter },
 		       { "hide", hide },
