@@ -247,3 +247,11 @@ def test_a_real_program(box):
     longest = next(wait for wait in json.loads(done.stdout)["waits"] if "nap" in wait["stack"])
     assert longest["stack"][0] == "_start" and "schedule" not in longest["stack"]
     assert longest["max_ns"] == pytest.approx(napped, rel=0.05)
+
+
+def test_a_waker_ends_only_the_wait_that_follows_it(box):
+    story = Story(box)
+    story.waits("app", LOCKING, 0, 10, ("first", "serve unlock"), facts=100 | IS_ESTIMATE)
+    story.waits("app", "main tick sleep", 5, 10, facts=100 | IS_ESTIMATE)
+    story.save(box)
+    assert [len(wait["wakers"]) for wait in waits(box)] == [1, 0]

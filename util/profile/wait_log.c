@@ -95,9 +95,11 @@ static void watch_wait(struct wait_log *log, struct history *thread, const struc
 	thread->place = hash_user_stack(wait->chain);
 	thread->waker = (struct waker){ 0 };
 	thread->released_at = 0;
-	if (log->wakeup.time != wait->time || log->wakeup.woken_tid != wait->tid)
+	if (!log->wakeup.stack || log->wakeup.time != wait->time ||
+	    log->wakeup.woken_tid != wait->tid)
 		return;
-	thread->waker.stack = log->wakeup.stack;
+	/* It is used up: other estimates of this thread may be dated at the same time. */
+	thread->waker.stack = EXCHANGE(log->wakeup.stack, 0);
 	if (!waker || facts.is_estimate)
 		return;
 	if (is_handoff(waker, wait, thread->place)) {
