@@ -163,8 +163,10 @@ void summarize_waker(const struct wait_table *table, const struct wait_row *row,
 	struct landmarks at = landmarks_of(table->graph, waker->example.stack);
 	struct landmarks before = landmarks_of(table->graph, waker->example.before);
 	double share = percent(waker->total, row->total);
-	AUTO_FREE char *lead = share < 99.5 ? xasprintf("%.0f%% woken by %s", share, waker->name)
-					    : xasprintf("woken by %s", waker->name);
+	AUTO_FREE char *lead = share < 99.5
+				       ? xasprintf("%s%.0f%% woken by %s", share < 1 ? "<" : "",
+						   MAX(share, 1), waker->name)
+				       : xasprintf("woken by %s", waker->name);
 
 	width -= text_add_clipped(out, lead, width);
 	if (at.len) {
