@@ -230,7 +230,7 @@ Every length is measured. What else is known depends on the user's rights:
 A waker is the thread and stack that ended a wait, or else a timer or an interrupt. From that moment
 the wait is *runqueue-time*; without a waker, all of it counts as blocked. Recent kernels report
 only the wake-ups that happen on a recorded thread, and so not those by another program, by a timer
-on an idle CPU, or by the last part of an exit.
+that interrupts another program or an idle CPU, or by the last part of an exit.
 
 Reading a stack from _/proc_ takes the right to trace the thread. Yama may refuse that with *-p* and
 *-t*, and the waits are then *[unknown]*. Such a stack has no kernel frames. It may be truncated in a
@@ -240,7 +240,9 @@ To bound the cost, mprof samples about 2,000 switches and wake-ups a second, and
 short waits. A thread that is blocked for 17 ms or more still gets its own stack, though in a very
 busy program it may lack its waker. A shorter wait that was missed is charged to a sampled one of
 the same thread and length. Totals stay true, and the report's header says how much is estimated.
-An ordinary user cannot catch waits of a few microseconds, which are *[unknown]*.
+An ordinary user cannot catch waits of a few microseconds, which are *[unknown]*. Nor can such a user
+read a thread that has been woken. On a machine that is short of CPUs, a brief wait and the delay after
+it may therefore be charged to a longer wait of the same thread.
 
 # JIT RUNTIMES
 

@@ -140,6 +140,14 @@ def test_pipe_and_copy_have_the_same_waits(box):
     assert "offcpu-time" in box.perf("script").stdout
 
 
+def test_one_truncated_wait_is_one_stack_among_many(box):
+    box.become_ordinary_user()
+    script = f"{box.compile('deep.c')} 50 4000 w 100 && exec {box.compile('wall_clock.c')} compute"
+    said = box.mprof("record", "--off-cpu", "sh", "-c", script).stderr
+    assert box.stacks(*BLOCKED).weight(r"\[truncated\].*;bottom;")
+    assert 80 < float(re.search(r"([\d.]+)% of stacks complete", said)[1]) < 100
+
+
 def test_plain_record_names_the_option(box):
     assert "it mostly waited, and --off-cpu" in box.mprof("record", "sleep", 0.3).stderr
 
