@@ -20,7 +20,14 @@ enum {
 	BYTES_DATA = 32,
 	FRAME_TLBC_INDEX = 72,
 	FRAME_TAG_BITS = 3,
+	OWNED_BY_GENERATOR = 1,
 	OWNED_BY_C = 3, /* or above */
+};
+
+/* In 3.9. */
+enum {
+	CODE_FLAGS = 36,
+	CODE_IS_RESUMABLE = 0x2a0, /* a generator, a coroutine or an asynchronous generator */
 };
 
 #define MAP(name, kind, key_type, value_type, entries) \
@@ -274,15 +281,21 @@ static void describe_code(struct context *context, u64 id)
 	out->file = (struct python_text){ file_size, file.width };
 	size += file_size;
 
-	u64 lines_size = copy_contents(out->bytes + size, line_table(walk), PYTHON_MAX_LINES);
+	struct contents lines = line_table(walk);
+	u64 lines_size = copy_contents(out->bytes + size, lines, PYTHON_MAX_LINES);
 
 	out->lines_size = lines_size;
 	out->id = id;
 	out->first_line = FIELD(u32, &walk->code_copy, layout->code.first_line);
 	out->minor = layout->minor;
 	description->kind = PAYLOAD_PYTHON_CODE;
+
+	/* A page that is not in memory cannot be read from here, but may be at a later sample. */
+	bool is_whole = out->name.size && file_size && (lines_size || !lines.size);
+
 	if (send_payload(context->sample, &description->kind,
-			 sizeof(u32) + sizeof(*out) - sizeof(out->bytes) + size + lines_size))
+			 sizeof(u32) + sizeof(*out) - sizeof(out->bytes) + size + lines_size) &&
+	    is_whole)
 		bpf_map_update_elem(&described, &id, &(bool){ true }, BPF_ANY);
 }
 
@@ -378,20 +391,41 @@ static bool add_call_from_c(struct context *context, u64 caller)
 	return cframe_field(layout, walk->cframe, 0) == caller;
 }
 
+/* In 3.9, a generator that hands an exception on to another is not linked to its caller. */
+static bool has_lost_its_caller(const struct walk *walk)
+{
+	return walk->process.layout.minor == 9 && walk->code &&
+	       FIELD(u32, &walk->code_copy, CODE_FLAGS) & CODE_IS_RESUMABLE;
+}
+
+/* In 3.11 such a generator is linked, and still marked as called from C, but no evaluator runs it.
+ */
+static bool is_handing_on(const struct walk *walk, u64 caller)
+{
+	const struct python_layout *layout = &walk->process.layout;
+	u8 owner = FIELD(u8, &walk->frame_copy, layout->frame.entry + 1);
+
+	return owner == OWNED_BY_GENERATOR && caller &&
+	       cframe_field(layout, cframe_field(layout, walk->cframe, 1), 0) != caller;
+}
+
 static long visit_frame(u32 index, struct context *context)
 {
 	struct walk *walk = context->walk;
 	const struct python_layout *layout = &walk->process.layout;
-	u32 size = (layout->frame.entry ?: layout->frame.instruction + sizeof(u32) - 1) + 1;
+	/* In 3.11 the owner follows is_entry. */
+	u32 size = layout->frame.entry ? layout->frame.entry + 2
+				       : layout->frame.instruction + sizeof(u32);
 
 	if (!walk->frame) {
 		/* A generator loses its caller just before it stops being the current frame. */
 		if (walk->last_step == PYTHON_CALL_FROM_C)
-			add_step(context, PYTHON_ROOT, 0, 0);
+			add_step(context, has_lost_its_caller(walk) ? PYTHON_CUT : PYTHON_ROOT, 0,
+				 0);
 		return true;
 	}
 	if (index == MAX_FRAMES) {
-		add_step(context, PYTHON_TOO_DEEP, 0, 0);
+		add_step(context, PYTHON_CUT, 0, 0);
 		return true;
 	}
 	/* A list that is being changed may have a cycle, which Brent's method finds. */
@@ -404,7 +438,8 @@ static long visit_frame(u32 index, struct context *context)
 	u8 entry = FIELD(u8, &walk->frame_copy, layout->frame.entry);
 	/* From 3.12 a call from C has a frame of its own. Before 3.11 every call is from C. */
 	bool is_entry_frame = layout->minor >= 12 && entry >= OWNED_BY_C;
-	bool c_called = is_entry_frame || layout->minor <= 10 || (layout->minor == 11 && entry);
+	bool c_called = is_entry_frame || layout->minor <= 10 ||
+			(layout->minor == 11 && entry && !is_handing_on(walk, caller));
 
 	if (!is_entry_frame && !add_frame(context))
 		return true;
@@ -423,7 +458,7 @@ static bool list_frames(struct context *context)
 	walk->code = walk->landmark = 0;
 	walk->last_step = PYTHON_CALL_FROM_C;
 	bpf_loop(MAX_FRAMES + 1, visit_frame, context, 0);
-	return walk->last_step == PYTHON_ROOT || walk->last_step == PYTHON_TOO_DEEP;
+	return walk->last_step == PYTHON_ROOT || walk->last_step == PYTHON_CUT;
 }
 
 SEC("perf_event")

@@ -49,8 +49,8 @@ enum python_step_kind {
 	 * call's part of the C stack, or 0 if the version does not tell.
 	 */
 	PYTHON_CALL_FROM_C,
-	PYTHON_ROOT,     /* there are no more */
-	PYTHON_TOO_DEEP, /* there are more than a sample can hold */
+	PYTHON_ROOT, /* there are no more */
+	PYTHON_CUT,  /* there are more, which a sample cannot hold or the list does not lead to */
 };
 
 /*

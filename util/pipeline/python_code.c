@@ -1,10 +1,17 @@
 #include "util/pipeline/python_code.h"
 
+#include <limits.h>
+
 #include "util/bpf/python.h"
 #include "util/format/python_frame.h"
 
 #define UNKNOWN_NAME "[unknown Python]"
 #define UNKNOWN_FILE "[python]"
+
+/* In UTF-8. A name and a file share the room that a record has for one path. */
+enum {
+	LONGEST_TEXT = PATH_MAX / 2 - 16
+};
 
 typedef VEC(struct python_line) line_vec;
 
@@ -111,7 +118,8 @@ static const char *read_text(struct cursor *in, struct python_text text, struct 
 	const void *bytes = cursor_take(in, text.size);
 	struct cursor characters = cursor_over(bytes, bytes ? text.size : 0);
 
-	while (characters.left && text.width && text.width <= sizeof(u32)) {
+	while (characters.left && text.width && text.width <= sizeof(u32) &&
+	       out->len < LONGEST_TEXT) {
 		u32 character = 0;
 
 		cursor_copy(&characters, &character, text.width);

@@ -51,7 +51,7 @@ static enum extent read_steps(struct python_stacks *stacks, const struct item *i
 				add_frame(stacks, step, item->sample.time);
 			else
 				end_run(stacks, step->value);
-			if (step->kind == PYTHON_ROOT || step->kind == PYTHON_TOO_DEEP)
+			if (step->kind == PYTHON_ROOT || step->kind == PYTHON_CUT)
 				return step->kind == PYTHON_ROOT ? EXTENT_WHOLE : EXTENT_INNERMOST;
 		}
 	}
