@@ -23,8 +23,9 @@ static const struct runtime runtimes[] = {
 		.files = { "python", "python[23]*", "libpython[23]*.so*" },
 		.settings = { { "PYTHONPERFSUPPORT", "1" } },
 		.is_interpreter = true,
-		.for_names = "'sudo mprof record' shows them for CPython " CPYTHON_VERSIONS
-			     ", through its BPF helper. Without that, --jit does from 3.12 on.",
+		.for_names =
+			"'sudo mprof record' shows them for CPython " CPYTHON_VERSIONS
+			", with the default --call-graph, if mprof was built with clang and libbpf. Otherwise --jit does from 3.12 on.",
 	},
 	{
 		.name = "Node.js",

@@ -23,6 +23,7 @@ static const u8 stack_object[] __attribute__((aligned(8))) = {
 
 struct helper {
 	struct bpf_object *stack, *walker;
+	bool has_tried_walker;
 	struct helper_settings *settings; /* the programs' own map, mapped */
 };
 
@@ -138,6 +139,8 @@ bool helper_has_skipped(const struct helper *helper)
 
 struct error *helper_load_walker(struct helper *helper, const void *object, size_t size)
 {
+	if (EXCHANGE(helper->has_tried_walker, true))
+		return NULL;
 	TRY(object_load(object, size, helper->stack, &helper->walker));
 	if (object_update(helper->stack, "walker", &(u32){ 0 },
 			  &(int){ object_program(helper->walker) }))

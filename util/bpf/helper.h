@@ -26,7 +26,10 @@ void helper_note_draining(struct helper *helper, bool is_draining);
 /* Whether it has left a stack uncopied, for lack of time or of room in a ring. */
 bool helper_has_skipped(const struct helper *helper);
 
-/* Loads an object with one program, as the walker. The bytes must outlive the helper. */
+/*
+ * Loads an object with one program, as the walker. The bytes must outlive the helper. Only the
+ * first call does anything.
+ */
 MUST_USE struct error *helper_load_walker(struct helper *helper, const void *object, size_t size);
 /* These change a map of the walker's. */
 bool helper_map_set(struct helper *helper, const char *map, const void *key, const void *value);

@@ -12,6 +12,7 @@
 #include "util/events/refusal.h"
 #include "util/events/tracefs.h"
 #include "util/format/window.h"
+#include "util/pipeline/python_watch.h"
 
 struct capture {
 	struct source source;
@@ -197,6 +198,8 @@ struct error *capture_open(const struct capture_options *options, struct capture
 	TRY(sampling_choose_events(sampling, target, options->events));
 	capture->may_raise_rate = sampling_rate_is_free(sampling, options->events);
 	TRY(open_instruments(capture));
+	if (target->command && capture->source.header->live.helper)
+		python_watch_command(capture->source.header->live.helper, target->command[0]);
 	set_up_sieve(capture);
 	capture->samples_kernel = header_samples_kernel(capture->source.header);
 	if (capture->instruments.counters.user_only)

@@ -5,11 +5,12 @@
 
 /* Zeroed, it is empty. */
 struct python_watch {
-	bool tried_to_load, is_loaded;
 	struct map told;    /* by pid: a hash of its key */
-	struct map waiting; /* by pid: a struct python_process, while it is still in exec() */
+	struct map waiting; /* by pid: its interpreter, while it is still in exec() */
 };
 
+/* Before a command starts. If it is Python, the walker is loaded now and is ready for it. */
+void python_watch_command(struct helper *helper, const char *program);
 /* For each mapping of code, as early as can be: until then, samples have no Python frames. */
 void python_watch_mapping(struct python_watch *watch, struct helper *helper, struct binary *binary,
 			  const struct mmap_record *mmap);
