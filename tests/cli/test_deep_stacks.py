@@ -26,11 +26,11 @@ def whole(frames, caller="main"):
 
 
 def assert_whole(stacks, frames, *callers):
-    """The helper leaves a stack out when a busy machine keeps mprof from emptying the ring."""
+    """The helper leaves any number of stacks out while a busy machine keeps mprof from emptying the ring."""
     at_bottom = stacks.weight(";bottom")
     right = [stacks.weight(whole(frames, caller)) for caller in callers or ["main"]]
     assert sum(right) + stacks.weight(r"^deep;\[truncated\];(descend;)+bottom") == at_bottom
-    assert all(right) and sum(right) > 0.9 * at_bottom
+    assert all(right)
 
 
 @pytest.mark.parametrize("frames, size, mode", [(8100, 128, "t"), (100, 19000, "t"), (20, 60000, "ut"), (1, 30000, "uft")])
@@ -38,6 +38,13 @@ def test_deep_and_untouched_stacks_are_whole(built, frames, size, mode):
     built.record("-F", 200, "./deep", frames, size, mode, 100)
     assert_whole(built.stacks(), frames, "main", "in_thread")
     assert b"SECRET!!" not in (built / "perf.data").read_bytes()
+
+
+def test_no_stack_is_left_out_while_the_ring_has_room(built):
+    """Two dozen stacks of 100 KB fit in it even if it is never emptied."""
+    built.record("-F", 200, "-m", "16M", "./deep", 25, 4000, "-", 100)
+    stacks = built.stacks()
+    assert stacks.weight(whole(25)) > 0.8 * stacks.weight(";bottom")
 
 
 @pytest.mark.parametrize("options, frames, size", [(["--no-bpf"], 100, 1000), ([], 100, 30000), ([], 9000, 16)])
@@ -82,7 +89,7 @@ def test_in_a_pid_namespace(built, inside):
 
 
 def test_stacks_are_whole_or_marked_when_the_ring_overflows(built):
-    script = "./deep 60 4000 - 300 & ./deep 70 4000 - 300 & sleep 0.1; kill -STOP $PPID; sleep 0.2; kill -CONT $PPID; wait"
+    script = "./deep 60 4000 - 300 & ./deep 70 4000 - 300 & sleep 0.1; kill -STOP $PPID; ./deep 60 4000 - 100; kill -CONT $PPID; wait"
     said = built.record("-m", "1M", "sh", "-c", script).stderr
     stacks = built.stacks()
     assert "lost" in said and stacks.weight(whole(60)) and stacks.weight(whole(70))

@@ -2,6 +2,7 @@
 
 import platform
 import re
+import signal
 import struct
 import subprocess
 from pathlib import Path
@@ -45,6 +46,13 @@ def attach(box, command, *scenes, options=()):
     assert (program.returncode, recorder.returncode) == (0, 0)
 
 
+def go_on_when_read(recorder, version=""):
+    """For `record -v` of a command that waits for input."""
+    assert any(f"reading the frames of Python {version}" in line for line in recorder.stderr)
+    recorder.communicate("\n")
+    assert recorder.returncode == 0
+
+
 def stacks_of(box, *options):
     """Without the names of classes, which only later versions have."""
     stacks = Stacks()
@@ -55,8 +63,8 @@ def stacks_of(box, *options):
 
 
 def assert_only(stacks, function, path):
-    """Every stack through the function has this path to it, and there are some."""
-    through = [stack + ";" for stack in stacks if re.search(f";{function}(;|$)", stack)]
+    """Every whole stack through the function has this path to it, and there are some."""
+    through = [stack + ";" for stack in stacks if re.search(f";{function}(;|$)", stack) and "[truncated]" not in stack]
     assert through and [stack for stack in through if not re.search(f"{path};{function};", stack)] == []
 
 
@@ -66,9 +74,11 @@ def line_of(comment):
 
 @pytest.mark.parametrize("build", ["system", *BUILDS])
 def test_frames_have_their_callers_and_lines(helper, box, build):
-    attach(box, [need_python(build)], *"alternate method generator coroutine callback reuse deep threads forked".split())
+    attach(box, [need_python(build)], *"alternate method generator throw coroutine callback reuse deep threads forked".split())
     stacks = stacks_of(box)
-    assert stacks.share(r"\[unknown Python\]|\[truncated\]") < 0.05
+    # Before 3.11 the deep stack may come too fast to be copied, and in 3.9 throw() unlinks its caller.
+    assert stacks.share(r"\[unknown Python\]|\[truncated\](?!.*;(descend|delegate))") < 0.05
+    assert stacks.weight(";delegate;catch;spin") == stacks.weight(r"(\[truncated\].*|;<module>;repeat;throw);delegate;catch;spin") > 0
     assert_only(stacks, "a1", ";<module>;repeat;(alternate;a|reuse;<module>;made0)")
     assert_only(stacks, "b1", ";<module>;repeat;(alternate;b|reuse;<module>;made1)")
     assert_only(stacks, "produce", ";<module>;repeat;generator")
@@ -92,12 +102,30 @@ def test_libpython_under_a_wrapper_through_a_pipe(helper, box):
         pytest.skip("needs libpython3")
     (box / "main.c").write_text("int Py_BytesMain(int, char **); int main(int c, char **v) { return Py_BytesMain(c, v); }")
     box.compile(box / "main.c", library, output="embedder")
-    box.shell(f"mprof record -e cpu-clock -o - sh -c 'env PYTHONHOME=/usr ./embedder {SCENES} 0.5 method; true' | mprof inject -i - -o perf.data")
+    wrapper = f"sh -c 'env PYTHONHOME=/usr ./embedder {SCENES} 0.1 wait_for_input method; true'"
+    script = f"mprof record -v -e cpu-clock -o - {wrapper} | mprof inject -i - -o perf.data"
+    go_on_when_read(box.start("bash", "-o", "pipefail", "-c", script, stdin=subprocess.PIPE))
     assert stacks_of(box).weight(";<module>;repeat;method;__init__;spin")
     assert bytes(range(32, 64)) not in (box / "perf.data").read_bytes()
-    assert re.search(r"^# spin in scenes.py.*\n *[\d.]+% +[\d.]+% +\d+ +total \+= step & 3", box.mprof("annotate", "--stdio").stdout, re.S)
+    assert re.search(r"^# spin in scenes.py.*\n *[\d.]+% +[\d.]+% +\d+ +total \+= step & 3", box.mprof("annotate", "--stdio", "spin").stdout, re.S)
     need("perf")
     assert "_PyEval_EvalFrameDefault" in box.perf("script", "-i", "perf.data", "-F", "ip,sym").stdout
+
+
+def test_a_process_that_has_called_exec_by_the_time_it_is_looked_at(helper, box):
+    stop_and_exec = "import os, signal, sys; os.kill(os.getppid(), signal.SIGSTOP); os.execv(sys.argv[1], sys.argv[1:])"
+    last = [need_python("3.13"), SCENES, 0.1, "wait_for_input", "method"]
+    first = [need_python("3.12"), "-c", stop_and_exec, need_python("3.11"), "-c", stop_and_exec]
+    recorder = box.start(box.binary, "record", "-v", "-e", "cpu-clock", *first, *last, stdin=subprocess.PIPE)
+    assert recorder.stdout.readline() == "ready\n"
+    recorder.send_signal(signal.SIGCONT)
+    go_on_when_read(recorder, "3.13")
+    assert stacks_of(box).weight(";<module>;repeat;method;__init__;spin")
+
+
+def test_long_names_are_cut_short(helper, box):
+    attach(box, [need_python("system")], "long_names")
+    assert box.stacks().weight(";long_names;<module>;é{1000,};spin")
 
 
 def test_trampolines_do_not_show_a_function_twice(helper, box):

@@ -19,10 +19,13 @@ def spin(count=300):
 
 
 def repeat(work):
-    end = time.thread_time() + float(sys.argv[1])
-    while time.thread_time() < end:
+    """A stalled virtual machine's clock runs on without samples, so a turn counts for only so much."""
+    left = float(sys.argv[1])
+    while left > 0:
+        began = time.thread_time()
         for _ in range(10):
             work()
+        left -= min(time.thread_time() - began, 0.005)
 
 
 def a1():
@@ -62,6 +65,28 @@ def produce():
 
 def generator():
     sum(produce())
+
+
+def catch():
+    try:
+        yield
+    except KeyError:
+        yield spin(3000)
+
+
+def delegate():
+    yield from catch()
+
+
+def throw():
+    delegating = delegate()
+    next(delegating)
+    delegating.throw(KeyError)
+
+
+def long_names():
+    name = "é" * 3000
+    exec(compile(f"def {name}(): spin(3000)\n{name}()", "/" + "ü" * 3000, "exec"), {"spin": spin})
 
 
 async def inner():
