@@ -19,7 +19,9 @@
 #include "util/symbols/symbols.h"
 
 enum {
-	PRELOAD_INTERVAL = 512 /* samples */
+	/* Both count samples. */
+	PRELOAD_INTERVAL = 512,
+	WEIGHING_BATCH = 256
 };
 
 struct profile *profile_new(struct source *source, const struct profile_options *options)
@@ -58,6 +60,7 @@ void profile_clear(struct profile *profile)
 	vec_free(&profile->origins);
 	vec_free(&profile->stacks);
 	vec_free(&profile->leaves);
+	vec_free(&profile->unweighed);
 	map_free(&profile->filtered_out);
 	vec_free(&profile->locations);
 	vec_free(&profile->frames);
@@ -95,6 +98,14 @@ void profile_weigh(struct profile *profile, u32 stack, struct weight weight)
 static bool keeps_processes(const struct profile_options *options)
 {
 	return options->by_cmdline || (options->keep_timed_samples && !options->live);
+}
+
+/* Weighing a sample misses the cache twice. In a batch, the misses overlap. */
+static void weigh_batch(struct profile *profile)
+{
+	vec_foreach(sample, &profile->unweighed)
+		profile_weigh(profile, sample->stack, sample->weight);
+	profile->unweighed.len = 0;
 }
 
 static bool passes_filter(struct profile *profile, struct item *item)
@@ -148,10 +159,12 @@ u32 profile_add(struct profile *profile, struct item *item)
 
 	u32 stack = intern_stack(profile, item);
 
-	profile_weigh(profile, stack, (struct weight){ sample->period, 1 });
+	vec_push(&profile->unweighed, (struct leaf){ stack, { sample->period, 1 } });
+	if (profile->options.live || profile->unweighed.len == WEIGHING_BATCH)
+		weigh_batch(profile);
 	if (sample->time)
 		time_span_include(&profile->span, sample->time);
-	if (sample->period < sample->time && stack_origin(profile, stack)->waits)
+	if (sample->period < sample->time && event_is_wait(sample->event))
 		time_span_include(&profile->span, sample->time - sample->period);
 	if (profile->options.keep_timed_samples)
 		vec_push(&profile->timed_samples,
@@ -203,6 +216,7 @@ static u8 marks_of(const struct profile *profile, const struct location *locatio
 
 void profile_settle(struct profile *profile)
 {
+	weigh_batch(profile);
 	name_new_locations(profile);
 	for (size_t i = profile->locations_named; i < profile->locations.len; i++) {
 		struct location *location = &profile->locations.items[i];
@@ -288,6 +302,7 @@ struct error *profile_finish(struct profile *profile)
 		log_warning(error_hint(error_new("the recording has no command lines"),
 				       "Record with 'mprof record --args'."));
 	interner_free(TAKE(profile->interner));
+	weigh_batch(profile);
 	for (size_t i = 1; i < profile->origins.len; i++)
 		profile->origins.items[i].comm = tasks_first_name(
 			&profile->pipeline->machines->tasks, profile->origins.items[i].comm);

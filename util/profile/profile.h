@@ -186,7 +186,7 @@ struct profile {
 	struct processes processes; /* only for `by_cmdline`, or for a file's timed samples */
 	/* These start at index 0. They are in time order, but for stragglers. */
 	VEC(struct timed_sample) timed_samples;
-	VEC(struct block) blocks; /* an index of those, which reorders them: see blocks.h */
+	VEC(struct block) blocks;  /* an index of those, which reorders them: see blocks.h */
 	struct wait_log *wait_log; /* NULL unless timed samples are kept */
 	struct time_span span;     /* of what passed the filter, from the start of any wait */
 	/* Of all samples. Relative times count from the first that was read. */
@@ -204,6 +204,7 @@ struct profile {
 	struct map function_by_name;
 	struct arena strings;
 	struct interner *interner;
+	VEC(struct leaf) unweighed; /* samples of a file that are not in `leaves` yet */
 };
 
 /* Takes over `source`, and reads nothing yet. */
