@@ -40,8 +40,8 @@ struct frame_layout {
 	s32 saved_at[ARCH_MAX_REGISTERS]; /* from the CFA */
 	s32 cfa_offset;
 	s32 height;         /* of the CFA above the stack pointer; 0 if that is not known */
-	u32 cfa_register;   /* NO_REGISTER if the layout is not known */
-	u32 return_address; /* the register that holds it, once any saved one is restored */
+	u16 cfa_register;   /* NO_REGISTER if the layout is not known */
+	u16 return_address; /* the register that holds it, once any saved one is restored */
 };
 
 static inline struct symbolic_value value_sum(u8 base, s32 offset)
