@@ -192,10 +192,15 @@ function that they serve: see mprof-report(1). The trampolines of *-X perf* are 
 
 One frame, *[unknown Python]*, stands for frames that could not be had:
 
-- In a process's first 15 to 70 ms, until mprof has examined its interpreter. A forked child has its
+- In a process's first 10 to 70 ms, until mprof has examined its interpreter. A forked child has its
   frames from the start.
 - In a wait whose stack was read from _/proc_, such as one that began before *-p* attached.
 - When the helper's data was lost, or the interpreter was changing the list.
+
+Before 3.11 each Python call also takes C frames, so recursion is cut sooner: in 3.9, at about 2,700
+calls. While *throw()* passes through a generator, as when *asyncio* cancels a task, 3.9 hides the
+generator's callers. Both kinds of stack are marked as truncated. From 3.11, such a generator may be
+shown outside the C functions that called *throw()*.
 
 Tracepoints and probes have no Python frames, nor has any *--call-graph* but *dwarf*. A thread that
 has entered a second interpreter shows the frames of only one.

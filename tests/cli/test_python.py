@@ -1,5 +1,6 @@
 """Python's frames. tests/pythons installs the builds that are not the system's."""
 
+import os
 import platform
 import re
 import signal
@@ -120,6 +121,17 @@ def test_a_process_that_has_called_exec_by_the_time_it_is_looked_at(helper, box)
     assert recorder.stdout.readline() == "ready\n"
     recorder.send_signal(signal.SIGCONT)
     go_on_when_read(recorder, "3.13")
+    assert stacks_of(box).weight(";<module>;repeat;method;__init__;spin")
+
+
+def test_a_child_whose_parent_is_gone_by_the_time_it_is_looked_at(helper, box):
+    # On one CPU, the fork is reported after the mappings.
+    python = f"taskset -c {min(os.sched_getaffinity(0))} {need_python('system')}"
+    script = f"kill -STOP $PPID; {python} {SCENES} 0.1 daemon wait_for_input method | cat"
+    recorder = box.start(box.binary, "record", "-v", "-e", "cpu-clock", "-F", 300, "sh", "-c", script, stdin=subprocess.PIPE)
+    assert recorder.stdout.readline() == "ready\n"
+    recorder.send_signal(signal.SIGCONT)
+    go_on_when_read(recorder)
     assert stacks_of(box).weight(";<module>;repeat;method;__init__;spin")
 
 

@@ -149,6 +149,14 @@ def forked():
     os.wait()
 
 
+def daemon():
+    parent = os.getpid()
+    if os.fork():
+        os._exit(0)
+    while os.getppid() == parent:
+        time.sleep(0.001)
+
+
 def nap():
     time.sleep(float(sys.argv[1]))
 
@@ -159,7 +167,7 @@ def wait_for_input():
 
 
 for scene in sys.argv[2:]:
-    if scene in ("deep", "threads", "forked", "nap", "wait_for_input"):
+    if scene in ("deep", "threads", "forked", "daemon", "nap", "wait_for_input"):
         globals()[scene]()
     else:
         repeat(globals()[scene])

@@ -155,6 +155,7 @@ static bool holder_next(struct source *source, struct record *record)
 {
 	struct holder *holder = CONTAINER_OF(source, struct holder, source);
 	struct mmap_record mmap;
+	struct task_record task;
 
 	if (!holder->input->next(holder->input, record)) {
 		source->error = TAKE(holder->input->error);
@@ -163,6 +164,9 @@ static bool holder_next(struct source *source, struct record *record)
 	if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mmap) &&
 	    mmap.cpumode == PERF_RECORD_MISC_USER && mmap.protection & PROT_EXEC)
 		hold(holder, record, &mmap);
+	else if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task))
+		python_watch_fork(&holder->python, source->header->live.helper, task.parent_pid,
+				  task.pid);
 	return true;
 }
 

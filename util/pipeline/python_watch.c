@@ -87,12 +87,10 @@ static void tell_walker(struct python_watch *watch, struct helper *helper, u32 p
 					  program.start_stack };
 	u64 hash = hash_bytes(&key, sizeof(key), 0) | 1;
 
-	/* If it has called exec() since the report, the key is another program's. */
-	interpreter->is_still_mapped = false;
-	proc_visit_mappings(pid, look_for_interpreter, interpreter);
-	if (!interpreter->is_still_mapped)
-		return;
-	/* The kernel maps a program before it notes where. Its libraries will follow. */
+	/*
+	 * The kernel maps a program before it notes where, and its libraries will follow. Or it is
+	 * gone, and may have left a child.
+	 */
 	if (!key.start_code || !key.end_code) {
 		struct map_entry *entry = map_entry(&watch->waiting, pid);
 
@@ -100,6 +98,10 @@ static void tell_walker(struct python_watch *watch, struct helper *helper, u32 p
 		entry->pointer = TAKE(interpreter);
 		return;
 	}
+	/* If it has called exec() since the report, the key is another program's. */
+	proc_visit_mappings(pid, look_for_interpreter, interpreter);
+	if (!interpreter->is_still_mapped)
+		return;
 	/* An extension may bring in libpython, which then stays idle, beside a static one. */
 	if (EXCHANGE(map_entry(&watch->told, pid)->value, hash) == hash)
 		return;
@@ -118,6 +120,19 @@ void python_watch_mapping(struct python_watch *watch, struct helper *helper, str
 		map_remove(&watch->waiting, mmap->pid);
 	tell_walker(watch, helper, mmap->pid, earlier);
 	tell_walker(watch, helper, mmap->pid, describe(binary, mmap));
+}
+
+void python_watch_fork(struct python_watch *watch, struct helper *helper, u32 parent, u32 child)
+{
+	const struct interpreter *inherited = map_get_pointer(&watch->waiting, parent);
+
+	if (!inherited || child == parent)
+		return;
+
+	struct interpreter *copy = xmalloc(sizeof(*copy));
+
+	*copy = *inherited;
+	tell_walker(watch, helper, child, copy);
 }
 
 void python_watch_free(struct python_watch *watch)
