@@ -29,6 +29,10 @@ def is_asleep(process):
     return all("State:\tS" in status.read_text() for status in Path(f"/proc/{process.pid}/task").glob("*/status"))
 
 
+def header_of(box):
+    return " ".join(box.mprof("report", "--stdio", *WALL_CLOCK).stdout.replace("#", "").split())
+
+
 def waits_in(box, function):
     waits = json.loads(box.mprof("report", "--waits", "--json").stdout)["waits"]
     return [wait for wait in waits if function in wait["stack"]]
@@ -51,8 +55,8 @@ def test_time_adds_up_behind_three_rivals(box, user):
         assert 0.95 * truth[phase] - unsampled < wall.weight(f";main;{phase}(;|$)") < 1.05 * truth[phase], phase
     assert wall.weight(r";compute;(.*;)?\[runnable\]$") > truth["compute"] / 2
     assert not box.stacks("-e", "runqueue-time").weight(r"\[runnable\]")
-    header = box.mprof("report", "--stdio", *WALL_CLOCK).stdout
-    assert ("has an estimated stack" in header) == (user != "root") and "in [runnable]" not in header
+    header = header_of(box)
+    assert ("With sudo, a thread is sampled where it is preempted" in header) == (user != "root") and "in [runnable]" not in header
 
 
 def test_sampled_short_waits_keep_their_sums(box, user):
@@ -63,7 +67,7 @@ def test_sampled_short_waits_keep_their_sums(box, user):
     assert wall.weight("^wall_clock;") > 0.9 * truth or " lost" in done.stderr
     assert wall.weight(";quick_call;") and wall.weight(";slow_call;")
     if truth < 1e9:  # on a busy machine, the waits may be slow enough for each to have its own stack
-        assert "counts are estimates" in " ".join(box.mprof("report", "--stdio", *WALL_CLOCK).stdout.replace("#", "").split())
+        assert "counts are estimates" in header_of(box)
 
 
 @pytest.mark.parametrize("namespace", [(), ("unshare", "-pf", "--mount-proc")])

@@ -173,7 +173,7 @@ static void check_waits(struct health *health, const struct profile *profile,
 	add_share_of_waits(
 		health, percent(sum.near_cpu_samples, sum.sampled),
 		"the time has an estimated stack: waits for a CPU, put at the nearest CPU sample",
-		"With sudo, a thread is sampled where it is preempted.");
+		sees_kernel ? NULL : "With sudo, a thread is sampled where it is preempted.");
 	add_share_of_waits(
 		health, percent(sum.estimated, sum.sampled),
 		"the time is in short waits that were sampled, so their stacks and counts are estimates",
