@@ -48,7 +48,7 @@ static u64 sampling_cost(const struct wait_examples *all)
 
 	if (MIN(all->sampled_length.count, all->missed_length.count) < MOST_EXAMPLES)
 		return 0;
-	return (u64)fmin(fmax(cost, 0), MOST_SAMPLING_COST);
+	return MIN((u64)fmax(cost, 0), MOST_SAMPLING_COST);
 }
 
 static u64 less_cost(u64 length, u64 cost)
