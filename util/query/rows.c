@@ -2,6 +2,8 @@
  * Finds a graph's rows, and weighs them. One walk down the tree of stacks keeps a running sum of
  * the samples passed. A row's Total is what that sum gains while the row is on the path.
  */
+#include <assert.h>
+
 #include "util/query/graph_parts.h"
 
 enum {
@@ -151,6 +153,7 @@ static void enter_stack(struct walk *walk, u32 index)
 		enter_frame(walk, index, frames.first + frames.count);
 	if (!stack->leaf)
 		return;
+	assert(walk->path.len); /* it starts with the origin */
 
 	struct weight weight = stack_weight(graph->profile, &graph->weights, index);
 	struct row *row = &graph->rows.items[vec_last(&walk->path).row];
