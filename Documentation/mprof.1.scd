@@ -298,6 +298,9 @@ two seconds.
 *MPROF_THREADS*
 	How many threads to work with. The output does not depend on it.
 
+*TMPDIR*
+	Where *record* and *top* keep their copies of perf maps, in place of _/var/tmp_.
+
 *SYSFS_PATH*
 	Where to read PMUs and CPUs, in place of _/sys_.
 

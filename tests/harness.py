@@ -89,13 +89,13 @@ class Sandbox:
     def __truediv__(self, name):
         return self.dir / name
 
-    def become_ordinary_user(self):
+    def become_ordinary_user(self, uid=NOBODY):
         if paranoid() != 2:
             pytest.skip("needs kernel.perf_event_paranoid=2")
         if not os.geteuid():
             for directory in (self.dir, self.home):
-                os.chown(directory, NOBODY, NOBODY)
-            self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+                os.chown(directory, uid, NOBODY)
+            self.user = {"user": uid, "group": NOBODY, "extra_groups": []}
 
     def _options(self, env, options):
         defaults = {"cwd": self.dir, "env": self.env | (env or {}), **self.user}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import perfdata
 import pytest
-from harness import SANITIZED, build_id, need, need_prompt_signals, need_root, wait_until
+from harness import NOBODY, SANITIZED, build_id, need, need_prompt_signals, need_root, wait_until
 
 ROOTED = r";_start;.*;main;outer;middle;(hot|warm)"
 
@@ -93,7 +93,8 @@ def test_unreadable_program_is_explained(box):
 
 def test_ordinary_user_without_locked_memory(box):
     program = box.compile("chain.c")
-    box.become_ordinary_user()
+    # The kernel's own allowance is for each user, and other tests may be using nobody's.
+    box.become_ordinary_user(NOBODY - 1)
     box.record(program, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
     assert box.stacks().share(ROOTED) > 0.9
 

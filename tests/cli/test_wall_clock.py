@@ -84,7 +84,8 @@ def test_waker_is_the_thread_that_unlocked(box, namespace):
 
 def test_timer_is_not_the_thread_that_it_landed_on(box):
     need_root()
-    box.mprof("record", "--off-cpu", *ONE_CPU, box.compile("wall_clock.c"), "nap_beside_spinner")
+    # The spinner must hold the CPU, since a timer that lands on another program is not seen.
+    box.mprof("record", "--off-cpu", *ONE_CPU, "nice", "-n", -20, box.compile("wall_clock.c"), "nap_beside_spinner")
     if "waker" not in box.mprof("report", "--header-only").stdout:
         pytest.skip("needs tracepoints")
     assert {waker["comm"] for waker in wakers_of(box, "usleep")} in ({"[timer]"}, {"[interrupt]"})
