@@ -116,6 +116,18 @@ class Lab:
         index = next(self.root.rglob("modules.dep"))
         index.write_text(index.read_text().replace(f"/{name}.ko", f"/{name}.ko{suffix}"))
 
+    def add_python(self):
+        """Debian's python3, with only as much of its library as `python3 -S` needs, and /turns.py."""
+        shutil.copy(ROOT / "tests/programs/turns.py", self.root)
+        python = (self.userland / "usr/bin/python3").resolve()
+        self._add_program(python, "bin")
+        (self.root / "bin/python3").symlink_to(python.name)
+        library = Path("usr/lib", python.name)
+        for directory in ("encodings", "lib-dynload"):
+            (self.root / library / directory).mkdir(parents=True)
+        for name in ("os", "encodings/__init__", "encodings/aliases", "encodings/ascii", "encodings/utf_8"):
+            shutil.copy(self.userland / library / f"{name}.py", self.root / library / f"{name}.py")
+
     def boot(self, job, kernel_options=""):
         (self.root / "job").write_text(job)
         shutil.rmtree(self.box / "steps", ignore_errors=True)

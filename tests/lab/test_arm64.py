@@ -5,6 +5,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
+import python_turns
 from counting import counters
 from harness import Stacks
 from lab import ARM64_CC, PROGRAMS, Lab
@@ -17,6 +18,7 @@ many=$(for index in $(seq 14); do echo instructions/name=n$index/; done | xargs 
 step default mprof record -a -o default.data chain 60
 step command mprof record -o command.data chain 20
 step report mprof report --json -s sym --comms chain -i default.data
+step python mprof record -v -a -o python.data python3 -S /turns.py /steps/python.err
 step list mprof list hw pmu
 step stat mprof stat --json chain 20
 step multiplexed mprof stat --json -e $many chain 100
@@ -40,7 +42,9 @@ done
 def lab(shared_box):
     box = shared_box
     programs = [box.compile(PROGRAMS / "frames.c", "-fno-builtin", *flags, cc=ARM64_CC, output=name) for name, flags in BUILDS.items()]
-    return SimpleNamespace(box=box, steps=Lab(box, "arm64", programs=[*programs, box.compile("chain.c", cc=ARM64_CC)]).boot(JOB))
+    lab = Lab(box, "arm64", programs=[*programs, box.compile("chain.c", cc=ARM64_CC)])
+    lab.add_python()
+    return SimpleNamespace(box=box, steps=lab.boot(JOB))
 
 
 def test_cycles_is_the_default_event_only_for_the_whole_machine(lab):
@@ -48,6 +52,11 @@ def test_cycles_is_the_default_event_only_for_the_whole_machine(lab):
     (event,) = json.loads(lab.steps.ok("report").stdout)["events"]
     assert event["name"] == "cycles" and event["period"] == pytest.approx(60e6, rel=0.15)
     assert lab.box.stacks("-i", "default.data", "--comms", "chain").share("^chain;_start;.*;main;outer;middle;hot") == pytest.approx(0.75, abs=0.1)
+
+
+def test_python_frames_in_the_pmus_samples(lab):
+    assert "reading the frames of Python" in lab.steps.ok("python").stderr
+    python_turns.assert_right(lab.box.stacks("-i", "python.data"))
 
 
 def test_list(lab):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import known_times
 import pytest
+import python_turns
 from conftest import make_sandbox
 from harness import Stacks
 from lab import ARM64_CC, HERE, PROGRAMS, Lab, module_name
@@ -18,7 +19,7 @@ MODULES = ["xfs", "fuse", "overlay", "vfat", "isofs", "nf_nat", "bridge", "tcp_*
 
 # Shell commands that run on each x86-64 kernel, once as each user, in a directory of that user's.
 # A test finds what one printed in `kernel.steps.ok(f"{user}-{name}")`. Those in ON_ALL run on arm64 too.
-# The emulated x86-64 is slow to start -a, so only arm64 records deep stacks that way.
+# The emulated x86-64 is slow to start -a, so only arm64 records deep stacks and Python that way.
 ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded",
           "deep": "mprof record $([ $(id -u)-$(uname -m) != 0-aarch64 ] || echo -a) "
                   "-e cpu-clock:u -F 200 deep 50 4000 t 50 && mprof export --format folded"}
@@ -45,6 +46,9 @@ step busy mprof record -e cpu-clock -c 200000 -o busy.data sh -c 'for _ in $(seq
 step probe mprof probe -m 9p v9fs_vfs_unlink
 step probed mprof record -e probe:v9fs_vfs_unlink -o probed.data sh -c 'echo >file; rm file'
 """
+PYTHON_JOB = """
+step python mprof record -v $([ $(uname -m) != aarch64 ] || echo -a) -e cpu-clock -o python.data python3 -S /turns.py /steps/python.err
+"""
 PERF_JOB = """
 step perf perf record --no-bpf-event -e cpu-clock -c 10000000 --sample-cpu -o - true
 cat /steps/perf.out /tmp/samples >perfs.data
@@ -69,6 +73,9 @@ def kernel(request, scratch):
             programs.append("perf")
             job = as_each_user(ON_X86) + MODULES_JOB + PERF_JOB
         lab = Lab(box, arch, suite=suite, modules=MODULES, programs=programs, steady=True)
+        if request.param != "oldest":
+            lab.add_python()
+            job += PYTHON_JOB
         steps = lab.boot(f"modules='{' '.join(lab.module_names)}'\n{job}")
         yield SimpleNamespace(name=request.param, box=box, arch=arch, root=lab.root, steps=steps, symbols=Kallsyms(box / "kallsyms"))
 
@@ -125,6 +132,12 @@ def test_deep_stacks_are_whole_where_the_helper_loads(kernel, user):
     else:
         assert roots == {"[truncated]"}
         assert ("Linux 5.17" if user == "root" else "sudo") in re.search("for whole stacks.*", step.stderr)[0]
+
+
+@pytest.mark.parametrize("kernel", [name for name in KERNELS if name != "oldest"], indirect=True)
+def test_python_frames(kernel):
+    assert "reading the frames of Python" in kernel.steps.ok("python").stderr
+    python_turns.assert_right(kernel.box.stacks("-i", "python.data"))
 
 
 @x86_only
