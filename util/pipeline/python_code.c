@@ -165,6 +165,20 @@ static struct python_code *new_code(struct python_codes *codes,
 	return code;
 }
 
+static void remember_id(struct python_codes *codes, u64 id, struct python_code *code)
+{
+	/* More than the walker remembers, so it describes a forgotten one again unasked. */
+	enum {
+		GENERATION = 1 << 16
+	};
+
+	if (codes->by_id.len == GENERATION) {
+		map_free(&codes->by_older_id);
+		codes->by_older_id = EXCHANGE(codes->by_id, (struct map){ 0 });
+	}
+	map_entry(&codes->by_id, id)->pointer = code;
+}
+
 void python_codes_add(struct python_codes *codes, struct cursor description, u64 time)
 {
 	const struct python_description *head =
@@ -180,7 +194,19 @@ void python_codes_add(struct python_codes *codes, struct cursor description, u64
 
 	if (!entry->pointer)
 		entry->pointer = new_code(codes, head, cursor_over(description.at, size), time);
-	map_entry(&codes->by_id, head->id)->pointer = entry->pointer;
+	remember_id(codes, head->id, entry->pointer);
+}
+
+const struct python_code *python_codes_find(struct python_codes *codes, u64 id)
+{
+	struct python_code *code = map_get_pointer(&codes->by_id, id);
+
+	if (code)
+		return code;
+	code = map_get_pointer(&codes->by_older_id, id);
+	if (code)
+		remember_id(codes, id, code);
+	return code;
 }
 
 u64 python_code_address(const struct python_code *code, s32 instruction)
@@ -199,6 +225,7 @@ u64 python_codes_unknown(struct python_codes *codes, u64 time)
 void python_codes_free(struct python_codes *codes)
 {
 	map_free(&codes->by_id);
+	map_free(&codes->by_older_id);
 	map_free(&codes->by_content);
 	map_free(&codes->function_numbers);
 	vec_free(&codes->records);

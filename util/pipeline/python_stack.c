@@ -16,10 +16,10 @@ enum extent {
 static void add_frame(struct python_stacks *stacks, const struct python_step *step, u64 time)
 {
 	struct python_codes *codes = &stacks->codes;
-	const struct python_code *code = map_get_pointer(&codes->by_id, step->value);
+	const struct python_code *code = python_codes_find(codes, step->value);
 
 	if (!code) {
-		/* Its description was lost. */
+		/* Has the walker describe it again. */
 		helper_map_delete(codes->machines->header->live.helper, "described", &step->value);
 		vec_push(&stacks->frames, python_codes_unknown(codes, time));
 	} else if (!code->is_shim) {
