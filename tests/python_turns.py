@@ -6,7 +6,8 @@ MAIN = "_start;.*;<module>;main"
 THREAD = r"(?!\[truncated|.*<module>).*"
 CALLERS = [MAIN, f"{MAIN};child", f"{THREAD};first", f"{THREAD};second"]
 FUNCTIONS = set("<module> main child first second take_turns a a1 b b1".split())
-POSSIBLE = "|<module>|(<module>;main(;child)?|first|second)(;take_turns(;a(;a1)?|;b(;b1)?)?)?"
+IMPORTS = "(<module>;?)*"
+POSSIBLE = f"{IMPORTS}|(<module>;main(;child)?|first|second)(;take_turns(;a(;a1)?|;b(;b1)?)?)?"
 
 
 def assert_right(stacks):

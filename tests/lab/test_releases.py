@@ -19,7 +19,7 @@ MODULES = ["xfs", "fuse", "overlay", "vfat", "isofs", "nf_nat", "bridge", "tcp_*
 
 # Shell commands that run on each x86-64 kernel, once as each user, in a directory of that user's.
 # A test finds what one printed in `kernel.steps.ok(f"{user}-{name}")`. Those in ON_ALL run on arm64 too.
-# The emulated x86-64 is slow to start -a, so only arm64 records deep stacks and Python that way.
+# The emulated x86-64 is slow to start -a, so only arm64 records deep stacks that way.
 ON_ALL = {"chain": "mprof record -e cpu-clock chain 300 && mprof export --format folded",
           "deep": "mprof record $([ $(id -u)-$(uname -m) != 0-aarch64 ] || echo -a) "
                   "-e cpu-clock:u -F 200 deep 50 4000 t 50 && mprof export --format folded"}
@@ -47,7 +47,7 @@ step probe mprof probe -m 9p v9fs_vfs_unlink
 step probed mprof record -e probe:v9fs_vfs_unlink -o probed.data sh -c 'echo >file; rm file'
 """
 PYTHON_JOB = """
-step python mprof record -v $([ $(uname -m) != aarch64 ] || echo -a) -e cpu-clock -o python.data python3 -S /turns.py /steps/python.err
+step python mprof record -v -e cpu-clock -o python.data python3 -S /turns.py /steps/python.err
 """
 PERF_JOB = """
 step perf perf record --no-bpf-event -e cpu-clock -c 10000000 --sample-cpu -o - true
@@ -134,8 +134,9 @@ def test_deep_stacks_are_whole_where_the_helper_loads(kernel, user):
         assert ("Linux 5.17" if user == "root" else "sudo") in re.search("for whole stacks.*", step.stderr)[0]
 
 
-@pytest.mark.parametrize("kernel", [name for name in KERNELS if name != "oldest"], indirect=True)
 def test_python_frames(kernel):
+    if kernel.name == "oldest":
+        pytest.skip("the BPF helper needs Linux 5.17")
     assert "reading the frames of Python" in kernel.steps.ok("python").stderr
     python_turns.assert_right(kernel.box.stacks("-i", "python.data"))
 
