@@ -18,7 +18,9 @@ struct interpreter {
 static void load_walker(struct helper *helper)
 {
 	static const u8 object[] __attribute__((aligned(8))) = {
+#ifndef __clang_analyzer__ /* clang-tidy takes minutes over so long a list */
 #include "util/bpf/python.bpf.inc"
+#endif
 	};
 
 	log_warning(error_wrap(helper_load_walker(helper, object, sizeof(object)),
