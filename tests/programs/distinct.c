@@ -2,8 +2,7 @@
  * distinct FUNCTIONS DEPTH SECONDS: descends through functions chosen at random, as a parser seems
  * to, so that no two samples have the same stack. There are at most 32 functions.
  */
-#include <stdlib.h>
-#include <time.h>
+#include "burn.h"
 
 #define EIGHT(each, n) \
 	each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)
@@ -13,9 +12,8 @@ static void (*const rules[32])(int depth);
 static unsigned long nr_rules, state = 1;
 static volatile long sink;
 
-/* The last statement prevents a tail call. */
 #define DEFINE(n)                                                         \
-	static __attribute__((noipa)) void rule_##n(int depth)            \
+	static FRAME void rule_##n(int depth)                             \
 	{                                                                 \
 		state = state * 6364136223846793005 + 1;                  \
 		if (depth)                                                \
@@ -23,7 +21,6 @@ static volatile long sink;
 		else                                                      \
 			for (int i = 0; i < 2000; i++)                    \
 				sink++;                                   \
-		sink++;                                                   \
 	}
 #define NAME(n) rule_##n,
 

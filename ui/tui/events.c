@@ -1,6 +1,8 @@
 /* The `e` key: goes to the next event that has samples, and lists them all until the next key. */
 #include "ui/tui/widgets.h"
 
+#include <assert.h>
+
 static bool is_listed(const struct browser *browser, size_t metric)
 {
 	return browser->metrics.items[metric].samples || metric == browser->metric;
@@ -39,6 +41,7 @@ void events_draw(const struct browser *browser)
 		if (is_listed(browser, i))
 			vec_push(&listed, i);
 	}
+	assert(listed.items); /* the current one is always there */
 	list.count = listed.len;
 
 	size_t empty = browser->metrics.len - listed.len;

@@ -51,17 +51,17 @@ struct binary {
 	struct binary_facts known;
 	struct binaries *set;
 	const char *name;                    /* for people: safe, and short */
-	u32 index;                           /* in the set's list */
 	struct binary *same_path;            /* the previous one at this path */
 	const struct binary *forked_from;    /* for a JIT map: the one that names inherited code */
 	const struct binary_names *recorded; /* what the recording says its code is; or NULL */
 	const struct runtime *runtime;       /* that it is, or whose JIT code it is; or NULL */
-	bool is_in_doubt; /* what was opened for it may be other code, and so must name nothing */
-	struct map python_functions; /* of a source file: their shown names, by number */
+	struct map python_functions;         /* of a source file: their shown names, by number */
 	struct arena arena;
 
-	bool is_held;    /* for a running process, since it was last let go: see upkeep.h */
-	u64 reported_at; /* the time of its latest mapping, then */
+	u32 index;        /* in the set's list */
+	bool is_in_doubt; /* what was opened for it may be other code, and so must name nothing */
+	bool is_held;     /* for a running process, since it was last let go: see upkeep.h */
+	u64 reported_at;  /* the time of its latest mapping, then */
 
 	/* Each belongs to the module of that name, which makes it on first use. */
 	struct search *search;
