@@ -181,7 +181,7 @@ $(BUILD)/launch: $(BUILD)/cmd/bundle/launch.o
 	$(LINK)
 
 test: $(BUILD)/mprof $(BUILD)/unit-tests
-	@$(PYTEST) $(or $(TESTS),--numprocesses=2 --dist=loadfile tests/unit tests/cli)
+	@$(PYTEST) $(or $(TESTS),--numprocesses=3 --dist=loadfile tests/unit tests/cli)
 
 test-install: $(BUILD)/mprof deb bundle
 	@$(PYTEST) $(or $(TESTS),tests/install)

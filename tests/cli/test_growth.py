@@ -31,8 +31,8 @@ def bytes_a_step(box, command, mode, count, rounds=4):
 
 @pytest.mark.parametrize("command", [RECORD, (*TOP, "-F", 99)], ids=["record", "top"])
 def test_a_process_that_keeps_compiling(box, command):
-    """Each line of its map has 220 bytes."""
-    assert bytes_a_step(box, command, "code", 10_000, rounds=5) < 60
+    """Each line of its map has 220 bytes. The lines that arrive between two of top's updates take several rounds' worth."""
+    assert bytes_a_step(box, command, "code", 4000, rounds=20) < 60
 
 
 @pytest.mark.parametrize("command", [RECORD, TOP], ids=["record", "top"])
