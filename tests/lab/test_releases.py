@@ -56,8 +56,9 @@ cat /steps/perf.out /tmp/samples >perfs.data
 
 
 def as_each_user(commands):
-    return "echo 2 >/proc/sys/kernel/perf_event_paranoid\n" + "".join(
-        f"step root-{name} sh -c {shlex.quote(command)}\nstep nobody-{name} as_nobody sh -c {shlex.quote(command)}\n"
+    """Each step replaces perf.data. That stays off the shared folder, which is cached by the host's reusable inode numbers."""
+    return "echo 2 >/proc/sys/kernel/perf_event_paranoid\nmkdir /root-work\n" + "".join(
+        f"step root-{name} sh -c {shlex.quote(f'cd /root-work && {command}')}\nstep nobody-{name} as_nobody sh -c {shlex.quote(command)}\n"
         for name, command in commands.items())
 
 
@@ -144,7 +145,9 @@ def test_python_frames(kernel):
 @x86_only
 @each_user
 def test_shares_are_true(kernel, user):
-    printed, folded = kernel.steps.ok(f"{user}-known").stdout.split("\n\n")
+    step = kernel.steps.ok(f"{user}-known")
+    printed, folded = step.stdout.split("\n\n")
+    print(step.stderr, folded[:2000])
     errors = known_times.errors(printed, folded)
     # The emulated CPU is slow, so starts and exits take far more of a short task than real ones do.
     assert max(map(abs, errors.values())) < 5, errors
