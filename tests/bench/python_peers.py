@@ -37,10 +37,13 @@ def compare(shell, rounds=7, seconds=2):
     results = {name: [] for name in TOOLS}
     for _ in range(rounds):
         for name, (record, show) in TOOLS.items():
-            # py-spy may report a failure when the program ends.
-            pace, cpu = map(float, re.search(r"result (\S+) (\S+)", shell(f"{record} {python} {PROGRAM} {seconds}; true").stdout).groups())
-            results[name].append((pace, cpu, impossible_share(shell(show).stdout)))
-    medians = {name: list(map(statistics.median, zip(*runs))) for name, runs in results.items()}
+            # A peer may report a failure when the program ends, or give up before it has.
+            result = re.search(r"result (\S+) (\S+)", shell(f"{record} {python} {PROGRAM} {seconds}; true").stdout)
+            if not result:
+                print(f"  a run of {name} failed, and is left out")
+                continue
+            results[name].append((*map(float, result.groups()), impossible_share(shell(show).stdout)))
+    medians = {name: list(map(statistics.median, zip(*runs))) for name, runs in results.items() if runs}
     alone = medians.pop("no profiler")[0]
     for name, (pace, cpu, impossible) in medians.items():
         targets = " (targets 3%, 2%, none)" if name == "mprof" else ""
